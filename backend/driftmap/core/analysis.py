@@ -1,0 +1,139 @@
+"""A method is its parameters plus a recipe: stages of independent shards, then one final step.
+
+``run`` executes a recipe on this process's threads. The job queue executes the same recipe on its
+workers, so the two give the same numbers.
+"""
+
+import json
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise
+from math import ceil
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from driftmap import __version__
+from driftmap.core.errors import InputError
+from driftmap.core.parameters import Parameters
+from driftmap.core.threads import map_in_threads
+
+Arrays = dict[str, NDArray[Any]]
+Inputs = tuple[xr.DataArray, ...]
+Progress = Callable[[float], None]
+
+LARGEST_SHARD = 2**24
+SMALLEST_SHARD = 2**20
+SHARDS_TO_FILL_CORES = 8
+
+
+def split(length: int, values_each: float) -> list[slice]:
+    """Cut ``range(length)`` into shards by the work in it, never by the machine, so results repeat."""
+    work = length * values_each
+    wanted = max(ceil(work / LARGEST_SHARD), min(SHARDS_TO_FILL_CORES, ceil(work / SMALLEST_SHARD)))
+    edges = np.linspace(0, length, max(1, min(wanted, length)) + 1).astype(int)
+    return [slice(int(start), int(stop)) for start, stop in pairwise(edges)]
+
+
+def concatenate(state: Arrays, parts: Iterable[Arrays]) -> Arrays:
+    """Join the shards' arrays along their first axis."""
+    held = list(parts)
+    return state | {name: np.concatenate([part.pop(name) for part in held]) for name in list(held[0])}
+
+
+def add_up(state: Arrays, parts: Iterable[Arrays]) -> Arrays:
+    """Sum the shards' arrays."""
+    totals: Arrays = {}
+    for part in parts:
+        totals = {name: totals[name] + values for name, values in part.items()} if totals else part
+    return state | totals
+
+
+@dataclass(frozen=True)
+class Stage:
+    """Shards that may run in any order, in any process, more than once.
+
+    ``compute(state, shard)`` gets the state that the stage before left, and one item of ``shards``.
+    ``combine(state, parts)`` gets the parts in shard order and returns the next state. States and parts
+    hold plain numeric or text arrays, because the queue stores them without pickle.
+    """
+
+    name: str
+    shards: Sequence[Any]
+    compute: Callable[[Arrays, Any], Arrays]
+    combine: Callable[[Arrays, Iterable[Arrays]], Arrays] = concatenate
+
+
+class Analysis(Parameters):
+    """The base of every method. A subclass declares ``method: Literal["its_name"] = "its_name"``."""
+
+    title: ClassVar[str]
+    kind: ClassVar[str]
+    """The form of the result, which decides the routes and the dashboard view that show it."""
+    needs_grid: ClassVar[bool] = True
+
+    method: str
+
+    @classmethod
+    def name(cls) -> str:
+        return cls.model_fields["method"].default
+
+    def select(self, dataset: xr.Dataset, flux: str) -> Inputs:
+        """Pick this method's inputs from a dataset."""
+        return (variable(dataset, flux),)
+
+    def check(self, inputs: Inputs) -> None:
+        """Raise ``InputError`` for what cannot work. Quick: it runs when a job is submitted."""
+
+    def resolve(self, inputs: Inputs) -> Self:
+        """This method with omitted parameters chosen from the data."""
+        return self
+
+    @abstractmethod
+    def stages(self, inputs: Inputs) -> Sequence[Stage]:
+        """The recipe. Cheap, and the same on every call: each worker builds it for itself."""
+
+    @abstractmethod
+    def finalize(self, inputs: Inputs, state: Arrays) -> xr.Dataset:
+        """The result, as a dataset that NetCDF can hold."""
+
+    def assemble(self, inputs: Inputs, state: Arrays) -> xr.Dataset:
+        """The result with a record of how it was made."""
+        parameters = json.dumps(self.model_dump(mode="json"))
+        return self.finalize(inputs, state).assign_attrs(
+            method=self.method, parameters=parameters, driftmap_version=__version__
+        )
+
+
+def variable(dataset: xr.Dataset, name: str, field: str = "flux") -> xr.DataArray:
+    """A dataset's variable, or an error that lists the ones it has."""
+    if name not in dataset.data_vars:
+        known = ", ".join(map(str, dataset.data_vars))
+        raise InputError(f"The data has no variable {name!r}. Choose one of: {known}.", field=field)
+    return dataset[name]
+
+
+def run(analysis: Analysis, inputs: Inputs, progress: Progress | None = None) -> xr.Dataset:
+    """Execute an analysis here, on every core. ``progress`` is called with the fraction done."""
+    analysis.check(inputs)
+    analysis = analysis.resolve(inputs)
+    stages = analysis.stages(inputs)
+    total = sum(len(stage.shards) for stage in stages)
+    done = 0
+
+    def parts(stage: Stage, state: Arrays) -> Iterator[Arrays]:
+        nonlocal done
+        for part in map_in_threads(partial(stage.compute, state), stage.shards):
+            done += 1
+            if progress:
+                progress(done / total)
+            yield part
+
+    state: Arrays = {}
+    for stage in stages:
+        state = stage.combine(state, parts(stage, state))
+    return analysis.assemble(inputs, state)

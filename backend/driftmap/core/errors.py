@@ -1,0 +1,33 @@
+"""Errors meant for the user. Each message names the cause and the cure."""
+
+from pydantic import ValidationError
+
+
+class DriftmapError(Exception):
+    """A failure that the user can act on. ``field`` is the option or parameter at fault, if one is."""
+
+    def __init__(self, message: str, field: str | None = None) -> None:
+        super().__init__(message)
+        self.field = field
+
+
+class InputError(DriftmapError, ValueError):
+    """The data or the parameters cannot be used as given."""
+
+    @classmethod
+    def from_validation(cls, error: ValidationError) -> "InputError":
+        problems = [(".".join(map(str, item["loc"])), item["msg"]) for item in error.errors()]
+        message = "; ".join(f"{field}: {text}" if field else text for field, text in problems)
+        return cls(message, field=problems[0][0] or None)
+
+
+class LimitError(InputError):
+    """The input is past a stated limit."""
+
+
+class NotFoundError(DriftmapError):
+    """Nothing has that identifier."""
+
+
+class ConflictError(DriftmapError):
+    """The request does not fit the present state of what it names."""

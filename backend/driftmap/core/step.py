@@ -1,0 +1,85 @@
+"""The regular step of a time axis, and which neighbours it joins."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from driftmap.core.errors import InputError
+
+SECONDS_PER_DAY = 86_400
+TOLERANCE = 0.01  # of a step: files round their stamps
+SAMPLED_INTERVALS = 20_000
+
+
+@dataclass(frozen=True)
+class Step:
+    """One step is ``size`` times ``unit``, and coefficients are per ``unit``.
+
+    ``joined[n]`` says whether times ``n`` and ``n + 1`` are exactly one step apart.
+    """
+
+    size: float
+    unit: str
+    joined: NDArray[np.bool_]
+
+    @property
+    def label(self) -> str:
+        """The step in words, such as "6 hours" or "1 month"."""
+        size, unit = self.size, self.unit
+        if unit == "day":
+            for unit, per_day in (("day", 1), ("hour", 24), ("minute", 1440), ("second", SECONDS_PER_DAY)):  # noqa: B007
+                size = round(self.size * per_day, 6)
+                if size >= 1:
+                    break
+        plural = size != 1 and self.unit in ("day", "month", "year", "step")
+        return f"{size:g} {unit}{'s' if plural else ''}"
+
+
+def has_dates(time: xr.DataArray) -> bool:
+    """Whether the axis holds dates, in any calendar, rather than numbers."""
+    return time.dtype.kind in "MO"
+
+
+def find_step(time: xr.DataArray) -> Step:
+    """The step of an ascending axis. Absent times are gaps; an axis with no regular step is refused."""
+    if time.size < 2:
+        raise InputError(
+            f"An increment needs two times, and the data has {time.size}. Choose a longer period.", "time"
+        )
+    if not has_dates(time) and time.dtype.kind != "m":
+        return _regular(np.diff(time.values.astype(float, copy=False)), time.attrs.get("units") or "step")
+    days = np.diff(time.values).astype("timedelta64[us]") / np.timedelta64(1, "D")
+    if has_dates(time) and days.min() >= 27 and _follows_months(time):
+        step = _regular(np.diff(12.0 * time.dt.year.values + time.dt.month.values), "month")
+        return Step(step.size / 12, "year", step.joined) if step.size % 12 == 0 else step
+    return _regular(days, "day")
+
+
+def _follows_months(time: xr.DataArray) -> bool:
+    """Whether the stamps keep their place in the month: its start, middle or end."""
+    day = time.dt.day.values
+    return bool(min(np.ptp(day), np.ptp(time.dt.days_in_month.values - day)) <= 3)
+
+
+def _regular(intervals: NDArray[Any], unit: str) -> Step:
+    sample = np.sort(intervals[:: 1 + intervals.size // SAMPLED_INTERVALS])
+    if not intervals.min() > 0:
+        raise InputError("Times repeat or are out of order. Sort them and drop the repeats.", "time")
+    alike = np.searchsorted(sample, sample * (1 + 2 * TOLERANCE), "right") - np.arange(sample.size)
+    first = int(alike.argmax())
+    commonest = sample[first : first + alike[first]]
+    size = float(commonest[0] if commonest[0] == commonest[-1] else f"{commonest.mean():.10g}")
+    share = commonest.size / sample.size
+    multiples = sample / size
+    on_grid = np.mean(np.abs(multiples - np.maximum(1, np.round(multiples))) <= 2 * TOLERANCE)
+    if share < 0.5 and not (share >= 0.2 and on_grid >= 0.95):
+        raise InputError(
+            f"The times have no regular step: intervals run from {sample[0]:g} to {sample[-1]:g} ({unit}). "
+            'Resample them first, for example with step="1D" for daily means.',
+            "step",
+        )
+    low, high = size * (1 - 2 * TOLERANCE), size * (1 + 2 * TOLERANCE)
+    return Step(size, unit, (intervals >= low) & (intervals <= high))

@@ -1,0 +1,44 @@
+"""What every benchmark module shares.
+
+A module offers ``run(scale) -> Iterator[Row]``. ``python -m benchmarks NAME --scale SCALE`` prints its rows.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Literal
+
+# "toy" is for the test suite and takes seconds; "full" is the size at which the targets are stated.
+Scale = Literal["toy", "full"]
+
+
+@dataclass(frozen=True)
+class Row:
+    """One measurement, in ``unit``, and its peer's. Less is better, so ``peer_value / value`` is the gain."""
+
+    name: str
+    value: float
+    peer: str = ""
+    peer_value: float | None = None
+    min_ratio: float | None = None
+    max_value: float | None = None
+    unit: str = "s"
+
+    @property
+    def ratio(self) -> float | None:
+        return None if self.peer_value is None else self.peer_value / self.value
+
+    @property
+    def missed(self) -> bool:
+        too_slow = self.min_ratio is not None and (self.ratio or 0) < self.min_ratio
+        return too_slow or (self.max_value is not None and self.value > self.max_value)
+
+
+def best_time(call: Callable[[], object], repeats: int = 3) -> float:
+    """The shortest of several runs, in seconds."""
+    times = []
+    for _ in range(repeats):
+        start = perf_counter()
+        call()
+        times.append(perf_counter() - start)
+    return min(times)
