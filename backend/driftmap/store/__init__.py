@@ -1,0 +1,1 @@
+"""What is kept: rows in SQLite or PostgreSQL, and NetCDF files in the data folder."""
