@@ -1,0 +1,95 @@
+"""The ``driftmap`` command. Only the subcommand that is called gets imported, so help is instant."""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated
+
+import typer
+
+from driftmap import __version__
+
+# Help panel -> command -> ("module" or "module:name", summary). A module's default name is `command` or `app`.
+COMMANDS = {
+    "Start here": {
+        "serve": ("serve", "Run the dashboard, the REST API and a worker."),
+    },
+    "Analyse files, without a server": {
+        "inspect": ("inspect", "Show what files hold and what reading them assumes."),
+        "estimate": ("estimate", "Estimate drift and diffusion maps."),
+        "joint": ("joint", "Estimate two variables together."),
+        "cells": ("cells", "Fit every cell on its own."),
+        "forecast": ("forecast", "Forecast from a date, and verify the forecasts."),
+        "fit": ("fit", "Fit and compare models of one series."),
+        "simulate": ("simulate", "Draw surrogate series from a saved model."),
+        "passage": ("passage", "Give a saved model's stationary density and passage times."),
+        "reproduce": ("reproduce", "Rebuild the tables of the series paper."),
+        "download": ("download", "Download the ERA5 heat fluxes."),
+    },
+    "Work with a running server": {
+        "upload": ("remote:upload", "Upload files as a dataset."),
+        "import": ("import_", "Register files that are already on the server's disk."),
+        "datasets": ("remote:datasets", "List datasets."),
+        "submit": ("remote:submit", "Submit a job and wait for it."),
+        "jobs": ("remote:jobs", "List jobs."),
+        "cancel": ("remote:cancel", "Cancel a job."),
+        "export": ("remote:export", "Save a job's result as NetCDF."),
+    },
+    "Run a team's server": {
+        "worker": ("worker", "Run a worker."),
+        "migrate": ("migrate", "Bring the database up to date."),
+        "users": ("users", "Invite and list people."),
+        "backup": ("backup:backup", "Make a consistent copy of everything stored."),
+        "restore": ("backup:restore", "Fill an empty installation from a backup."),
+    },
+}
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"driftmap {__version__}")
+        raise typer.Exit
+
+
+def _top_level(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Reconstruct the drift and diffusion behind gridded heat fluxes and time series."""
+
+
+def build_app(arguments: Sequence[str]) -> typer.Typer:
+    """The command line, with the subcommand that ``arguments`` names loaded and the others only listed."""
+    app = typer.Typer(
+        callback=_top_level,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for panel, commands in COMMANDS.items():
+        for name, (place, summary) in commands.items():
+            if name not in arguments[:1]:
+                app.command(name, help=summary, rich_help_panel=panel)(lambda: None)
+                continue
+            module_name, _, attribute = place.partition(":")
+            module = import_module(f"driftmap.cli.{module_name}")
+            if hasattr(module, "app"):
+                app.add_typer(module.app, name=name)
+            else:
+                app.command(name)(getattr(module, attribute or "command"))
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    try:
+        build_app(arguments)(list(arguments), prog_name="driftmap")
+    except Exception as error:
+        from driftmap.core.errors import DriftmapError
+
+        if not isinstance(error, DriftmapError | OSError):
+            raise
+        typer.secho(f"Error: {error}", fg="red", err=True)
+        sys.exit(1)
