@@ -15,7 +15,7 @@ class First(Parameters):
     method: Literal["first"] = "first"
     K: int | None = Field(None, description="States [many].")
     region: tuple[float, float] | None = None
-    names: list[str] = []
+    names: tuple[str, ...] = ()
     label: str = ""
 
 

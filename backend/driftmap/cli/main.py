@@ -9,7 +9,7 @@ import typer
 
 from driftmap import __version__
 
-# Help panel -> command -> ("module" or "module:name", summary). A module's default name is `command` or `app`.
+# Panel -> command -> (place, summary). A place is "module:function", or a module with `command` or `app`.
 COMMANDS = {
     "Start here": {
         "serve": ("serve", "Run the dashboard, the REST API and a worker."),
