@@ -1,0 +1,116 @@
+"""A view, which is an xarray object, as a response: JSON, binary, CSV or CF NetCDF."""
+
+import re
+from typing import Any, Literal
+from urllib.parse import quote
+
+import numpy as np
+import orjson
+import xarray as xr
+from fastapi import Response
+from pydantic import BaseModel, Field
+
+from driftmap.core import dates
+from driftmap.core.cf import AXES, is_synthetic, netcdf_bytes
+from driftmap.core.errors import InputError
+from driftmap.core.spreadsheet import to_csv
+
+Format = Literal["json", "binary", "csv", "nc"]
+Numbers = list[float | None]
+
+BINARY = "application/octet-stream"
+CSV = "text/csv"
+NETCDF = "application/x-netcdf"
+RESPONSES: dict[int | str, dict[str, Any]] = {200: {"content": {BINARY: {}, CSV: {}, NETCDF: {}}}}
+LONGEST_NAME = 120
+_VARIABLE_ATTRS = {"units", "long_name", "standard_name", "synthetic"}
+
+
+class View(BaseModel):
+    """What every view says about its arrays."""
+
+    units: dict[str, str] = Field(description="The unit of each array, by its name")
+    labels: dict[str, str] = Field(description="Each array's name in words")
+    synthetic: bool
+
+
+class MapView(View):
+    lat: list[float]
+    lon: list[float]
+    values: list[Numbers] = Field(description="values[lat][lon], null where missing")
+
+
+def respond(view: xr.Dataset | xr.DataArray, format: Format, name: str, /, **extra: Any) -> Response:
+    """Encode a view. ``name`` titles a download, and ``extra`` joins the JSON or the file's attributes."""
+    if format == "csv":
+        return Response(to_csv(view), media_type=CSV, headers=attachment(_marked(name, view), "csv"))
+    if format == "nc":
+        dataset = view if isinstance(view, xr.Dataset) else view.to_dataset(name=view.name or "value")
+        attrs = {key: _attribute(value) for key, value in extra.items() if value is not None}
+        content = netcdf_bytes(dataset.assign_attrs(attrs), name)
+        return Response(content, media_type=NETCDF, headers=attachment(_marked(name, view), "nc"))
+    document = describe(view) | extra
+    return json_response(document) if format == "json" else _binary_response(document)
+
+
+def describe(view: xr.Dataset | xr.DataArray) -> dict[str, Any]:
+    """Each array by its name, with the attributes. A DataArray's own numbers are named ``values``."""
+    arrays = dict(view.variables) if isinstance(view, xr.Dataset) else {"values": view.variable}
+    arrays = dict(view.coords.variables) | arrays
+    attrs = {name: AXES.get(str(name), array.attrs) for name, array in arrays.items()}
+    return {
+        **{name: value for name, value in view.attrs.items() if name not in _VARIABLE_ATTRS},
+        **{str(name): _values(array) for name, array in arrays.items()},
+        "units": {name: own.get("units", "") for name, own in attrs.items()},
+        "labels": {name: own.get("long_name", name) for name, own in attrs.items()},
+        "synthetic": is_synthetic(view),
+    }
+
+
+def json_response(document: Any) -> Response:
+    """JSON of a document that may hold NumPy arrays. NaN becomes null."""
+    return Response(_json(document), media_type="application/json")
+
+
+def attachment(name: str, suffix: str) -> dict[str, str]:
+    """The header that saves a response under a name made from users' text."""
+    stem = re.sub(r"[^\w.-]+", "_", name)[:LONGEST_NAME].strip("._-") or "driftmap"
+    plain = re.sub(r"[^A-Za-z0-9.-]+", "_", stem)
+    names = f"filename=\"{plain}.{suffix}\"; filename*=UTF-8''{quote(stem)}.{suffix}"
+    return {"Content-Disposition": f"attachment; {names}"}
+
+
+def _binary_response(document: dict[str, Any]) -> Response:
+    if "values" not in document:
+        raise InputError("This view has no binary form. Choose json, csv or nc.", "format")
+    values = np.asarray(document.pop("values"), "<f4")
+    head = _json(document | {"shape": values.shape})
+    head += b" " * (-len(head) % 4)
+    return Response(len(head).to_bytes(4, "little") + head + values.tobytes(), media_type=BINARY)
+
+
+def _json(document: Any) -> bytes:
+    return orjson.dumps(document, default=_listed, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _listed(array: Any) -> Any:
+    """What orjson does not take as it is: arrays that are strided, 0-d or of text."""
+    if array.ndim and array.dtype.kind in "fiub" and not array.flags.c_contiguous:
+        return np.ascontiguousarray(array)
+    return array.tolist()
+
+
+def _values(array: xr.Variable) -> Any:
+    values = array.values
+    if values.size and (values.dtype.kind in "Mm" or hasattr(values.flat[0], "calendar")):
+        labels = dates.labels(xr.DataArray(array))
+        return labels if values.ndim else labels[0]
+    return values if values.ndim else values[()]
+
+
+def _attribute(value: Any) -> Any:
+    return _json(value).decode() if isinstance(value, dict | list) else value
+
+
+def _marked(name: str, view: xr.Dataset | xr.DataArray) -> str:
+    return f"synthetic {name}" if is_synthetic(view) and "synthetic" not in name.lower() else name
