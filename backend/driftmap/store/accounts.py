@@ -90,7 +90,9 @@ def issue(session: Session, user_id: str, kind: CredentialKind, label: str = "")
     revoke(session, Credential.expires_at < now())
     secret = f"dm_{secrets.token_urlsafe(32)}"
     expires_at = now() + LIFETIMES[kind] if kind in LIFETIMES else None
-    credential = Credential(digest=_digest(secret), kind=kind, user_id=user_id, label=label, expires_at=expires_at)
+    credential = Credential(
+        digest=_digest(secret), kind=kind, user_id=user_id, label=label, expires_at=expires_at
+    )
     session.add(credential)
     session.flush()
     return credential, secret
@@ -101,6 +103,16 @@ def invite(session: Session, user: User) -> tuple[Credential, str]:
     refuse_built_in(user)
     revoke(session, Credential.user_id == user.id, Credential.kind == "invitation")
     return issue(session, user.id, "invitation")
+
+
+def set_password(session: Session, user_id: str, password_hash: str) -> None:
+    get_user(session, user_id).password_hash = password_hash
+    revoke(session, Credential.user_id == user_id, Credential.kind != "token")
+
+
+def invitation_link(base_url: str, secret: str) -> str:
+    # In the fragment, which browsers never send, so the secret reaches no proxy's log.
+    return f"{base_url.rstrip('/')}/#/join?invitation={secret}"
 
 
 def refuse_built_in(user: User) -> None:

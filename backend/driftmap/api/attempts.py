@@ -1,0 +1,33 @@
+"""The limit on wrong passwords."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from math import ceil
+from time import time
+
+from fastapi import HTTPException, Request
+from limits import RateLimitItemPerMinute
+from limits.storage import MemoryStorage
+from limits.strategies import FixedWindowRateLimiter
+
+PER_NAME = RateLimitItemPerMinute(10, 5, namespace="name")
+# Higher, because a whole lab may come through one address.
+PER_ADDRESS = RateLimitItemPerMinute(100, 5, namespace="address")
+
+_limiter = FixedWindowRateLimiter(MemoryStorage())
+
+
+@contextmanager
+def password_attempt(request: Request, name: str) -> Iterator[None]:
+    """Count an attempt before it is checked, so that parallel ones count too. Success clears the name."""
+    address = request.client.host if request.client else ""
+    for limit, key in ((PER_ADDRESS, address), (PER_NAME, name.casefold())):
+        if not _limiter.hit(limit, key):
+            seconds = max(1, ceil(_limiter.get_window_stats(limit, key).reset_time - time()))
+            raise HTTPException(
+                429,
+                f"Too many attempts to sign in. Try again in {ceil(seconds / 60)} min.",
+                headers={"Retry-After": str(seconds)},
+            )
+    yield
+    _limiter.clear(PER_NAME, name.casefold())
