@@ -34,11 +34,6 @@ def as_cf(dataset: xr.Dataset, title: str = "Driftmap result") -> xr.Dataset:
             _describe_dates(variable, dataset["time"])
         elif "units" in variable.attrs:
             variable.attrs |= _udunits(variable.attrs["units"], variable.attrs["long_name"])
-    if "time" in dataset.coords and not has_dates(dataset["time"]):
-        # CF keeps a coordinate named "time" for dates. The dimension keeps its name.
-        dataset = dataset.drop_vars("time").assign_coords(
-            time_value=dataset["time"].variable.to_base_variable()
-        )
     synthetic = is_synthetic(dataset)
     own = {
         "Conventions": "CF-1.11",
@@ -58,6 +53,8 @@ def is_synthetic(data: xr.Dataset | xr.DataArray) -> bool:
 
 def netcdf_bytes(dataset: xr.Dataset, title: str = "Driftmap result") -> bytes:
     """A dataset that fits in memory as a CF NetCDF-4 file."""
+    if "time" in dataset.variables and not has_dates(dataset["time"]):
+        dataset = dataset.rename(time="t")  # CF checkers take the name "time" to mean dates
     described = as_cf(dataset, title).load()
     with NETCDF_LOCK:
         return bytes(described.to_netcdf(engine="netcdf4"))
