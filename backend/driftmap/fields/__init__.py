@@ -1,1 +1,8 @@
-METHODS = ()
+"""Drift and diffusion of gridded fields, as functions of time and of the field's value."""
+
+from driftmap.fields.estimation import FIELD_METHODS, estimate
+from driftmap.fields.result import FieldResult
+
+METHODS = FIELD_METHODS
+
+__all__ = ["METHODS", "FieldResult", "estimate"]

@@ -1,0 +1,38 @@
+"""The library's entry to the field methods."""
+
+from typing import Any
+
+import xarray as xr
+
+from driftmap import readers
+from driftmap.core.analysis import Progress, run
+from driftmap.core.errors import InputError
+from driftmap.fields.method import FieldMethod
+from driftmap.fields.nonparametric import Nonparametric
+from driftmap.fields.piecewise_linear import PiecewiseLinear
+from driftmap.fields.result import FieldResult
+from driftmap.fields.semiparametric import Semiparametric
+
+FIELD_METHODS: tuple[type[FieldMethod], ...] = (PiecewiseLinear, Nonparametric, Semiparametric)
+
+
+def field_method(method: str = "piecewise_linear", **parameters: Any) -> FieldMethod:
+    """A method by its name, with its parameters validated."""
+    known = {candidate.name(): candidate for candidate in FIELD_METHODS}
+    if method not in known:
+        raise InputError(f"There is no field method {method!r}. Choose one of: {', '.join(known)}.", "method")
+    return known[method].parse(**parameters)
+
+
+def estimate(
+    data: xr.DataArray, method: str = "piecewise_linear", progress: Progress | None = None, **parameters: Any
+) -> FieldResult:
+    """Estimate ``a`` and ``b`` of ``dX = a(t, X) dt + b(t, X) dW`` from a field or a series.
+
+    ``method`` is "piecewise_linear", "nonparametric" or "semiparametric". All take ``K``, ``window``,
+    ``moment``, ``start``, ``end`` and ``confidence``; the last also takes ``components``. An omitted ``K`` or
+    ``window`` is chosen from the data. ``progress`` is called with the fraction done.
+    """
+    analysis = field_method(method, **parameters)
+    data = readers.as_analysis_ready(data)
+    return FieldResult(run(analysis, (data,), progress), data)

@@ -1,0 +1,78 @@
+"""The default estimator: continuous lines through the increments and through their squared residuals."""
+
+from functools import partial
+from math import sqrt
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from driftmap.core.analysis import Arrays, Stage
+from driftmap.fields import lines
+from driftmap.fields.dependence import effective_size, steady_window
+from driftmap.fields.method import FieldMethod, label, states_field
+from driftmap.fields.record import Record
+from driftmap.fields.runs import Run, runs, window_shards
+from driftmap.fields.states import pool_windows
+from driftmap.fields.table import fill_rows
+
+PAPER_SIZE_STATES = 20
+BINS_PER_STATE = 16
+# Knots lean towards the tails, where equal quantiles would stretch one line over most of the range.
+TAIL_EMPHASIS = 0.85
+
+
+class PiecewiseLinear(FieldMethod):
+    """Fits continuous lines between K + 1 quantiles, so the estimates have no steps. The most accurate
+    method, and it chooses a window that is long enough for weather's few independent samples."""
+
+    title: ClassVar[str] = "Piecewise linear"
+    increments_per_state: ClassVar[int] = lines.FEWEST_PER_SEGMENT
+
+    method: Literal["piecewise_linear"] = "piecewise_linear"
+    K: int | None = states_field(1000)
+
+    def choose_window(self, record: Record) -> int:
+        return steady_window(record)
+
+    def choose_states(self, record: Record, window: int) -> int:
+        # A state is a thin contour through a weather system, so one system fills several.
+        increments = min(record.increments_per_step * window, 10 * effective_size(record).over(window))
+        return min(PAPER_SIZE_STATES, round(sqrt(increments) / 5))
+
+    def states_that_fit(self, record: Record, window: int) -> int:
+        return super().states_that_fit(record, 1)
+
+    def estimation(self, record: Record) -> list[Stage]:
+        states, window = self.sizes
+        shards = window_shards(record, window, states)
+        fit, combine = partial(self._fit, record), partial(fill_rows, record.steps + 1)
+        return [Stage("Fitting the lines", shards, fit, combine)]
+
+    def _fit(self, record: Record, state: Arrays, shard: slice) -> Arrays:
+        fitted = np.concatenate([self._fit_run(record, run) for run in runs(record, self.sizes[1], shard)])
+        knots, mean, variance, count = fitted.swapaxes(0, 1)
+        return {
+            "knots": knots.astype(np.float32),
+            "drift": (mean / record.step.size).astype(np.float32),
+            "diffusion": np.sqrt(variance / record.step.size).astype(np.float32),
+            "count": np.nan_to_num(count).round().astype(np.uint32),
+        }
+
+    def _fit_run(self, record: Record, run: Run) -> lines.Doubles:
+        states, _ = self.sizes
+        record = record.holding(run.reach.start, run.reach.stop)
+        edges = lines.bin_edges(run.sample(record), bin_count(states))
+        sums, extremes = lines.empty_sums(run.group_count, edges)
+        for steps in record.blocks(run.reach.start, run.reach.stop):
+            lines.add_to_bins(record.increments(steps)[0], run.groups(steps), edges, sums, extremes)
+        pooled = pool_windows(sums.reshape(len(sums), -1), run.first, run.stop).reshape(-1, *sums.shape[1:])
+        levels, raw = lines.tail_levels(states, TAIL_EMPHASIS), self.moment == "raw"
+        return lines.fit_windows(pooled, extremes, run.first, run.stop, edges, levels, raw)[run.window_of_row]
+
+    def own_variables(self, state: Arrays, units: str) -> dict[str, Any]:
+        return {"knots": (("time", "state"), state["knots"], label("Values at which the lines join", units))}
+
+
+def bin_count(states: int) -> int:
+    """How many narrow bins serve that many states."""
+    return max(128, min(BINS_PER_STATE * states, 512), 2 * states)
