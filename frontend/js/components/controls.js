@@ -1,0 +1,92 @@
+/** Labelled controls, each bound to one key of the URL. A value equal to `fallback` is left out of it. */
+
+import { element, find, html, uniqueId } from "../lib/html.js";
+
+/**
+ * @typedef {import("../lib/page.js").Page} Page
+ * @typedef {Record<string, string> | [string, string][]} Choices Labels by value.
+ * @typedef {{ key: string, label: string, options: Choices, fallback?: string }} ChoiceSpec
+ */
+
+/** @param {Choices} choices */
+const pairs = (choices) => (Array.isArray(choices) ? choices : Object.entries(choices));
+
+/** @param {Choices} choices @param {unknown} [selected] */
+export function optionList(choices, selected) {
+  return pairs(choices).map(
+    ([value, label]) => html`<option value=${value} selected=${value === selected}>${label}</option>`,
+  );
+}
+
+/** @param {string} label @param {HTMLElement} control @param {string} [help] */
+export function field(label, control, help) {
+  control.id = uniqueId();
+  if (help) control.setAttribute("aria-describedby", `${control.id}-help`);
+  return element`<div class="field">
+    <label for=${control.id}>${label}</label>${control}${help && html`<small id="${control.id}-help">${help}</small>`}
+  </div>`;
+}
+
+/** @param {Page} page @param {ChoiceSpec} spec */
+export function selectControl(page, { key, label, options, fallback = pairs(options)[0]?.[0] }) {
+  const select = find(
+    html`<select>
+      ${optionList(options)}
+    </select>`,
+    "select",
+    HTMLSelectElement,
+  );
+  select.onchange = () => page.set({ [key]: select.value === fallback ? null : select.value });
+  page.watch([key], () => (select.value = page.get(key) ?? fallback));
+  return field(label, select);
+}
+
+/** A few choices, all in sight. @param {Page} page @param {ChoiceSpec} spec */
+export function choiceControl(page, { key, label, options, fallback = pairs(options)[0]?.[0] }) {
+  const name = uniqueId();
+  const choices = pairs(options).map(([value, text]) => {
+    const choose = () => page.set({ [key]: value === fallback ? null : value });
+    return html`<label><input type="radio" name=${name} value=${value} onchange=${choose} />${text}</label>`;
+  });
+  const group = element`<fieldset><legend>${label}</legend><div class="segments">${choices}</div></fieldset>`;
+  page.watch([key], () => {
+    for (const radio of group.querySelectorAll("input"))
+      radio.checked = radio.value === (page.get(key) ?? fallback);
+  });
+  return group;
+}
+
+/**
+ * @param {Page} page
+ * @param {{ key: string, label: string, type?: string, fallback?: string | number, placeholder?: string,
+ *   min?: number, max?: number, step?: number | "any", size?: number }} spec
+ */
+export function inputControl(
+  page,
+  { key, label, type = "text", fallback = "", placeholder, min, max, step, size },
+) {
+  const markup = html`<input
+    type=${type}
+    placeholder=${placeholder}
+    min=${min}
+    max=${max}
+    size=${size}
+    step=${step ?? (type === "number" && "any")}
+  />`;
+  const input = find(markup, "input", HTMLInputElement);
+  input.onchange = () => {
+    if (input.reportValidity())
+      page.set({ [key]: input.value === String(fallback) ? null : input.value.trim() });
+  };
+  page.watch([key], () => (input.value = page.get(key) ?? String(fallback)));
+  return field(label, input);
+}
+
+/** The key is "true" when ticked, and absent otherwise. @param {Page} page @param {{ key: string, label: string }} spec */
+export function checkControl(page, { key, label }) {
+  const control = element`<label class="check"><input type="checkbox" />${label}</label>`;
+  const box = find(control, "input", HTMLInputElement);
+  box.onchange = () => page.set({ [key]: box.checked });
+  page.watch([key], () => (box.checked = page.get(key) === "true"));
+  return control;
+}

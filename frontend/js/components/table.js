@@ -1,0 +1,37 @@
+import { number } from "../lib/format.js";
+import { element, html } from "../lib/html.js";
+
+/** @param {unknown} value */
+const shown = (value) => (typeof value === "number" ? number(value) : (value ?? "–"));
+
+/**
+ * Cells are text, nodes or numbers. A column of numbers is rounded and set to the right.
+ * @param {{ label: string, columns: string[], rows: unknown[][] }} spec
+ */
+export function table({ label, columns, rows }) {
+  const classes = columns.map((_, index) => rows.some((row) => typeof row[index] === "number") && "numeric");
+  const head = columns.map((name, index) => html`<th scope="col" class=${classes[index]}>${name}</th>`);
+  const body = rows.map(
+    (row) =>
+      html`<tr>
+        ${row.map((value, index) => html`<td class=${classes[index]}>${shown(value)}</td>`)}
+      </tr>`,
+  );
+  return element`<div class="table-scroll" tabindex="0" role="group" aria-label=${label}>
+    <table><thead><tr>${head}</tr></thead><tbody>${body}</tbody></table>
+  </div>`;
+}
+
+/** Labelled values in a row. Those that are null are left out. @param {Record<string, unknown>} values */
+export function facts(values) {
+  const items = Object.entries(values)
+    .filter(([, value]) => value != null)
+    .map(
+      ([label, value]) =>
+        html`<div>
+          <dt>${label}</dt>
+          <dd>${shown(value)}</dd>
+        </div>`,
+    );
+  return element`<dl class="facts">${items}</dl>`;
+}

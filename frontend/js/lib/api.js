@@ -1,0 +1,149 @@
+/** The REST client. Paths, queries and answers are typed from the server's OpenAPI schema. */
+
+import { go, queryString } from "./router.js";
+
+/**
+ * @typedef {import("driftmap-api").components["schemas"]} Schemas
+ * @typedef {import("driftmap-api").paths} Paths
+ * @typedef {{ [P in keyof Paths as P extends `/api/v1${infer Rest}` ? Rest : never]: Paths[P] }} Routes
+ * @typedef {"get" | "post" | "put" | "patch" | "delete"} Verb
+ * @typedef {{ path?: Record<string, string>, query?: import("./router.js").Params }} Address
+ */
+
+/**
+ * @template {Verb} V
+ * @typedef {{ [P in keyof Routes]: Routes[P] extends Record<V, object> ? P : never }[keyof Routes]} PathOf
+ */
+
+/**
+ * @template Operation
+ * @typedef {Operation extends { responses: infer R }
+ *   ? { [S in keyof R & (200 | 201 | 202)]: R[S] extends { content: { "application/json": infer T } } ? T : never
+ *     }[keyof R & (200 | 201 | 202)]
+ *   : never} Answer
+ */
+
+/**
+ * @template Operation
+ * @typedef {object} Options
+ * @property {Operation extends { parameters: { path?: infer T } } ? T : never} [path]
+ * @property {Operation extends { parameters: { query?: infer T } } ? T : never} [query]
+ * @property {object} [body]
+ * @property {AbortSignal} [signal]
+ */
+
+const UNREACHABLE = "The server does not answer. Check that it is running, then try again.";
+
+/** A refusal from the server, as RFC 9457 describes it. `field` names the input at fault, if one is. */
+export class Problem extends Error {
+  /** @param {number} status @param {{ title?: string, detail?: string, field?: string | null }} details */
+  constructor(status, { title, detail, field }) {
+    super(detail ?? title ?? `The server answered with status ${status}.`);
+    this.status = status;
+    this.field = field ?? null;
+  }
+}
+
+/** @param {string} template A path under /api/v1, such as "/jobs/{job_id}". @param {Address} [address] */
+export function apiUrl(template, { path = {}, query } = {}) {
+  const filled = template.replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(path[name]));
+  return `/api/v1${filled}${queryString(query)}`;
+}
+
+/** The response to a request that succeeded; otherwise throws a `Problem`. @param {string} url @param {RequestInit} [init] */
+export async function send(url, init) {
+  const response = await fetch(url, init).catch((error) => {
+    throw init?.signal?.aborted ? error : new Problem(0, { detail: UNREACHABLE });
+  });
+  if (response.ok) return response;
+  if (response.status === 401 && !/^#\/(sign-in|join)/.test(location.hash)) go("/sign-in");
+  throw new Problem(response.status, await response.json().catch(() => ({})));
+}
+
+/**
+ * @template {Verb} V
+ * @param {V} verb
+ * @returns {<P extends PathOf<V>>(template: P, options?: Options<Routes[P][V]>) => Promise<Answer<Routes[P][V]>>}
+ */
+function caller(verb) {
+  return async (template, { body, signal, ...address } = {}) => {
+    const response = await send(apiUrl(template, /** @type {Address} */ (address)), {
+      method: verb.toUpperCase(),
+      signal,
+      ...(body && { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } }),
+    });
+    return response.status === 204 ? undefined : response.json();
+  };
+}
+
+export const api = {
+  get: caller("get"),
+  post: caller("post"),
+  put: caller("put"),
+  patch: caller("patch"),
+  delete: caller("delete"),
+};
+
+/**
+ * A view in binary form: the length of a JSON head, the head, then `values` as float32.
+ * @template {PathOf<"get">} P
+ * @param {P} template
+ * @param {Options<Routes[P]["get"]>} options
+ * @returns {Promise<Omit<Answer<Routes[P]["get"]>, "values"> & { values: Float32Array }>}
+ */
+export async function getBinary(template, { signal, ...options }) {
+  const { path, query } = /** @type {Address} */ (options);
+  const response = await send(apiUrl(template, { path, query: { ...query, format: "binary" } }), { signal });
+  const buffer = await response.arrayBuffer();
+  const length = new DataView(buffer).getUint32(0, true);
+  const head = JSON.parse(new TextDecoder().decode(new Uint8Array(buffer, 4, length)));
+  return { ...head, values: new Float32Array(buffer, 4 + length) };
+}
+
+/**
+ * Post a multipart form. `fetch` cannot report an upload's progress, hence XMLHttpRequest.
+ * @template {PathOf<"post">} P
+ * @param {P} template
+ * @param {FormData} form
+ * @param {(fraction: number) => void} onProgress
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<Answer<Routes[P]["post"]>>}
+ */
+export function upload(template, form, onProgress, signal) {
+  return new Promise((resolve, reject) => {
+    const request = new XMLHttpRequest();
+    request.open("POST", apiUrl(template));
+    request.responseType = "json";
+    request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
+    request.onload = () =>
+      request.status < 300
+        ? resolve(request.response)
+        : reject(new Problem(request.status, request.response ?? {}));
+    request.onerror = () => reject(new Problem(0, { detail: UNREACHABLE }));
+    request.onabort = () => reject(signal?.reason);
+    signal?.addEventListener("abort", () => request.abort());
+    request.send(form);
+  });
+}
+
+/** @param {number} milliseconds */
+export const sleep = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
+
+/**
+ * Call `load` until `done` accepts its answer. `done` sees every answer, so it can show progress.
+ * @template T
+ * @param {() => Promise<T>} load
+ * @param {(answer: T) => boolean} done
+ * @param {AbortSignal} [signal]
+ * @param {number} [interval] Milliseconds from the start of one call to the start of the next.
+ */
+export async function poll(load, done, signal, interval = 500) {
+  for (;;) {
+    const pause = sleep(interval);
+    const answer = await load();
+    signal?.throwIfAborted();
+    if (done(answer)) return answer;
+    await pause;
+    signal?.throwIfAborted();
+  }
+}

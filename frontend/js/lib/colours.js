@@ -1,0 +1,36 @@
+/** Colour scales that are safe for colour blindness, and limits for them. */
+
+/** @typedef {"diverging" | "sequential"} Scale */
+
+const STOPS = {
+  // ColorBrewer's RdBu (Cynthia Brewer), with red for positive.
+  diverging: "053061 2166ac 4393c3 92c5de d1e5f0 f7f7f7 fddbc7 f4a582 d6604d b2182b 67001f".split(" "),
+  // Viridis (van der Walt and Smith).
+  sequential: "440154 482878 3e4989 31688e 26828e 1f9e89 35b779 6ece58 b5de2b fde725".split(" "),
+};
+
+/** The scale in Plotly's form. @param {Scale} scale @returns {[number, string][]} */
+export function colorscale(scale) {
+  return STOPS[scale].map((hex, index, stops) => [index / (stops.length - 1), `#${hex}`]);
+}
+
+/** The colour of the series with this position in a legend. @param {number} index */
+export const seriesColour = (index) => `var(--series-${(index % 8) + 1})`;
+
+const SAMPLE_SIZE = 20_000;
+
+/**
+ * The 2nd to 98th percentile, so that a few extreme cells do not wash out the rest.
+ * A diverging scale is centred on zero.
+ * @param {Float32Array} values
+ * @param {Scale} scale
+ * @returns {[number, number]}
+ */
+export function robustLimits(values, scale) {
+  const stride = Math.ceil(values.length / SAMPLE_SIZE);
+  const sample = values.filter((value, index) => index % stride === 0 && Number.isFinite(value)).sort();
+  const [low, high] = [0.02, 0.98].map((share) => sample[Math.round(share * (sample.length - 1))] ?? 0);
+  const reach = Math.max(Math.abs(low), Math.abs(high)) || 1;
+  if (scale === "diverging") return [-reach, reach];
+  return low < high ? [low, high] : [low - reach / 2, high + reach / 2];
+}

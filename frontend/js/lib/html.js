@@ -1,0 +1,108 @@
+/** Templates whose values reach the page through the DOM, never as markup, so users' text stays text. */
+
+const HOLE = /\{\{(\d+)\}\}/g;
+const ONLY_HOLE = /^\{\{(\d+)\}\}$/;
+
+/** @type {WeakMap<TemplateStringsArray, HTMLTemplateElement>} */
+const templates = new WeakMap();
+
+/** @param {TemplateStringsArray} strings */
+function compile(strings) {
+  const template = document.createElement("template");
+  template.innerHTML = strings.reduce((markup, next, index) => {
+    const inTag = markup.lastIndexOf("<") > markup.lastIndexOf(">");
+    return markup + (inTag ? `{{${index - 1}}}` : `<!--{{${index - 1}}}-->`) + next;
+  });
+  templates.set(strings, template);
+  return template;
+}
+
+/**
+ * Content as arguments for `append`: arrays are flattened, and null and false are dropped.
+ * @param {unknown} content
+ * @returns {(Node | string)[]}
+ */
+export function nodes(content) {
+  if (Array.isArray(content)) return content.flatMap(nodes);
+  if (content == null || content === false) return [];
+  return [content instanceof Node ? content : String(content)];
+}
+
+/** @param {Element} target @param {Attr} attribute @param {unknown[]} values */
+function fillAttribute(target, { name, value: text }, values) {
+  const hole = ONLY_HOLE.exec(text);
+  const value = hole ? values[+hole[1]] : text.replace(HOLE, (_, index) => String(values[index] ?? ""));
+  target.removeAttribute(name);
+  if (name.startsWith("on")) {
+    if (typeof value === "function") target.addEventListener(name.slice(2), /** @type {any} */ (value));
+  } else if (name.startsWith("aria-") && typeof value === "boolean") {
+    target.setAttribute(name, String(value));
+  } else if (value != null && value !== false) {
+    target.setAttribute(name, value === true ? "" : String(value));
+  }
+}
+
+/**
+ * Values may be text, nodes or arrays of them. In an attribute, false and null remove it, and a function
+ * in `onclick` and the like is a listener. A `<textarea>` takes no values: set its `value`.
+ * @param {TemplateStringsArray} strings
+ * @param {unknown[]} values
+ */
+export function html(strings, ...values) {
+  const fragment = document.importNode((templates.get(strings) ?? compile(strings)).content, true);
+  const walker = document.createTreeWalker(fragment, NodeFilter.SHOW_ELEMENT | NodeFilter.SHOW_COMMENT);
+  const found = [];
+  while (walker.nextNode()) found.push(walker.currentNode);
+  for (const node of found) {
+    if (node instanceof Comment) {
+      const hole = ONLY_HOLE.exec(node.data);
+      if (hole) node.replaceWith(...nodes(values[+hole[1]]));
+    } else if (node instanceof Element) {
+      for (const attribute of [...node.attributes]) {
+        if (attribute.value.includes("{{")) fillAttribute(node, attribute, values);
+      }
+    }
+  }
+  return fragment;
+}
+
+/**
+ * As `html`, for a template with one root: that element.
+ * @param {TemplateStringsArray} strings
+ * @param {unknown[]} values
+ */
+export function element(strings, ...values) {
+  return /** @type {HTMLElement} */ (html(strings, ...values).firstElementChild);
+}
+
+/**
+ * @template {Element} [T=HTMLElement]
+ * @param {ParentNode} root
+ * @param {string} selector
+ * @param {new () => T} [type]
+ * @returns {T}
+ */
+export function find(root, selector, type) {
+  const match = root.querySelector(selector);
+  if (!(match instanceof (type ?? HTMLElement))) throw new Error(`The page has no ${selector}.`);
+  return /** @type {T} */ (match);
+}
+
+let lastId = 0;
+
+/** An identifier that ties a label to its control. */
+export const uniqueId = () => `control-${++lastId}`;
+
+/** @type {Map<string, Promise<unknown>>} */
+const stylesheets = new Map();
+
+/** Load a view's CSS, once. @param {string} url */
+export async function stylesheet(url) {
+  if (!stylesheets.has(url)) {
+    const loaded = new Promise((done) =>
+      document.head.append(html`<link rel="stylesheet" href=${url} onload=${done} onerror=${done} />`),
+    );
+    stylesheets.set(url, loaded);
+  }
+  await stylesheets.get(url);
+}

@@ -1,0 +1,43 @@
+/** Light and dark. CSS follows by itself; figures ask for their colours here and redraw on "themechange". */
+
+import { element } from "./html.js";
+
+/** @typedef {"light" | "dark"} Theme */
+
+const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
+
+/** @returns {Theme} */
+export function currentTheme() {
+  const chosen = document.documentElement.dataset.theme;
+  return (chosen ? chosen === "dark" : systemIsDark.matches) ? "dark" : "light";
+}
+
+/** @type {Map<string, string>} */
+const resolved = new Map();
+
+/** A CSS colour such as "var(--ink)", as "rgb(...)". @param {string} colour @param {Theme} theme */
+export function resolveColour(colour, theme) {
+  if (!resolved.has(theme + colour)) {
+    const probe = element`<span hidden data-theme=${theme}></span>`;
+    probe.style.color = colour;
+    document.body.append(probe);
+    resolved.set(theme + colour, getComputedStyle(probe).color);
+    probe.remove();
+  }
+  return resolved.get(theme + colour) ?? colour;
+}
+
+/** @param {HTMLElement} button */
+export function installThemeSwitch(button) {
+  const apply = () => {
+    document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "";
+    button.ariaPressed = String(currentTheme() === "dark");
+    dispatchEvent(new Event("themechange"));
+  };
+  button.addEventListener("click", () => {
+    localStorage.setItem("theme", currentTheme() === "dark" ? "light" : "dark");
+    apply();
+  });
+  systemIsDark.addEventListener("change", apply);
+  apply();
+}
