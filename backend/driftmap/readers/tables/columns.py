@@ -1,0 +1,149 @@
+"""From the text of a table to its columns. pandas does the parsing."""
+
+import io
+import re
+from collections.abc import Collection
+from itertools import islice
+
+import numpy as np
+import pandas as pd
+
+from driftmap.core.errors import InputError
+from driftmap.readers.tables.cells import FUSED_MINUS, MISSING_WORDS, SEPARATORS, split
+from driftmap.readers.tables.header import read_header
+from driftmap.readers.tables.layout import Layout, find_layout
+from driftmap.readers.tables.limits import MAX_COLUMNS, MAX_ROWS, MAX_TEXT_CELLS, check_limit
+from driftmap.readers.tables.numbers import convert, find_decimal
+from driftmap.readers.tables.table import Column, Table, excerpt
+
+_WORD = re.compile(r"\S+")
+
+
+def read_columns(text: str, table: Table, separator: str | None = None) -> None:
+    """Fill in the table's columns and remarks."""
+    layout = find_layout(text, table, separator)
+    shape = layout.shape
+    header = read_header(layout, table)
+    decimal = find_decimal(shape, table)
+    body = FUSED_MINUS.sub(" -", layout.body) if shape.separator == " " else layout.body
+    opening = split(body[: body.index("\n")], shape.separator)
+    width = max(len(header), len(opening), *map(len, shape.rows))
+    check_limit(width, MAX_COLUMNS, "columns")
+    as_text = {place for place, kind in enumerate(shape.kinds) if kind in ("date", "clock", "word")}
+    if decimal == "unsure" or table.options.date_format:
+        as_text = set(range(width))
+    frame = _parse(body, layout, width, decimal, as_text)
+    if shape.separator == " " and (aligned := _fill_blanks(body, frame, layout)):
+        frame = _parse(aligned, layout, width, decimal, as_text)
+    # A column that pandas read partly as numbers is read again as text, so that one rule judges every cell.
+    if mixed := {place for place in range(width) if frame[place].dtype.kind not in "fiu"} - as_text:
+        frame = _parse(
+            aligned or body if shape.separator == " " else body, layout, width, decimal, as_text | mixed
+        )
+    frame = _without_empty_lines(frame, body, table)
+    table.remarks = [*layout.above, *layout.below]
+    for place in range(width):
+        name, unit = header[place] if place < len(header) else ("", "")
+        column = Column(place + 1, name, unit, frame[place])
+        if not name and not column.values.notna().any():
+            continue
+        if header and place >= len(header):
+            raise InputError(
+                f"{column.at(column.values.first_valid_index())} stands beyond the {len(header)} named "
+                "columns. Name its column, or put quotes around a cell that holds the separator."
+            )
+        if column.values.dtype.kind in "fiu":
+            column.values = column.values.astype(float)
+        elif not (table.options.date_format and _is_dated(column, table)):
+            convert(column, decimal, table)
+        table.columns.append(column)
+    if decimal == "comma":
+        table.assume("Numbers have a decimal comma.", "decimal", "comma")
+    if separator is None and len(table.columns) > 1:
+        word = next(word for word, mark in SEPARATORS.items() if mark == shape.separator)
+        table.assume(f"Columns are separated by {word}s.", "separator", word)
+
+
+def _is_dated(column: Column, table: Table) -> bool:
+    """Whether this is the column that ``date_format`` describes."""
+    if chosen := table.options.time_column:
+        return chosen.casefold() in (column.name.casefold(), str(column.number))
+    return column.number == 1 or bool(re.search("date|time", column.name, re.IGNORECASE))
+
+
+def _parse(
+    body: str, layout: Layout, width: int, decimal: str | None, as_text: Collection[int]
+) -> pd.DataFrame:
+    separator, first_line = layout.shape.separator, layout.first_line
+    lines = body.count("\n")
+    check_limit(lines, MAX_ROWS, "rows")
+    check_limit(lines * width, MAX_TEXT_CELLS, "cells")
+    try:
+        frame = pd.read_csv(
+            io.BytesIO(body.encode()),
+            sep=r"\s+" if separator == " " else separator,
+            names=range(width),
+            header=None,
+            dtype=dict.fromkeys(as_text, object),
+            decimal="," if decimal == "comma" and separator != "," else ".",
+            na_values=list(MISSING_WORDS),
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            low_memory=False,
+        )
+    except pd.errors.ParserError as error:
+        if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
+            line = next(islice(io.StringIO(body), int(found[1]) - 1, None), "")
+            raise InputError(
+                f"Line {first_line + int(found[1]) - 1} ({excerpt(line)!r}) has {found[2]} cells, and the "
+                f"table has {width} columns. Correct it, or quote a cell that holds the separator."
+            ) from None
+        frame = pd.DataFrame()
+    if len(frame) != lines:
+        offset = next((at for at, line in enumerate(io.StringIO(body)) if line.count('"') % 2), 0)
+        raise InputError(
+            f"Line {first_line + offset} opens a quote that it does not close. Keep each row on one line."
+        )
+    return frame.set_axis(pd.RangeIndex(first_line, first_line + lines))
+
+
+def _fill_blanks(body: str, frame: pd.DataFrame, layout: Layout) -> str | None:
+    """Between spaces an empty cell leaves no trace: find it by the alignment, and write NaN there."""
+    width = layout.shape.width
+    short = np.flatnonzero(frame[width - 1].isna())
+    if not short.size:
+        return None
+    lines = body.split("\n")
+    full = next((line for line in lines if len(line.split()) == width), "")
+    ends = [word.end() for word in _WORD.finditer(full)] if "  " in full else []
+    changed = False
+    for offset in short:
+        words = {word.end(): word[0] for word in _WORD.finditer(lines[offset])}
+        if not words or len(words) >= width or list(words) == ends[: len(words)]:
+            continue
+        if words.keys() <= set(ends):
+            lines[offset], changed = " ".join(words.get(end, "NaN") for end in ends), True
+        elif width < 13 or offset not in (0, len(frame) - 1) or not _is_latest(offset, frame):
+            raise InputError(
+                f"Line {layout.first_line + offset} ({excerpt(lines[offset])!r}) has {len(words)} of {width} "
+                "cells, and nothing shows which are empty. Write NaN in their place."
+            )
+    return "\n".join(lines) if changed else None
+
+
+def _is_latest(offset: int, frame: pd.DataFrame) -> bool:
+    """Whether a row is the present year of a year-by-month table, whose last months are yet to come."""
+    return frame[0].dtype.kind in "fi" and frame[0].iloc[offset] == frame[0].max()
+
+
+def _without_empty_lines(frame: pd.DataFrame, body: str, table: Table) -> pd.DataFrame:
+    if "\n\n" not in body:
+        return frame
+    breaks = np.flatnonzero(np.frombuffer(body.encode(), np.uint8) == ord("\n"))
+    is_empty = np.diff(breaks, prepend=-1) == 1
+    if frame.shape[1] == 1:
+        table.assume(
+            f"Empty lines, such as line {frame.index[is_empty.argmax()]}, are skipped. "
+            "If they stand for missing values, write NaN in them."
+        )
+    return frame[~is_empty]

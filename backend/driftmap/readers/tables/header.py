@@ -1,0 +1,175 @@
+"""The names and units of a table's columns."""
+
+import re
+from collections import Counter
+
+from driftmap.core.errors import InputError
+from driftmap.readers.tables.cells import COMMENT, filled_width, split
+from driftmap.readers.tables.layout import RULE, Layout
+from driftmap.readers.tables.shape import Shape
+from driftmap.readers.tables.table import Table, excerpt
+
+MOST_HEADER_LINES = 4
+_BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
+_UNIT = re.compile(
+    r"[(\[].*[)\]]|.*[/%‰°^].*|.*[a-z] ?-[123]\b.*|deg.*|units?|-|1"
+    r"|[kcm]?m|m?s|sec|[hk]?pa|mb(ar)?|k|c|pp[mbt]v?|psu"
+    r"|per ?mil+e?|percent|usd|eur|utc|yyyy-.*|ft|kts?|kg|k?yrs? ?(bp|b2k)|years? (bp|b2k)|ka( bp)?",
+    re.IGNORECASE,
+)
+_TIME_NAME = re.compile(r"date|time|year|\bage\b|\byy", re.IGNORECASE)
+_DESCRIBED = re.compile(r"#\s*([^\s:]+) \[([^\]]*)\]\s*([^\[]*)")
+_SPACED_NAME = re.compile(r"[^\s(\[]*[(\[][^)\]]*[)\]]\S*|\S+")
+
+
+def read_header(layout: Layout, table: Table) -> list[tuple[str, str]]:
+    """Each column's name and unit; nothing if the table has no header."""
+    wanted = table.options.header_line
+    rows = {} if wanted == 0 else _header_rows(layout, wanted)
+    if not rows:
+        table.assume(
+            f"No line names the columns; the data starts on line {layout.first_line}.", "header_line", 0
+        )
+        return []
+    line = wanted or _line_of_names(rows)
+    table.assume(
+        f"Line {line} names the columns; the data starts on line {layout.first_line}.", "header_line", line
+    )
+    names = rows[line]
+    units = next((row for at, row in rows.items() if at > line and _are_units(row, names)), [])
+    for row in rows.values():
+        if row is not units:
+            names = [name or _cell(row, place) for place, name in enumerate(names)]
+    groups = split(layout.above[line - 2], layout.shape.separator) if line > 1 else []
+    parted = [_part(name, _cell(units, place)) for place, name in enumerate(names)]
+    counts = Counter(name for name, _ in parted)
+    kept = [name if counts[name] == 1 else whole for (name, _), whole in zip(parted, names, strict=True)]
+    return list(zip(_tell_apart(kept, groups), (unit for _, unit in parted), strict=True))
+
+
+def described(line: str) -> tuple[str, ...] | None:
+    """Name, unit and description from the KNMI Climate Explorer's "# PDO [1] Pacific Decadal Oscillation"."""
+    match = _DESCRIBED.fullmatch(line.strip()[:500])
+    return match.groups() if match and not _TIME_NAME.search(match[1]) else None
+
+
+def _cell(row: list[str], place: int) -> str:
+    return row[place] if place < len(row) else ""
+
+
+def _header_rows(layout: Layout, wanted: int | None) -> dict[int, list[str]]:
+    """The lines just above the data that have a cell for each column, by line number."""
+    rows: dict[int, list[str]] = {}
+    shape = layout.shape
+    for number in range(layout.first_line - 1, (wanted or 1) - 1, -1):
+        line = layout.above[number - 1]
+        comment = COMMENT.match(line)
+        bare = line[comment.end() if comment else 0 :]
+        if RULE.fullmatch(bare) or not bare.strip(' \t,;|"') or line.startswith("```"):
+            if rows and not wanted:
+                break
+            continue
+        is_remark = comment and number != wanted and (re.search(r"::|: | = ", bare) or described(line))
+        cells = None if is_remark else _fit(bare, shape)
+        if cells is not None:
+            rows[number] = cells
+        elif number == wanted or (not rows and not comment and _is_short_header(bare, layout, number)):
+            raise InputError(
+                f"Line {number} ({excerpt(line)!r}) has {len(split(bare, shape.separator))} names, but the "
+                f"rows have {shape.width} cells. Put quotes around numbers that hold commas, or set "
+                "header_line to the line of column names (0 if there is none).",
+                "header_line",
+            )
+        elif not wanted and (rows or not comment or layout.first_line - number > 50):
+            break
+        if not wanted and (len(rows) == MOST_HEADER_LINES or (rows and shape.width == 1)):
+            break
+    # Comments above an uncommented header are prose, whatever their length.
+    uncommented = {at: row for at, row in rows.items() if not COMMENT.match(layout.above[at - 1])}
+    return dict(sorted((rows if wanted else uncommented or rows).items()))
+
+
+def _is_short_header(line: str, layout: Layout, number: int) -> bool:
+    separator = layout.shape.separator
+    is_adjacent = number == layout.first_line - 1
+    return separator == "," and is_adjacent and filled_width(split(line, separator)) > 1 and ", " not in line
+
+
+def _fit(line: str, shape: Shape) -> list[str] | None:
+    """A line's cells, if they can stand over the columns."""
+    width = max(1, min(map(filled_width, shape.rows)))
+    if shape.separator != " ":
+        cells = split(line, shape.separator)
+        if len(cells) >= Counter(map(filled_width, shape.rows)).most_common(1)[0][0]:
+            return cells
+        spellings = [cells]
+    else:
+        words = split(line, " ") if '"' in line else _SPACED_NAME.findall(line)
+        with_units = _SPACED_NAME.findall(re.sub(r"(?<=\S) (?=[(\[])", "\0", line))
+        spellings = [
+            words,
+            [word.replace("\0", " ") for word in with_units],
+            re.split(r"\s\s+|\t", line.strip()),
+        ]
+        spellings.append([cell.strip() for cell in line.split(",")])
+        for cells in spellings:
+            if len(cells) in (shape.width, width, max(map(len, shape.rows))):
+                return cells
+        if words[:2] == ["YYYY", "MM"]:  # NDBC's header of 2000 names a column that its rows lack
+            return words
+    for cells in spellings:
+        if len(cells) == shape.width - 1 and "clock" in shape.kinds and shape.separator == " ":
+            place = shape.kinds.index("clock")
+            return [*cells[:place], "", *cells[place:]]
+        if len(cells) == shape.width - 1 and line.startswith('"') and not _TIME_NAME.search(cells[0]):
+            return ["", *cells]  # R leaves the row names without a header
+    return None
+
+
+def _are_units(row: list[str], names: list[str]) -> bool:
+    filled = [cell for cell in row if cell]
+    known = sum(bool(_UNIT.fullmatch(cell)) for cell in filled)
+    is_ticker = len(set(filled[1:])) == 1 and filled[0] == "Ticker"
+    return row is not names and not is_ticker and 3 * known >= len(filled)
+
+
+def _line_of_names(rows: dict[int, list[str]]) -> int:
+    """The line with the most different cells that are not units; among equals, one that names a time."""
+
+    def merit(line: int) -> tuple[int, bool, int]:
+        names = {cell for cell in rows[line] if cell and not _UNIT.fullmatch(_part(cell, "")[0])}
+        is_units = line != min(rows) and _are_units(rows[line], []) and not _TIME_NAME.search(rows[line][0])
+        return 0 if is_units else len(names), any(map(_TIME_NAME.search, names)), line
+
+    return max(rows, key=merit)
+
+
+def _part(name: str, unit: str) -> tuple[str, str]:
+    """Split "Flux (W/m2)" into a name and a unit."""
+    if unit:
+        bracketed = _BRACKETED.fullmatch(unit)
+        return name, bracketed[2] if bracketed and not bracketed[1] else unit
+    match = _BRACKETED.fullmatch(name[:200])
+    is_function = match and name[len(match[1])] == "(" and not _UNIT.fullmatch(match[2])  # x(t), ln(Ca)
+    return (match[1], match[2].strip()) if match and match[1] and not is_function else (name, "")
+
+
+def _tell_apart(names: list[str], groups: list[str]) -> list[str]:
+    """Qualify a repeated name by the group above it, or else by the column before it."""
+    counts, seen = Counter(names), Counter[str]()
+    groups = [group for group in groups if group]
+    told, previous = [], ""
+    for name in names:
+        if name and counts[name] > 1:
+            if len(groups) == counts[name]:
+                told.append(f"{groups[seen[name]]}_{name}")
+            else:
+                alternates = (
+                    previous and names[len(told) - 1] == previous and names[len(told) + 1 :][:1] != [name]
+                )
+                told.append(f"{previous}_{name}" if alternates else name)
+            seen[name] += 1
+        else:
+            told.append(name)
+            previous = name
+    return told

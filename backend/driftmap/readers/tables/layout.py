@@ -1,0 +1,166 @@
+"""Where a table's rows begin and end among the titles, comments and footers."""
+
+import re
+from dataclasses import dataclass, replace
+
+from driftmap.core.errors import InputError
+from driftmap.readers.tables.cells import COMMENT, SEPARATORS, is_value, kind_of, split
+from driftmap.readers.tables.limits import MAX_LINE_LENGTH, check_limit
+from driftmap.readers.tables.shape import Shape, find_shape
+from driftmap.readers.tables.table import Table, excerpt
+
+MOST_LINES_AROUND = 10_000
+RULE = re.compile(r"[-=_*~+|:\s]*[-=_*~]{3}[-=_*~+|:\s]*")
+# The end of the line before one that is a comment, or in which no cell starts with a digit.
+_BEFORE_ODD_LINE = re.compile(r"\n(?![-\d]\d|\d|\n)(?=[ \t]*[#%!/`]|(?!(?:[^\n]*?[ \t,;|\"])??[-+$]?\.?\d))")
+
+
+@dataclass(frozen=True)
+class Layout:
+    """``body`` holds the rows, with every other line among them emptied so that line numbers hold."""
+
+    shape: Shape
+    above: list[str]
+    body: str
+    below: list[str]
+
+    @property
+    def first_line(self) -> int:
+        return len(self.above) + 1
+
+
+def find_layout(text: str, table: Table, separator: str | None = None) -> Layout:
+    """``text`` ends in a line break."""
+    options = table.options
+    above, start = _lines_from(text, options.header_line or 0)
+    separator = separator or SEPARATORS.get(options.separator or "")
+    shape = find_shape(text[start:], separator)
+    while not _is_first_row(line := _line_at(text, start), shape, above, table):
+        above.append(line)
+        start += len(line) + 1
+        if start >= len(text) or len(above) > MOST_LINES_AROUND:
+            raise InputError(
+                "No row of data was found. Name the line that holds the column names with header_line.",
+                "header_line",
+            )
+    if separator is None and _is_one_column_with_commas(shape, above):
+        if options.decimal == "comma" or (options.decimal is None and any(map(str.strip, above))):
+            return find_layout(text, table, "\t")
+        if options.decimal is None:
+            raise InputError(
+                f"Line {len(above) + 1}: {excerpt(line)!r} may be one number or two. Set decimal to "
+                '"comma" for one, or "point" for two.',
+                "decimal",
+            )
+    end = _find_end(text, start, shape)
+    below = text[end:].splitlines()
+    layout = _clear_interruptions(Layout(shape, above, text[start:end], below), table)
+    if footer := [line for line in below if line.strip(' \t,;|"')]:
+        table.assume(f"The text below the last row, from {excerpt(footer[0])!r} on, is not data.")
+    return layout
+
+
+def _line_at(text: str, start: int) -> str:
+    end = text.index("\n", start)
+    check_limit(end - start, MAX_LINE_LENGTH, "characters in one line")
+    return text[start:end]
+
+
+def _lines_from(text: str, count: int) -> tuple[list[str], int]:
+    lines, start = [], 0
+    for _ in range(count):
+        lines.append(_line_at(text, start))
+        start += len(lines[-1]) + 1
+        if start >= len(text):
+            raise InputError(f"There are no rows below line {count}. Check header_line.", "header_line")
+    return lines, start
+
+
+def _is_first_row(line: str, shape: Shape, above: list[str], table: Table) -> bool:
+    cells = split(line, shape.separator)
+    kinds = [kind_of(cell) for cell in cells]
+    if 2 * len(cells) <= shape.width and (shape.separator == " " or len(cells) < 2):
+        return False  # such as the first and last year, which open a NOAA PSL file
+    if COMMENT.match(line) or RULE.fullmatch(line) or shape.key >= len(cells):
+        return False
+    if not shape.is_row(line):
+        # A row with a mistyped first cell must be reported, not taken for the header.
+        header = split(above[-1], shape.separator) if above else []
+        under_header = len(header) == len(cells) and all(kind_of(cell) == "word" for cell in header)
+        return under_header and any(map(str.isdigit, cells[shape.key])) and sum(map(is_value, kinds)) > 0
+    if table.options.header_line is None and not any(above) and _counts_columns(cells, shape):
+        return False
+    return not is_value(kinds[shape.key]) or kinds[shape.key] == shape.kinds[shape.key]
+
+
+def _counts_columns(cells: list[str], shape: Shape) -> bool:
+    """pandas names unnamed columns 0, 1, 2; above rows of fractions, that is a header."""
+    names = cells[1:] if cells[0] == "" else cells
+    others = [row[-1] for row in shape.rows if row != cells]
+    is_count = names == [str(number) for number in range(len(names))]
+    return is_count and (cells[0] == "" or (len(names) > 1 and all("." in cell for cell in others)))
+
+
+def _is_one_column_with_commas(shape: Shape, above: list[str]) -> bool:
+    if shape.separator != "," or shape.width != 2 or any("," in line for line in above[-2:]):
+        return False
+    if not all(re.fullmatch(r"-?\d+,\d+", ",".join(row)) for row in shape.rows):
+        return False
+    firsts = [int(row[0]) for row in shape.rows]
+    return firsts != sorted(set(firsts))
+
+
+def _find_end(text: str, start: int, shape: Shape) -> int:
+    if shape.separator == " " and shape.width >= 13:
+        # NOAA PSL closes the rows with the missing-value code; free text follows it.
+        code = re.compile(r"\n[ \t]*(?:-[\d.]+|9[\d.]+)[ \t]*\n").search(text, max(start, len(text) - 10_000))
+        if code:
+            return code.start() + 1
+    end = len(text)
+    for _ in range(MOST_LINES_AROUND):
+        last = max(start, text.rfind("\n", 0, end - 1) + 1)
+        line = _line_at(text, last)
+        if last == start or (shape.is_row(line) and not RULE.fullmatch(line)):
+            break
+        end = last
+    return end
+
+
+def _clear_interruptions(layout: Layout, table: Table) -> Layout:
+    """Empty the comments and repeated headers among the rows, and stop at a second table."""
+    body, shape = layout.body, layout.shape
+    skipped = {line.strip() for line in layout.above}
+    verdicts: dict[str, bool] = {}
+    kept, position = [], 0
+    for match in _BEFORE_ODD_LINE.finditer(body, 0, len(body) - 1):
+        start = match.end()
+        line = _line_at(body, start)
+        if line not in verdicts:
+            verdicts[line] = shape.is_row(line) or (bool(line.strip(" ")) and not line.strip(' \t,;|"'))
+        if verdicts[line]:
+            continue
+        kept.append(body[position:start])
+        position = start + len(line)
+        if not (line.strip() in skipped or not line.strip() or COMMENT.match(line) or RULE.fullmatch(line)):
+            _note_second_table(layout, start, table)
+            return replace(layout, body="".join(kept))
+    return replace(layout, body="".join([*kept, body[position:]])) if kept else layout
+
+
+def _note_second_table(layout: Layout, start: int, table: Table) -> None:
+    body, shape = layout.body, layout.shape
+    number = layout.first_line + body.count("\n", 0, start)
+    following = body[start : start + 10_000].split("\n")
+    offset = next((offset for offset, line in enumerate(following) if shape.is_row(line)), 0)
+    opening, reopening = (split(line, shape.separator) for line in (_line_at(body, 0), following[offset]))
+    if shape.width == 1 or opening[: shape.key + 1] != reopening[: shape.key + 1]:
+        raise InputError(
+            f"Line {number}: {excerpt(following[0])!r} stands among the rows but is not one. Correct it or "
+            "remove it; if the table starts further down, give the line of its column names as header_line.",
+            "header_line",
+        )
+    table.assume(
+        f"Only the first table is read. Another starts at {excerpt(following[0])!r}: "
+        f"its column names are on line {number + offset - 1}.",
+        "header_line",
+    )

@@ -1,0 +1,89 @@
+"""Numbers that stand for no value: declared by the file, or rows of nines far from all other values."""
+
+import re
+from collections import defaultdict
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from driftmap.readers.tables.table import Table
+
+FLOAT32_MAX = float(np.finfo(np.float32).max)
+_CODE = r"(?<![\w.])(-\d+(?:[.,]\d+)?(?:e[-+]?\d+)?|99[\d.]*|\d(?:\.\d*)?e\+?\d\d)(?![\w%]|\.\d)"
+_MEANING = r"(?:missing|fill[ _]?value|no[ _-]?data|undef|absent|not available|invalid)"
+_DECLARATIONS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf"{_MEANING}[^\d]{{0,40}}?{_CODE}",
+        rf"{_CODE}[^\d]{{0,30}}{_MEANING}",
+        rf"^\s*{_CODE}\s*$",
+    )
+]
+_USUAL_CODE = re.compile(r"-?99+(\.9+)?|-9\.99+|-?9999+\d(\.\d+)?|-?3276[78]|-(8888|7777)|-?[\d.]+e\+[23]\d")
+
+
+def mask_missing(table: Table) -> None:
+    given = table.options.missing
+    declared = _declared(table.remarks) if given is None else given
+    masked: dict[tuple[float, bool], list[str]] = defaultdict(list)
+    for column in table.columns:
+        values = column.values.to_numpy(copy=True)
+        if (beyond := np.abs(values) > FLOAT32_MAX).any():
+            table.assume(
+                f"{column.at(column.values.index[beyond.argmax()])} is not finite, so it is missing."
+            )
+            values[beyond] = np.nan
+        for code in declared:
+            if _mask(values, code):
+                masked[code, True].append(column.name)
+        while given is None and (usual := _outlying_code(values)) is not None:
+            _mask(values, usual)
+            masked[usual, False].append(column.name)
+        column.values = pd.Series(values, column.values.index, copy=False)
+    codes = ",".join(dict.fromkeys(f"{code:.10g}" for code, _ in masked))
+    for (code, is_declared), names in masked.items():
+        place = f" in {', '.join(names)}" if all(names) else ""
+        reason = (
+            "as you set" if given else "as the file says" if is_declared else "being a usual code for that"
+        )
+        table.assume(f"{code:.10g} means no value{place}, {reason}.", "missing", codes)
+
+
+def _declared(remarks: list[str]) -> list[float]:
+    found = (code for line in remarks for pattern in _DECLARATIONS for code in pattern.findall(line[:500]))
+    numbers = (re.match(r"-?\d+(\.\d+)?(e[-+]?\d+)?", code.replace(",", ".").lower()) for code in found)
+    return list(dict.fromkeys(float(number[0]) for number in numbers if number))[:20]
+
+
+def _mask(values: NDArray[np.float64], code: float) -> bool:
+    # Codes pass through single precision on their way into files: -99.9 comes out as -99.90000153.
+    matches = np.abs(values - code) <= 1e-7 * abs(code)
+    values[matches] = np.nan
+    return bool(matches.any())
+
+
+def _outlying_code(values: NDArray[np.float64]) -> float | None:
+    """A usual code at either end of the values, clear of the rest: 99 is a wind direction, but no speed."""
+    for code in (np.fmin.reduce(values), np.fmax.reduce(values)):
+        if not _USUAL_CODE.fullmatch(f"{code:.7g}"):
+            continue
+        rest = values[np.abs(values - code) > 1e-7 * abs(code)]
+        if not rest.size:
+            return float(code)
+        gap = rest.min() - code if code < 0 else code - rest.max()
+        repeats = np.count_nonzero(values == code)
+        is_plain = code <= -999 or (abs(code) >= 999 and repeats > 1)
+        if gap > (0.05 if is_plain else 0.5) * np.ptp(rest) and (is_plain or gap > 0.3 * abs(code)):
+            return float(code)
+    for code in (
+        -99.0,
+        -99.9,
+        -99.99,
+        -999.0,
+        -999.9,
+    ):  # among the values, yet far commoner than its neighbours
+        repeats = np.count_nonzero(values == code)
+        if repeats >= 5 and repeats > 0.9 * np.count_nonzero(np.abs(values - code) <= 1.5):
+            return code
+    return None

@@ -1,0 +1,163 @@
+"""What a time column of numbers means: packed dates, years, ages, or just numbers."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from driftmap.core.errors import InputError
+from driftmap.readers.tables.dates import Times, as_duration, from_parts, require_dates
+from driftmap.readers.tables.table import Column, Table
+
+Floats = NDArray[np.float64]
+
+FIRST_GREGORIAN_YEAR = 1583
+AGE = re.compile(r"\b(age|(cal)?(k?yrs?|ka|years?)?(bp|b2k)|ka|kyrs?|ma|myr|ago|before present)\b")
+_COMMON_ERA = re.compile(r"\b(ad|ce)\b")
+_YEAR = re.compile(r"\b(years?|yr|yyyy|ad|ce|dec(imal)? ?(year|date))\b")
+_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400}
+_UNIT_NAMES = {
+    "day": "day",
+    "days": "day",
+    "hour": "hour",
+    "hours": "hour",
+    "month": "month",
+    "months": "month",
+}
+_UNIT_NAMES |= {"seconds": "s", "minutes": "minute", "years": "year", "yr": "year"}
+
+
+def words_of(column: Column) -> str:
+    """A column's name and unit in lower case, with spaces between the words."""
+    spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", f"{column.name} {column.unit}")
+    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
+
+
+def packed_dates(values: Floats) -> Times | None:
+    """Dates written as YYYYMM, YYYYMMDD and so on to the second, if the first and last are."""
+    low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+    digits = len(f"{low:.0f}")
+    if (
+        digits not in (6, 8, 10, 12, 14)
+        or not 1000 <= low / 10 ** (digits - 4) <= high / 10 ** (digits - 4) < 2400
+    ):
+        return None
+    full = values * 10.0 ** (14 - digits)
+    year, month, day, hour, minute, second = (
+        full // 1e10,
+        *(full // 10**power % 100 for power in (8, 6, 4, 2, 0)),
+    )
+    is_clock = (hour <= 24) & (minute < 60) & (second < 60) & (values % 1 == 0)
+    clock = as_duration(np.where(is_clock, 3600 * hour + 60 * minute + second, np.nan))
+    times = from_parts(year, month, day if digits > 6 else 1) + clock
+    return times if np.isnat(times[~np.isnan(values)]).mean() < 0.1 else None
+
+
+def interpret(column: Column, table: Table) -> tuple[Times, dict[str, str]]:
+    """The axis and its attributes."""
+    values, words = column.values.to_numpy(), words_of(column)
+    kind = table.options.time_kind or _guess_kind(column, table)
+
+    def say(meaning: str) -> None:
+        table.assume(f"Time is {column.label}, {meaning}.", "time_kind", kind)
+
+    if kind == "age":
+        unit = (
+            "kyr"
+            if re.search(r"\b(cal)?(ka|kyr|ky\b)", words)
+            else "Myr"
+            if re.search(r"\b(ma|myr)\b", words)
+            else "year"
+        )
+        unit = table.options.time_unit or unit
+        say(f"an age ({column.unit or unit}). Time runs forward, so it is minus the age")
+        return 0 - values, {"units": unit, "long_name": f"minus the age ({column.unit or unit})"}
+    if kind == "numbers" or (kind == "years" and not _fits_calendar(values)):
+        unit = column.unit or ("year" if kind == "years" else _UNIT_NAMES.get(words, ""))
+        unit = table.options.time_unit or _UNIT_NAMES.get(unit.lower(), unit)
+        say(f"as numbers that run forward{f' ({unit})' if unit else ''}")
+        return values, {"units": unit or ("step" if (values % 1 == 0).all() else "time unit")}
+    if kind == "years":
+        times, meaning = _from_years(values)
+    elif kind == "excel":
+        times, meaning = (
+            np.datetime64("1899-12-30") + as_duration(np.round(values * 86_400)),
+            "in spreadsheet days",
+        )
+    elif kind == "unix":
+        scale = next((scale for scale in (1, 1e3, 1e6) if np.nanmax(values) < 1e11 * scale), 1e9)
+        times, meaning = (
+            np.datetime64("1970-01-01") + as_duration(values / scale),
+            "counted from 1970 (Unix time)",
+        )
+    elif (counted := _counted_since(column)) is not None:
+        times, meaning = counted, f"in {column.unit}"
+    elif (packed := packed_dates(values)) is not None:
+        times, meaning = packed, "as dates with the year first"
+    else:
+        times, meaning = np.full(values.shape, np.datetime64("NaT", "us")), ""
+    say(meaning)
+    return require_dates(times, column), {}
+
+
+def _fits_calendar(years: Floats) -> bool:
+    return bool(np.nanmin(years) >= FIRST_GREGORIAN_YEAR and np.nanmax(years) < 10_000)
+
+
+def _guess_kind(column: Column, table: Table) -> str:
+    values, words = column.values.to_numpy(), words_of(column)
+    low, high = np.nanmin(values), np.nanmax(values)
+    if AGE.search(words):
+        return "years" if _COMMON_ERA.search(words) else "age"
+    if _counted_since(column) is not None or packed_dates(values) is not None:
+        return "dates"
+    is_vague = words in ("", "time", "date")
+    if _YEAR.search(words) or (is_vague and low >= FIRST_GREGORIAN_YEAR and high <= 2400):
+        return "years"
+    if re.search("date|time|unix|epoch", words) and low > 1e8:
+        return "unix"
+    where = column.at(column.values.first_valid_index())
+    if "date" in words:
+        raise InputError(
+            f'{where} is not a date. Set time_kind to "excel" if it is a spreadsheet\'s day number or to '
+            '"numbers" to keep it as it is, or describe it with date_format.',
+            "time_kind",
+        )
+    if is_vague and re.search(r"\bBP\b|\bb2k\b|[Bb]efore [Pp]resent", " ".join(table.remarks)):
+        raise InputError(
+            f"{where} may be an age, since the file speaks of time before the present. Set time_kind to "
+            '"age" if it runs backwards, or to "numbers".',
+            "time_kind",
+        )
+    return "numbers"
+
+
+def _counted_since(column: Column) -> Times | None:
+    pattern = r"(second|minute|hour|day)s? since (\d{4}-[-\d :T.Z]+)"
+    if not (match := re.search(pattern, f"{column.name} {column.unit}")):
+        return None
+    origin = pd.to_datetime(match[2].strip(), errors="coerce", utc=True).tz_localize(None).to_datetime64()
+    return origin.astype("datetime64[us]") + as_duration(column.values.to_numpy() * _SECONDS[match[1]])
+
+
+def _from_years(years: Floats) -> tuple[Times, str]:
+    """Files round their fractions of a year, so stamps that are months or days are put back on them."""
+    whole = np.floor(years)
+    if not np.nanmax(years - whole):
+        return from_parts(years), "in calendar years"
+    steps = np.diff(np.unique(years[~np.isnan(years)])) * 12
+    if steps.size and steps.min() > 0.5 and np.abs(steps - np.round(steps)).max() < 0.2:
+        months = _snap(years * 12)
+        return from_parts(months // 12, months % 12 + 1), "in fractions of a year that mark months"
+    start = from_parts(whole)
+    days = (years - whole) * ((from_parts(whole + 1) - start) / np.timedelta64(1, "D"))
+    if steps.size and np.median(steps) * 365 / 12 > 0.8:
+        return start + as_duration(_snap(days) * 86_400), "in fractions of a year that mark days"
+    return start + as_duration(np.round(days * 1440) * 60), "in fractions of a year, to the minute"
+
+
+def _snap(counts: Floats) -> Floats:
+    """The whole number that each count falls in, whether counts mark the starts or the middles."""
+    at_starts = np.nanmean(np.abs(counts - np.round(counts))) < 0.2
+    return np.round(counts) if at_starts else np.floor(counts)

@@ -1,0 +1,74 @@
+"""Rows into time order, with one row for each time."""
+
+import numpy as np
+import pandas as pd
+
+from driftmap.core.errors import InputError
+from driftmap.readers.tables.dates import Times
+from driftmap.readers.tables.table import Table
+
+
+def put_in_order(times: Times, frame: pd.DataFrame, table: Table) -> tuple[Times, pd.DataFrame]:
+    """``frame`` holds the values, indexed by line number."""
+    if (untimed := ~np.isfinite(times)).any():
+        lost = frame.index[untimed & frame.notna().any(axis=1)]
+        if untimed.all():
+            raise InputError("No row has a time. Choose the right column with time_column.", "time_column")
+        if lost.size:
+            table.assume(f"Rows with no time are left out: {lost.nunique():,}, the first on line {lost[0]}.")
+        times, frame = times[~untimed], frame[~untimed]
+    if (times[1:] > times[:-1]).all():
+        return times, frame
+    times, frame = _undouble(times, frame, table)
+    if (times[1:] < times[:-1]).any():
+        is_reversed = (times[1:] <= times[:-1]).all()
+        table.assume(
+            f"The rows are {'newest first' if is_reversed else 'out of order'}, and were sorted by time."
+        )
+        order = np.argsort(times, kind="stable")
+        times, frame = times[order], frame.iloc[order]
+    return _merge_repeats(times, frame, table)
+
+
+def _alike(first: pd.DataFrame, second: pd.DataFrame) -> Times:
+    left, right = first.to_numpy(), second.to_numpy()
+    return (left == right) | (np.isnan(left) & np.isnan(right))
+
+
+def _undouble(times: Times, frame: pd.DataFrame, table: Table) -> tuple[Times, pd.DataFrame]:
+    """Ice-core files draw a staircase: each value stands at the top and at the bottom of its interval."""
+    for start in (0, 1):  # an excerpt may open with the bottom of an interval
+        end = start + (len(times) - start) // 2 * 2
+        tops, bottoms = times[start:end:2], times[start + 1 : end : 2]
+        if tops.size < 3 or np.mean(tops[1:] == bottoms[:-1]) < 0.9 or np.mean(tops == bottoms) > 0.1:
+            continue
+        upper, lower = frame.iloc[start:end:2], frame.iloc[start + 1 : end : 2]
+        is_doubled = _alike(upper, lower).mean(axis=0) > 0.99
+        if (is_doubled & (upper.nunique() > 1)).any():
+            table.assume(
+                "Every value is written twice, at the top and the bottom of its interval. "
+                "It is kept once, at the interval's middle."
+            )
+            return tops + (bottoms - tops) / 2, (upper + lower.to_numpy()) / 2
+    return times, frame
+
+
+def _merge_repeats(times: Times, frame: pd.DataFrame, table: Table) -> tuple[Times, pd.DataFrame]:
+    repeated = np.flatnonzero(times[1:] == times[:-1])
+    if not repeated.size:
+        return times, frame
+    differing = repeated[~_alike(frame.iloc[repeated], frame.iloc[repeated + 1]).all(axis=1)]
+    keep = table.options.repeats
+    if differing.size and not keep:
+        row = differing[0]
+        time = pd.Timestamp(times[row]) if times.dtype.kind == "M" else f"{times[row]:.10g}"
+        raise InputError(
+            f"Lines {frame.index[row]} and {frame.index[row + 1]} have the same time, {time}, and different "
+            'values. Set repeats to "mean", "first" or "last"; if the table holds several stations or '
+            "series one below another, give each a column or a file of its own.",
+            "repeats",
+        )
+    kept = f"the {keep} of each is kept" if differing.size else "the copies are dropped"
+    table.assume(f"Rows that repeat a time ({repeated.size:,}): {kept}.", "repeats", keep)
+    merged = frame.groupby(times, sort=False).agg(keep or "first")
+    return merged.index.to_numpy(), merged

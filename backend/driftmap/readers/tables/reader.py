@@ -1,0 +1,115 @@
+"""A table file as a dataset."""
+
+import re
+import unicodedata
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from driftmap.core.errors import InputError
+from driftmap.readers.assumptions import record_all
+from driftmap.readers.tables.columns import read_columns
+from driftmap.readers.tables.dates import Times
+from driftmap.readers.tables.header import described
+from driftmap.readers.tables.limits import MAX_TEXT_BYTES, check_limit
+from driftmap.readers.tables.missing import mask_missing
+from driftmap.readers.tables.options import TableOptions
+from driftmap.readers.tables.ordering import put_in_order
+from driftmap.readers.tables.table import Column, Table
+from driftmap.readers.tables.time_axis import take_time
+from driftmap.readers.tables.workbook import is_workbook, sheet_text
+
+_RESERVED = ("time", "lat", "lon")
+
+
+def read_table(path: Path, options: TableOptions) -> xr.Dataset:
+    """One variable for each column of numbers, on an ascending ``time``."""
+    try:
+        return _read(path, Table(options))
+    except InputError as error:
+        raise type(error)(f"{path.name}: {error}", error.field) from None
+
+
+def _read(path: Path, table: Table) -> xr.Dataset:
+    if is_workbook(path):
+        read_columns(sheet_text(path, table) or "\n", table, "\t")
+    else:
+        read_columns(_text_of(path, table.options), table)
+    times, time_attrs = take_time(table, path.stem)
+    _keep_numbers(table)
+    mask_missing(table)
+    _describe_lone_column(table)
+    names = _variable_names(table.columns)
+    lines = table.columns[0].values.index
+    values = {name: column.values.to_numpy() for name, column in zip(names, table.columns, strict=True)}
+    times, frame = put_in_order(times, pd.DataFrame(values, lines, copy=False), table)
+    variables = {
+        name: ("time", frame[name].to_numpy(), _attrs(name, column))
+        for name, column in zip(names, table.columns, strict=True)
+    }
+    dataset = xr.Dataset(variables, {"time": ("time", _usual_precision(times), time_attrs)})
+    return record_all(dataset, table.assumptions)
+
+
+def _text_of(path: Path, options: TableOptions) -> str:
+    check_limit(path.stat().st_size, MAX_TEXT_BYTES, "bytes")
+    text = path.read_text("utf-8-sig" if options.encoding == "utf-8" else options.encoding, errors="replace")
+    if "\0" in text:
+        raise InputError(
+            f"It is neither NetCDF, GRIB, Zarr, a workbook nor a table in {options.encoding}. "
+            'If it is "Unicode text" from a spreadsheet, set encoding to "utf-16".',
+            "encoding",
+        )
+    return text if text.endswith("\n") else text + "\n"
+
+
+def _keep_numbers(table: Table) -> None:
+    if texts := [column for column in table.columns if not column.is_numeric]:
+        table.assume(f"Text is left out: {', '.join(column.label for column in texts)}.")
+        table.remove(*texts)
+    if len(table.columns) > 1 and _numbers_the_rows(table.columns[0]) and table.columns[1].name:
+        table.remove(table.columns[0])
+    if not table.columns:
+        raise InputError(
+            'It has no column of numbers beside the time. Check separator, or set time_column to "none".',
+            "time_column",
+        )
+
+
+def _numbers_the_rows(column: Column) -> bool:
+    """pandas and R write such a column, with no name."""
+    return not column.name and column.values.iloc[0] in (0, 1) and bool((np.diff(column.values) == 1).all())
+
+
+def _describe_lone_column(table: Table) -> None:
+    column = table.columns[0]
+    descriptions = [found for line in table.remarks if (found := described(line))]
+    if len(table.columns) == 1 and descriptions and not column.name:
+        column.name, column.unit, column.description = descriptions[-1]
+
+
+def _variable_names(columns: list[Column]) -> list[str]:
+    """The file's own names, changed only as far as NetCDF demands."""
+    names: list[str] = []
+    for column in columns:
+        name = unicodedata.normalize("NFC", " ".join(column.name.split())).replace("/", "_")
+        name = re.sub(r"^\W+|[\[\]\x00-\x1f\x7f\ufffd]", "", name)[:60].strip()
+        name = name or ("value" if len(columns) == 1 else f"column_{column.number}")
+        while name in names or name in _RESERVED:
+            name = f"{name}_{column.number}"
+        names.append(name)
+    return names
+
+
+def _attrs(name: str, column: Column) -> dict[str, str]:
+    unit = column.unit.replace("\ufffd", "")
+    return {"long_name": column.description or column.name or name} | ({"units": unit} if unit else {})
+
+
+def _usual_precision(times: Times) -> Times:
+    """Nanoseconds, as xarray reads from NetCDF, unless the dates lie beyond their range."""
+    if times.dtype.kind == "M" and np.datetime64("1678") < times[0] and times[-1] < np.datetime64("2262"):
+        return times.astype("datetime64[ns]")
+    return times

@@ -1,0 +1,148 @@
+"""Dates spread over several columns, and tables with a row for each year and a column for each month."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from driftmap.core.errors import InputError
+from driftmap.readers.tables.cells import MONTHS
+from driftmap.readers.tables.dates import Times, as_duration, from_parts, full_years, require_dates
+from driftmap.readers.tables.numeric_time import words_of
+from driftmap.readers.tables.table import Column, Table
+
+# Running seasons, as NOAA CPC labels them: each stands for its middle month.
+SEASONS = ("djf", "jfm", "fma", "mam", "amj", "mjj", "jja", "jas", "aso", "son", "ond", "ndj")
+_MONTH_PAIRS = ("dj", "jf", "fm", "ma", "am", "mj", "jj", "ja", "as", "so", "on", "nd")
+_MONTH_NUMBERS = {name: number + 1.0 for names in (MONTHS, SEASONS) for number, name in enumerate(names)}
+_PART_NAMES = {
+    "year": ("year", "yr", "yy", "yyyy", "jahr", "jaar", "annee", "année", "ano", "año"),
+    "month": ("month", "mon", "mo", "mm", "mn", "mth", "seas", "season", "monat", "mois", "mes"),
+    "day": ("day", "dy", "dd", "da", "tag", "jour", "dia", "día"),
+    "yearday": ("doy", "yday", "jday", "dayofyear", "julianday"),
+    "hour": ("hour", "hr", "hh", "hhmm"),
+    "minute": ("minute", "min", "mm", "mn", "mi"),
+    "second": ("second", "sec", "ss"),
+}
+_NEEDS = {"minute": "hour", "second": "minute"}
+
+
+def named_parts(table: Table) -> dict[str, Column]:
+    """The columns whose names are parts of a date. NDBC has MM for the month and mm for the minute."""
+    parts: dict[str, Column] = {}
+    for column in table.columns:
+        name = "".join(filter(str.isalpha, column.name.lower()))
+        for part, names in _PART_NAMES.items():
+            if name in names and part not in parts and _NEEDS.get(part, part) in (part, *parts):
+                if column.is_numeric or part == "month":
+                    parts[part] = column
+                break
+    return parts
+
+
+def unnamed_parts(table: Table) -> dict[str, Column]:
+    """Leading columns that count like a year, a month and so on, until they tell the rows apart."""
+    ranges = {"year": (1000, 2400), "month": (1, 12), "day": (1, 31), "hour": (0, 24), "minute": (0, 59)}
+    ranges["second"] = (0, 59)
+    parts: dict[str, Column] = {}
+    stamp = np.zeros(len(table.columns[0].values))
+    for column in table.columns[:-1]:
+        if not ranges or column.name:
+            break
+        part = next(iter(ranges))
+        low, high = ranges.pop(part)
+        values = _month_numbers(column) if part == "month" or column.is_numeric else stamp * np.nan
+        if part == "month" and 12 < values.max() <= 366:
+            part, (low, high) = "yearday", (1, 366)
+            del ranges["day"]
+        if not (values.min() >= low and values.max() <= high and (values % 1 == 0).all()):
+            break
+        parts[part], stamp = column, stamp * 400 + values
+        if np.diff(stamp).all():
+            break
+    return parts if len(parts) > 1 else {}
+
+
+def _month_numbers(column: Column) -> NDArray[np.float64]:
+    if column.is_numeric:
+        return column.values.to_numpy()
+    return column.values.str.strip().str[:3].str.lower().map(_MONTH_NUMBERS).to_numpy(float)
+
+
+def join_parts(parts: dict[str, Column], table: Table) -> Times:
+    years = full_years(parts["year"].values.to_numpy(), table)
+    times = require_dates(from_parts(years), parts["year"], "is not a year. Correct it.")
+    if "month" not in parts and "day" in parts:
+        parts["yearday"] = parts.pop("day")
+    if "month" in parts:
+        months = _month_numbers(parts["month"])
+        times = require_dates(
+            from_parts(years, months), parts["month"], "is not a month. Correct or remove the row."
+        )
+        if "day" in parts:
+            times = from_parts(years, months, parts["day"].values.to_numpy())
+            require_dates(times, parts["day"], "is not a day of that month. Correct or remove the row.")
+    if "yearday" in parts and "day" not in parts:
+        days = parts["yearday"].values.to_numpy()
+        times = from_parts(years) + as_duration(
+            np.where((days >= 1) & (days < 367), days - 1, np.nan) * 86_400
+        )
+        require_dates(times, parts["yearday"], "is not a day of the year. Correct or remove the row.")
+    labels = ", ".join(column.name or str(column.number) for column in parts.values())
+    table.assume(f"Time is put together from columns {labels} ({', '.join(parts)}).", "time_column")
+    table.remove(*parts.values())
+    return times + time_of_day(parts)
+
+
+def time_of_day(parts: dict[str, Column]) -> Times:
+    seconds = np.zeros(1)
+    for part, length, most in (("hour", 3600, 24), ("minute", 60, 59), ("second", 1, 61)):
+        if part in parts:
+            values = parts[part].values.to_numpy()
+            if part == "hour" and np.nanmax(values) >= 100 and np.nanmax(values % 100) < 60:  # 1330
+                values = values // 100 + values % 100 / 60
+            if (wrong := (values < 0) | (values > most)).any():
+                line = parts[part].values.index[wrong.argmax()]
+                raise InputError(f"{parts[part].at(line)} is no {part}. Correct or remove the row.")
+            seconds = seconds + values * length
+    return as_duration(seconds)
+
+
+def unfold_months(table: Table, name: str) -> Times | None:
+    """Turn a year-by-month table into one column, and return its times. None for any other table."""
+    months = _month_columns(table.columns)
+    others = [column for column in table.columns if column.number not in {month.number for month in months}]
+    year = named_parts(table).get("year") or next(iter(others), None)
+    if not months or year is None or not year.is_numeric:
+        return None
+    years = year.values.to_numpy()
+    if not (np.nanmin(years) >= 1 and np.nanmax(years) < 3000 and not np.nanmax(years % 1)):
+        return None
+    if not months[0].name and not (np.nanmin(years) >= 1000 and np.median(np.abs(np.diff(years))) == 1):
+        return None
+    for column in months:
+        if not column.is_numeric:
+            raise InputError(f"{column.at(column.values.first_valid_index())} is not a number. Correct it.")
+    values = np.column_stack([column.values for column in months]).ravel()
+    left = "".join(f" {column.label.capitalize()} is left out." for column in others if column is not year)
+    table.assume(
+        f"Each row is a year and its twelve months, read as one monthly series.{left}", "time_column"
+    )
+    table.columns = [
+        Column(months[0].number, name, months[0].unit, pd.Series(values, year.values.index.repeat(12)))
+    ]
+    return from_parts(years[:, None], np.arange(1.0, 13)).ravel()
+
+
+def _month_columns(columns: list[Column]) -> list[Column]:
+    if not any(column.name for column in columns):
+        return columns[1:13] if len(columns) in (13, 14) else []
+    names = [words_of(column).removeprefix("month").strip().lstrip("0")[:3] for column in columns]
+    if all(month in names for month in MONTHS):
+        return [columns[names.index(month)] for month in MONTHS]
+    for start in range(1, len(columns) - 11):
+        found = names[start : start + 12]
+        for labels in (MONTHS, SEASONS, _MONTH_PAIRS, [str(number) for number in range(1, 13)]):
+            # Half is enough: the months of most European languages share that many with English.
+            if sum(name == label for name, label in zip(found, labels, strict=True)) >= 6:
+                return columns[start : start + 12]
+    return []

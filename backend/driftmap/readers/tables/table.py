@@ -1,0 +1,57 @@
+"""A table on its way from text to a dataset."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from driftmap.readers.assumptions import Assumption
+from driftmap.readers.tables.options import TableOptions
+
+
+@dataclass
+class Column:
+    """``values`` are floats or text, indexed by line number. ``name`` is empty if the file gives none."""
+
+    number: int
+    name: str
+    unit: str
+    values: "pd.Series[Any]"
+    description: str = ""
+
+    @property
+    def label(self) -> str:
+        return f"column {self.name!r}" if self.name else f"column {self.number}"
+
+    @property
+    def is_numeric(self) -> bool:
+        return self.values.dtype.kind == "f"
+
+    def at(self, line: Any) -> str:
+        """Where a cell is and what it holds, to open a message."""
+        value = self.values[line]
+        shown = f"{value:.14g}" if self.is_numeric else repr(excerpt(value))
+        return f"Line {line}, {self.label}: {shown}"
+
+
+@dataclass
+class Table:
+    """``remarks`` is the text above and below the rows."""
+
+    options: TableOptions
+    columns: list[Column] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    assumptions: list[Assumption] = field(default_factory=list)
+
+    def assume(self, text: str, option: str | None = None, value: object = None) -> None:
+        taken = None if value is None else str(value)
+        self.assumptions.append(Assumption(text=text, option=option, value=taken))
+
+    def remove(self, *used: Column) -> None:
+        numbers = {column.number for column in used}
+        self.columns = [column for column in self.columns if column.number not in numbers]
+
+
+def excerpt(text: str, length: int = 60) -> str:
+    text = " ".join(text[: 10 * length].split())
+    return text if len(text) <= length else text[: length - 1] + "…"

@@ -1,0 +1,109 @@
+"""A workbook's sheet as tab-separated text, so that one reader serves both."""
+
+import re
+import zipfile
+import zlib
+from pathlib import Path
+
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
+
+from driftmap.core.errors import InputError
+from driftmap.readers.tables.limits import (
+    MAX_SHEET_CELLS,
+    MAX_WORKBOOK_BYTES,
+    MAX_WORKBOOK_MEMBERS,
+    check_limit,
+)
+from driftmap.readers.tables.table import Table
+
+_XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
+_MAIN_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
+_BREAKS = str.maketrans('\t\n\r"', "   '")
+_ROW = re.compile(rb'row [^>]*?\br="(\d+)"')
+_FAR_COLUMN = re.compile(rb' r="([A-Z]{2,3})\d')
+
+
+def is_workbook(path: Path) -> bool:
+    """By content: xlsx, xlsb and ods are zips with a known member."""
+    with path.open("rb") as file:
+        signature = file.read(4)
+    if signature != b"PK\x03\x04":
+        return signature == _XLS_SIGNATURE
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return not _MAIN_PARTS.isdisjoint(archive.namelist())
+    except zipfile.BadZipFile:
+        return False
+
+
+def sheet_text(path: Path, table: Table) -> str:
+    try:
+        _check_size(path)
+        with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
+            sheet = _choose(workbook, table)
+            check_limit(
+                (sheet.total_height + 1) * (sheet.total_width + 1), MAX_SHEET_CELLS, "cells in a sheet"
+            )
+            rows = sheet.to_python(skip_empty_area=False)
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(
+            f"The workbook cannot be read ({error}). Save it again, without a password."
+        ) from None
+    return "".join("\t".join(map(_as_text, row)) + "\n" for row in rows)
+
+
+def _as_text(cell: object) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0")
+    return cell.translate(_BREAKS) if isinstance(cell, str) else str(cell)
+
+
+def _check_size(path: Path) -> None:
+    check_limit(path.stat().st_size, MAX_WORKBOOK_BYTES, "bytes")
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        members = archive.infolist()
+        check_limit(len(members), MAX_WORKBOOK_MEMBERS, "parts")
+        check_limit(sum(member.file_size for member in members), MAX_WORKBOOK_BYTES, "bytes when unpacked")
+        for member in members:
+            if re.fullmatch(r"xl/worksheets/[^/]+\.xml", member.filename):
+                check_limit(
+                    _extent(archive, member), 3 * MAX_SHEET_CELLS, "cells in a sheet, empty ones included"
+                )
+
+
+def _extent(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> int:
+    """The parser allocates a sheet's whole rectangle, so one stray cell far away would exhaust memory."""
+    rows, columns = 1, 26
+    with archive.open(member) as sheet:
+        while chunk := sheet.read(2**23):
+            filled = (
+                chunk[: chunk.rfind(b"</c>") + 1] or chunk
+            )  # formatted, empty rows at the end do not count
+            if last := _ROW.search(filled, max(0, filled.rfind(b"<row "))):
+                rows = max(rows, int(last[1]))
+            for letters in set(_FAR_COLUMN.findall(filled)):
+                columns = max(
+                    columns, sum((code - 64) * 26**power for power, code in enumerate(letters[::-1]))
+                )
+    return rows * columns
+
+
+def _choose(workbook: CalamineWorkbook, table: Table) -> CalamineSheet:
+    names = [sheet.name for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    listed = "; ".join(f"{number}: {name}" for number, name in enumerate(names, 1))
+    if wanted := table.options.sheet:
+        known = {str(number): name for number, name in enumerate(names, 1)}
+        known |= {name.strip().casefold(): name for name in names}
+        if (name := known.get(wanted.strip().casefold())) is None:
+            raise InputError(f"There is no sheet {wanted!r}. Set sheet to one of {listed}.", "sheet")
+        names = [name]
+    if not names:
+        raise InputError("The workbook has no sheet of cells.")
+    sheets = (workbook.get_sheet_by_name(name, load_merged_cells=False) for name in names)
+    sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+    if len(workbook.sheet_names) > 1:
+        reason = "" if wanted else ", the largest"
+        table.assume(f"Sheet {sheet.name!r} is read{reason}. The sheets are {listed}.", "sheet", sheet.name)
+    return sheet
