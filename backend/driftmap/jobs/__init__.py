@@ -1,0 +1,1 @@
+"""The queue: imports and jobs as shards under leases, and the workers that run them."""

@@ -1,12 +1,13 @@
 """Connections to SQLite or PostgreSQL."""
 
+import json
+from functools import partial
 from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 
 from driftmap.store.settings import Settings
 
-SQLITE_PRAGMAS = ("journal_mode=WAL", "foreign_keys=ON", "synchronous=NORMAL")
 BUSY_SECONDS = 30
 
 
@@ -19,33 +20,49 @@ def database_url(settings: Settings) -> URL:
 
 def connect(settings: Settings) -> Engine:
     url = database_url(settings)
-    if url.get_backend_name() != "sqlite":
-        return create_engine(
-            url,
-            pool_pre_ping=True,
-            max_overflow=20,
-            hide_parameters=True,
-            connect_args={
-                "connect_timeout": 5,
-                # A process that is paused inside a transaction must not keep its row locks.
-                "options": f"-c idle_in_transaction_session_timeout={int(settings.lease_seconds * 1000)}",
-            },
+    # Tags are searched as the text of their JSON, so it must keep their letters.
+    shared: dict[str, Any] = {
+        "hide_parameters": True,
+        "json_serializer": partial(json.dumps, ensure_ascii=False),
+    }
+    if url.get_backend_name() == "sqlite":
+        engine = create_engine(
+            url, pool_size=16, max_overflow=-1, connect_args={"timeout": BUSY_SECONDS}, **shared
         )
-    engine = create_engine(url, max_overflow=-1, hide_parameters=True, connect_args={"timeout": BUSY_SECONDS})
-    event.listen(engine, "connect", _configure_sqlite)
-    event.listen(engine, "begin", _begin_sqlite)
+        event.listen(engine, "connect", _configure_sqlite)
+        event.listen(engine, "begin", _begin_sqlite)
+        return engine
+    engine = create_engine(
+        url, pool_pre_ping=True, pool_size=8, max_overflow=12, connect_args={"connect_timeout": 5}, **shared
+    )
+    event.listen(engine, "begin", partial(_begin_postgresql, int(settings.lease_seconds * 1000)))
     return engine
 
 
 def _configure_sqlite(connection: Any, _record: object) -> None:
     connection.isolation_level = None
-    for pragma in SQLITE_PRAGMAS:
-        connection.execute(f"PRAGMA {pragma}")
+    # SQLite's own knows only ASCII.
+    connection.create_function("lower", 1, lambda text: text and text.lower(), deterministic=True)
+    connection.execute("PRAGMA journal_mode=WAL")
+    connection.execute("PRAGMA foreign_keys=ON")
 
 
 def _begin_sqlite(connection: Connection) -> None:
+    options = connection.get_execution_options()
+    if not options.get("writes"):
+        connection.exec_driver_sql("BEGIN")
+        return
+    connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if options.get('synced', True) else 'NORMAL'}")
     # A transaction that reads and then writes fails at once if another wrote in between; one that takes
     # the write lock first waits its turn.
-    connection.exec_driver_sql(
-        "BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN"
-    )
+    connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+
+def _begin_postgresql(lease_milliseconds: int, connection: Connection) -> None:
+    options = connection.get_execution_options()
+    if options.get("writes"):
+        # A process that is paused inside a transaction must not keep its row locks.
+        settings = f"SET LOCAL idle_in_transaction_session_timeout = {lease_milliseconds}"
+        if not options.get("synced", True):
+            settings += "; SET LOCAL synchronous_commit = off"
+        connection.exec_driver_sql(settings)

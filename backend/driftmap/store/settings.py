@@ -5,8 +5,10 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from platformdirs import user_data_path
-from pydantic import ByteSize, Field, field_validator
+from pydantic import ByteSize, Field, HttpUrl, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from driftmap.core.errors import InputError
 
 
 class Settings(BaseSettings):
@@ -22,11 +24,14 @@ class Settings(BaseSettings):
     token: str | None = Field(
         None, repr=False, description="An administrator's token. By default, one kept in the data folder."
     )
+    public_url: HttpUrl | None = Field(None, description="The address at which the team reaches the server.")
+    allowed_hosts: str = Field("", description="Further host names that it answers to, separated by commas.")
     import_roots: Annotated[list[Path], NoDecode] = Field(
         [], description="Folders that an administrator may import from over HTTP, separated as in PATH."
     )
     max_upload: ByteSize = Field(ByteSize(64 * 2**30), description="The largest upload, such as 64GiB.")
     demo: Literal["full", "small", "none"] = Field("full", description="The demo made at first start.")
+    threads: int | None = Field(None, ge=1, description="Threads of a worker. By default, one per core.")
     lease_seconds: float = Field(15, gt=0, description="How long a silent worker keeps its shards.")
     log_format: Literal["text", "json"] = Field("text", description="json writes one object per line.")
     log_level: Literal["debug", "info", "warning", "error"] = "info"
@@ -45,3 +50,12 @@ class Settings(BaseSettings):
     def embedded(self) -> bool:
         """Whether the server runs its own worker."""
         return self.broker_url is None
+
+
+def load_settings(data_dir: Path | None = None) -> Settings:
+    """The environment's settings, with the data folder that a command was given."""
+    try:
+        return Settings(**{"data_dir": data_dir} if data_dir else {})  # type: ignore[arg-type]
+    except ValidationError as error:
+        faults = (f"DRIFTMAP_{str(item['loc'][0]).upper()}: {item['msg']}" for item in error.errors())
+        raise InputError("; ".join(faults)) from None

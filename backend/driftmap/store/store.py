@@ -1,25 +1,129 @@
 """The database and the data folder, as one object that the API and the workers share."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from threading import RLock
+from typing import Any, TypeVar
 
+import xarray as xr
+from sqlalchemy import Connection, Row, bindparam, select
 from sqlalchemy.orm import Session, sessionmaker
 
+from driftmap.core.errors import ConflictError, InputError, NotFoundError
+from driftmap.registry import METHODS
 from driftmap.store.database import connect
+from driftmap.store.folders import Folders
+from driftmap.store.models import Dataset, Job
+from driftmap.store.netcdf import open_stored
+from driftmap.store.results import FinishedJob, memo
 from driftmap.store.settings import Settings
+
+Record = TypeVar("Record", Dataset, Job)
+
+OPEN_DATASETS = 16
+OPEN_JOBS = 12
+
+_JOB_TO_OPEN = (
+    select(Job.id, Job.name, Job.status, Job.kind, Job.run, Job.flux, Job.method, Job.resolved)
+    .add_columns(Job.input_checksum, Job.dataset_id, Dataset.name.label("dataset_name"), Dataset.synthetic)
+    .join(Job.dataset)
+    .where(Job.id == bindparam("id"))
+)
 
 
 class Store:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        settings.data_dir.mkdir(parents=True, exist_ok=True)
+        self.folders = Folders(settings.data_dir)
+        self.folders.create()
         self.engine = connect(settings)
         self._reader = sessionmaker(self.engine)
         self._writer = sessionmaker(self.engine.execution_options(writes=True), expire_on_commit=False)
+        self._unsynced = self.engine.execution_options(writes=True, synced=False)
+        # SQLite makes a second writer sleep and try again; a lock hands over at once.
+        is_sqlite = self.engine.dialect.name == "sqlite"
+        self._turn: AbstractContextManager[Any] = RLock() if is_sqlite else nullcontext()
+        self._datasets = memo(OPEN_DATASETS)
+        self._jobs = memo(OPEN_JOBS)
 
     def read(self) -> Session:
         """A session for queries, to use in a ``with`` block."""
         return self._reader()
 
-    def write(self) -> AbstractContextManager[Session]:
+    @contextmanager
+    def write(self) -> Iterator[Session]:
         """A transaction, committed when its ``with`` block ends. On SQLite, one runs at a time."""
-        return self._writer.begin()
+        with self._turn, self._writer.begin() as session:
+            yield session
+
+    @contextmanager
+    def write_quickly(self) -> Iterator[Connection]:
+        """A transaction that a power cut may undo, for work that would simply be done again."""
+        with self._turn, self._unsynced.begin() as connection:
+            yield connection
+
+    def open_dataset(self, dataset_id: str) -> xr.Dataset:
+        with self.read() as session:
+            require_ready(find(session, Dataset, dataset_id))
+        return self.dataset_file(dataset_id)
+
+    def dataset_file(self, dataset_id: str) -> xr.Dataset:
+        """The working copy of a dataset that is known to be ready."""
+        return self._datasets(dataset_id, lambda: open_stored(self.folders.dataset(dataset_id)))
+
+    def finished_job(self, job_id: str, *kinds: str) -> FinishedJob:
+        """A succeeded job of one of these kinds, or of any if none is given."""
+        with self.engine.connect() as connection:
+            job = connection.execute(_JOB_TO_OPEN, {"id": job_id}).first()
+        if job is None:
+            raise _unknown(Job, job_id)
+        if kinds and job.kind not in kinds:
+            raise InputError(
+                f"Job {job_id} ran {job.method}, which gives a {job.kind} result. "
+                f"This needs a job with a {' or '.join(kinds)} result."
+            )
+        if job.status != "succeeded":
+            cure = "Wait until it has succeeded." if job.status in ("queued", "running") else "Run it again."
+            raise ConflictError(f"Job {job_id} has no result: its status is {job.status}. {cure}")
+        return self._jobs((job.id, job.run, job.name, job.dataset_name), lambda: self._open_job(job))
+
+    def _open_job(self, job: Row[Any]) -> FinishedJob:
+        analysis = METHODS[job.method].parse(**job.resolved)
+        dataset = self.dataset_file(job.dataset_id)
+        return FinishedJob(
+            id=job.id,
+            name=job.name,
+            flux=job.flux,
+            kind=job.kind,
+            dataset_id=job.dataset_id,
+            dataset_name=job.dataset_name,
+            input_checksum=job.input_checksum,
+            synthetic=job.synthetic,
+            analysis=analysis,
+            dataset=dataset,
+            inputs=analysis.select(dataset, job.flux),
+            result=open_stored(self.folders.result(job.id)),
+        )
+
+
+def find(session: Session, table: type[Record], identifier: str, lock: bool = False) -> Record:
+    """A dataset or job by its id. ``lock`` keeps others from changing it until the transaction ends."""
+    record = session.get(
+        table, identifier, with_for_update={"key_share": True} if lock else None, populate_existing=lock
+    )
+    if record is None:
+        raise _unknown(table, identifier)
+    return record
+
+
+def require_ready(dataset: Dataset) -> Dataset:
+    if dataset.status == "importing":
+        raise ConflictError(f"{dataset.name} is still importing. Wait until it is ready.", "dataset")
+    if dataset.status == "failed":
+        raise ConflictError(f"{dataset.name} could not be imported. {dataset.error}", "dataset")
+    return dataset
+
+
+def _unknown(table: type[Dataset | Job], identifier: str) -> NotFoundError:
+    noun = table.__name__.lower()
+    return NotFoundError(f"There is no {noun} {identifier!r}. Check the id; it may have been deleted.", noun)

@@ -1,0 +1,38 @@
+"""The web application."""
+
+import pkgutil
+from importlib import import_module
+
+from fastapi import Depends, FastAPI
+
+from driftmap import __version__
+from driftmap.api import errors, guards, routes, static
+from driftmap.api.access import viewer
+from driftmap.jobs.broker import Broker
+from driftmap.store.settings import Settings
+from driftmap.store.store import Store
+
+PREFIX = "/api/v1"
+
+
+def create_app(settings: Settings) -> FastAPI:
+    """The app on a store that ``store.schema.open_store`` has prepared. It connects on first use."""
+    app = FastAPI(
+        title="Driftmap",
+        version=__version__,
+        summary="Reconstruct the drift and diffusion behind gridded heat fluxes and time series.",
+        docs_url=None,
+        redoc_url=None,
+        responses=errors.RESPONSES,
+    )
+    app.state.store = Store(settings)
+    app.state.broker = Broker(settings)
+    for found in pkgutil.iter_modules(routes.__path__):
+        module = import_module(f"{routes.__name__}.{found.name}")
+        if hasattr(module, "router"):
+            signed_in = [] if getattr(module, "PUBLIC", False) else [Depends(viewer)]
+            app.include_router(module.router, prefix=PREFIX, dependencies=signed_in)
+    static.install(app)
+    errors.install(app)
+    guards.install(app, settings)
+    return app

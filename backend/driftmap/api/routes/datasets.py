@@ -1,0 +1,91 @@
+"""Listing, describing and deleting datasets."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi.concurrency import run_in_threadpool
+from sqlalchemy import select
+from sqlalchemy.orm import contains_eager, undefer
+
+from driftmap import readers
+from driftmap.api.access import Member, require_owner
+from driftmap.api.dependencies import StoreDep
+from driftmap.api.encoders import json_response
+from driftmap.api.listing import Page, equal_where_given
+from driftmap.api.schemas.datasets import Dataset, DatasetChange, DatasetQuery
+from driftmap.api.waiting import Wait, until_ended
+from driftmap.jobs import datasets
+from driftmap.store import models
+from driftmap.store.accounts import User
+from driftmap.store.store import Store, find, require_ready
+
+router = APIRouter(prefix="/datasets", tags=["Datasets"])
+
+
+def describe(store: Store, dataset_id: str) -> Dataset:
+    with store.read() as session:
+        return Dataset.of(find(session, models.Dataset, dataset_id))
+
+
+@router.get("")
+def list_datasets(query: Annotated[DatasetQuery, Query()], store: StoreDep) -> Page[Dataset]:
+    """The team's datasets, newest first. `q` searches names, notes and owners."""
+    table = models.Dataset
+    matching = (
+        select(table)
+        .outerjoin(table.owner)
+        .options(contains_eager(table.owner), undefer(table.job_count))
+        .where(query.found_in(table.id, table.name, table.note, User.name))
+        .where(*equal_where_given((table.owner_id, query.owner)))
+        .order_by(table.created_at.desc(), table.id)
+    )
+    if query.status:
+        matching = matching.where(table.status.in_(query.status))
+    with store.read() as session:
+        page = query.page(session, matching)
+        return Page[Dataset](**page | {"items": list(map(Dataset.of, page["items"]))})
+
+
+@router.get("/{dataset_id}")
+async def get_dataset(dataset_id: str, store: StoreDep, wait: Wait = 0) -> Dataset:
+    """A dataset, with the state of its import."""
+    await until_ended(store, models.Dataset, dataset_id, wait)
+    return await run_in_threadpool(describe, store, dataset_id)
+
+
+@router.get("/{dataset_id}/preview", response_model=readers.Summary)
+def get_preview(dataset_id: str, store: StoreDep) -> Response:
+    """What the import found and assumed, with a small map or plot of each variable."""
+    with store.read() as session:
+        return json_response(require_ready(find(session, models.Dataset, dataset_id)).preview)
+
+
+@router.patch("/{dataset_id}")
+def change_dataset(dataset_id: str, change: DatasetChange, person: Member, store: StoreDep) -> Dataset:
+    """Rename a dataset or change its note. Its data never changes."""
+    with store.write() as session:
+        dataset = find(session, models.Dataset, dataset_id, lock=True)
+        require_owner(person, dataset.owner_id)
+        for name, value in change.model_dump(exclude_none=True).items():
+            setattr(dataset, name, value)
+    return describe(store, dataset_id)
+
+
+@router.delete("/{dataset_id}", status_code=204)
+def delete_dataset(
+    dataset_id: str,
+    person: Member,
+    store: StoreDep,
+    confirm: Annotated[bool, Query(description="Delete its jobs and their results too.")] = False,
+) -> None:
+    """Delete a dataset, or stop its import. One that has jobs gives 409 unless confirmed."""
+    with store.read() as session:
+        require_owner(person, find(session, models.Dataset, dataset_id).owner_id)
+        jobs = session.scalars(select(models.Job).where(models.Job.dataset_id == dataset_id)).all()
+    others = sum(job.owner_id != person.id for job in jobs)
+    if others and person.role != "administrator":
+        raise HTTPException(
+            403,
+            f"Other people have jobs on this dataset ({others}). They or an administrator must delete those.",
+        )
+    datasets.delete(store, dataset_id, [job.id for job in jobs] if confirm else [])

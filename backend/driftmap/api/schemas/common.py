@@ -1,0 +1,56 @@
+"""Shapes that datasets and jobs share."""
+
+from collections.abc import Iterable
+from functools import reduce
+from operator import or_
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, create_model
+
+from driftmap.jobs.datasets import LONGEST_NAME
+
+# PostgreSQL cannot store NUL.
+Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
+_Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00-\x1f]*$")]
+Name = Annotated[_Line, Field(max_length=LONGEST_NAME)]
+Note = Annotated[Text, Field(max_length=10_000)]
+Tags = Annotated[list[Annotated[_Line, Field(max_length=50)]], Field(max_length=20)]
+
+
+class Answer(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Owner(Answer):
+    id: str
+    name: str
+
+
+class Choice(BaseModel):
+    """An entry of a registry, with what a form needs."""
+
+    name: str
+    title: str
+    description: str
+    schema_: dict[str, Any] = Field(alias="schema", description="The JSON Schema of its parameters.")
+
+    @staticmethod
+    def fields_of(name: str, model: Any) -> dict[str, Any]:
+        schema = model.model_json_schema()
+        description = " ".join(schema.get("description", "").split())
+        return {"name": name, "title": model.title, "description": description, "schema": schema}
+
+
+def documented_as(shape: Any) -> BeforeValidator:
+    """Show this shape in the schema, for a value that is checked later, with a better message."""
+    return BeforeValidator(lambda value: value, json_schema_input_type=shape)
+
+
+def with_each(shared: type[BaseModel], models: Iterable[type[BaseModel]], suffix: str) -> Any:
+    """The union of the models, each with the shared fields added."""
+    joined = [create_model(f"{model.__name__}{suffix}", __base__=(shared, model)) for model in models]
+    return reduce(or_, joined or [shared])

@@ -1,0 +1,121 @@
+"""``driftmap serve``."""
+
+import errno
+import os
+import signal
+import socket
+import sys
+import webbrowser
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from threading import Thread
+from typing import Annotated
+
+import typer
+from filelock import FileLock, Timeout
+
+from driftmap.cli.data_dir import DataDir
+from driftmap.core.errors import ConflictError, InputError
+from driftmap.core.logs import configure_logs
+from driftmap.jobs.supervisor import Supervisor
+from driftmap.store.folders import Folders
+from driftmap.store.local_server import LocalServer, announce, find_local_server, kept_token
+from driftmap.store.settings import Settings, load_settings
+
+SHUTDOWN_SECONDS = 2
+
+
+def command(
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8000,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    data_dir: DataDir = None,
+    browser: Annotated[bool, typer.Option(help="Open the dashboard.")] = True,
+) -> None:
+    """Run the dashboard and the REST API, with a worker unless DRIFTMAP_BROKER_URL names a team's broker."""
+    settings = load_settings(data_dir)
+    Folders(settings.data_dir).create()
+    with ExitStack() as held:
+        if settings.embedded:
+            _hold_data_folder(settings, held)
+        listener = held.enter_context(_listen(host, port))
+        # Output that is not a terminal may be a log, so it shows only a token that nobody knows yet.
+        show_token = sys.stdout.isatty() or (settings.embedded and not settings.token)
+        token = settings.token or kept_token(settings.data_dir)
+        settings = settings.model_copy(update={"token": token})
+        configure_logs(settings.log_format, settings.log_level, token)
+        local = LocalServer(_url(listener), token)
+        public = LocalServer(str(settings.public_url or local.url).rstrip("/"), token)
+
+        def on_ready() -> None:
+            announce(settings.data_dir, local)
+            print(f"Driftmap is running at {public.link if show_token else public.url}")
+            print(f"Its data is in {settings.data_dir}. Stop it with Ctrl-C.", flush=True)
+            if browser and settings.embedded:
+                Thread(target=_open_browser, args=(local.link,), daemon=True).start()
+
+        _run(settings, listener, on_ready, held)
+
+
+def _run(settings: Settings, listener: socket.socket, on_ready: Callable[[], None], held: ExitStack) -> None:
+    supervisor = Supervisor(settings)
+    if settings.embedded:
+        supervisor.start()  # first, so that it loads its libraries while this process loads its own
+        held.callback(supervisor.stop)
+
+    import uvicorn
+
+    from driftmap.api.app import create_app
+    from driftmap.jobs.demo import ensure_demo
+    from driftmap.jobs.presence import live_workers
+    from driftmap.store.schema import open_store
+
+    store = open_store(settings)
+    ensure_demo(store)
+    supervisor.is_beating = lambda: bool(live_workers(store))
+    config = uvicorn.Config(
+        create_app(settings),
+        log_config=None,
+        access_log=not settings.embedded or settings.log_level == "debug" or settings.log_format == "json",
+        timeout_graceful_shutdown=SHUTDOWN_SECONDS,
+        timeout_keep_alive=75,  # longer than clients and proxies keep theirs, so that they close first
+        server_header=False,
+    )
+    # uvicorn raises the signal again once it has stopped, which must not skip stopping the worker.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    on_ready()
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(config).run([listener])
+
+
+def _hold_data_folder(settings: Settings, held: ExitStack) -> None:
+    try:
+        held.enter_context(FileLock(settings.data_dir / "server.lock", timeout=0))
+    except Timeout:
+        other = find_local_server(settings.data_dir)
+        where = f" at {other.link if sys.stdout.isatty() else other.url}" if other else ""
+        raise ConflictError(
+            f"Driftmap is already running on {settings.data_dir}{where}. Use it, or choose another --data-dir."
+        ) from None
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            message = f"Port {port} is in use. Stop the program that has it, or choose another with --port."
+        else:
+            message = f"Cannot listen on {host}:{port} ({error.strerror}). Check --host and --port."
+        raise InputError(message, "port") from None
+
+
+def _url(listener: socket.socket) -> str:
+    address, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address, address)
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def _open_browser(link: str) -> None:
+    # Without a desktop, webbrowser would start a text browser in this terminal.
+    if sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY", "BROWSER"}:
+        webbrowser.open(link)

@@ -1,0 +1,115 @@
+"""Adding and deleting datasets."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import delete as delete_rows
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from driftmap import readers
+from driftmap.core.analysis import Progress
+from driftmap.core.errors import ConflictError, InputError
+from driftmap.jobs import leases
+from driftmap.jobs.conversion import convert
+from driftmap.store.base import new_id
+from driftmap.store.cleanup import cleared_afterwards
+from driftmap.store.folders import publish
+from driftmap.store.models import Dataset, Job
+from driftmap.store.store import Store, find
+
+LONGEST_NAME = 200
+
+
+def checked_options(options: dict[str, Any]) -> dict[str, Any]:
+    """The reading options that were given, as JSON."""
+    return readers.OpenOptions.parse(**options).model_dump(mode="json", exclude_unset=True)
+
+
+def default_name(paths: Sequence[str]) -> str:
+    first = min(Path(path).name for path in paths)[: LONGEST_NAME - 20]
+    return first if len(paths) == 1 else f"{first} and {len(paths) - 1} more"
+
+
+def sizes_on_server(paths: Sequence[Path]) -> dict[str, int]:
+    """The size of each file or folder, by its absolute path."""
+    for path in paths:
+        if not (path.is_file() or path.is_dir()):
+            raise InputError(f"There is no file or folder {path} on the server. Check the path.", "paths")
+    return {
+        str(path.absolute()): sum(file.stat().st_size for file in (path, *path.rglob("*")) if file.is_file())
+        for path in paths
+    }
+
+
+def enqueue(session: Session, dataset: Dataset) -> str:
+    """Record a dataset and queue its import."""
+    session.add(dataset)
+    session.flush()
+    leases.enqueue(session, dataset.id, "import", dataset.owner_id, cost=sum(dataset.originals.values()))
+    return dataset.id
+
+
+def derive(store: Store, dataset_id: str, options: dict[str, Any], name: str | None, owner_id: str) -> str:
+    """Queue a new dataset from the same originals."""
+    options = checked_options(options)
+    with store.write() as session:
+        parent = find(session, Dataset, dataset_id, lock=True)
+        if parent.source == "synthetic":
+            raise ConflictError(
+                "A generated dataset has no original files. Generate one with other parameters."
+            )
+        shared = {column: getattr(parent, column) for column in ("source", "upload_id", "originals")}
+        return enqueue(
+            session, Dataset(name=name or parent.name, owner_id=owner_id, options=options, **shared)
+        )
+
+
+def import_now(
+    store: Store,
+    paths: Sequence[Path],
+    options: dict[str, Any],
+    name: str | None,
+    owner_id: str,
+    progress: Progress,
+) -> Dataset:
+    """Import files on this machine in this process. They stay where they are. A failure leaves nothing."""
+    originals, options, dataset_id = sizes_on_server(paths), checked_options(options), new_id()
+    with cleared_afterwards(store, [dataset_id]):
+        target = store.folders.work(dataset_id) / "dataset.nc"
+        columns = convert(paths, options, target, progress)
+        dataset = Dataset(
+            id=dataset_id,
+            name=name or default_name(list(originals)),
+            owner_id=owner_id,
+            source="server",
+            originals=originals,
+            options=options,
+            status="ready",
+            progress=1,
+            size=publish(target, store.folders.dataset(dataset_id)),
+            **columns,
+        )
+        with store.write() as session:
+            session.add(dataset)
+    return dataset
+
+
+def delete(store: Store, dataset_id: str, confirmed_jobs: Sequence[str]) -> None:
+    """Delete a dataset with the jobs that the user was told of. Files on the server's disk are left alone."""
+    with store.read() as session:
+        known = find(session, Dataset, dataset_id)
+    identifiers = [*confirmed_jobs, known.id, *filter(None, [known.upload_id])]
+    with cleared_afterwards(store, identifiers), store.write() as session:
+        dataset = find(session, Dataset, dataset_id, lock=True)
+        job_ids = session.scalars(select(Job.id).where(Job.dataset_id == dataset_id).with_for_update()).all()
+        if not set(job_ids) <= set(confirmed_jobs):
+            jobs = "1 job, whose result" if len(job_ids) == 1 else f"{len(job_ids)} jobs, whose results"
+            raise ConflictError(
+                f"{dataset.name} has {jobs} would be deleted with it. To go ahead, repeat with confirm=true.",
+                "confirm",
+            )
+        leases.withdraw(session, [dataset_id, *job_ids])
+        session.execute(delete_rows(Job).where(Job.dataset_id == dataset_id))
+        session.delete(dataset)

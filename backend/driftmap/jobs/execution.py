@@ -1,0 +1,187 @@
+"""Running a job's shards: plan, then for each stage compute and combine. The last combine stores the result.
+
+Each does its work, then records it in one transaction that counts only if the lease still holds.
+"""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from sqlalchemy import bindparam, update
+from sqlalchemy.orm import Session
+
+from driftmap.core.analysis import Analysis, Arrays, Inputs, Stage
+from driftmap.core.errors import DriftmapError
+from driftmap.jobs import leases, lifecycle
+from driftmap.jobs.failures import persistently
+from driftmap.jobs.leases import Lease
+from driftmap.jobs.scratch import Scratch, ScratchLostError
+from driftmap.registry import METHODS
+from driftmap.store import netcdf
+from driftmap.store.base import now
+from driftmap.store.cleanup import clear
+from driftmap.store.folders import publish
+from driftmap.store.models import Job
+from driftmap.store.results import memo
+from driftmap.store.store import Store, find
+
+JOBS_IN_MEMORY = 4
+MOST_RESTARTS = 2
+LONGEST_FACT = 200
+
+log = logging.getLogger(__name__)
+
+_LOCK_JOB = update(Job).where(Job.id == bindparam("job")).values(shards_done=Job.shards_done + 1)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    analysis: Analysis
+    inputs: Inputs
+    stages: Sequence[Stage]
+
+
+class JobExecutor:
+    def __init__(self, store: Store, on_new_shards: Callable[[], None]) -> None:
+        self.store, self.on_new_shards = store, on_new_shards
+        self.forget()
+
+    def forget(self) -> None:
+        """Free the recipes and states that are kept between shards."""
+        self._recipes, self._states = memo(JOBS_IN_MEMORY), memo(JOBS_IN_MEMORY)
+
+    def execute(self, lease: Lease) -> None:
+        try:
+            {"plan": self._plan, "compute": self._compute, "combine": self._combine}[lease.action](lease)
+        except ScratchLostError:
+            self._conclude(lease, lambda session, job: _restart(session, job, lease.cost))
+
+    def fail(self, lease: Lease, error: DriftmapError) -> None:
+        self._conclude(lease, lambda session, job: lifecycle.end(session, job, "failed", error))
+
+    def _plan(self, lease: Lease) -> None:
+        persistently(lambda: self._mark_running(lease))
+        analysis, inputs = self._load(lease, "parameters")
+        analysis.check(inputs)
+        analysis = analysis.resolve(inputs)
+        stages = analysis.stages(inputs)
+        self._scratch(lease).folder.mkdir(parents=True, exist_ok=True)
+        total = 1 + sum(len(stage.shards) + 1 for stage in stages)
+        self._open_stage(lease, stages, 0, resolved=analysis.model_dump(mode="json"), shards_total=total)
+
+    def _compute(self, lease: Lease) -> None:
+        stage = self._recipe(lease).stages[lease.stage]
+        part = stage.compute(self._state(lease), stage.shards[lease.number])
+        self._scratch(lease).save(f"part-{lease.stage}-{lease.number}", part)
+        persistently(lambda: self._advance(lease, None))
+
+    def _combine(self, lease: Lease) -> None:
+        recipe, scratch, state = self._recipe(lease), self._scratch(lease), self._state(lease)
+        if recipe.stages:
+            stage = recipe.stages[lease.stage]
+            parts = (scratch.load(f"part-{lease.stage}-{number}") for number in range(len(stage.shards)))
+            state = stage.combine(state, parts)
+        if lease.stage + 1 < len(recipe.stages):
+            scratch.save(f"state-{lease.stage + 1}", state)
+            self._open_stage(lease, recipe.stages, lease.stage + 1)
+            return
+        result, written = recipe.analysis.assemble(recipe.inputs, state), scratch.aside()
+        netcdf.write(result, written)
+        size = publish(written, self.store.folders.result(lease.subject_id))
+
+        def succeed(session: Session, job: Job) -> None:
+            lifecycle.end(session, job, "succeeded")
+            job.size, job.summary = size, _summary(result)
+
+        self._conclude(lease, succeed)
+
+    def _scratch(self, lease: Lease) -> Scratch:
+        return Scratch(self.store.folders.work(lease.subject_id) / lease.run)
+
+    def _load(self, lease: Lease, column: str) -> tuple[Analysis, Inputs]:
+        def read() -> Job:
+            with self.store.read() as session:
+                return find(session, Job, lease.subject_id)
+
+        job = persistently(read)
+        if job.run != lease.run:
+            raise DriftmapError("The job has been started again.")
+        analysis = METHODS[job.method].parse(**getattr(job, column))
+        return analysis, analysis.select(self.store.dataset_file(job.dataset_id), job.flux)
+
+    def _recipe(self, lease: Lease) -> Recipe:
+        def make() -> Recipe:
+            analysis, inputs = self._load(lease, "resolved")
+            return Recipe(analysis, inputs, analysis.stages(inputs))
+
+        return self._recipes(lease.run, make)
+
+    def _state(self, lease: Lease) -> Arrays:
+        if lease.stage == 0:
+            return {}
+        return self._states(
+            (lease.run, lease.stage), lambda: self._scratch(lease).load(f"state-{lease.stage}")
+        )
+
+    def _mark_running(self, lease: Lease) -> None:
+        queued = (Job.id == lease.subject_id, Job.run == lease.run, Job.status == "queued")
+        with self.store.write_quickly() as connection:
+            connection.execute(update(Job).where(*queued).values(status="running", started_at=now()))
+
+    def _open_stage(self, lease: Lease, stages: Sequence[Stage], index: int, **columns: Any) -> None:
+        count = len(stages[index].shards) if stages else 0
+        columns["stage"] = stages[index].name if stages else None
+        persistently(lambda: self._advance(lease, (index, count), **columns))
+        if count > 1:
+            self.on_new_shards()
+
+    def _advance(self, lease: Lease, opening: tuple[int, int] | None, **columns: Any) -> None:
+        """Count a shard as done. Queue a stage that opens, or the combine of one that is over."""
+        stage, count = opening or (lease.stage, 0)
+        with self.store.write_quickly() as connection:
+            connection.execute(_LOCK_JOB, {"job": lease.subject_id, **columns})
+            if not leases.settle(connection, lease):
+                connection.rollback()
+            elif count:
+                leases.follow(connection, lease, "compute", stage, count)
+            elif not leases.any_left(connection, lease.subject_id):
+                leases.follow(connection, lease, "combine", stage)
+
+    def _conclude(self, lease: Lease, change: Callable[[Session, Job], None]) -> None:
+        def record() -> Job | None:
+            with self.store.write() as session:
+                job = session.get(Job, lease.subject_id, with_for_update=True)
+                if not (job and leases.settle(session.connection(), lease)):
+                    return None
+                change(session, job)
+                return job
+
+        if job := persistently(record):
+            facts = {"job": job.id, "method": job.method, "status": job.status}
+            log.info("Job %s (%s): %s", job.id, job.method, job.error or job.status, extra=facts)
+        persistently(lambda: clear(self.store, lease.subject_id))
+
+
+def _summary(result: xr.Dataset) -> dict[str, Any]:
+    plain = {name: np.asarray(value).tolist() for name, value in result.attrs.items() if name != "parameters"}
+    return {
+        name: value
+        for name, value in plain.items()
+        if (
+            len(value) <= LONGEST_FACT
+            if isinstance(value, str)
+            else np.isscalar(value) and np.isfinite(value)
+        )
+    }
+
+
+def _restart(session: Session, job: Job, cost: int) -> None:
+    job.restarts += 1
+    if job.restarts <= MOST_RESTARTS:
+        lifecycle.start(session, job, cost)
+        return
+    lost = "Its working files kept disappearing. Give all workers the same data folder, then re-run it."
+    lifecycle.end(session, job, "failed", DriftmapError(lost))

@@ -1,0 +1,83 @@
+"""Running an import's one shard."""
+
+import logging
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import select, update
+
+from driftmap.core.errors import DriftmapError
+from driftmap.jobs import leases, lifecycle
+from driftmap.jobs.conversion import convert_in_child
+from driftmap.jobs.failures import DATABASE_DOWN, persistently
+from driftmap.jobs.isolation import run_isolated
+from driftmap.jobs.leases import Lease
+from driftmap.store.base import new_id
+from driftmap.store.cleanup import clear
+from driftmap.store.folders import publish
+from driftmap.store.models import Dataset, Job
+from driftmap.store.store import Store, find
+
+log = logging.getLogger(__name__)
+
+
+class ImportExecutor:
+    def __init__(self, store: Store, on_new_shards: Callable[[], None]) -> None:
+        self.store, self.on_new_shards = store, on_new_shards
+
+    def execute(self, lease: Lease) -> None:
+        dataset = persistently(lambda: self._read(lease))
+        folder = self.store.folders.originals(dataset.upload_id) if dataset.upload_id else Path()
+        paths = [folder / name for name in dataset.originals]
+        target = self.store.folders.work(dataset.id) / new_id() / "dataset.nc"
+        target.parent.mkdir(parents=True)
+        columns = run_isolated(
+            partial(convert_in_child, paths, dataset.options, target), partial(self._tick, lease)
+        )
+        size = publish(target, self.store.folders.dataset(dataset.id))
+        self._conclude(lease, columns | {"status": "ready", "progress": 1, "size": size})
+
+    def fail(self, lease: Lease, error: DriftmapError) -> None:
+        self._conclude(lease, {"status": "failed", "error": str(error), "error_field": error.field})
+
+    def _read(self, lease: Lease) -> Dataset:
+        with self.store.read() as session:
+            return find(session, Dataset, lease.subject_id)
+
+    def _tick(self, lease: Lease, fraction: float) -> None:
+        with suppress(*DATABASE_DOWN), self.store.write_quickly() as connection:
+            connection.execute(
+                update(Dataset).where(Dataset.id == lease.subject_id).values(progress=fraction)
+            )
+            if not leases.holds(connection, lease):
+                raise DriftmapError("The dataset was deleted, or another worker has taken it over.")
+
+    def _conclude(self, lease: Lease, columns: dict[str, Any]) -> None:
+        if persistently(lambda: self._record(lease, columns)):
+            facts = {"dataset": lease.subject_id, "status": columns["status"]}
+            log.info(
+                "Dataset %s: %s", lease.subject_id, columns.get("error") or columns["status"], extra=facts
+            )
+            self.on_new_shards()
+        persistently(lambda: clear(self.store, lease.subject_id))
+
+    def _record(self, lease: Lease, columns: dict[str, Any]) -> bool:
+        with self.store.write() as session:
+            dataset = session.get(Dataset, lease.subject_id, with_for_update={"key_share": True})
+            if not (dataset and leases.settle(session.connection(), lease)):
+                return False
+            for name, value in columns.items():
+                setattr(dataset, name, value)
+            # The demo's job is made with its dataset, and waits for it.
+            waiting = (
+                select(Job).where(Job.dataset_id == dataset.id, Job.status == "queued").with_for_update()
+            )
+            for job in session.scalars(waiting).all():
+                if dataset.error:
+                    lifecycle.end(session, job, "failed", DriftmapError(dataset.error))
+                else:
+                    lifecycle.start(session, job, cost=0)
+            return True

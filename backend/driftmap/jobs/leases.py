@@ -1,0 +1,163 @@
+"""Claiming shards, and holding them for as long as the worker keeps saying that it is alive.
+
+On PostgreSQL, transactions lock a dataset, then its job, then shards, so they cannot deadlock.
+"""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, fields
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Connection, Double, bindparam, delete, insert, select, update
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.orm import Session
+from sqlalchemy.sql.functions import FunctionElement
+
+from driftmap.store.models import Action, Shard
+
+Database = Connection | Session
+
+
+class _Clock(FunctionElement[float]):
+    """Seconds since 1970, by the database."""
+
+    type = Double()
+    inherit_cache = True
+
+
+@compiles(_Clock, "sqlite")
+def _sqlite_clock(*_: Any, **__: Any) -> str:
+    return "((julianday('now') - 2440587.5) * 86400)"
+
+
+@compiles(_Clock, "postgresql")
+def _postgresql_clock(*_: Any, **__: Any) -> str:
+    return "date_part('epoch', statement_timestamp())"
+
+
+@dataclass(frozen=True)
+class Lease:
+    """A shard as it was claimed. Any later claim differs in worker or attempts, which voids this one."""
+
+    id: int
+    subject_id: str
+    action: Action
+    run: str
+    stage: int
+    number: int
+    person: str
+    cost: int
+    queued_at: datetime
+    attempts: int
+    worker_id: str
+
+    @property
+    def key(self) -> dict[str, Any]:
+        return {"shard": self.id, "worker": self.worker_id, "attempt": self.attempts}
+
+
+_AVAILABLE = (
+    Shard.leased_until <= _Clock(),
+    Shard.action.in_(bindparam("actions", expanding=True)),
+    Shard.id.not_in(bindparam("held", expanding=True)),
+)
+_WAITING = select(Shard.person).where(*_AVAILABLE).distinct()
+_NEXT = (
+    select(Shard.id)
+    .where(Shard.person == bindparam("whose"), *_AVAILABLE)
+    .order_by(Shard.cost, Shard.queued_at, Shard.id)
+    .limit(1)
+    .with_for_update(skip_locked=True)
+    .correlate(None)
+)
+_CLAIM = (
+    update(Shard)
+    .where(Shard.id == _NEXT.scalar_subquery())
+    .values(
+        worker_id=bindparam("worker"),
+        attempts=Shard.attempts + 1,
+        leased_until=_Clock() + bindparam("seconds"),
+    )
+    .returning(*(getattr(Shard, field.name) for field in fields(Lease)))
+)
+_STILL_HELD = (
+    Shard.id == bindparam("shard"),
+    Shard.worker_id == bindparam("worker"),
+    Shard.attempts == bindparam("attempt"),
+)
+_HOLDS = select(Shard.id).where(*_STILL_HELD)
+_SETTLE = delete(Shard).where(*_STILL_HELD)
+_ANY_LEFT = select(Shard.id).where(Shard.subject_id == bindparam("subject")).limit(1)
+
+
+def enqueue(
+    database: Database, subject_id: str, action: Action, owner_id: str | None, **columns: Any
+) -> None:
+    database.execute(
+        insert(Shard).values(subject_id=subject_id, action=action, person=owner_id or "", **columns)
+    )
+
+
+def follow(database: Database, lease: Lease, action: Action, stage: int, count: int = 1) -> None:
+    """Queue the next shards of a lease's job, in the job's place in line."""
+    shared = {name: getattr(lease, name) for name in ("subject_id", "run", "person", "cost", "queued_at")}
+    database.execute(
+        insert(Shard), [shared | {"action": action, "stage": stage, "number": n} for n in range(count)]
+    )
+
+
+def waiting_people(database: Database, actions: Collection[Action], held: Collection[int]) -> list[str]:
+    return list(database.scalars(_WAITING, {"actions": list(actions), "held": list(held)}))
+
+
+def claim(
+    database: Database,
+    worker_id: str,
+    person: str,
+    actions: Collection[Action],
+    held: Collection[int],
+    seconds: float,
+) -> Lease | None:
+    """Lease a person's next shard that nobody holds, or whose holder has gone silent."""
+    wanted = {"whose": person, "actions": list(actions), "held": list(held)}
+    row = database.execute(_CLAIM, wanted | {"worker": worker_id, "seconds": seconds}).first()
+    return Lease(*row) if row else None
+
+
+def renew(database: Database, worker_id: str, held: Collection[int], seconds: float) -> None:
+    _update_unlocked(
+        database, {"leased_until": _Clock() + seconds}, Shard.worker_id == worker_id, Shard.id.in_(held)
+    )
+
+
+def release(database: Database, worker_id: str) -> None:
+    """Give back a worker's shards, without counting the attempt against them."""
+    changes = {"worker_id": None, "leased_until": 0, "attempts": Shard.attempts - 1}
+    _update_unlocked(database, changes, Shard.worker_id == worker_id)
+
+
+def expire_all(database: Database) -> None:
+    _update_unlocked(database, {"leased_until": 0}, Shard.worker_id.is_not(None))
+
+
+def _update_unlocked(database: Database, changes: dict[str, Any], *conditions: Any) -> None:
+    unlocked = select(Shard.id).where(*conditions).with_for_update(skip_locked=True).correlate(None)
+    database.execute(update(Shard).where(Shard.id.in_(unlocked)).values(changes))
+
+
+def holds(database: Database, lease: Lease) -> bool:
+    return database.scalar(_HOLDS, lease.key) is not None
+
+
+def settle(connection: Connection, lease: Lease) -> bool:
+    """Take a shard off the queue. False if the lease is void, and then its outcome must be discarded."""
+    return connection.execute(_SETTLE, lease.key).rowcount == 1
+
+
+def any_left(database: Database, subject_id: str) -> bool:
+    return database.scalar(_ANY_LEFT, {"subject": subject_id}) is not None
+
+
+def withdraw(database: Database, subject_ids: Iterable[str]) -> None:
+    """Take jobs' or imports' shards off the queue, which voids their leases."""
+    database.execute(delete(Shard).where(Shard.subject_id.in_(list(subject_ids))))

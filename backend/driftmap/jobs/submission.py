@@ -1,0 +1,112 @@
+"""From a request to a checked job that is ready to be queued."""
+
+import hashlib
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from math import prod
+from typing import Any
+
+import xarray as xr
+
+from driftmap import __version__
+from driftmap.core.analysis import Analysis
+from driftmap.core.errors import InputError
+from driftmap.registry import METHODS
+
+DEFAULT_GRID_METHOD = "piecewise_linear"
+DEFAULT_SERIES_METHOD = "compare"
+DEFAULT_FLUX = "latent"
+LARGEST_SWEEP = 200
+
+
+@dataclass(frozen=True)
+class Submission:
+    dataset_id: str
+    flux: str
+    analysis: Analysis
+    cost: int = 0
+    varied: str = ""
+    """What sets this job apart in its sweep."""
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return self.analysis.model_dump(mode="json")
+
+    @property
+    def fingerprint(self) -> str:
+        identity = [self.dataset_id, self.flux, self.parameters, __version__]
+        return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
+
+    def name(self, given: str | None) -> str:
+        name = given or f"{self.analysis.title} of {self.flux}"
+        return f"{name} ({self.varied})" if self.varied else name
+
+
+def prepare(dataset_id: str, data: xr.Dataset, request: Mapping[str, Any], varied: str = "") -> Submission:
+    """Check ``flux``, ``method`` and the method's parameters against the data."""
+    parameters = dict(request)
+    flux = parameters.pop("flux", None) or _default_flux(data)
+    method = _method(parameters.pop("method", None), data)
+    if unknown := sorted(parameters.keys() - method.model_fields.keys()):
+        known = ", ".join(name for name in method.model_fields if name != "method")
+        raise InputError(f"{method.name()} has no parameter {unknown[0]!r}. It takes: {known}.", unknown[0])
+    analysis = method.parse(**parameters)
+    if method.needs_grid and not _is_grid(data):
+        raise InputError(
+            f"{method.name()} needs a grid, and this is a series. Choose another method.", "method"
+        )
+    inputs = analysis.select(data, str(flux))
+    analysis.check(inputs)
+    return Submission(dataset_id, flux, analysis, sum(array.size for array in inputs), varied)
+
+
+def prepare_sweep(
+    dataset_id: str, data: xr.Dataset, fixed: Mapping[str, Any], vary: Mapping[str, Sequence[Any]]
+) -> list[Submission]:
+    """One submission per combination. A parameter that only some of the methods have is left to those."""
+    if (count := prod(map(len, vary.values()))) > LARGEST_SWEEP:
+        raise InputError(
+            f"A sweep holds at most {LARGEST_SWEEP} jobs, and this has {count}. Split it.", "vary"
+        )
+    requests = [dict(fixed) | dict(zip(vary, values, strict=True)) for values in product(*vary.values())]
+    methods = [_method(request.get("method"), data) for request in requests]
+    of_any = {name for method in methods for name in method.model_fields}
+    submissions = []
+    for request, method in zip(requests, methods, strict=True):
+        own = {
+            name: value
+            for name, value in request.items()
+            if name in method.model_fields or name not in of_any
+        }
+        shown = [name for name in vary if name in own and len(vary[name]) > 1]
+        labels = [str(own[name]) if name in ("method", "flux") else f"{name} {own[name]}" for name in shown]
+        try:
+            submissions.append(prepare(dataset_id, data, own, ", ".join(labels)))
+        except InputError as error:
+            raise InputError(
+                f"With {', '.join(labels)}: {error}" if labels else str(error), error.field
+            ) from None
+    return list({submission.fingerprint: submission for submission in submissions}.values())
+
+
+def _is_grid(data: xr.Dataset) -> bool:
+    return "lat" in data.dims
+
+
+def _method(name: Any, data: xr.Dataset) -> type[Analysis]:
+    if name is None:
+        name = DEFAULT_GRID_METHOD if _is_grid(data) else DEFAULT_SERIES_METHOD
+    if not isinstance(name, str) or name not in METHODS:
+        raise InputError(f"There is no method {name!r}. Choose one of: {', '.join(METHODS)}.", "method")
+    return METHODS[name]
+
+
+def _default_flux(data: xr.Dataset) -> str:
+    names = list(map(str, data.data_vars))
+    if len(names) == 1:
+        return names[0]
+    if DEFAULT_FLUX in names:
+        return DEFAULT_FLUX
+    raise InputError(f"Name the variable to analyse in flux. Choose one of: {', '.join(names)}.", "flux")

@@ -1,0 +1,66 @@
+"""The embedded worker, which starts, restarts and stops with the server."""
+
+import logging
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from threading import Event, Thread
+from time import monotonic
+
+from driftmap.store.settings import Settings
+
+LOOK_EVERY_SECONDS = 0.5
+STOP_SECONDS = 5
+# A first start on a slow disk can take this long to load its libraries.
+LONGEST_SILENCE_SECONDS = 60
+
+log = logging.getLogger(__name__)
+
+
+class Supervisor:
+    def __init__(self, settings: Settings) -> None:
+        # Shards bring the parallelism, so threads inside the linear algebra would only compete with them.
+        self._environment = {
+            "OPENBLAS_NUM_THREADS": "1",
+            **os.environ,
+            "DRIFTMAP_DATA_DIR": str(settings.data_dir),
+        }
+        self._stopping = Event()
+        self._thread = Thread(target=self._supervise, name="supervisor", daemon=True)
+        self.is_beating: Callable[[], bool] = lambda: True
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self._thread.join()
+
+    def _supervise(self) -> None:
+        while not self._stopping.is_set():
+            # -P: a folder named driftmap in the current directory must not stand in for the package.
+            command = [sys.executable, "-P", "-m", "driftmap.jobs.worker"]
+            worker = subprocess.Popen(
+                command, stdin=subprocess.PIPE, env=self._environment, start_new_session=True
+            )
+            self._watch(worker)
+            try:
+                worker.communicate(timeout=STOP_SECONDS)  # closing its input asks it to stop
+            except subprocess.TimeoutExpired:
+                worker.kill()
+                worker.wait()
+            if not self._stopping.is_set():
+                log.warning("The worker ended with code %s. Starting another.", worker.returncode)
+
+    def _watch(self, worker: subprocess.Popen[bytes]) -> None:
+        """Return when the worker has ended or hangs, or the server stops."""
+        heard = monotonic()
+        while not self._stopping.wait(LOOK_EVERY_SECONDS) and worker.poll() is None:
+            try:
+                if monotonic() - heard > STOP_SECONDS and self.is_beating():
+                    heard = monotonic()
+            except Exception:  # the database is down, which a new worker would not cure
+                heard = monotonic()
+            if monotonic() - heard > LONGEST_SILENCE_SECONDS:
+                return

@@ -1,0 +1,155 @@
+"""The tables of datasets, jobs and the queue. The database is the truth; the broker only wakes workers."""
+
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, Literal
+
+from sqlalchemy import BigInteger, Double, ForeignKey, Index, Integer, String, func, select
+from sqlalchemy.orm import Mapped, column_property, mapped_column, relationship
+
+from driftmap.store.accounts import User
+from driftmap.store.base import Base, new_id, now
+
+DatasetStatus = Literal["importing", "ready", "failed"]
+Source = Literal["upload", "server", "synthetic"]
+JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+Action = Literal["import", "plan", "compute", "combine"]
+
+ACTIVE = ("queued", "running")
+
+
+class Dataset(Base):
+    __tablename__ = "datasets"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    name: Mapped[str]
+    note: Mapped[str] = mapped_column(default="")
+    owner_id: Mapped[str | None] = mapped_column(ForeignKey("users.id"))
+    created_at: Mapped[datetime] = mapped_column(default=now, index=True)
+
+    source: Mapped[Source] = mapped_column(String)
+    upload_id: Mapped[str | None] = mapped_column(index=True)
+    """The folder of uploaded originals, which derived datasets share."""
+    originals: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    """Each file's size by its path: within the upload's folder, or absolute on the server."""
+    options: Mapped[dict[str, Any]]
+    """How the originals are read, or the parameters of a generator."""
+
+    status: Mapped[DatasetStatus] = mapped_column(String, default="importing")
+    progress: Mapped[float] = mapped_column(Double, default=0)
+    error: Mapped[str | None]
+    error_field: Mapped[str | None]
+    checksum: Mapped[str | None]
+    size: Mapped[int] = mapped_column(BigInteger, default=0)
+    synthetic: Mapped[bool] = mapped_column(default=False)
+    outline: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    """Variables, sizes and period: what a list shows."""
+    preview: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
+
+    owner: Mapped[User | None] = relationship()
+    if TYPE_CHECKING:
+        job_count: Mapped[int]
+
+
+class Job(Base):
+    __tablename__ = "jobs"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    name: Mapped[str]
+    tags: Mapped[list[str]] = mapped_column(default=list)
+    note: Mapped[str] = mapped_column(default="")
+    owner_id: Mapped[str | None] = mapped_column(ForeignKey("users.id"))
+    created_at: Mapped[datetime] = mapped_column(default=now, index=True)
+
+    dataset_id: Mapped[str] = mapped_column(ForeignKey("datasets.id"), index=True)
+    flux: Mapped[str]
+    method: Mapped[str]
+    kind: Mapped[str]
+    parameters: Mapped[dict[str, Any]]
+    resolved: Mapped[dict[str, Any] | None]
+    input_checksum: Mapped[str | None]
+    version: Mapped[str]
+    fingerprint: Mapped[str | None] = mapped_column(unique=True)
+    """The same for identical jobs, so only one can exist. A job that failed or was cancelled has none."""
+
+    status: Mapped[JobStatus] = mapped_column(String, default="queued", index=True)
+    run: Mapped[str] = mapped_column(default=new_id)
+    """New at each start from scratch, so that one run never reads the working files of another."""
+    restarts: Mapped[int] = mapped_column(default=0)
+    stage: Mapped[str | None]
+    shards_done: Mapped[int] = mapped_column(default=0)
+    shards_total: Mapped[int] = mapped_column(default=0)
+    started_at: Mapped[datetime | None]
+    finished_at: Mapped[datetime | None]
+    error: Mapped[str | None]
+    error_field: Mapped[str | None]
+    size: Mapped[int] = mapped_column(BigInteger, default=0)
+    summary: Mapped[dict[str, Any]] = mapped_column(default=dict)
+    """The result's short scalar attributes."""
+
+    owner: Mapped[User | None] = relationship()
+    dataset: Mapped[Dataset] = relationship()
+
+    @property
+    def progress(self) -> float:
+        return 1.0 if self.status == "succeeded" else self.shards_done / max(1, self.shards_total)
+
+    @property
+    def seconds_left(self) -> float | None:
+        if self.status != "running" or not self.started_at or not self.progress:
+            return None
+        return max(0.0, (now() - self.started_at).total_seconds() * (1 / self.progress - 1))
+
+
+Dataset.job_count = column_property(
+    select(func.count()).where(Job.dataset_id == Dataset.id).correlate_except(Job).scalar_subquery(),
+    deferred=True,
+)
+
+
+class Shard(Base):
+    """A piece of work that is waiting or leased. It is deleted when done."""
+
+    __tablename__ = "shards"
+    __table_args__ = (
+        Index("ix_shards_order", "person", "cost", "queued_at", "id"),
+        {"sqlite_autoincrement": True},
+    )
+
+    id: Mapped[int] = mapped_column(BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
+    subject_id: Mapped[str] = mapped_column(index=True)
+    """The dataset that is imported, or the job."""
+    action: Mapped[Action] = mapped_column(String)
+    run: Mapped[str] = mapped_column(default="")
+    stage: Mapped[int] = mapped_column(default=0)
+    number: Mapped[int] = mapped_column(default=0)
+
+    person: Mapped[str]
+    cost: Mapped[int] = mapped_column(BigInteger, default=0)
+    """The values that the whole job reads. A person's small jobs go ahead of their large ones."""
+    queued_at: Mapped[datetime] = mapped_column(default=now)
+
+    attempts: Mapped[int] = mapped_column(default=0)
+    worker_id: Mapped[str | None] = mapped_column(index=True)
+    leased_until: Mapped[float] = mapped_column(Double, default=0)
+    """Seconds since 1970 on the database's clock, so that the workers' clocks need not agree."""
+
+
+class Worker(Base):
+    __tablename__ = "workers"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    host: Mapped[str]
+    pid: Mapped[int]
+    threads: Mapped[int]
+    busy: Mapped[int] = mapped_column(default=0)
+    version: Mapped[str]
+    started_at: Mapped[datetime] = mapped_column(default=now)
+    seen_at: Mapped[datetime] = mapped_column(default=now)
+
+
+class Milestone(Base):
+    """Something that happens once in an installation's life."""
+
+    __tablename__ = "milestones"
+
+    name: Mapped[str] = mapped_column(primary_key=True)

@@ -1,0 +1,158 @@
+"""Stored datasets and results: NetCDF-4 files whose large variables are plain arrays on disk.
+
+Any NetCDF tool opens them. Here the library only handles coordinates and attributes; large variables are
+written with file calls and read through memory maps, so threads do not queue on the NetCDF lock.
+"""
+
+import os
+from collections.abc import Hashable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import h5py
+import netCDF4
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from driftmap.core.analysis import Progress
+from driftmap.core.errors import ConflictError, NotFoundError
+from driftmap.core.lazy import blocks, lazy_variable
+from driftmap.core.netcdf import NETCDF_LOCK
+from driftmap.store.folders import require_room
+
+FORMAT_VERSION = 1
+FORMAT_ATTRIBUTE = "driftmap_store_format"
+LARGE_BYTES = 2**18
+PAGE_BYTES = 4096
+SYNC_EVERY_BLOCKS = 4
+
+
+def write(dataset: xr.Dataset, path: Path, progress: Progress | None = None) -> None:
+    """Write a dataset, which may be lazy, in bounded memory. The file is synced."""
+    require_room(path.parent, dataset.nbytes)
+    dataset = dataset.drop_encoding().assign_attrs({FORMAT_ATTRIBUTE: FORMAT_VERSION})
+    large = {name: array.variable for name, array in dataset.data_vars.items() if _is_large(array.variable)}
+    small = dataset.drop_vars(large).compute()
+    with NETCDF_LOCK:
+        try:
+            small.assign_attrs(variable_order=list(map(str, dataset.data_vars))).to_netcdf(
+                path, engine="netcdf4"
+            )
+            _allocate(path, large)
+        except (RuntimeError, OSError):
+            require_room(path.parent, dataset.nbytes)  # HDF5 does not say when a full disk is the cause
+            raise
+    _fill(path, large, progress)
+
+
+def open_stored(path: Path) -> xr.Dataset:
+    """A stored file, with its large variables lazy. It holds nothing open, and threads can share it."""
+    if not path.exists():
+        raise _gone()
+    with NETCDF_LOCK, xr.open_dataset(path, engine="netcdf4", decode_cf=False, lock=False) as opened:
+        if opened.attrs[FORMAT_ATTRIBUTE] > FORMAT_VERSION:
+            raise ConflictError("This was stored by a later release of Driftmap. Upgrade to open it.")
+        large = {
+            name: array.variable for name, array in opened.data_vars.items() if _is_large(array.variable)
+        }
+        small = opened.drop_vars(large).load()
+    dates = xr.coders.CFDatetimeCoder(time_unit="us")
+    dataset = xr.decode_cf(
+        small,
+        decode_times={
+            str(name): "calendar" in array.attrs and dates for name, array in small.variables.items()
+        },
+        decode_timedelta=xr.coders.CFTimedeltaCoder(decode_via_units=False),
+    ).load()
+    for name, offset in _offsets(path, large).items():
+        dims, shape, dtype, attrs = large[name].dims, large[name].shape, large[name].dtype, large[name].attrs
+        read = partial(_map_rows, str(path), offset, dtype, shape[1:])
+        dataset[name] = lazy_variable(list(map(str, dims)), shape, read, dtype, attrs)
+    del dataset.attrs[FORMAT_ATTRIBUTE]
+    order = np.atleast_1d(dataset.attrs.pop("variable_order")).tolist()
+    return dataset[[*order, *dataset.coords]].drop_encoding()
+
+
+def _is_large(variable: xr.Variable) -> bool:
+    return variable.dtype.kind in "fiu" and variable.nbytes >= LARGE_BYTES and not _is_encoded(variable)
+
+
+def _is_encoded(variable: xr.Variable) -> bool:
+    """Whether xarray turned booleans, dates or durations into these numbers."""
+    return "dtype" in variable.attrs or "calendar" in variable.attrs
+
+
+def _allocate(path: Path, variables: dict[Hashable, xr.Variable]) -> None:
+    if not variables:
+        return
+    netCDF4.set_alignment(LARGE_BYTES, PAGE_BYTES)
+    with netCDF4.Dataset(path, "a") as file:
+        for name, variable in variables.items():
+            dims = list(map(str, variable.dims))
+            for dim, size in zip(dims, variable.shape, strict=True):
+                if dim not in file.dimensions:
+                    file.createDimension(dim, size)
+            stored = file.createVariable(str(name), variable.dtype, dims, contiguous=True, fill_value=False)
+            stored[(-1,) * variable.ndim] = 0  # HDF5 gives a variable its place at the first write
+            stored.setncatts({key: value for key, value in variable.attrs.items() if key != "_FillValue"})
+
+
+def _offsets(path: Path, names: Iterable[Hashable]) -> dict[Hashable, int]:
+    with NETCDF_LOCK, h5py.File(path, "r", locking=False) as file:
+        return {name: file[name].id.get_offset() for name in names}
+
+
+def _fill(path: Path, variables: dict[Hashable, xr.Variable], progress: Progress | None) -> None:
+    """Copy the values. Variables advance together, because lazy ones may share what they read."""
+    offsets = _offsets(path, variables)
+    pieces = sorted(
+        ((rows, name) for name, variable in variables.items() for rows in blocks(variable.shape)),
+        key=lambda piece: piece[0].start / variables[piece[1]].shape[0],
+    )
+    with path.open("r+b") as file, ThreadPoolExecutor(1) as writer, ThreadPoolExecutor(1) as syncer:
+
+        def put(values: NDArray[Any], position: int) -> None:
+            file.seek(position)
+            file.write(values.data)
+
+        written = writer.submit(file.flush)
+        synced = syncer.submit(os.fsync, file)
+        for done, (rows, name) in enumerate(pieces, 1):
+            values = np.ascontiguousarray(variables[name][rows].values, variables[name].dtype)
+            written.result()
+            written = writer.submit(put, values, offsets[name] + rows.start * values[0].nbytes)
+            if done % SYNC_EVERY_BLOCKS == 0 and synced.done():
+                synced.result()
+                synced = syncer.submit(os.fsync, file)  # so that the last sync has little left to do
+            if progress:
+                progress(done / len(pieces))
+        written.result()
+        synced.result()
+        file.flush()
+        os.fsync(file)
+
+
+def _map_rows(
+    path: str, offset: int, dtype: np.dtype[Any], row: tuple[int, ...], start: int, stop: int
+) -> NDArray[Any]:
+    """Only these rows are mapped, and only while in use, so the process's resident size stays small."""
+    position = offset + start * prod(row) * dtype.itemsize
+    try:
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            # Copy-on-write makes the array writable, and Numba compiles anew for a read-only one.
+            rows = np.asarray(np.memmap(file, dtype, "c", position, (stop - start, *row)))
+    except FileNotFoundError:
+        raise _gone() from None
+    # A map holds a file descriptor, and callers may keep many small arrays.
+    return rows.copy() if rows.nbytes < 8 * LARGE_BYTES else rows
+
+
+def _gone() -> NotFoundError:
+    return NotFoundError(
+        "The stored file is gone: it was deleted, or the data folder does not belong to this database. "
+        "Check DRIFTMAP_DATA_DIR, or import or run it again."
+    )

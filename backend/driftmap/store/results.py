@@ -1,0 +1,46 @@
+"""A succeeded job, opened for reading."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from threading import Condition
+from typing import Any, TypeVar
+
+import xarray as xr
+from cachetools import LRUCache, cached
+
+from driftmap.core.analysis import Analysis, Inputs
+
+Value = TypeVar("Value")
+Memo = Callable[[Hashable, Callable[[], Any]], Any]
+
+MEMOS_PER_JOB = 32
+
+
+def memo(size: int) -> Memo:
+    """A cache, called with a key and a maker. Threads that want the same key share one making."""
+    remember = cached(LRUCache(size), key=lambda key, make: key, condition=Condition())
+    return remember(lambda key, make: make())
+
+
+@dataclass(frozen=True, eq=False)
+class FinishedJob:
+    """Shared between requests and threads: nothing in it may be closed or changed."""
+
+    id: str
+    name: str
+    flux: str
+    kind: str
+    dataset_id: str
+    dataset_name: str
+    input_checksum: str
+    synthetic: bool
+    analysis: Analysis
+    """With omitted parameters as they were chosen."""
+    dataset: xr.Dataset
+    inputs: Inputs
+    result: xr.Dataset
+    _memo: Memo = field(default_factory=lambda: memo(MEMOS_PER_JOB), repr=False)
+
+    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """What ``make`` returns, kept for as long as this job stays open."""
+        return self._memo(key, make)
