@@ -1,0 +1,53 @@
+"""Block-bootstrap bands. Each block is summed once, so a resample is only a weighted sum of blocks."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from driftmap.series.equation import Equation
+from driftmap.series.km import Moments, bin_increments
+from driftmap.series.record import Floats, Record
+
+LEVELS = (0.05, 0.95)
+MOST_BLOCKS = 200
+RESAMPLES_AT_ONCE = 100
+
+
+class Resamples:
+    """A record cut into blocks of at least ``sqrt(N)`` increments, and how often each resample draws each."""
+
+    def __init__(self, record: Record, count: int, seed: int) -> None:
+        self.record = record
+        starts = np.flatnonzero(~np.isnan(np.diff(record.values)))
+        blocks = min(int(np.sqrt(starts.size)), MOST_BLOCKS)
+        edges = [*starts[np.arange(blocks) * starts.size // blocks].tolist(), record.values.size - 1]
+        self.blocks = list(pairwise(edges))
+        self.draws = (
+            np.random.default_rng(seed).multinomial(blocks, np.full(blocks, 1 / blocks), count).astype(float)
+        )
+
+    def kernel_changes(self, moments: Moments) -> tuple[Floats, Floats]:
+        """The change in Kramers-Moyal's ``F`` and ``log b``, on (state, resample)."""
+        values = self.record.values
+        sums = np.stack(
+            [bin_increments(values[a : b + 1], moments.states)[:, :3] for a, b in self.blocks], axis=2
+        )
+        batches = np.array_split(self.draws, 1 + len(self.draws) // (RESAMPLES_AT_ONCE + 1))
+        means, variances = map(
+            np.hstack, zip(*(moments.mean_and_variance(sums @ d.T) for d in batches), strict=True)
+        )
+        mean, variance = moments.mean_and_variance()
+        return (means - mean[:, None]) / self.record.step, np.log(variances / variance[:, None]) / 2
+
+    def additive_change(self, equation: Equation) -> Floats:
+        """The change in ``log b`` where ``b`` is one number."""
+        squares = equation.invert(self.record.values).noise ** 2
+        sums = np.array([(np.nansum(squares[a:b]), np.sum(squares[a:b] >= 0)) for a, b in self.blocks])
+        total, count = (self.draws @ sums).T
+        return np.log(np.maximum(total / np.maximum(count, 1) / np.nanmean(squares), 1e-12))[None] / 2
+
+
+def bands(equation: Equation, drift_changes: Floats, log_changes: Floats) -> Floats:
+    """The lower and upper limit of ``F``, then of ``b``, on (limit, state)."""
+    drift = equation.drift_table + np.quantile(drift_changes, LEVELS, axis=1)
+    return np.vstack([drift, equation.diffusion_table * np.exp(np.quantile(log_changes, LEVELS, axis=1))])

@@ -1,0 +1,59 @@
+"""What is shown of one fitted model beside its scores: a path, its memory, and checks on its residuals."""
+
+import numpy as np
+
+from driftmap.core.analysis import Arrays
+from driftmap.series.lags import autocorrelation
+from driftmap.series.model import Model
+from driftmap.series.options import Scheme
+from driftmap.series.record import Floats, Record
+from driftmap.series.simulation import Run, Simulator
+
+RESIDUAL_LAGS = 40
+STATE_GROUPS = 10
+PATH_POINTS = 1500
+POINTS_PER_RELAXATION = 10
+DENSITY_STEPS = 1_600_000
+
+
+def residual_lags(record: Record) -> int:
+    return min(RESIDUAL_LAGS, record.summary.increments // 5)
+
+
+def state_groups(model: Model) -> Floats:
+    """The middles of ten groups of states that hold equally many increments."""
+    shares = (np.arange(STATE_GROUPS) + 0.5) / STATE_GROUPS
+    return model.states[np.searchsorted(np.cumsum(model.counts), shares * model.counts.sum())]
+
+
+def path_places(record: Record) -> range:
+    """The steps that are drawn: enough to show many relaxation times, and each of those in some detail."""
+    summary = record.summary
+    relaxation = 2 * (summary.std / summary.increment_std) ** 2
+    stride = max(1, min(int(relaxation / POINTS_PER_RELAXATION), -(-record.values.size // PATH_POINTS)))
+    first = int(np.argmax(~np.isnan(record.values)))
+    return range(first, record.values.size, stride)[:PATH_POINTS]
+
+
+def diagnose(model: Model, record: Record, seed: int, scheme: Scheme) -> Arrays:
+    """If the model is right, its innovations are uncorrelated and equally loud in every state."""
+    noise, innovation, _ = model.one_step().invert(record.values)
+    valid = ~np.isnan(innovation)
+    squares, lags = innovation[valid] ** 2, residual_lags(record)
+    nodes = ((record.values[:-1][valid] - model.states[0]) / model.moments.spacing + 0.5).astype(int)
+    shares = (np.cumsum(model.counts) - model.counts / 2) / model.counts.sum()
+    groups = np.minimum(shares * STATE_GROUPS, STATE_GROUPS - 1).astype(int)[nodes]
+    sizes = np.bincount(groups, minlength=STATE_GROUPS)
+    places = path_places(record)
+    run = Run(Simulator(model, scheme), seed, 0)
+    found = {
+        "residual_acf": autocorrelation(innovation, lags)[1:],
+        "noise_acf": autocorrelation(noise, lags)[1:],
+        "residual_variance": np.bincount(groups, squares, STATE_GROUPS) / np.where(sizes, sizes, np.nan),
+        "residual_kurtosis": np.array(np.mean(squares**2) / max(np.mean(squares) ** 2, 1e-300)),
+        "path": run.take(len(places) * places.step)[:: places.step],
+    }
+    if model.stable:
+        density = model.stationary_density(DENSITY_STEPS, seed, scheme)
+        found |= {"density": density.values, "density_by": np.array(density.attrs["by"])}
+    return found

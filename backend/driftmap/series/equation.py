@@ -1,0 +1,225 @@
+"""The one equation that holds all four models, and the kernels that run it forwards and backwards.
+
+With step ``h`` and ``y = x - mean``::
+
+    x[n+1] - x[n] = h F(x[n]) - h^2 sum_j K[j] y[n-j] + b(x[n]) sqrt(h) u[n]
+    u[n] = offset + sum_i (phi[i] u[n-1-i] + gamma[i] y[n-1-i]) + sigma e[n]
+
+``e`` is white with unit variance. ``km`` uses only ``F`` and ``b``; ``mz`` has ``K`` and a constant ``b``;
+``emr`` has ``phi``, ``gamma`` and a constant ``b``; ``hybrid`` has ``K``, ``phi`` and a varying ``b``.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from driftmap.core.kernel import VECTOR_MATH, kernel
+from driftmap.series.record import Floats
+
+ESCAPE = 100  # a run this many observed ranges from the mean has diverged
+STIFFEST_RETURN = 0.5  # of the way back to the observed range in one step
+
+
+def _none() -> Floats:
+    return np.empty(0)
+
+
+class Terms(NamedTuple):
+    """An equation as the kernels take it: about the mean, per step, and with the oldest lag first."""
+
+    lines: Floats  # (cell, [intercept and slope of h F, then of b sqrt(h)]); the end cells reach outwards
+    cell_of_zero: float
+    cells_per_unit: float
+    lagged: Floats
+    phi: Floats
+    gamma: Floats
+    offset: float
+    sigma: float
+
+
+class Residuals(NamedTuple):
+    """Per increment of a series: ``u``, ``e`` and ``b sqrt(h)``. NaN where a gap hides the history."""
+
+    noise: Floats
+    innovation: Floats
+    scale: Floats
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Equation:
+    """``F`` and ``b`` are tables on ``states``, which span the observed range evenly."""
+
+    step: float
+    mean: float
+    states: Floats
+    counts: Floats
+    """How many observed increments start nearest to each state."""
+    drift_table: Floats
+    diffusion_table: Floats
+    kernel: Floats = field(default_factory=_none)
+    noise_memory: Floats = field(default_factory=_none)
+    noise_feedback: Floats = field(default_factory=_none)
+    noise_offset: float = 0.0
+    innovation_scale: float = 1.0
+    shocks: Floats = field(default_factory=_none)
+    """The values that ``e`` is drawn from. Empty when it is normal."""
+    substeps: int = 1
+
+    @property
+    def memory(self) -> int:
+        """How many past values the kernel reaches."""
+        return max(self.kernel.size - 1, 0)
+
+    @property
+    def depth(self) -> int:
+        """How many past steps the next one depends on."""
+        return max(self.memory, self.noise_memory.size)
+
+    @cached_property
+    def mean_slope(self) -> float:
+        """The slope of the straight line that is closest to ``F`` over the observed values."""
+        centred = self.states - np.average(self.states, weights=self.counts)
+        spread = np.sum(self.counts * centred**2)
+        return float(np.sum(self.counts * centred * self.drift_table) / spread) if spread else 0.0
+
+    @cached_property
+    def outer_slopes(self) -> tuple[float, float]:
+        """The slopes of ``F`` below and above the observed range, where ``b`` keeps its last value.
+
+        Where that value is large the slope steepens with it, or a run would wander far outside.
+        """
+        variance = self.diffusion_table**2
+        louder = np.maximum(1, variance[[0, -1]] / np.average(variance, weights=self.counts))
+        stiffest = min(self.mean_slope, -STIFFEST_RETURN * self.substeps / self.step)
+        steep = np.maximum(self.mean_slope * louder, stiffest).tolist()
+        below, above = (slope if self._growth(slope) < 1 else self.mean_slope for slope in steep)
+        return below, above
+
+    @cached_property
+    def stable(self) -> bool:
+        """Whether a run that is far outside the observed range comes back."""
+        return self._growth(self.mean_slope) < 1
+
+    def _growth(self, slope: float) -> float:
+        """The largest factor per step of the linear equation with this slope."""
+        step = self.step / self.substeps
+        own = np.concatenate([[1.0], step**2 * self.kernel if self.kernel.size else [0.0]])
+        own[1] -= 1 + step * slope
+        whole = np.convolve(own, np.concatenate([[1.0], -self.noise_memory]))
+        feedback = self.diffusion_table[0] * np.sqrt(step) * self.noise_feedback
+        whole[2 : 2 + feedback.size] -= feedback
+        return float(np.abs(np.roots(whole)).max(initial=0))
+
+    def drift(self, x: ArrayLike) -> Floats:
+        """``F(x)``, in the series' units per unit of time."""
+        below, above = self.outer_slopes
+        under, over = np.subtract(x, self.states[0]), np.subtract(x, self.states[-1])
+        inside = np.interp(np.asarray(x, dtype=float), self.states, self.drift_table)
+        return below * np.minimum(under, 0) + above * np.maximum(over, 0) + inside
+
+    def diffusion(self, x: ArrayLike) -> Floats:
+        """``b(x)``, the factor on noise of unit variance. Kramers-Moyal's ``D2`` is ``b^2 / 2``."""
+        return np.interp(np.asarray(x, dtype=float), self.states, self.diffusion_table)
+
+    def terms(self, outer_slopes: tuple[float, float]) -> Terms:
+        step = self.step / self.substeps
+        gamma = self.noise_feedback if self.noise_feedback.size else np.zeros(self.noise_memory.size)
+        y, spacing = self.states - self.mean, np.ptp(self.states) / (self.states.size - 1)
+        columns = []
+        for table, outer, factor in (
+            (self.drift_table, outer_slopes, step),
+            (self.diffusion_table, (0, 0), step**0.5),
+        ):
+            slopes = np.concatenate([outer[:1], np.diff(table) / spacing, outer[1:]])
+            columns += [factor * (np.r_[table[0], table] - slopes * np.r_[y[0], y]), factor * slopes]
+        return Terms(
+            np.column_stack(columns),
+            float(1 - y[0] / spacing),
+            float(1 / spacing),
+            -(step**2) * self.kernel[::-1],
+            self.noise_memory[::-1].copy(),
+            gamma[::-1].copy(),
+            float(self.noise_offset),
+            float(self.innovation_scale),
+        )
+
+    def invert(self, values: Floats) -> Residuals:
+        """The noise that would have produced these values."""
+        inside = not (np.nanmin(values) < self.states[0] or np.nanmax(values) > self.states[-1])
+        return Residuals(
+            *_invert(self.terms((0.0, 0.0) if inside else self.outer_slopes), values - self.mean)
+        )
+
+
+@kernel(fastmath=VECTOR_MATH)
+def _look_up(lines: Floats, cell_of_zero: float, cells_per_unit: float, y: float) -> tuple[float, float]:
+    place = cell_of_zero + y * cells_per_unit
+    place = place if place > 0 else 0.0  # also for NaN
+    cell = np.uint64(int(place if place < lines.shape[0] - 1 else lines.shape[0] - 1.0))
+    return lines[cell, 0] + lines[cell, 1] * y, lines[cell, 2] + lines[cell, 3] * y
+
+
+@kernel(fastmath=VECTOR_MATH)
+def _weigh(weights: Floats, values: Floats, stop: int) -> float:
+    """The weighted sum of the values just before ``stop``. Unsigned indices let the loop vectorise."""
+    total, first = 0.0, np.uint64(stop - weights.size)
+    for lag in range(weights.size):
+        total += weights[np.uint64(lag)] * values[first + np.uint64(lag)]
+    return total
+
+
+@kernel(fastmath=VECTOR_MATH)
+def integrate(
+    terms: Terms,
+    shocks: Floats,
+    random: np.random.Generator,
+    y: Floats,
+    u: Floats,
+    first: int,
+    heun: bool,
+    held: bool,
+) -> bool:
+    """Fill ``y[first + 1:]`` and ``u[first:]`` from their history.
+
+    ``held`` keeps the value still while the noise settles. A run that diverges stays where it escaped,
+    and the result says whether it did. Drawing in this loop is nearly free, because each step waits for
+    the one before.
+    """
+    lines, cell_of_zero, cells_per_unit, lagged, phi, gamma, offset, sigma = terms
+    limit = ESCAPE * lines.shape[0] / cells_per_unit
+    now = y[first]
+    for n in range(first, y.size - 1):
+        shock = shocks[int(random.random() * shocks.size)] if shocks.size else random.standard_normal()
+        noise = offset + sigma * shock
+        if phi.size:
+            noise += _weigh(phi, u, n) + _weigh(gamma, y, n)
+        u[n] = noise
+        if not held:
+            base = now + _weigh(lagged, y, n + 1) if lagged.size else now
+            pull, scale = _look_up(lines, cell_of_zero, cells_per_unit, now)
+            now = base + pull + scale * noise
+            if heun:
+                next_pull, next_scale = _look_up(lines, cell_of_zero, cells_per_unit, now)
+                now = base + 0.5 * (pull + next_pull + (scale + next_scale) * noise)
+            if not abs(now) < limit:
+                y[n + 1 :] = limit if now > 0 else -limit
+                return True
+        y[n + 1] = now
+    return False
+
+
+@kernel(fastmath=VECTOR_MATH)
+def _invert(terms: Terms, y: Floats) -> tuple[Floats, Floats, Floats]:
+    lines, cell_of_zero, cells_per_unit, lagged, phi, gamma, offset, sigma = terms
+    u, e, scales = np.empty(y.size - 1), np.empty(y.size - 1), np.empty(y.size - 1)
+    for n in range(y.size - 1):
+        pull, scales[n] = _look_up(lines, cell_of_zero, cells_per_unit, y[n])
+        u[n] = e[n] = np.nan
+        if n + 1 >= lagged.size:
+            u[n] = (y[n + 1] - y[n] - pull - _weigh(lagged, y, n + 1)) / scales[n]
+        if n >= phi.size:
+            e[n] = (u[n] - offset - _weigh(phi, u, n) - _weigh(gamma, y, n)) / sigma
+    return u, e, scales

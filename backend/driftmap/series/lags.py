@@ -1,0 +1,135 @@
+"""Correlations and regressions over lags, none of which reaches across a gap."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftmap.core.errors import InputError
+from driftmap.core.kernel import VECTOR_MATH, kernel
+from driftmap.series.record import Floats, Record
+
+LONGEST_CHOSEN_MEMORY = 200
+FALSE_ALARM = 5e-4  # for each longer memory that is tested against a shorter one
+FFT_BLOCK = 16_384
+RIDGE = 1e-11  # keeps a noiseless series solvable
+
+
+def lagged_products(a: NDArray[np.floating], lags: int) -> Floats:
+    """``sum_n a[n] a[n + k]`` for ``k = 0 ... lags``.
+
+    A long series goes in overlapping blocks that fit the cache. A pair is then counted twice exactly when
+    both of its values lie in an overlap, so the overlaps' own products are subtracted.
+    """
+    from scipy import fft
+
+    def within_rows(rows: NDArray[np.floating]) -> Floats:
+        size = fft.next_fast_len(rows.shape[1] + lags, real=True)
+        parts = fft.rfft(rows, size).view(rows.dtype)
+        power = np.einsum("ij,ij->j", parts, parts).astype(float)
+        return fft.irfft(power[::2] + power[1::2], size)[: lags + 1]
+
+    if a.size <= 2 * FFT_BLOCK:
+        return within_rows(a[None])
+    stride = FFT_BLOCK - 2 * lags
+    padded = np.pad(a, (0, -a.size % stride + lags))
+    blocks = np.lib.stride_tricks.sliding_window_view(padded, stride + lags)[::stride]
+    return within_rows(blocks) - within_rows(blocks[1:, :lags])
+
+
+def autocorrelation(values: Floats, lags: int) -> Floats:
+    """The usual estimate, which divides by ``N``. With gaps it is scaled up for the absent pairs."""
+    valid = ~np.isnan(values)
+    count = int(valid.sum())
+    products = lagged_products(np.where(valid, values - values[valid].mean(), 0), lags)
+    if count < values.size:
+        pairs = np.rint(lagged_products(valid.astype(float), lags))
+        products *= (count - np.arange(lags + 1)) / np.where(pairs > 0, pairs, np.nan)
+    return products / (products[0] or np.nan)
+
+
+def longest_memory(record: Record) -> int:
+    """The longest memory worth testing: short beside the record, and whole for half of its increments."""
+    reach = _run_lengths(record.values)
+    return int(min(LONGEST_CHOSEN_MEMORY, record.summary.valid // 15, np.median(reach[reach > 1]) - 2))
+
+
+def require_history(record: Record, depth: int, field: str) -> None:
+    """Refuse a memory that the record cannot support."""
+    usable, needed = int(np.sum(_run_lengths(record.values) >= depth + 2)), 3 * depth + 10
+    if usable < needed:
+        raise InputError(
+            f"Looking {depth} steps back needs {needed} increments with that much unbroken history, and the "
+            f"series has {usable}. Lower {field}, or leave it out to have it chosen.",
+            field,
+        )
+
+
+class LagRegression:
+    """Least squares of ``target[n]`` on ``y[n], ..., y[n - m]``, for every ``m`` up to ``longest``."""
+
+    def __init__(self, target: Floats, y: Floats, longest: int) -> None:
+        usable = ~np.isnan(target) & (_run_lengths(y)[: target.size] > longest)
+        edges = np.flatnonzero(np.diff(usable, prepend=False, append=False)).reshape(-1, 2)
+        self.rows = int(usable.sum())
+        self.gram, self.cross, self.total = _lag_sums(target, y, edges, longest)
+        self.gram[np.diag_indices(longest + 1)] *= 1 + RIDGE
+
+    def coefficients(self) -> Floats:
+        return np.linalg.lstsq(self.gram, self.cross, rcond=None)[0]
+
+    def supported_memory(self) -> int:
+        """The shortest memory that no longer one beats in a likelihood-ratio test."""
+        return max(self.supported_terms() - 1, 0)
+
+    def supported_terms(self) -> int:
+        """How many of the regressors, from the first, the data supports."""
+        from scipy.special import chdtri
+
+        if self.rows < 2 * self.cross.size or not self.gram.diagonal().min() > 0:
+            return 0
+        explained = np.linalg.solve(np.linalg.cholesky(self.gram), self.cross) ** 2
+        left = np.maximum(self.total - np.cumsum([0, *explained]), RIDGE * self.total + 1e-300)
+        deviance = (self.rows - left.size / 2) * np.log(left)
+        needed = chdtri(np.arange(1, left.size), FALSE_ALARM)
+        beaten = (
+            np.any(deviance[n] - deviance[n + 1 :] > needed[: needed.size - n]) for n in range(left.size)
+        )
+        return list(beaten).index(False)
+
+
+@kernel()
+def _run_lengths(values: Floats) -> NDArray[np.int32]:
+    """How many valid values in a row end at each place."""
+    lengths, length = np.empty(values.size, np.int32), 0
+    for n in range(values.size):
+        length = length + 1 if values[n] == values[n] else 0
+        lengths[n] = length
+    return lengths
+
+
+@kernel(fastmath=VECTOR_MATH)
+def _lag_sums(
+    target: Floats, y: Floats, runs: NDArray[np.intp], longest: int
+) -> tuple[Floats, Floats, float]:
+    """The exact normal equations in O(N m): down a diagonal, a sum changes only at the ends of each run."""
+    gram, cross, total = np.zeros((longest + 1, longest + 1)), np.zeros(longest + 1), 0.0
+    for start, stop in runs:
+        for first in range(start, stop, 2048):
+            last = min(first + 2048, stop)
+            now, wanted = y[first:last], target[first:last]
+            total += np.sum(wanted * wanted)
+            for lag in range(longest + 1):
+                past, own, other = y[first - lag : last - lag], 0.0, 0.0
+                for n in range(now.size):
+                    own += now[n] * past[n]
+                    other += wanted[n] * past[n]
+                gram[0, lag] += own
+                cross[lag] += other
+        for i in range(1, longest + 1):
+            for j in range(i, longest + 1):
+                gram[i, j] += y[start - i] * y[start - j] - y[stop - i] * y[stop - j]
+    for i in range(longest + 1):
+        for j in range(i, longest + 1):
+            if i:
+                gram[i, j] += gram[i - 1, j - 1]
+            gram[j, i] = gram[i, j]
+    return gram, cross, total

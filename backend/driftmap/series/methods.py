@@ -1,0 +1,185 @@
+"""The series models as jobs: fit on the whole series and on its first half, then score by ensembles."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any, ClassVar, Literal, Self, cast
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from driftmap.core.analysis import Arrays, Inputs, Progress, Stage, concatenate, split
+from driftmap.core.errors import InputError
+from driftmap.series import storage
+from driftmap.series.diagnostics import diagnose
+from driftmap.series.fitting import fit_record
+from driftmap.series.lags import require_history
+from driftmap.series.options import (
+    OPTIONS,
+    AllOptions,
+    Bootstrap,
+    CommonOptions,
+    EmrOptions,
+    HybridOptions,
+    KmOptions,
+    Method,
+    MzOptions,
+    SchemeChoice,
+)
+from driftmap.series.record import Record, as_record
+from driftmap.series.report import IN_SAMPLE, SAMPLES, named, part, report
+from driftmap.series.scores import LONGEST_MEMBER, Target, member_statistics
+from driftmap.series.simulation import Simulator
+from driftmap.series.source import SeriesAnalysis
+
+DEFAULT_ENSEMBLE_STEPS = 32_000_000
+FEWEST_DEFAULT_MEMBERS, MOST_DEFAULT_MEMBERS = 32, 200
+MEMBER_OVERHEAD = 5000  # what starting and scoring a member costs, in steps
+FIT_COST = 50  # of a value, in steps
+
+
+class Scoring(SeriesAnalysis, CommonOptions):
+    kind: ClassVar[str] = "series"
+
+    members: int | None = Field(
+        None,
+        ge=2,
+        le=2000,
+        title="Members",
+        description="The size of the ensembles that are scored. Omit it for 200, or fewer on a long series.",
+    )
+    scheme: SchemeChoice = "euler"
+    bootstrap: Bootstrap = 200
+
+    @property
+    def models(self) -> list[Method]:
+        return [cast(Method, self.method)]
+
+    def record(self, inputs: Inputs) -> Record:
+        return as_record(self.series(inputs), self.dt)
+
+    def check(self, inputs: Inputs) -> None:
+        super().check(inputs)
+        record = self.record(inputs)
+        for name in ("memory", "levels", "noise_lags"):
+            if depth := getattr(self, name, None):
+                require_history(record, depth, name)
+
+    def resolve(self, inputs: Inputs) -> Self:
+        affordable = DEFAULT_ENSEMBLE_STEPS // inputs[0].size
+        members = self.members or min(max(affordable, FEWEST_DEFAULT_MEMBERS), MOST_DEFAULT_MEMBERS)
+        return super().resolve(inputs).model_copy(update={"members": members})
+
+    def stages(self, inputs: Inputs) -> Sequence[Stage]:
+        size, members = inputs[0].size, range(self.members or 0)
+        fits = [(sample, method) for method in reversed(self.models) for sample in SAMPLES]
+        work = len(fits) * (min(size, LONGEST_MEMBER) + MEMBER_OVERHEAD) / 2
+        return [
+            Stage(
+                "Fitting",
+                [fits[s] for s in split(len(fits), FIT_COST * size)],
+                partial(self._fit, inputs),
+                _merge,
+            ),
+            Stage("Simulating", [members[s] for s in split(len(members), work)], self._simulate, concatenate),
+        ]
+
+    def finalize(self, inputs: Inputs, state: Arrays) -> xr.Dataset:
+        result = report(self.series(inputs), self.record(inputs), self.models, state)
+        return result.assign_attrs(
+            self.provenance(inputs), scheme=self.scheme, members=self.members, seed=self.seed
+        )
+
+    def _fit(self, inputs: Inputs, _: Arrays, fits: list[tuple[str, Method]]) -> Arrays:
+        record, found = self.record(inputs), {}
+        for sample, method in fits:
+            if sample == IN_SAMPLE:
+                model, scored = fit_record(record, method, self), record
+                found |= named(diagnose(model, record, self.seed, self.scheme), "shown", method)
+            else:
+                try:
+                    first, scored = (half.checked() for half in record.halves())
+                    model = fit_record(first, method, self.model_copy(update={"bootstrap": 0}))
+                except InputError:
+                    continue  # the whole series has a model all the same, and the result says what is missing
+            found |= named(storage.to_arrays(model), "model", sample, method)
+            found[f"target.{sample}"] = np.array(Target.of(scored))
+        return found
+
+    def _simulate(self, state: Arrays, members: range) -> Arrays:
+        found: Arrays = {}
+        for sample in SAMPLES:
+            for method in self.models:
+                if arrays := part(state, "model", sample, method):
+                    low, high, std, steps, lags = state[f"target.{sample}"].tolist()
+                    simulator = Simulator(storage.from_arrays(arrays), self.scheme)
+                    target = Target(low, high, std, int(steps), int(lags))
+                    found |= named(
+                        member_statistics(simulator, target, self.seed, members), "members", sample, method
+                    )
+        return found
+
+
+def _merge(state: Arrays, parts: Iterable[Arrays]) -> Arrays:
+    return state | {name: values for arrays in parts for name, values in arrays.items()}
+
+
+class Compare(Scoring, AllOptions):
+    """Fit all four series models, score them on a held-out half, and recommend one."""
+
+    title: ClassVar[str] = "Series: compare all four models"
+    method: Literal["compare"] = "compare"
+
+    @property
+    def models(self) -> list[Method]:
+        return list(OPTIONS)
+
+
+class Hybrid(Scoring, HybridOptions):
+    """Noise that depends on the state, and memory, together."""
+
+    title: ClassVar[str] = "Series: hybrid"
+    method: Literal["hybrid"] = "hybrid"
+
+
+class KramersMoyal(Scoring, KmOptions):
+    """Drift and diffusion from the increments' conditional moments. It has no memory."""
+
+    title: ClassVar[str] = "Series: Kramers-Moyal"
+    method: Literal["km"] = "km"
+
+
+class MoriZwanzig(Scoring, MzOptions):
+    """The Kramers-Moyal drift, a memory kernel and additive noise."""
+
+    title: ClassVar[str] = "Series: Mori-Zwanzig"
+    method: Literal["mz"] = "mz"
+
+
+class ModelReduction(Scoring, EmrOptions):
+    """The Kramers-Moyal drift, and levels of regression that model what it leaves as coloured noise."""
+
+    title: ClassVar[str] = "Series: empirical model reduction"
+    method: Literal["emr"] = "emr"
+
+
+SCORINGS = (Compare, Hybrid, KramersMoyal, MoriZwanzig, ModelReduction)
+
+
+def compare(
+    series: xr.DataArray | ArrayLike,
+    method: str = "compare",
+    progress: Progress | None = None,
+    **options: Any,
+) -> xr.Dataset:
+    """Fit, score and compare the models of one series, as a job does. ``method`` may name just one.
+
+    The result's ``recommendation`` attribute is the verdict, and ``load(result)`` gives that model.
+    """
+    known = {scoring.name(): scoring for scoring in SCORINGS}
+    if method not in known:
+        raise InputError(
+            f"There is no series method {method!r}. Choose one of: {', '.join(known)}.", "method"
+        )
+    return known[method].parse(**options).run_on(series, progress)

@@ -1,0 +1,160 @@
+"""The moving separation of mixtures: a normal mixture fitted to the increments in a sliding window."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from driftmap.core.analysis import Arrays, Inputs, Progress, Stage, split
+from driftmap.core.errors import InputError, LimitError
+from driftmap.core.mixture import fit_mixtures
+from driftmap.core.step import find_step
+from driftmap.series.options import TimeStep
+from driftmap.series.record import as_record, step_numbers
+from driftmap.series.source import SeriesAnalysis
+
+INCREMENTS_PER_COMPONENT = 5
+MOST_DEFAULT_WINDOWS = 20_000
+MOST_WINDOWS = 2_000_000
+MOST_WORK = 10**10
+EM_COST = 4  # of an increment in a window
+
+
+class MovingMixture(SeriesAnalysis):
+    """Drift and diffusion as they change with time, from a normal mixture fitted in a sliding window."""
+
+    title: ClassVar[str] = "Series: moving separation of mixtures"
+    kind: ClassVar[str] = "mixture"
+    method: Literal["moving_mixture"] = "moving_mixture"
+
+    window: int | None = Field(
+        None,
+        ge=5,
+        le=1_000_000,
+        title="Window",
+        description="How many consecutive increments each fit pools. Omit it to have it chosen from the length.",
+    )
+    components: int = Field(3, ge=1, le=8, title="Components", description="The number of normal components.")
+    stride: int | None = Field(
+        None,
+        ge=1,
+        le=10**8,
+        title="Stride",
+        description="How many steps the window moves. Omit it for 1, or more on a series of over 20,000 values.",
+    )
+    moment: Literal["variance", "raw"] = Field(
+        "variance",
+        title="Moment",
+        description="b² is the increments' variance, or their raw second moment as in the field paper.",
+    )
+    dt: TimeStep = None
+
+    def check(self, inputs: Inputs) -> None:
+        super().check(inputs)
+        increments = as_record(self.series(inputs), self.dt).summary.increments
+        window, stride = self._window_and_stride(inputs)
+        fewest = INCREMENTS_PER_COMPONENT * self.components
+        if not fewest <= window <= increments:
+            raise InputError(
+                f"The window must hold at least {fewest} increments for {self.components} components, and at "
+                f"most the series' {increments}. Change window or components.",
+                "window",
+            )
+        windows = inputs[0].size / stride
+        if windows > MOST_WINDOWS or windows * window > MOST_WORK:
+            raise LimitError(
+                f"There may be {MOST_WINDOWS:,} windows, which hold {MOST_WORK:,} increments in all. Raise stride.",
+                "stride",
+            )
+
+    def resolve(self, inputs: Inputs) -> Self:
+        window, stride = self._window_and_stride(inputs)
+        return super().resolve(inputs).model_copy(update={"window": window, "stride": stride})
+
+    def stages(self, inputs: Inputs) -> Sequence[Stage]:
+        window, stride = self._window_and_stride(inputs)
+        times = range(0, inputs[0].size - 1, stride)
+        shards = [times[shard] for shard in split(len(times), EM_COST * window)]
+        return [Stage("Separating mixtures", shards, partial(self._separate, inputs))]
+
+    def finalize(self, inputs: Inputs, state: Arrays) -> xr.Dataset:
+        series = self.series(inputs)
+        record = as_record(series, self.dt)
+        unit, step = record.labels.unit, record.step
+        at = series.isel(time=slice(0, -1, self.stride))
+        time = (
+            at["time"].variable
+            if "time" in at.coords
+            else ("time", np.arange(at.size) * step * (self.stride or 1))
+        )
+        weight, mean, sigma = state["weight"], state["mean"], state["sigma"]
+        move, variance = state["move"], state["variance"]
+
+        def described(values: ArrayLike, title: str, units: str = "1") -> xr.Variable:
+            return xr.Variable(
+                ("time", "component")[: np.ndim(values)], values, {"long_name": title, "units": units}
+            )
+
+        return xr.Dataset(
+            {
+                "value": xr.Variable("time", at.values, record.labels.attrs()),
+                "drift": described(move / step, "drift", unit(1, -1)),
+                "diffusion": described(np.sqrt(variance / step), "diffusion", unit(1, -0.5)),
+                "weight": described(weight, "weight of the component"),
+                "mean": described(mean, "mean increment of the component", unit(1, 0)),
+                "sigma": described(sigma, "standard deviation of the component", unit(1, 0)),
+                "count": described(state["count"], "increments in the window"),
+                "converged": described(state["converged"].astype(np.int8), "whether EM converged"),
+            },
+            coords={"time": time, "component": np.arange(1, self.components + 1)},
+            attrs=self.provenance(inputs)
+            | record.description()
+            | {"window": self.window, "stride": self.stride},
+        )
+
+    def _window_and_stride(self, inputs: Inputs) -> tuple[int, int]:
+        size = inputs[0].size
+        window = max(round(3 * size**0.5), INCREMENTS_PER_COMPONENT * self.components)
+        return self.window or window, self.stride or -(-size // MOST_DEFAULT_WINDOWS)
+
+    def _separate(self, inputs: Inputs, _: Arrays, times: range) -> Arrays:
+        """For time ``t``, the increments that start at ``t - (window - 1) // 2 ... t + window // 2``."""
+        series, (window, _) = self.series(inputs), self._window_and_stride(inputs)
+        moves, places = np.diff(series.values.astype(float)), np.arange(series.size)
+        if "time" in series.coords:
+            step = find_step(series["time"])
+            moves[~step.joined], places = np.nan, step_numbers(series["time"], step, window + 1)
+        valid, centres = ~np.isnan(moves), np.array(times)
+        moves, starts_at = moves[valid], places[:-1][valid]
+        starts = np.searchsorted(starts_at, places[centres] - (window - 1) // 2)
+        stops = np.searchsorted(starts_at, places[centres] + window // 2, "right")
+        count = stops - starts
+        fitted = valid[centres] & (count >= INCREMENTS_PER_COMPONENT * self.components)
+        mixture = fit_mixtures(moves, starts, np.where(fitted, stops, starts), self.components)
+        # From the narrowest, so that a component keeps its meaning from one window to the next.
+        order = np.argsort(mixture.sigma, axis=1)
+        found = {
+            name: np.take_along_axis(getattr(mixture, name), order, 1) for name in ("weight", "mean", "sigma")
+        }
+        centre, size = moves.mean(), np.where(fitted, count, np.nan)
+        first, second = (np.concatenate([[0], np.cumsum((moves - centre) ** power)]) for power in (1, 2))
+        mean = (first[stops] - first[starts]) / size
+        variance = np.maximum((second[stops] - second[starts]) / size - mean**2, 0)
+        variance = variance + (mean + centre) ** 2 if self.moment == "raw" else variance * size / (size - 1)
+        return found | {
+            "move": mean + centre,
+            "variance": variance,
+            "count": count,
+            "converged": mixture.converged,
+        }
+
+
+def moving_mixture(
+    series: xr.DataArray | ArrayLike, progress: Progress | None = None, **options: Any
+) -> xr.Dataset:
+    """``drift`` and ``diffusion`` on ``time``, and the increment's ``weight``, ``mean`` and ``sigma`` by component."""
+    return MovingMixture.parse(**options).run_on(series, progress)

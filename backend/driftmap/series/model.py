@@ -1,0 +1,221 @@
+"""A fitted series model, as users hold it."""
+
+import os
+import warnings
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from driftmap.core.analysis import split
+from driftmap.core.errors import InputError, LimitError
+from driftmap.core.threads import map_in_threads
+from driftmap.series import finite_time, stationary
+from driftmap.series.equation import Equation
+from driftmap.series.km import Moments, fit_km
+from driftmap.series.options import MOST_SIMULATED_VALUES, Method, PassageOptions, Scheme, SimulateOptions
+from driftmap.series.potential import find_wells
+from driftmap.series.record import Floats, Labels
+from driftmap.series.simulation import Run, Simulator
+
+FEWEST_NEIGHBOURS = 5
+CURVE_POINTS = 201
+DENSITY_STEPS = 8_000_000
+SHORT_STEP = 0.03  # of the relaxation time: below it the finite-time correction is lost in the noise
+UNSTABLE = (
+    "The {} fit is unstable: far from the mean its runs grow and do not come back. The series may have a "
+    "trend. Remove it, or model the differences or log returns."
+)
+
+
+class UnstableModelWarning(UserWarning):
+    """A fit is unstable, or some of its runs diverged."""
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class Model(Equation):
+    """What ``driftmap.fit`` returns."""
+
+    method: Method
+    labels: Labels
+    moments: Moments
+    finite_time: bool = False
+    bands: Floats = field(default_factory=lambda: np.empty((4, 0)))
+
+    def __repr__(self) -> str:
+        return f"<{self.method} model of {self.labels.name}: {self.describe()}>"
+
+    @property
+    def levels(self) -> int:
+        """The number of EMR levels, or the order of the hybrid's noise."""
+        return self.noise_memory.size
+
+    def describe(self) -> str:
+        """The model's ingredients, in words."""
+        noise = "additive" if self.method in ("mz", "emr") else "state-dependent"
+        parts = [f"{noise} {'non-normal ' if self.shocks.size else ''}noise"]
+        if self.levels:
+            parts.append(_counted(self.levels, "level" if self.method == "emr" else "noise lag"))
+        if self.memory or not self.levels:
+            parts.append(f"a memory of {_counted(self.memory, 'step')}" if self.memory else "no memory")
+        if self.finite_time:
+            parts.append("corrected for the finite step")
+        return ", ".join(parts if self.stable else [*parts, "unstable"])
+
+    def curves(self, points: int = CURVE_POINTS) -> xr.Dataset:
+        """Drift, diffusion, potential and the measured Kramers-Moyal coefficients; NaN where data is lacking."""
+        enough = self.states[self._supported]
+        x = np.linspace(enough[0], enough[-1], points)
+        unit = self.labels.unit
+        tables = {
+            "drift": (self.drift_table, "drift", unit(1, -1)),
+            "diffusion": (self.diffusion_table, "diffusion", unit(1, -0.5)),
+            "potential": (self._potential, "potential", unit(2, -1)),
+            "pawula": (self.moments.pawula(), "conditional kurtosis over 3", "1"),
+        }
+        for order, table in enumerate(self.moments.coefficients(self.step).T, 1):
+            tables[f"D{order}"] = table, f"Kramers-Moyal coefficient {order}", unit(order, -1)
+        for row, table in enumerate(self.bands if self.bands.size else []):
+            name, side = ("drift", "diffusion")[row // 2], ("lower", "upper")[row % 2]
+            tables[f"{name}_{side}"] = table, f"{name}, {side} end of the 90% band", tables[name][2]
+        shown = np.interp(x, self.states, self._supported) > 0.5
+        return xr.Dataset(
+            {
+                name: (
+                    "x",
+                    np.where(shown, np.interp(x, self.states, table), np.nan),
+                    {"long_name": title, "units": units},
+                )
+                for name, (table, title, units) in tables.items()
+            },
+            coords={"x": ("x", x, self.labels.attrs())},
+        )
+
+    def stable_states(self) -> Floats:
+        """The minima of the potential ``-integral of F`` that are deep enough to hold the series."""
+        first, last = np.flatnonzero(self._supported)[[0, -1]]
+        ratio = self.drift_table / self.diffusion_table**2
+        # In units of the noise, whose colour adds to its strength.
+        strength = (self.innovation_scale / max(1 - self.noise_memory.sum(), 1e-3)) ** 2
+        height = -stationary.running_integral(2 * ratio / strength, self.states)
+        within = slice(first, last + 1)
+        return self.states[within][find_wells(height[within], self.counts[within])]
+
+    def simulate(
+        self,
+        steps: int = 1000,
+        members: int = 100,
+        seed: int = 0,
+        scheme: Scheme = "euler",
+        start: float | None = None,
+    ) -> xr.DataArray:
+        """An ensemble on (member, step). The coordinate ``diverged`` marks runs that escaped."""
+        asked = SimulateOptions.parse(steps=steps, members=members, seed=seed, scheme=scheme, start=start)
+        if asked.steps * asked.members > MOST_SIMULATED_VALUES:
+            raise LimitError(
+                f"An ensemble may hold {MOST_SIMULATED_VALUES:,} values. Lower members or steps, or use "
+                "compare, which keeps only each member's statistics.",
+                "members",
+            )
+        if asked.start is not None:
+            stationary.require_reachable(self, asked.start, "start")
+        simulator, numbers = Simulator(self, asked.scheme), range(asked.members)
+        paths, diverged = np.empty((asked.members, asked.steps)), np.zeros(asked.members, bool)
+
+        def fill(shard: slice) -> None:
+            for member in numbers[shard]:
+                run = Run(simulator, asked.seed, member, asked.start)
+                run.fill(paths[member])
+                diverged[member] = run.diverged
+
+        list(map_in_threads(fill, split(asked.members, 8 * asked.steps)))
+        if diverged.all():
+            raise InputError(f"Every run diverged. {UNSTABLE.format(self.method)}")
+        if diverged.any():
+            message = f"{diverged.sum()} of {asked.members} runs diverged; each stays at the value where it escaped."
+            warnings.warn(message, UnstableModelWarning, stacklevel=2)
+        attrs = {
+            "method": self.method,
+            "scheme": asked.scheme,
+            "seed": asked.seed,
+            "diverged": int(diverged.sum()),
+        }
+        return xr.DataArray(
+            paths,
+            dims=("member", "step"),
+            coords={
+                "diverged": ("member", diverged),
+                "elapsed": ("step", np.arange(asked.steps) * self.step, {"units": self.labels.time_unit}),
+            },
+            name=self.labels.name,
+            attrs=self.labels.attrs() | attrs | {"synthetic": "true"},
+        )
+
+    def stationary_density(
+        self, steps: int = DENSITY_STEPS, seed: int = 0, scheme: Scheme = "euler"
+    ) -> xr.DataArray:
+        """The long-run density: by Fokker-Planck for ``km``, else from ``steps`` simulated values."""
+        self._require_stable()
+        asked = SimulateOptions.parse(steps=steps, seed=seed, scheme=scheme)
+        x, diffusion = stationary.density_points(self), self._as_diffusion(asked.scheme)
+        if diffusion is None:
+            density = stationary.simulated_density(
+                Simulator(self, scheme), x, max(asked.steps, 1000), asked.seed
+            )
+        else:
+            density = stationary.fokker_planck_density(diffusion, x)
+        by = "simulation" if diffusion is None else "fokker-planck"
+        attrs = {"long_name": "stationary density", "units": self.labels.unit(-1, 0), "by": by}
+        return xr.DataArray(density, {"x": ("x", x, self.labels.attrs())}, "x", "density", attrs)
+
+    def passage_time(self, start: float, target: float, **options: Any) -> stationary.Passage:
+        """The mean time to first reach ``target`` from ``start``. ``PassageOptions`` lists the options."""
+        asked = PassageOptions.parse(start=start, target=target, **options)
+        self._require_stable()
+        for name, value in (("start", asked.start), ("target", asked.target)):
+            stationary.require_reachable(self, value, name)
+        diffusion = None if asked.simulate else self._as_diffusion(asked.scheme)
+        if diffusion is None:
+            return stationary.simulated_passage(Simulator(self, asked.scheme), asked)
+        return stationary.fokker_planck_passage(diffusion, asked.start, asked.target)
+
+    def one_step(self) -> Equation:
+        """The equation that predicts the next observed value: for a corrected model, the measured one."""
+        return fit_km(self.moments, self.step, self.mean) if self.finite_time else self
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a NetCDF file that ``driftmap.series.load`` reads."""
+        from driftmap.series.storage import save
+
+        save(self, path)
+
+    def _as_diffusion(self, scheme: Scheme) -> Equation | None:
+        return self._diffusion if self.method == "km" and scheme != "stratonovich" else None
+
+    @cached_property
+    def _diffusion(self) -> Equation | None:
+        """The continuous process behind ``km``. Uncorrected, a long step would give too narrow a density."""
+        if self.finite_time or finite_time.relaxation_per_step(self) < SHORT_STEP:
+            return self
+        corrected = finite_time.correct(self, self.moments) if finite_time.is_correctable(self) else None
+        return corrected if corrected and corrected.stable else None
+
+    @cached_property
+    def _supported(self) -> Floats:
+        neighbours = self.moments.neighbours()
+        return neighbours >= min(FEWEST_NEIGHBOURS, neighbours.max() / 2)
+
+    @property
+    def _potential(self) -> Floats:
+        potential = -stationary.running_integral(self.drift_table, self.states)
+        return potential - potential[self._supported].min()
+
+    def _require_stable(self) -> None:
+        if not self.stable:
+            raise InputError(UNSTABLE.format(self.method))
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"

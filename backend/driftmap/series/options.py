@@ -1,0 +1,137 @@
+"""What users may set when a series is fitted and simulated."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from driftmap.core.parameters import Parameters
+
+Method = Literal["km", "mz", "emr", "hybrid"]
+Scheme = Literal["euler", "heun", "stratonovich"]
+
+MOST_SIMULATED_VALUES = 250_000_000
+MOST_MEMBERS = 100_000
+
+Seed = Annotated[
+    int, Field(ge=0, lt=2**32, title="Seed", description="The same seed gives the same random draws.")
+]
+TimeStep = Annotated[
+    float | None,
+    Field(
+        ge=1e-12,
+        le=1e12,
+        title="Time step",
+        description="The time between values. Omit it to use the time axis.",
+    ),
+]
+Bootstrap = Annotated[
+    int,
+    Field(
+        ge=0,
+        le=1000,
+        title="Bootstrap resamples",
+        description="Resamples for the 90% bands of drift and diffusion. 0 gives no bands.",
+    ),
+]
+SchemeChoice = Annotated[
+    Scheme,
+    Field(
+        title="Integration scheme",
+        description="euler is Euler-Maruyama (Ito). heun runs the same model in Stratonovich form. "
+        "stratonovich reads the fitted drift as a Stratonovich drift, which is another model.",
+    ),
+]
+
+
+class CommonOptions(Parameters):
+    dt: TimeStep = None
+    bandwidth: float | None = Field(
+        None,
+        gt=0,
+        le=1e40,
+        title="Bandwidth",
+        description="The width of the smoothing kernel, in the series' units. Omit it for Silverman's rule.",
+    )
+    bootstrap: Bootstrap = 0
+    seed: Seed = 0
+
+
+class KmOptions(CommonOptions):
+    finite_time: bool = Field(
+        False,
+        title="Finite-time correction",
+        description="Correct km for a step that is not short beside the relaxation time.",
+    )
+
+
+class MzOptions(CommonOptions):
+    memory: int | None = Field(
+        None,
+        ge=0,
+        le=500,
+        title="Memory",
+        description="How many past steps the memory kernel reaches. Omit it to have it chosen from the data.",
+    )
+
+
+class EmrOptions(CommonOptions):
+    levels: int | None = Field(
+        None,
+        ge=0,
+        le=20,
+        title="EMR levels",
+        description="How many times the residual is regressed. Omit it to stop when the residual is white.",
+    )
+
+
+class HybridOptions(MzOptions):
+    noise_lags: int | None = Field(
+        None,
+        ge=0,
+        le=20,
+        title="Noise lags",
+        description="The order of the hybrid's autoregressive noise. Omit it to have it chosen from the data.",
+    )
+
+
+class AllOptions(KmOptions, EmrOptions, HybridOptions):
+    """Each model takes the options that concern it."""
+
+
+OPTIONS: dict[Method, type[CommonOptions]] = {
+    "km": KmOptions,
+    "mz": MzOptions,
+    "emr": EmrOptions,
+    "hybrid": HybridOptions,
+}
+"""The models, from the simplest."""
+
+
+class SimulateOptions(Parameters):
+    steps: int = Field(
+        1000, ge=1, le=MOST_SIMULATED_VALUES, title="Steps", description="The length of each run."
+    )
+    members: int = Field(100, ge=1, le=MOST_MEMBERS, title="Members", description="The number of runs.")
+    seed: Seed = 0
+    scheme: SchemeChoice = "euler"
+    start: float | None = Field(
+        None,
+        title="Start",
+        description="The first value of every run. Omit it to start in the model's climate.",
+    )
+
+
+class PassageOptions(Parameters):
+    start: float = Field(title="Start", description="The value that the series starts from.")
+    target: float = Field(title="Target", description="The value that it has to reach.")
+    members: int = Field(
+        1000, ge=2, le=MOST_MEMBERS, title="Members", description="The number of simulated runs."
+    )
+    steps: int = Field(
+        200_000, ge=1, le=10**9, title="Steps", description="How long a simulated run is followed at most."
+    )
+    seed: Seed = 0
+    scheme: SchemeChoice = "euler"
+    simulate: bool = Field(
+        False, title="Simulate", description="Simulate even where the Fokker-Planck equation applies."
+    )

@@ -1,0 +1,27 @@
+"""The wells of a potential, told apart from the ripples that noise leaves in it."""
+
+import numpy as np
+
+from driftmap.series.record import Floats
+
+SHALLOWEST_WELL = 0.25  # in units of the noise: the density dips by a fifth between two such wells
+LEAST_OCCUPIED = 0.02
+
+
+def find_wells(height: Floats, counts: Floats) -> list[int]:
+    """The places of the minima that a real barrier parts from every deeper one, and that hold some data."""
+    bottoms = np.flatnonzero((height[1:-1] < height[:-2]) & (height[1:-1] <= height[2:])) + 1
+    wells = []
+    for bottom in bottoms:
+        reaches = []
+        for side in (height[bottom::-1], height[bottom:]):
+            deeper = np.flatnonzero(side < height[bottom])
+            rise = side[: deeper[0]] if deeper.size else side
+            if not deeper.size or rise.max() - height[bottom] >= SHALLOWEST_WELL:
+                reaches.append(int(rise.argmax()))
+        if (
+            len(reaches) == 2
+            and counts[bottom - reaches[0] : bottom + reaches[1] + 1].sum() >= LEAST_OCCUPIED * counts.sum()
+        ):
+            wells.append(int(bottom))
+    return wells

@@ -1,0 +1,93 @@
+"""Which model the held-out half supports.
+
+The density and the autocorrelation of one half of a series are noisy, so they tell only gross misfits.
+The surprise of each next value, ``-log p(x[n+1] | past)``, is far sharper. The recommended model is the
+simplest that ties with the best on all three.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from driftmap.series.equation import Equation
+from driftmap.series.model import Model
+from driftmap.series.options import Method
+from driftmap.series.record import Floats, Record
+from driftmap.series.scores import Match
+
+NEGLIGIBLE_SURPRISE = 0.003  # nats a step; a lag-1 correlation of 0.08 left in the noise costs as much
+STANDARD_ERRORS = 2.0
+TIED_RATIO = 1.5
+BATCHES = 30
+FEWEST_SCORED = 10
+
+
+class Evidence(NamedTuple):
+    """One model's showing on the held-out half. ``surprise`` is its excess over the best model's."""
+
+    surprise: float
+    surprise_error: float
+    pdf: Match
+    acf: Match
+
+
+def surprises(models: dict[Method, Model], record: Record, first: int) -> dict[Method, tuple[float, float]]:
+    """Each model's mean surprise over the best one's from step ``first`` on, with its standard error."""
+    losses = np.array([_losses(model.one_step(), record.values)[first:] for model in models.values()])
+    losses = losses[:, ~np.isnan(losses).any(axis=0)]
+    if losses.shape[1] < FEWEST_SCORED:
+        return {}
+    excess = losses - losses[losses.mean(axis=1).argmin()]
+    # Means of batches, because calm and wild spells make neighbouring losses alike.
+    batches = np.array(
+        [batch.mean(axis=1) for batch in np.array_split(excess, min(BATCHES, excess.shape[1]), 1)]
+    )
+    errors = batches.std(axis=0, ddof=1) / np.sqrt(len(batches))
+    return dict(zip(models, zip(excess.mean(axis=1).tolist(), errors.tolist(), strict=True), strict=True))
+
+
+def _losses(equation: Equation, values: Floats) -> Floats:
+    _, innovation, scale = equation.invert(values)
+    return innovation**2 / 2 + np.log(scale * equation.innovation_scale)
+
+
+def recommend(evidence: dict[Method, Evidence]) -> tuple[Method, str]:
+    """The model and the reason. ``evidence`` runs from the simplest model."""
+    predicts = [method for method, own in evidence.items() if not _predicts_worse(own)]
+    faults = {
+        method: _fault(own, [evidence[rival] for rival in predicts]) for method, own in evidence.items()
+    }
+    chosen = next((method for method in evidence if not faults[method]), predicts[0])
+    simpler = list(evidence)[: list(evidence).index(chosen)]
+    if not simpler:
+        return (
+            chosen,
+            f"Use {chosen}: it is the simplest, and on the held-out half no other does clearly better.",
+        )
+    grouped = {fault: [m for m in simpler if faults[m] == fault] for fault in (faults[m] for m in simpler)}
+    reasons = " and ".join(f"it {fault} than {_listed(methods)}" for fault, methods in grouped.items())
+    tied = [method for method in evidence if not faults[method] and method != chosen]
+    rest = f", and {_listed(tied)} {'does' if len(tied) == 1 else 'do'} no better" if tied else ""
+    return chosen, f"Use {chosen}: on the held-out half {reasons}{rest}."
+
+
+def _predicts_worse(own: Evidence) -> bool:
+    return own.surprise > max(NEGLIGIBLE_SURPRISE, STANDARD_ERRORS * own.surprise_error)
+
+
+def _fault(own: Evidence, rivals: list[Evidence]) -> str:
+    """How a better model beats this one, or nothing on a tie."""
+    if _predicts_worse(own):
+        return "predicts the next value better"
+    for name, title in (("acf", "autocorrelation"), ("pdf", "density")):
+        match: Match = getattr(own, name)
+        # Twice the spread, because the half that was fitted is a noisy sample too.
+        if match.error > max(
+            TIED_RATIO * min(getattr(rival, name).error for rival in rivals), 2 * match.spread
+        ):
+            return f"matches the {title} better"
+    return ""
+
+
+def _listed(methods: list[Method]) -> str:
+    return " and ".join(filter(None, [", ".join(methods[:-1]), methods[-1]]))

@@ -1,0 +1,222 @@
+"""A series as the models see it: evenly spaced float64 values, with NaN in every gap."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import isfinite
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+from numpy.typing import ArrayLike, NDArray
+
+from driftmap.core.errors import InputError, LimitError
+from driftmap.core.kernel import VECTOR_MATH, kernel
+from driftmap.core.step import Step, find_step, has_dates
+
+Floats = NDArray[np.float64]
+
+FEWEST_INCREMENTS = 30
+MOST_VALUES = 50_000_000
+LONGEST_LAG = 1000
+
+
+class Labels(NamedTuple):
+    """What a series is called, and its units."""
+
+    name: str
+    long_name: str
+    units: str
+    time_unit: str
+    synthetic: bool
+
+    def attrs(self) -> dict[str, str]:
+        return {"long_name": self.long_name, "units": self.units} | (
+            {"synthetic": "true"} if self.synthetic else {}
+        )
+
+    def unit(self, power: int, time_power: float) -> str:
+        """The series' unit to one power, times the unit of time to another."""
+        own = (
+            ""
+            if self.units in ("", "1") or not power
+            else self.units
+            if power == 1
+            else f"({self.units}){power}"
+        )
+        time = {0: "", 1: self.time_unit, -0.5: f"{self.time_unit}-1/2"}.get(
+            time_power, f"{self.time_unit}{time_power:g}"
+        )
+        return f"{own} {time}".strip() or "1"
+
+
+class Summary(NamedTuple):
+    valid: int
+    increments: int
+    mean: float
+    std: float
+    low: float
+    high: float
+    increment_std: float
+
+
+@dataclass(frozen=True)
+class Record:
+    """``values`` are ``step`` apart."""
+
+    values: Floats
+    step: float
+    labels: Labels
+
+    @cached_property
+    def summary(self) -> Summary:
+        return Summary(*_summarise(self.values))
+
+    @property
+    def longest_lag(self) -> int:
+        """How far the autocorrelation is scored."""
+        return max(1, min(self.summary.valid // 15, LONGEST_LAG))
+
+    def halves(self) -> tuple["Record", "Record"]:
+        """The first and second half of the valid values."""
+        middle = int(np.flatnonzero(~np.isnan(self.values))[self.summary.valid // 2])
+        return replace(self, values=self.values[:middle]), replace(self, values=self.values[middle:])
+
+    def description(self) -> dict[str, Any]:
+        """The attributes by which a result names its series and its step."""
+        labels = self.labels
+        return {
+            "variable": labels.name,
+            "variable_long_name": labels.long_name,
+            "variable_units": labels.units,
+            "step": Step(self.step, labels.time_unit, np.empty(0, bool)).label,
+            "step_size": self.step,
+            "time_unit": labels.time_unit,
+            "increments": self.summary.increments,
+        } | ({"synthetic": "true"} if labels.synthetic else {})
+
+    def checked(self) -> "Record":
+        """This record, or an error that says what a model needs."""
+        summary = self.summary
+        if summary.increments < FEWEST_INCREMENTS:
+            raise InputError(
+                f"The series is too short: it has {summary.increments} pairs of valid values one step apart, "
+                f"and a model needs at least {FEWEST_INCREMENTS}. Use a longer series, or one with fewer gaps."
+            )
+        if not isfinite(summary.std) or summary.std > 1e40:
+            raise InputError("The series holds infinite or enormous values. Mark them as missing (NaN).")
+        if summary.high == summary.low:
+            raise InputError(
+                f"The series is constant: every value is {summary.low:g}. A model needs values that vary."
+            )
+        if summary.increment_std <= 1e-7 * summary.std:
+            raise InputError(
+                "The series changes by a constant amount at every step, so it has no noise to model. "
+                "Check that it is not a time or counter column."
+            )
+        return self
+
+
+def as_record(series: xr.DataArray | ArrayLike, dt: float | None = None) -> Record:
+    """Take the step from ``dt``, else from the series' time axis, else count in steps."""
+    array = as_series(series)
+    values = np.ascontiguousarray(array.values, dtype=np.float64)
+    size, unit = 1.0, "step"
+    if "time" in array.coords:
+        step = find_step(array["time"])
+        values, size, unit = _open_gaps(values, array["time"], step), step.size, step.unit
+    if dt is not None and dt != size:
+        size, unit = dt, "time"
+    name, attrs = "x" if array.name is None else str(array.name), array.attrs
+    long_name, units = str(attrs.get("long_name") or name), str(attrs.get("units") or "")
+    labels = Labels(name, long_name, units, unit, attrs.get("synthetic") == "true")
+    return Record(values, float(size), labels).checked()
+
+
+def as_series(series: Any) -> xr.DataArray:
+    """Any one-dimensional run of numbers as a DataArray along an ascending ``time``."""
+    if isinstance(series, xr.Dataset | pd.DataFrame):
+        names = ", ".join(map(str, series.keys()))
+        raise InputError(f"Pass one variable, not the whole table. Choose one of: {names}.")
+    if isinstance(series, np.ma.MaskedArray):
+        series = series.astype(float).filled(np.nan)
+    array = xr.DataArray(series)
+    if array.ndim > 1:
+        array = array.squeeze()
+    if array.ndim != 1:
+        raise InputError(
+            f"A series has one dimension, and this has the shape {array.shape}. Select one point or column."
+        )
+    if array.dtype.kind not in "fiub":
+        raise InputError(f"A series must hold numbers, and this holds {array.dtype}. Convert it first.")
+    if array.size > MOST_VALUES:
+        raise LimitError(f"A series may have {MOST_VALUES:,} values. Shorten or resample this one.")
+    if array.dims != ("time",):
+        array = array.drop_vars("time", errors="ignore").rename({array.dims[0]: "time"})
+    index = array.indexes.get("time")
+    if index is None:
+        return array
+    if isinstance(index, pd.PeriodIndex):
+        array = array.assign_coords(time=index.to_timestamp())
+    elif isinstance(index, pd.DatetimeIndex) and index.tz is not None:
+        array = array.assign_coords(time=index.tz_convert(None))
+    elif index.dtype.kind not in "fiuMm" and not isinstance(index, xr.CFTimeIndex):
+        raise InputError(
+            "The time axis must hold dates or numbers. Convert it, or pass values and dt.", "time"
+        )
+    return array if index.is_monotonic_increasing else array.sortby("time")
+
+
+def step_numbers(time: xr.DataArray, step: Step, longest_gap: int) -> NDArray[np.int64]:
+    """How many steps each time lies after the first, with no gap counted as more than ``longest_gap``."""
+    intervals = np.diff(time.values)
+    intervals = (intervals.astype("timedelta64[us]") if has_dates(time) else intervals).astype(float)
+    strides = np.clip(np.rint(intervals / intervals[step.joined].mean()), 2, longest_gap).astype(int)
+    return np.concatenate([[0], np.cumsum(np.where(step.joined, 1, strides))])
+
+
+def _open_gaps(values: Floats, time: xr.DataArray, step: Step) -> Floats:
+    """Put NaN where times are absent. A gap longer than any lag in use is shortened to that."""
+    if step.joined.all():
+        return values
+    places = step_numbers(time, step, LONGEST_LAG + 1)
+    if places[-1] >= MOST_VALUES:
+        raise LimitError(f"With its gaps the series spans over {MOST_VALUES:,} steps. Resample it.", "step")
+    spaced = np.full(places[-1] + 1, np.nan)
+    spaced[places] = values
+    return spaced
+
+
+@kernel(fastmath=VECTOR_MATH)
+def _summarise(values: Floats) -> tuple[int, int, float, float, float, float, float]:
+    origin = 0.0  # sums about a value of the series keep their digits when the mean dwarfs the spread
+    for value in values:
+        if value == value:
+            origin = value
+            break
+    valid = pairs = 0
+    total = squares = moved = moved_squares = 0.0
+    low = high = origin
+    previous = np.nan
+    for value in values:
+        if value == value:
+            valid += 1
+            total += value - origin
+            squares += (value - origin) ** 2
+            low, high = min(low, value), max(high, value)
+            if previous == previous:
+                pairs += 1
+                moved += value - previous
+                moved_squares += (value - previous) ** 2
+        previous = value
+    mean, mean_move = total / max(valid, 1), moved / max(pairs, 1)
+    std = np.sqrt(abs(squares / max(valid, 1) - mean**2))
+    return (
+        valid,
+        pairs,
+        origin + mean,
+        std,
+        low,
+        high,
+        np.sqrt(abs(moved_squares / max(pairs, 1) - mean_move**2)),
+    )

@@ -1,0 +1,108 @@
+"""How closely an ensemble matches a series' density and autocorrelation."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftmap.core.analysis import Arrays
+from driftmap.core.kernel import VECTOR_MATH, kernel
+from driftmap.series.lags import autocorrelation, lagged_products
+from driftmap.series.record import Floats, Record
+from driftmap.series.simulation import Run, Simulator
+
+BINS = 50
+LONGEST_MEMBER = 2_000_000
+BAND = (0.05, 0.95)
+
+
+class Target(NamedTuple):
+    """What members need to know of the series that they are compared with."""
+
+    low: float
+    high: float
+    std: float
+    steps: int
+    lags: int
+
+    @classmethod
+    def of(cls, record: Record) -> "Target":
+        summary = record.summary
+        return cls(
+            summary.low, summary.high, summary.std, min(summary.valid, LONGEST_MEMBER), record.longest_lag
+        )
+
+    def density(self, values: Floats) -> Floats:
+        """The density of the standardised values in equal bins of the observed range."""
+        return histogram(values, self.low, self.high, BINS) * self.std
+
+
+class Match(NamedTuple):
+    """One statistic of an ensemble beside the observed one.
+
+    ``error`` is the mean squared difference of the observed curve from the ensemble's mean. ``spread`` is
+    the same figure for the members themselves, at the 95th percentile: a smaller error is no evidence
+    against the model.
+    """
+
+    mean: Floats
+    low: Floats
+    high: Floats
+    error: float
+    spread: float
+
+    @classmethod
+    def of(cls, members: Floats, observed: Floats) -> "Match":
+        if not members.size:
+            absent = np.full(observed.size, np.nan)
+            return cls(absent, absent, absent, np.nan, np.nan)
+        mean = members.mean(axis=0, dtype=float)
+        low, high = np.quantile(members, BAND, axis=0)
+        own = np.mean((members - mean) ** 2, axis=1)
+        return cls(
+            mean, low, high, float(np.nanmean((observed - mean) ** 2)), float(np.quantile(own, BAND[1]))
+        )
+
+
+def observed_statistics(record: Record) -> Arrays:
+    target = Target.of(record)
+    return {"pdf": target.density(record.values), "acf": autocorrelation(record.values, target.lags)}
+
+
+def member_statistics(simulator: Simulator, target: Target, seed: int, members: range) -> Arrays:
+    """Each member's density and autocorrelation. Its path is dropped as soon as they are known."""
+    pdf = np.zeros((len(members), BINS), np.float32)
+    acf = np.zeros((len(members), target.lags + 1), np.float32)
+    diverged = np.zeros(len(members), bool)
+    for row, member in enumerate(members):
+        run = Run(simulator, seed, member)
+        values = run.take(target.steps)
+        diverged[row] = run.diverged
+        if not run.diverged:
+            pdf[row] = target.density(values)
+            products = lagged_products(_standardise(values, target.std), target.lags)
+            acf[row] = products / (products[0] or 1)
+    return {"pdf": pdf, "acf": acf, "diverged": diverged}
+
+
+@kernel()
+def histogram(values: Floats, low: float, high: float, bins: int) -> Floats:
+    """A density over all the valid values, so those outside the bins lower it."""
+    counts = np.zeros((4, bins))  # neighbours share a bin, and one counter would make each wait for the last
+    per_unit, valid = bins / (high - low), 0
+    for n in range(values.size):
+        valid += values[n] == values[n]
+        if low <= values[n] <= high:
+            counts[n & 3, np.uint64(min(int((values[n] - low) * per_unit), bins - 1))] += 1
+    return counts.sum(axis=0) * per_unit / valid
+
+
+@kernel(fastmath=VECTOR_MATH)
+def _standardise(values: Floats, std: float) -> NDArray[np.float32]:
+    total = 0.0
+    for n in range(values.size):
+        total += values[n]
+    standard = np.empty(values.size, np.float32)
+    for n in range(values.size):
+        standard[n] = (values[n] - total / values.size) / std
+    return standard

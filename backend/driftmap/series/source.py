@@ -1,0 +1,98 @@
+"""Which series a job models: a dataset's own, or that of one point of its grid."""
+
+from typing import ClassVar, Self
+
+import numpy as np
+import xarray as xr
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from driftmap import readers
+from driftmap.core.analysis import Analysis, Inputs, Progress, run, variable
+from driftmap.core.errors import InputError
+from driftmap.core.grid import is_grid, nearest_cell
+from driftmap.core.step import has_dates
+from driftmap.series.record import as_series
+
+SEASONAL_SHARE = 0.1  # of the variance
+
+
+class SeriesAnalysis(Analysis):
+    """The base of every method that works on one series."""
+
+    needs_grid: ClassVar[bool] = False
+
+    lat: float | None = Field(
+        None, ge=-90, le=90, title="Latitude", description="On a grid, the point to model."
+    )
+    lon: float | None = Field(
+        None, ge=-360, le=360, title="Longitude", description="On a grid, the point to model."
+    )
+    anomaly: bool | None = Field(
+        None,
+        title="Anomaly",
+        description="Remove the mean seasonal cycle first. If omitted, that is done for a seasonal point of a grid.",
+    )
+
+    def select(self, dataset: xr.Dataset, flux: str) -> Inputs:
+        return (self.pick(variable(dataset, flux)),)
+
+    def run_on(self, data: xr.DataArray | ArrayLike, progress: Progress | None = None) -> xr.Dataset:
+        """Run here, on a series or on a point of a grid."""
+        gridded = isinstance(data, xr.DataArray) and data.ndim == 3
+        return run(
+            self, (self.pick(readers.as_analysis_ready(data) if gridded else as_series(data)),), progress
+        )
+
+    def pick(self, data: xr.DataArray) -> xr.DataArray:
+        """The series at ``lat`` and ``lon``, if the data has a grid."""
+        if not is_grid(data):
+            if self.lat is not None or self.lon is not None:
+                raise InputError("This data is one series with no grid. Leave out lat and lon.", "lat")
+            return data
+        if self.lat is not None and self.lon is not None:
+            row, column = nearest_cell(data, self.lat, self.lon)
+        elif data.sizes["lat"] == data.sizes["lon"] == 1:
+            row = column = 0
+        else:
+            missing = "lat" if self.lat is None else "lon"
+            raise InputError("This data has a grid. Choose the point to model with lat and lon.", missing)
+        return data.isel(lat=row, lon=column)
+
+    def check(self, inputs: Inputs) -> None:
+        (data,) = inputs
+        if "lat" in data.coords and np.isnan(data.values).all():
+            raise InputError(
+                f"There is no data at {place(data)}: it may be land. Choose another point.", "lat"
+            )
+
+    def resolve(self, inputs: Inputs) -> Self:
+        if self.anomaly is not None:
+            return self
+        return self.model_copy(update={"anomaly": "lat" in inputs[0].coords and is_seasonal(inputs[0])})
+
+    def series(self, inputs: Inputs) -> xr.DataArray:
+        """The values that are modelled."""
+        return readers.anomaly(inputs[0].compute()) if self.anomaly else inputs[0]
+
+    def provenance(self, inputs: Inputs) -> dict[str, str | float]:
+        """What a result says about its series."""
+        (data,) = inputs
+        point = {axis: float(data[axis]) for axis in ("lat", "lon") if axis in data.coords}
+        return point | {"anomaly": str(bool(self.anomaly)).lower()}
+
+
+def is_seasonal(data: xr.DataArray) -> bool:
+    """Whether the mean seasonal cycle holds a good share of the variance."""
+    if "time" not in data.coords or not has_dates(data["time"]):
+        return False
+    data = data.compute()
+    try:
+        return bool(readers.anomaly(data).var() < (1 - SEASONAL_SHARE) * data.var())
+    except InputError:
+        return False
+
+
+def place(data: xr.DataArray) -> str:
+    lat, lon = float(data["lat"]), float(data["lon"])
+    return f"{abs(lat):g}°{'S' if lat < 0 else 'N'} {abs(lon):g}°{'W' if lon < 0 else 'E'}"

@@ -1,0 +1,57 @@
+"""Broken lines whose smoothness is chosen by the evidence in the data."""
+
+import numpy as np
+
+from driftmap.series.record import Floats
+
+STIFFNESSES = 10.0 ** np.arange(-7, 5.1, 0.5)
+
+
+def place_knots(states: Floats, counts: Floats, number: int) -> Floats:
+    """Knots among the states: close where the data is, and still present in the tails."""
+    share = np.cumsum(counts) / counts.sum()
+    low, middle, high = states[np.searchsorted(share, [0.1, 0.5, 0.9])]
+    stretched = np.arcsinh((states - middle) / max(high - low, (states[-1] - states[0]) / 100) * 2)
+    nodes = np.searchsorted(stretched, np.linspace(stretched[0], stretched[-1], number)[:-1])
+    return states[np.unique([*nodes, states.size - 1])]
+
+
+def bends(knots: Floats) -> Floats:
+    """The matrix that gives, at each inner knot, how far the line bends. It is zero for a straight line."""
+    spans = np.diff(knots)
+    slopes = np.diff(np.eye(knots.size), axis=0) / spans[:, None]
+    return np.diff(slopes, axis=0) * ((spans[:-1] + spans[1:]) / 2)[:, None]
+
+
+def smoothest_step(
+    curvature: Floats, gradient: Floats, current: Floats, roughness: Floats, dispersion: float
+) -> tuple[Floats, Floats]:
+    """A penalised Newton step, and the penalised curvature that gave it.
+
+    The penalty is ``stiffness * |roughness @ parameters|^2``, where ``roughness`` covers the leading
+    parameters. The stiffness is the one of greatest marginal likelihood.
+    """
+    rough = np.pad(roughness, ((0, 0), (0, current.size - roughness.shape[1])))
+    penalty = rough.T @ rough
+    lead = roughness.shape[1]
+    penalty *= np.trace(curvature[:lead, :lead]) / max(np.trace(penalty), 1e-300)
+    scale = 1 / np.sqrt(np.diag(curvature + penalty) + 1e-300)
+    # In the basis that makes both matrices diagonal, every stiffness costs one division.
+    whiten = (
+        np.linalg.inv(
+            np.linalg.cholesky((curvature + penalty) * np.outer(scale, scale) + 1e-11 * np.eye(scale.size))
+        )
+        * scale
+    )
+    penalised, rotation = np.linalg.eigh(whiten @ penalty @ whiten.T)
+    penalised = np.clip(penalised, 0, 1)
+    penalised[: current.size - roughness.shape[0]] = 0
+    basis = rotation.T @ whiten
+    diagonals = 1 - penalised + STIFFNESSES[:, None] * penalised
+    pull = basis @ (penalty @ current)
+    slopes = basis @ gradient - STIFFNESSES[:, None] * pull
+    misfit = STIFFNESSES * (current @ penalty @ current) - np.sum(slopes**2 / diagonals, axis=1)
+    cost = misfit / dispersion + np.log(diagonals).sum(axis=1) - roughness.shape[0] * np.log(STIFFNESSES)
+    best = int(cost.argmin())
+    inverse = basis.T @ (basis / diagonals[best][:, None])
+    return basis.T @ (slopes[best] / diagonals[best]), inverse

@@ -1,0 +1,138 @@
+"""Stationary densities and mean first-passage times: by Fokker-Planck without memory, else by simulation."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from driftmap.core.analysis import split
+from driftmap.core.errors import InputError, LimitError
+from driftmap.core.threads import map_in_threads
+from driftmap.series.equation import ESCAPE, Equation
+from driftmap.series.options import PassageOptions
+from driftmap.series.record import Floats
+from driftmap.series.scores import histogram
+from driftmap.series.simulation import STEPS_AT_ONCE, Run, Simulator
+
+DENSITY_POINTS = 201
+DENSITY_MARGIN = 0.15  # of the observed range, on each side
+DENSITY_MEMBERS = 16
+QUADRATURE_POINTS = 4001
+TAIL_REACH = 8  # standard deviations of the tail beyond the observed range
+MOST_PASSAGE_STEPS = 10**10
+
+
+class Passage(NamedTuple):
+    """The mean time to first reach a value, in the model's unit of time."""
+
+    mean: float
+    standard_error: float
+    by: Literal["fokker-planck", "simulation"]
+    members: int = 0
+    unfinished: int = 0
+    """Runs that had not arrived when they were stopped. If none arrived, ``mean`` is infinite."""
+
+
+def density_points(equation: Equation) -> Floats:
+    margin = DENSITY_MARGIN * np.ptp(equation.states)
+    return np.linspace(equation.states[0] - margin, equation.states[-1] + margin, DENSITY_POINTS)
+
+
+def fokker_planck_density(equation: Equation, x: Floats) -> Floats:
+    """``p(x)``, proportional to ``exp(integral of 2 F / b^2) / b^2``."""
+    grid = _quadrature_grid(equation)
+    log_density = _log_density(equation, grid)
+    return np.exp(np.interp(x, grid, log_density - _log_integral(log_density, grid)[-1], -np.inf, -np.inf))
+
+
+def fokker_planck_passage(equation: Equation, start: float, target: float) -> Passage:
+    """``T = integral from start to target of 2 P(y) / (b^2 p) dy``, with ``P`` the mass on the start's side."""
+    grid = _quadrature_grid(equation, start, target)
+    log_density = _log_density(equation, grid)
+    if target < start:
+        grid, log_density = grid[::-1], log_density[::-1]
+    integrand = _log_integral(log_density, grid) - log_density + np.log(2 / equation.diffusion(grid) ** 2)
+    between = (grid >= min(start, target)) & (grid <= max(start, target))
+    with np.errstate(over="ignore"):
+        return Passage(
+            float(np.exp(_log_integral(integrand[between], grid[between])[-1])), 0.0, "fokker-planck"
+        )
+
+
+def simulated_density(simulator: Simulator, x: Floats, steps: int, seed: int) -> Floats:
+    """The density of ``steps`` simulated values, in bins centred on the evenly spaced ``x``."""
+    half = (x[1] - x[0]) / 2
+
+    def member(number: int) -> Floats:
+        values = Run(simulator, seed, number).take(steps // DENSITY_MEMBERS)
+        return histogram(values, x[0] - half, x[-1] + half, x.size)
+
+    return np.mean(list(map_in_threads(member, range(DENSITY_MEMBERS))), axis=0)
+
+
+def simulated_passage(simulator: Simulator, options: PassageOptions) -> Passage:
+    """Follow runs from ``start`` until a value is at or past ``target``.
+
+    The mean is all the time followed over the number of arrivals. That is the plain mean if every run
+    arrives, and stays right for rare events, whose times are exponential, if some do not.
+    """
+    if options.members * options.steps > MOST_PASSAGE_STEPS:
+        raise LimitError(f"Members times steps may be {MOST_PASSAGE_STEPS:,}. Lower one of them.", "members")
+    direction = np.sign(options.target - options.start)
+
+    def follow(member: int) -> tuple[int, bool]:
+        run, done = Run(simulator, options.seed, member, options.start), 0
+        while done <= options.steps:
+            values = run.take(min(max(256, done // 2), STEPS_AT_ONCE, options.steps + 1 - done))
+            arrived = direction * (values - options.target) >= 0
+            if arrived.any():
+                return done + int(arrived.argmax()), True
+            done += values.size
+        return options.steps, False
+
+    members = range(options.members)
+    parts = map_in_threads(
+        lambda shard: [follow(m) for m in members[shard]], split(len(members), options.steps)
+    )
+    steps, arrived = np.concatenate(list(parts)).T
+    if not arrived.any():
+        return Passage(np.inf, np.nan, "simulation", options.members, options.members)
+    times = steps * simulator.equation.step
+    mean = times.sum() / arrived.sum()
+    error = np.std(times - mean * arrived, ddof=1) * np.sqrt(times.size) / arrived.sum()
+    return Passage(float(mean), float(error), "simulation", options.members, int(np.sum(arrived == 0)))
+
+
+def require_reachable(equation: Equation, value: float, field: str) -> None:
+    low, high = equation.states[[0, -1]]
+    if not abs(value - equation.mean) < ESCAPE / 10 * (high - low):
+        raise InputError(
+            f"{value:g} is far outside the observed values, {low:.4g} to {high:.4g}. Choose a nearer {field}.",
+            field,
+        )
+
+
+def _quadrature_grid(equation: Equation, *wanted: float) -> Floats:
+    """The table's states, and on each side as far as the density reaches."""
+    ends = equation.states[[0, -1]]
+    slopes, outward = -np.array(equation.outer_slopes), np.array([-1, 1])
+    reach = np.maximum(outward * equation.drift(ends), 0) / slopes
+    reach += TAIL_REACH * equation.diffusion(ends) / np.sqrt(2 * slopes)
+    low, high = min([ends[0], *wanted]) - reach[0], max([ends[1], *wanted]) + reach[1]
+    pieces = [np.linspace(a, b, QUADRATURE_POINTS) for a, b in ((low, ends[0]), ends, (ends[1], high))]
+    return np.unique(np.concatenate([*pieces, equation.states, wanted]))
+
+
+def _log_density(equation: Equation, grid: Floats) -> Floats:
+    variance = equation.diffusion(grid) ** 2
+    return running_integral(2 * equation.drift(grid) / variance, grid) - np.log(variance)
+
+
+def running_integral(values: Floats, x: Floats) -> Floats:
+    """The trapezoid rule from the first point to each."""
+    return np.concatenate([[0], np.cumsum((values[1:] + values[:-1]) / 2 * np.diff(x))])
+
+
+def _log_integral(logs: Floats, x: Floats) -> Floats:
+    """The same in logarithms, because a density spans hundreds of orders of magnitude."""
+    pieces = np.logaddexp(logs[1:], logs[:-1]) + np.log(np.abs(np.diff(x)) / 2)
+    return np.logaddexp.accumulate(np.concatenate([[-np.inf], pieces]))
