@@ -34,12 +34,11 @@ def read_columns(text: str, table: Table, separator: str | None = None) -> None:
         as_text = set(range(width))
     frame = _parse(body, layout, width, decimal, as_text)
     if shape.separator == " " and (aligned := _fill_blanks(body, frame, layout)):
-        frame = _parse(aligned, layout, width, decimal, as_text)
+        body = aligned
+        frame = _parse(body, layout, width, decimal, as_text)
     # A column that pandas read partly as numbers is read again as text, so that one rule judges every cell.
     if mixed := {place for place in range(width) if frame[place].dtype.kind not in "fiu"} - as_text:
-        frame = _parse(
-            aligned or body if shape.separator == " " else body, layout, width, decimal, as_text | mixed
-        )
+        frame = _parse(body, layout, width, decimal, as_text | mixed)
     frame = _without_empty_lines(frame, body, table)
     table.remarks = [*layout.above, *layout.below]
     for place in range(width):

@@ -26,7 +26,8 @@ def read_header(layout: Layout, table: Table) -> list[tuple[str, str]]:
     """Each column's name and unit; nothing if the table has no header."""
     wanted = table.options.header_line
     rows = {} if wanted == 0 else _header_rows(layout, wanted)
-    if not rows:
+    is_title = layout.shape.width > 1 and not wanted and all(filled_width(row) == 1 for row in rows.values())
+    if not rows or is_title:
         table.assume(
             f"No line names the columns; the data starts on line {layout.first_line}.", "header_line", 0
         )
@@ -36,6 +37,12 @@ def read_header(layout: Layout, table: Table) -> list[tuple[str, str]]:
         f"Line {line} names the columns; the data starts on line {layout.first_line}.", "header_line", line
     )
     names = rows[line]
+    if not wanted and _looks_like_data(names):
+        raise InputError(
+            f"Line {line} ({excerpt(layout.above[line - 1])!r}) mixes words and numbers. Correct it if it is "
+            f"data, or set header_line to {line} if it names the columns.",
+            "header_line",
+        )
     units = next((row for at, row in rows.items() if at > line and _are_units(row, names)), [])
     for row in rows.values():
         if row is not units:
@@ -51,6 +58,11 @@ def described(line: str) -> tuple[str, ...] | None:
     """Name, unit and description from the KNMI Climate Explorer's "# PDO [1] Pacific Decadal Oscillation"."""
     match = _DESCRIBED.fullmatch(line.strip()[:500])
     return match.groups() if match and not _TIME_NAME.search(match[1]) else None
+
+
+def _looks_like_data(names: list[str]) -> bool:
+    fractions = sum(bool(re.fullmatch(r"-?\d*\.\d+", name)) for name in names)
+    return 2 * fractions >= len(names) and not any(map(_TIME_NAME.search, names))
 
 
 def _cell(row: list[str], place: int) -> str:
@@ -121,7 +133,7 @@ def _fit(line: str, shape: Shape) -> list[str] | None:
         if len(cells) == shape.width - 1 and "clock" in shape.kinds and shape.separator == " ":
             place = shape.kinds.index("clock")
             return [*cells[:place], "", *cells[place:]]
-        if len(cells) == shape.width - 1 and line.startswith('"') and not _TIME_NAME.search(cells[0]):
+        if len(cells) == shape.width - 1 and line.startswith('"') and (shape.kinds[0] != "date" or not _TIME_NAME.search(cells[0])):
             return ["", *cells]  # R leaves the row names without a header
     return None
 
@@ -155,21 +167,14 @@ def _part(name: str, unit: str) -> tuple[str, str]:
 
 
 def _tell_apart(names: list[str], groups: list[str]) -> list[str]:
-    """Qualify a repeated name by the group above it, or else by the column before it."""
-    counts, seen = Counter(names), Counter[str]()
+    """Qualify a repeated name by the column before each (NINO3 ANOM), or else by the groups above."""
+    counts, told = Counter(names), list(names)
     groups = [group for group in groups if group]
-    told, previous = [], ""
-    for name in names:
-        if name and counts[name] > 1:
-            if len(groups) == counts[name]:
-                told.append(f"{groups[seen[name]]}_{name}")
-            else:
-                alternates = (
-                    previous and names[len(told) - 1] == previous and names[len(told) + 1 :][:1] != [name]
-                )
-                told.append(f"{previous}_{name}" if alternates else name)
-            seen[name] += 1
-        else:
-            told.append(name)
-            previous = name
+    for repeated in (name for name, count in counts.items() if name and count > 1):
+        places = [place for place, name in enumerate(names) if name == repeated]
+        before = [names[place - 1] for place in places if place and counts[names[place - 1]] == 1]
+        owners = before if len(before) == len(places) else groups
+        if len(owners) == len(places):
+            for place, owner in zip(places, owners, strict=True):
+                told[place] = f"{owner}_{repeated}"
     return told

@@ -83,6 +83,8 @@ def _is_first_row(line: str, shape: Shape, above: list[str], table: Table) -> bo
         return False  # such as the first and last year, which open a NOAA PSL file
     if COMMENT.match(line) or RULE.fullmatch(line) or shape.key >= len(cells):
         return False
+    if not set("".join(cells)) - {"-"}:  # a row of units that has none
+        return False
     if not shape.is_row(line):
         # A row with a mistyped first cell must be reported, not taken for the header.
         header = split(above[-1], shape.separator) if above else []

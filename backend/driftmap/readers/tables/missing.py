@@ -30,9 +30,7 @@ def mask_missing(table: Table) -> None:
     for column in table.columns:
         values = column.values.to_numpy(copy=True)
         if (beyond := np.abs(values) > FLOAT32_MAX).any():
-            table.assume(
-                f"{column.at(column.values.index[beyond.argmax()])} is not finite, so it is missing."
-            )
+            table.assume(f"Infinite values, as on line {column.values.index[beyond.argmax()]}, are missing.")
             values[beyond] = np.nan
         for code in declared:
             if _mask(values, code):

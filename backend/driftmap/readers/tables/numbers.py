@@ -59,7 +59,7 @@ def convert(column: Column, decimal: str | None, table: Table) -> None:
     sampled = [kind_of(cell) for cell in present.iloc[:: 1 + len(present) // 200]]
     numbers = sampled.count("number")
     others = len(sampled) - numbers - sampled.count("missing") - sampled.count("blank")
-    if numbers < others:
+    if 4 * numbers < others:
         return
     places, cells = pd.factorize(column.values)
     kinds = [kind_of(cell) for cell in cells]

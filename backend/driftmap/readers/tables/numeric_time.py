@@ -118,7 +118,7 @@ def _guess_kind(column: Column, table: Table) -> str:
     if re.search("date|time|unix|epoch", words) and low > 1e8:
         return "unix"
     where = column.at(column.values.first_valid_index())
-    if "date" in words:
+    if "date" in words or (words == "time" and low > 20_000 and high < 80_000):
         raise InputError(
             f'{where} is not a date. Set time_kind to "excel" if it is a spreadsheet\'s day number or to '
             '"numbers" to keep it as it is, or describe it with date_format.',

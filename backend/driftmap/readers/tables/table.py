@@ -29,7 +29,7 @@ class Column:
 
     def at(self, line: Any) -> str:
         """Where a cell is and what it holds, to open a message."""
-        value = self.values[line]
+        value = self.values.loc[[line]].iloc[0]
         shown = f"{value:.14g}" if self.is_numeric else repr(excerpt(value))
         return f"Line {line}, {self.label}: {shown}"
 

@@ -1,0 +1,34 @@
+"""Reading tables, beside a pandas call that is told the layout."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import driftmap
+from benchmarks.measure import Row, Scale, best_time
+
+
+def run(scale: Scale) -> Iterator[Row]:
+    rows = 1_000_000 if scale == "full" else 2_000
+    times = pd.date_range("1910-01-01", periods=rows, freq="h", name="time")
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, 3)).round(5), times, list("abc"))
+    day_first = "%d.%m.%Y %H:%M"
+    european = {"sep": ";", "decimal": ",", "date_format": day_first}
+    # How each is written, and what pandas must be told to read it.
+    cases: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
+        "CSV with ISO dates": ({}, {"parse_dates": ["time"]}),
+        "CSV with no time column": ({"index": False}, {}),
+        "decimal commas, day first": (european, european | {"parse_dates": ["time"]}),
+    }
+    with TemporaryDirectory() as folder:
+        path = Path(folder) / "table.csv"
+        for name, (writing, reading) in cases.items():
+            frame.to_csv(path, **writing)
+            ours = best_time(lambda: driftmap.open(path).load())
+            peer = best_time(partial(pd.read_csv, path, **reading))
+            yield Row(f"{name}, {rows:,} rows", ours, "pandas.read_csv", peer, min_ratio=0.6)
