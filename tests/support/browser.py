@@ -1,4 +1,4 @@
-"""The dashboard in Chromium. A test fails on any console error, other host or serious accessibility finding."""
+"""The dashboard in Chromium. A console error, another host or a serious axe finding fails the test."""
 
 import re
 import shutil

@@ -27,6 +27,9 @@ export class Chart extends FigureElement {
   #tools = element`<div class="figure-tools"></div>`;
   /** @type {[string, (event: any) => void][]} */
   #listeners = [];
+  #cursor = element`<div class="chart-cursor" hidden></div>`;
+  /** @type {string | number | null} */
+  #cursorAt = null;
 
   /** Change any part of the chart. @param {Partial<ChartSpec>} changes */
   update(changes) {
@@ -34,7 +37,7 @@ export class Chart extends FigureElement {
     if (!this.firstChild)
       this.append(
         html`<div class="figure-head">${this.#caption}${this.#tools}</div>
-          ${this.plot}`,
+          <div class="chart-stage">${this.plot}${this.#cursor}</div>`,
       );
     this.role = "figure";
     this.ariaLabel = this.#caption.textContent = label;
@@ -57,6 +60,20 @@ export class Chart extends FigureElement {
     return this;
   }
 
+  /** Draw an upright line at `x`. It moves without a redraw, so it can follow playback. @param {string | number | null} x */
+  cursor(x) {
+    this.#cursorAt = x;
+    // Plotly has no public way from data to pixels.
+    const { xaxis, _size: area } = Reflect.get(this.plot, "_fullLayout") ?? {};
+    const offset = x === null || !xaxis ? NaN : xaxis.d2p(x);
+    this.#cursor.hidden = !(offset >= 0 && offset <= area.w);
+    if (this.#cursor.hidden) return;
+    Object.assign(this.#cursor.style, {
+      translate: `${area.l + offset}px ${area.t}px`,
+      height: `${area.h}px`,
+    });
+  }
+
   #figure() {
     const { traces, x, y, layout = {}, height = 320 } = this.#spec;
     /** @param {string | undefined} text @param {Attributes | undefined} axis */
@@ -77,6 +94,7 @@ export class Chart extends FigureElement {
     );
     for (const [name] of this.#listeners) plot.removeAllListeners(name);
     for (const [name, listener] of this.#listeners) plot.on(name, listener);
+    this.cursor(this.#cursorAt);
   }
 
   /** @param {"png" | "svg"} format */

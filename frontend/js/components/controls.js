@@ -5,7 +5,8 @@ import { element, find, html, uniqueId } from "../lib/html.js";
 /**
  * @typedef {import("../lib/page.js").Page} Page
  * @typedef {Record<string, string> | [string, string][]} Choices Labels by value.
- * @typedef {{ key: string, label: string, options: Choices, fallback?: string }} ChoiceSpec
+ * @typedef {{ key: string, label: string, options: Choices, fallback?: string, clears?: string[] }} ChoiceSpec
+ *   `clears` names the keys that a new choice makes meaningless.
  */
 
 /** @param {Choices} choices */
@@ -28,7 +29,22 @@ export function field(label, control, help) {
 }
 
 /** @param {Page} page @param {ChoiceSpec} spec */
-export function selectControl(page, { key, label, options, fallback = pairs(options)[0]?.[0] }) {
+function binding(page, { key, options, fallback = pairs(options)[0]?.[0], clears = [] }) {
+  return {
+    read: () => page.get(key) ?? fallback,
+    /** @param {string} value */
+    write: (value) =>
+      page.set({
+        ...Object.fromEntries(clears.map((name) => [name, null])),
+        [key]: value === fallback ? null : value,
+      }),
+  };
+}
+
+/** @param {Page} page @param {ChoiceSpec} spec */
+export function selectControl(page, spec) {
+  const { key, label, options } = spec;
+  const { read, write } = binding(page, spec);
   const select = find(
     html`<select>
       ${optionList(options)}
@@ -36,22 +52,30 @@ export function selectControl(page, { key, label, options, fallback = pairs(opti
     "select",
     HTMLSelectElement,
   );
-  select.onchange = () => page.set({ [key]: select.value === fallback ? null : select.value });
-  page.watch([key], () => (select.value = page.get(key) ?? fallback));
+  select.onchange = () => write(select.value);
+  page.watch(
+    [key],
+    () =>
+      (select.selectedIndex = Math.max(
+        0,
+        pairs(options).findIndex(([value]) => value === read()),
+      )),
+  );
   return field(label, select);
 }
 
 /** A few choices, all in sight. @param {Page} page @param {ChoiceSpec} spec */
-export function choiceControl(page, { key, label, options, fallback = pairs(options)[0]?.[0] }) {
+export function choiceControl(page, spec) {
+  const { key, label, options } = spec;
+  const { read, write } = binding(page, spec);
   const name = uniqueId();
   const choices = pairs(options).map(([value, text]) => {
-    const choose = () => page.set({ [key]: value === fallback ? null : value });
+    const choose = () => write(value);
     return html`<label><input type="radio" name=${name} value=${value} onchange=${choose} />${text}</label>`;
   });
   const group = element`<fieldset><legend>${label}</legend><div class="segments">${choices}</div></fieldset>`;
   page.watch([key], () => {
-    for (const radio of group.querySelectorAll("input"))
-      radio.checked = radio.value === (page.get(key) ?? fallback);
+    for (const radio of group.querySelectorAll("input")) radio.checked = radio.value === read();
   });
   return group;
 }

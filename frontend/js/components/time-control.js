@@ -23,10 +23,11 @@ export function locate(times, text) {
   }
   const iso = text
     .trim()
+    .toUpperCase()
     .replace(/[/.]/g, "-")
     .replace(" ", "T")
     .replace(/(?<!\d)\d(?!\d)/g, "0$&");
-  return iso ? times.findIndex((time) => time.startsWith(iso) || iso.startsWith(time)) : -1;
+  return iso ? times.findIndex((time) => time.toUpperCase().startsWith(iso) || iso.startsWith(time)) : -1;
 }
 
 /**

@@ -56,7 +56,8 @@ export async function send(url, init) {
     throw init?.signal?.aborted ? error : new Problem(0, { detail: UNREACHABLE });
   });
   if (response.ok) return response;
-  if (response.status === 401 && !/^#\/(sign-in|join)/.test(location.hash)) go("/sign-in");
+  if (response.status === 401 && !/^#\/(sign-in|join)/.test(location.hash))
+    go("/sign-in", { next: location.hash }, { replace: true });
   throw new Problem(response.status, await response.json().catch(() => ({})));
 }
 

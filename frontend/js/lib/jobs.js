@@ -45,3 +45,10 @@ export function distinguish(jobs) {
     return [methodTitle(jobs[index].method), ...words].join(", ");
   });
 }
+
+/** @param {string} text Tags with commas between them. */
+export const parseTags = (text) =>
+  text
+    .split(",")
+    .map((tag) => tag.trim())
+    .filter(Boolean);

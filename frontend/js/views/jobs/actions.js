@@ -5,7 +5,7 @@ import { field } from "../../components/controls.js";
 import { attempt, messageOf } from "../../components/states.js";
 import { api } from "../../lib/api.js";
 import { element, find, html } from "../../lib/html.js";
-import { isActive } from "../../lib/jobs.js";
+import { isActive, parseTags } from "../../lib/jobs.js";
 
 /** @typedef {import("../../lib/jobs.js").Job} Job */
 
@@ -21,10 +21,7 @@ function edit(job, changed) {
     const body = {
       name: name.value,
       note: note.value,
-      tags: tags.value
-        .split(",")
-        .map((tag) => tag.trim())
-        .filter(Boolean),
+      tags: parseTags(tags.value),
     };
     try {
       changed(await api.patch("/jobs/{job_id}", { path: { job_id: job.id }, body }));

@@ -1,0 +1,88 @@
+/** One map through time, beside the series at a place on it. */
+
+import { linkedMap, selection } from "../components/map/linked.js";
+import { html } from "../lib/html.js";
+import { exportButton } from "./maps/export.js";
+import {
+  dragControl,
+  LIMIT_KEYS,
+  limitControls,
+  openField,
+  quantity,
+  QUANTITY_KEYS,
+  quantityControls,
+} from "./maps/field-page.js";
+import { FRAMES_AHEAD, frameStore, liveRegion } from "./maps/frames.js";
+import { PERIOD_KEYS, periodControls } from "./maps/period.js";
+import { pointSeries, seriesExport, seriesQuery } from "./maps/point-series.js";
+import { stippling } from "./maps/stippling.js";
+
+// What the page needs above and below the map, so that all of it is in sight.
+const SURROUNDINGS_PX = 400;
+
+/** The cell with a value that is nearest the middle. @param {{ lat: number[], lon: number[], values: Float32Array }} frame */
+function centralCell({ lat, lon, values }) {
+  let [best, nearest] = [-1, Infinity];
+  values.forEach((value, cell) => {
+    const distance = Math.hypot(
+      Math.floor(cell / lon.length) - (lat.length - 1) / 2,
+      (cell % lon.length) - (lon.length - 1) / 2,
+    );
+    if (distance < nearest && !Number.isNaN(value)) [best, nearest] = [cell, distance];
+  });
+  return best < 0
+    ? {}
+    : { lat: +lat[Math.floor(best / lon.length)].toFixed(4), lon: +lon[best % lon.length].toFixed(4) };
+}
+
+/** @param {import("../lib/page.js").JobPage} jobPage */
+export default async function show(jobPage) {
+  const page = await openField(jobPage);
+  if (!page.dataset.is_grid) {
+    return page.root.append(
+      html`<div class="toolbar">${exportButton(page, () => [seriesExport(page)])}</div>
+        ${pointSeries(page)}`,
+    );
+  }
+  const job = page.job.id;
+  const frames = frameStore(page);
+  const map = linkedMap(page, { height: Math.min(760, Math.max(400, innerHeight - SURROUNDINGS_PX)) });
+  const dots = stippling(page, frames);
+  const live = liveRegion(page, [map, dots.note]);
+  const period = periodControls(page, live.ready);
+  const limits = limitControls(page);
+  const query = (ahead = 0) => ({ ...quantity(page), ...period.query(ahead) });
+  let firstFrame = true;
+
+  live.follow([...QUANTITY_KEYS, ...PERIOD_KEYS, ...LIMIT_KEYS, "stipple"], async () => {
+    const loading = Promise.all([
+      frames.frame(job, query()),
+      frames.colours(job, query(), period.kind()),
+      dots.load(query()),
+    ]);
+    if (period.playing()) for (const ahead of FRAMES_AHEAD) frames.frame(job, query(ahead));
+    const [frame, colours, stipple] = await loading;
+    return () => {
+      map.show({ ...frame, scale: colours.scale, limits: limits.apply(colours.limits), stipple });
+      const { point, box } = selection(page);
+      if (firstFrame && !point && !box) page.set(centralCell(frame), { replace: true });
+      firstFrame = false;
+    };
+  });
+
+  /** @returns {(import("./maps/export.js").Export | null)[]} */
+  const views = () => [
+    { label: "The map", job, route: "map", query: query() },
+    seriesQuery(page) && seriesExport(page),
+  ];
+  page.root.append(
+    html`<div class="toolbar">
+        ${quantityControls(page)}${period.choice}${period.bounds}${limits.boxes}${dragControl(page)}${dots.control}
+        ${exportButton(page, views)}
+      </div>
+      <div class="explorer">
+        <section class="card stack" aria-label="Map">${period.player}${live.element}</section>
+        ${pointSeries(page)}
+      </div>`,
+  );
+}

@@ -1,0 +1,30 @@
+/** The front door: the demo's map until there is work of your own, and then the job list. */
+
+import { progressState } from "../components/job-status.js";
+import { api, poll } from "../lib/api.js";
+import { go } from "../lib/router.js";
+
+/** @param {import("../lib/page.js").Page} page */
+export default async function show({ root, signal }) {
+  const load = () =>
+    Promise.all([
+      api.get("/jobs", { signal }),
+      api.get("/datasets", { query: { status: "importing" }, signal }),
+    ]);
+  /** @param {Awaited<ReturnType<typeof load>>} answers */
+  function ready([jobs, importing]) {
+    const demo = importing.items.find(({ id }) => id === "demo");
+    if (!demo || jobs.items.some(({ dataset }) => dataset !== "demo")) return true;
+    root.replaceChildren(
+      progressState(
+        "Making the demo",
+        demo.progress,
+        "Synthetic heat fluxes on the North Atlantic. This happens once.",
+      ),
+    );
+    return false;
+  }
+  const [{ items }] = await poll(load, ready, signal);
+  const onlyDemo = items.length > 0 && items.every(({ tags }) => tags.includes("demo"));
+  go(onlyDemo ? `/job/${items[items.length - 1].id}` : "/jobs", {}, { replace: true });
+}

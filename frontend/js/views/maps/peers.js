@@ -1,0 +1,24 @@
+/** Other field jobs to set beside this one. */
+
+import { api } from "../../lib/api.js";
+import { distinguish } from "../../lib/jobs.js";
+
+const MOST_PEERS = 100;
+
+/** Those on the same data come first. Each has a `label` that says how it differs. @param {import("../../lib/page.js").JobPage} page */
+export async function peerJobs({ job, signal }) {
+  /** @param {string} [dataset] */
+  const list = (dataset) =>
+    api.get("/jobs", {
+      query: { kind: "field", status: ["succeeded", "running", "queued"], dataset, limit: MOST_PEERS },
+      signal,
+    });
+  const [near, all] = await Promise.all([list(job.dataset), list()]);
+  const sameFlux = (/** @type {typeof job} */ other) => Number(other.flux === job.flux);
+  const close = near.items.filter(({ id }) => id !== job.id).sort((a, b) => sameFlux(b) - sameFlux(a));
+  const far = all.items.filter(({ dataset }) => dataset !== job.dataset);
+  return [
+    ...close.map((other) => ({ ...other, label: `${distinguish([job, other])[1]} (${other.name})` })),
+    ...far.map((other) => ({ ...other, label: `${other.dataset_name}: ${other.name}` })),
+  ];
+}

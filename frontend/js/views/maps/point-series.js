@@ -1,0 +1,254 @@
+/** The flux, drift and diffusion through time at the chosen point or box, for one job or several. */
+
+import { chart } from "../../components/chart.js";
+import { field, inputControl, optionList } from "../../components/controls.js";
+import { followJob } from "../../components/job-status.js";
+import { selection } from "../../components/map/linked.js";
+import { empty, panel } from "../../components/states.js";
+import { table } from "../../components/table.js";
+import { locate } from "../../components/time-control.js";
+import { api } from "../../lib/api.js";
+import { seriesColour } from "../../lib/colours.js";
+import { count, latitude, longitude, place, units, withUnits } from "../../lib/format.js";
+import { element, find, html } from "../../lib/html.js";
+import { distinguish, isActive } from "../../lib/jobs.js";
+import { href } from "../../lib/router.js";
+import { squeezed } from "../../lib/traces.js";
+import { saveView } from "./export.js";
+import { peerJobs } from "./peers.js";
+
+/**
+ * @typedef {import("./field-page.js").FieldPage} FieldPage
+ * @typedef {Awaited<ReturnType<typeof loadSeries>>} Series
+ */
+
+// About two points a pixel, whatever the record's length. The server keeps each stretch's extremes.
+const POINTS = 1500;
+const MOST_JOBS = 8;
+const ROWS = /** @type {const} */ ([
+  { name: "value", axis: "y3", domain: [0.7, 1] },
+  { name: "drift", axis: "y2", domain: [0.35, 0.65] },
+  { name: "diffusion", axis: "y", domain: [0, 0.3] },
+]);
+
+/** The place and span in the URL, as query parameters; null until a place is chosen. @param {FieldPage} page */
+export function seriesQuery(page) {
+  const { point, box } = selection(page);
+  const where = page.dataset.is_grid ? (box ?? point) : {};
+  const [start, end] = page.get("span")?.split(",") ?? [];
+  return where && { ...where, start, end };
+}
+
+/** @param {string} job_id @param {ReturnType<typeof seriesQuery>} query @param {AbortSignal} signal */
+const loadSeries = (job_id, query, signal) =>
+  api.get("/jobs/{job_id}/series", { path: { job_id }, query: { ...query, max_points: POINTS }, signal });
+
+/** @param {FieldPage} page @param {Series[]} all @param {string[]} names */
+function figure(page, all, names) {
+  const [first] = all;
+  const xOf = (/** @type {Series} */ { time }) => (page.axes.calendar ? time : time.map(Number));
+  const mode = first.time.length < 4 ? "lines+markers" : "lines";
+  const line = { mode, hovertemplate: "%{y:.4~g}" };
+  const traces = ROWS.flatMap(({ name, axis: yaxis }) => {
+    if (name === "value") {
+      const look = { color: "var(--muted)", width: 1 };
+      return [
+        {
+          ...line,
+          x: xOf(first),
+          y: first.value,
+          yaxis,
+          name: first.labels.value,
+          showlegend: false,
+          line: look,
+        },
+      ];
+    }
+    /** @param {string} label @param {Series} series @param {unknown} y @param {object} look */
+    const trace = (label, series, y, look) => ({
+      ...line,
+      x: xOf(series),
+      y,
+      yaxis,
+      name: label,
+      legendgroup: label,
+      showlegend: name === "drift",
+      line: look,
+    });
+    const truth = first[`true_${name}`];
+    return /** @type {object[]} */ ([
+      ...(truth ? [trace("Truth", first, truth, { color: "var(--ink)", width: 1.1 })] : []),
+      ...all.map((series, index) =>
+        trace(names[index], series, series[name], { color: seriesColour(index), width: 1.1 }),
+      ),
+    ]);
+  });
+  const titles = { value: page.job.flux, drift: "Drift a", diffusion: "Diffusion b" };
+  const rows = ROWS.map(({ name, axis, domain }) => {
+    const text = [titles[name], units(first.units[name])].filter(Boolean).join("\n");
+    return [`yaxis${axis.slice(1)}`, { domain, fixedrange: true, title: { text } }];
+  });
+  const xaxis = page.axes.calendar
+    ? { type: "date" }
+    : { title: { text: withUnits("Time", first.units.time) } };
+  const layout = {
+    ...Object.fromEntries(rows),
+    xaxis,
+    showlegend: true,
+    hovermode: "x unified",
+    hoversubplots: "axis",
+    margin: { l: 68, r: 10, t: 8, b: 30 },
+  };
+  return { traces, layout };
+}
+
+/** @param {FieldPage} page @param {Series} series */
+function caption(page, { lat, lon, cells }) {
+  const { box } = selection(page);
+  if (!page.dataset.is_grid || lat == null || lon == null) return "Through time";
+  if (!box) return `At ${place(lat, lon)}`;
+  const rounded = (/** @type {number} */ degrees) => +degrees.toFixed(2);
+  const [south, north] = [box.south, box.north].map(rounded).map(latitude);
+  const [west, east] = [box.west, box.east].map(rounded).map(longitude);
+  return `Mean of ${count(cells ?? 0, "cell")}, ${south}–${north}, ${west}–${east}`;
+}
+
+/** The first of the job's times at or after a position on the chart's axis. @param {FieldPage} page @param {string | number} x */
+function timeAt({ axes: { time } }, x) {
+  const reached = (/** @type {string} */ stamp) =>
+    typeof x === "number" ? +stamp >= x : stamp >= x.replace(" ", "T").slice(0, stamp.length);
+  return time.find(reached) ?? time.at(-1);
+}
+
+/** A menu that adds a job to the chart, and a button for each that takes it off. @param {FieldPage} page @param {ReturnType<typeof peerJobs>} peers */
+function jobPicker(page, peers) {
+  const select = find(html`<select></select>`, "select", HTMLSelectElement);
+  const menu = field("Add a job", select);
+  const chips = element`<div class="row"></div>`;
+  const added = () => page.get("with")?.split(",") ?? [];
+  select.onchange = () => page.set({ with: [...added(), select.value].join(",") });
+  page.watch(["with"], async () => {
+    const all = await peers;
+    const rest = all.filter(({ id }) => !added().includes(id));
+    menu.hidden = !rest.length || added().length + 1 >= MOST_JOBS;
+    select.replaceChildren(
+      ...optionList([
+        ["", "Choose…"],
+        ...rest.map(({ id, label }) => /** @type {[string, string]} */ ([id, label])),
+      ]),
+    );
+    const chip = (/** @type {(typeof all)[0]} */ { id, name }) => {
+      const remove = () =>
+        page.set({
+          with: added()
+            .filter((other) => other !== id)
+            .join(","),
+        });
+      return html`<button type="button" class="small chip" aria-label="Remove ${name}" onclick=${remove}>
+        <span>${name}</span>×
+      </button>`;
+    };
+    chips.replaceChildren(...all.filter(({ id }) => added().includes(id)).map(chip));
+    chips.hidden = !chips.firstChild;
+  });
+  return { menu, chips };
+}
+
+/** @param {FieldPage} page */
+function placeControls(page) {
+  const controls = [
+    inputControl(page, { key: "lat", label: "Latitude", type: "number", min: -90, max: 90 }),
+    inputControl(page, { key: "lon", label: "Longitude", type: "number", min: -360, max: 360 }),
+  ];
+  for (const control of controls) control.onchange = () => page.set({ box: null }, { replace: true });
+  const box = inputControl(page, { key: "box", label: "Or a box", placeholder: "S, N, W, E", size: 11 });
+  return [...controls, box];
+}
+
+/**
+ * @param {FieldPage} page
+ * @param {{ peers?: ReturnType<typeof peerJobs>, also?: () => string | undefined, height?: number }} [options]
+ *   `also` names a job that is drawn whatever the user has added.
+ */
+export function pointSeries(page, { peers = peerJobs(page), also = () => undefined, height = 430 } = {}) {
+  const { time, calendar } = page.axes;
+  const drawing = chart({ label: "Series", traces: [], height });
+  const { menu, chips } = jobPicker(page, peers);
+  const progress = element`<div></div>`;
+  drawing.on("plotly_click", ({ points }) =>
+    page.set({ time: timeAt(page, points[0].hovertext ?? points[0].x), period: null }),
+  );
+  drawing.on("plotly_doubleclick", () => page.set({ span: null }));
+  drawing.on("plotly_relayout", (changes) => {
+    const range = [0, 1].map((side) => changes[`xaxis.range[${side}]`]);
+    if (range.every((x) => x !== undefined)) page.set({ span: range.map((x) => timeAt(page, x)).join(",") });
+  });
+  const has30February = time.some((stamp) => stamp.includes("-02-30"));
+  const known = new Set(time);
+  page.watch(["time", "period"], () => {
+    const text = page.get("time") ?? time[0];
+    const stamp = known.has(text) ? text : time[Math.max(0, locate(time, text))];
+    drawing.cursor(page.get("period") ? null : !calendar ? +stamp : has30February ? squeezed(stamp) : stamp);
+  });
+
+  const content = panel(page, ["lat", "lon", "box", "with", "span", "other"], async (signal) => {
+    const query = seriesQuery(page);
+    if (!query)
+      return empty(
+        "Choose a place",
+        "Click the map, type a latitude and longitude, or drag a box to average.",
+      );
+    const ids = [also(), ...(page.get("with")?.split(",") ?? [])].filter(Boolean);
+    const others = ids.length
+      ? (await peers).filter(({ id }) => ids.includes(id)).slice(0, MOST_JOBS - 1)
+      : [];
+    const jobs = [page.job];
+    for (const other of others) {
+      if (isActive(other)) Object.assign(other, await followJob(other, progress, signal));
+      if (other.status === "succeeded") jobs.push(other);
+    }
+    const all = await Promise.all(jobs.map(({ id }) => loadSeries(id, query, signal)));
+    const names = distinguish(jobs);
+    drawing.update({
+      label: caption(page, all[0]),
+      ...figure(page, all, names),
+      downloads: { CSV: () => saveView(seriesExport(page), "csv") },
+    });
+    const scores = all.flatMap(({ rmse }, index) =>
+      rmse ? [[names[index], rmse.drift, rmse.diffusion]] : [],
+    );
+    const columns = [
+      "RMSE against the truth",
+      withUnits("Drift", all[0].units.drift),
+      withUnits("Diffusion", all[0].units.diffusion),
+    ];
+    const { point, box } = selection(page);
+    const model = href("/series", { dataset: page.job.dataset, flux: page.job.flux, ...point });
+    return [
+      drawing,
+      scores.length > 0 && table({ label: "Errors against the truth", columns, rows: scores }),
+      html`<div class="series-foot">
+        ${
+          query.start
+            ? html`<button type="button" class="small" onclick=${() => page.set({ span: null })}>
+                Whole period
+              </button>`
+            : html`<small>Drag across the chart to zoom in.</small>`
+        }
+        ${!box && page.canWrite && html`<a href=${model}>Model this series</a>`}
+      </div>`,
+    ];
+  });
+  return html`<section class="card stack series" aria-label="Series">
+    <div class="toolbar">${page.dataset.is_grid && placeControls(page)}${menu}</div>
+    ${chips}${progress}${content}
+  </section>`;
+}
+
+/** @param {FieldPage} page @returns {import("./export.js").Export} */
+export const seriesExport = (page) => ({
+  label: "The series",
+  job: page.job.id,
+  route: "series",
+  query: seriesQuery(page) ?? {},
+});
