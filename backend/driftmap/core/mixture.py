@@ -14,11 +14,12 @@ from driftmap.core.kernel import VECTOR_MATH, kernel
 
 Floats = NDArray[np.float32]
 
-TOLERANCE = 1e-3  # on the gain in mean log-likelihood, as in scikit-learn
+TOLERANCE = 7e-4  # on the gain in mean log-likelihood: a little under scikit-learn's
 MAX_ITERATIONS = 100
 VARIANCE_FLOOR = 1e-6  # of the sample's variance: tied values would otherwise shrink a component to nothing
-LANES = 32  # samples are padded to a multiple of this, so that no loop ends in a slow scalar tail
-HEAVY_KURTOSIS = 4.0
+LANES = 64  # samples are padded to a multiple of this, so that no loop ends in a slow scalar tail
+HEAVY_KURTOSIS = 3.5
+LONE_SHARE = 0.45  # of the fourth moment, in one value
 LLOYD_STEPS = 3
 
 
@@ -148,24 +149,39 @@ def fit_sample(
 
 @kernel(fastmath=VECTOR_MATH)
 def _choose_start(work: Floats, padded: int, count: int, fitted: NDArray[np.float64]) -> None:
-    """Nested components for a heavy-tailed sample, else components side by side, placed by k-means."""
+    """Nested components for heavy tails, one of them on a lone outlier; else components side by side."""
     components = fitted.shape[1]
-    third, fourth = np.float32(0), np.float32(0)
+    third, fourth, ninth = np.float32(0), np.float32(0), np.float32(0)
     for i in range(padded):
         cube = work[0, i] * work[0, i] * work[0, i]
         third += cube
         fourth += cube * work[0, i]
-    skewness, kurtosis = third / count, fourth / count
-    if kurtosis > HEAVY_KURTOSIS and components > 1:
-        for c in range(components):
-            rank = c / (components - 1)
-            fitted[0, c] = 1.2 - rank
-            fitted[1, c] = (rank - 0.3) * skewness * 0.5
-            fitted[2, c] = (0.75 * kurtosis) ** (0.9 * rank - 0.45)
-        fitted[0] /= 0.7 * components
+        ninth += cube * cube * cube
+    extreme = np.sign(ninth) * abs(np.float64(ninth)) ** (1 / 9)  # about the value farthest out
+    lone = components > 2 and fourth > HEAVY_KURTOSIS * count and extreme**4 > LONE_SHARE * fourth
+    apart = extreme if lone else 0.0
+    rest = max(0.05, 1 - apart**2 / count)
+    skewness, kurtosis = (third - apart**3) / count / rest**1.5, (fourth - apart**4) / count / rest**2
+    if components < 2 or (kurtosis < HEAVY_KURTOSIS + 2 * skewness**2 and (abs(skewness) > 0.7 or not lone)):
+        _side_by_side(work, padded, count, third / count, fitted)
         return
+    nested, kurtosis = components - lone, max(kurtosis, 4.0)
+    fitted[0, -1], fitted[1, -1], fitted[2, -1] = 1 / count, extreme, 0.5
+    for c in range(nested):
+        rank = c / (nested - 1)
+        fitted[0, c] = (1.2 - rank) / (0.7 * nested)
+        fitted[1, c] = (rank - 0.3) * skewness * 0.5
+        fitted[2, c] = np.sqrt(rest) * (0.75 * kurtosis) ** (0.3 * nested * (rank - 0.5))
+
+
+@kernel(fastmath=VECTOR_MATH)
+def _side_by_side(
+    work: Floats, padded: int, count: int, skewness: float, fitted: NDArray[np.float64]
+) -> None:
+    """A few steps of k-means."""
+    components = fitted.shape[1]
     for c in range(components):
-        fitted[1, c] = 3.6 * (c + 0.5) / components - 1.8
+        fitted[1, c] = 3.6 * (c + 0.5) / components - 1.8 + 0.4 * min(max(skewness, -2.5), 2.5)
     for _ in range(LLOYD_STEPS):
         low = np.float32(-np.inf)
         for c in range(components):

@@ -1,21 +1,16 @@
-"""How many independent samples the data holds, and the window that follows from it.
+"""How many independent samples the data holds.
 
 Weather is correlated over hundreds of kilometres, so a map of 20,000 cells may hold a few dozen.
 """
 
 from dataclasses import dataclass
-from math import ceil
 
 import numpy as np
 
 from driftmap.fields import lines
 from driftmap.fields.record import Floats, Record
-from driftmap.fields.states import look_up
 
-WANTED_SAMPLES = 2500
-LONGEST_WINDOW = 61  # days or steps: two months blur the annual cycle by under 5%
 CELLS_FOR_OWN_FIT = 30
-CELLS_FOR_ONE_STEP = 200
 NEGLIGIBLE_CORRELATION = 0.05
 LAGS = np.unique(np.round(1.3 ** np.arange(24))).astype(int)
 
@@ -45,18 +40,6 @@ def effective_size(record: Record) -> EffectiveSize:
     return record.notes["effective_size"]
 
 
-def steady_window(record: Record, wanted: float = WANTED_SAMPLES) -> int:
-    """One step for independent noise; else enough steps for ``wanted`` samples, short of blurring a season."""
-    size = effective_size(record)
-    if size.cells < 2 and size.increments_per_step >= CELLS_FOR_ONE_STEP * wanted / WANTED_SAMPLES:
-        return 1
-    season = LONGEST_WINDOW / min(1, record.step.size) if record.step.unit == "day" else LONGEST_WINDOW
-    if record.step.unit == "month":
-        season = 3
-    longest = max(season, WANTED_SAMPLES / size.increments_per_step)
-    return min(ceil(min(wanted / size.over(1) * size.steps, longest)), record.steps) | 1
-
-
 def _residuals(record: Record, steps: slice) -> Floats:
     """Standardised and clipped residuals of a quick fit, 0 where there is none.
 
@@ -70,14 +53,12 @@ def _residuals(record: Record, steps: slice) -> Floats:
     edges = lines.bin_edges(frames.reshape(-1)[:: 1 + frames.size // 2**13], 128)
     sums, extremes = lines.empty_sums(count, edges)
     lines.add_to_bins(frames, np.where(joined, group, -1), edges, sums, extremes)
-    levels, each = lines.tail_levels(int(np.clip(per_fit // 100, 1, 12)), 0.85), np.arange(count)
+    levels, each = lines.knot_levels(int(np.clip(per_fit // 100, 1, 12))), np.arange(count)
     fitted = lines.fit_windows(sums, extremes, each, each + 1, edges, levels, False)
-    fitted[:, 2] **= 0.5
-    knots, mean, spread, _ = np.ascontiguousarray(fitted.swapaxes(0, 1), np.float32)
     x = frames[:-1].reshape(count, -1)
-    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
-        residuals = frames[1:].reshape(x.shape) - x - look_up(x, knots, mean, True, False)
-        residuals /= look_up(x, knots, spread, True, True)
+    mean, spread = lines.evaluate(fitted, x)
+    with np.errstate(all="ignore"):
+        residuals = (frames[1:].reshape(x.shape) - x - mean) / spread
     residuals = residuals.reshape(joined.size, -1).clip(-4, 4)
     return np.where(np.isnan(residuals) | ~joined[:, None], np.float32(0), residuals)
 

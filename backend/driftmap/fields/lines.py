@@ -9,22 +9,30 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftmap.core.kernel import kernel
-from driftmap.fields.states import Doubles, Floats, assign_states, state_index
+from driftmap.fields.states import Doubles, Floats, assign_states, look_up, state_index
 
 # Sums over a bin, with u the starting value less the bin's lower edge and d the increment.
 N, U, UU, D, UD, DD = range(6)
 SUMS = 6
 
+# Knots lean towards the tails, where equal quantiles would stretch one line over most of the range.
+TAIL_EMPHASIS = 0.8
 FEWEST_PER_SEGMENT = 4
 LOWEST_VARIANCE = 0.15  # of the mean squared residual around a knot: a line may dip below zero
 LIGHTEST_WEIGHT = 1e-6  # of the variance, as a share of its mean: a constant group has none
 RIDGE = 1e-7
 
 
-def tail_levels(count: int, emphasis: float) -> Doubles:
-    """``count + 1`` levels from 0 to 1: equally spaced, or with ``emphasis`` 1 crowded at both ends."""
+def knot_levels(count: int, emphasis: float = TAIL_EMPHASIS) -> Doubles:
+    """``count + 1`` levels from 0 to 1: equally spaced at ``emphasis`` 0, crowded at both ends at 1."""
     even = np.linspace(0, 1, count + 1)
     return (1 - emphasis) * even + emphasis * np.sin(even * np.pi / 2) ** 2
+
+
+def evaluate(fitted: Doubles, values: Floats) -> tuple[Floats, Floats]:
+    """The mean increment and its standard deviation at a row of values for each row of ``fit_windows``."""
+    knots, mean, spread = (a.astype(np.float32) for a in (fitted[:, 0], fitted[:, 1], np.sqrt(fitted[:, 2])))
+    return look_up(values, knots, mean, True, False), look_up(values, knots, spread, True, True)
 
 
 def bin_edges(sample: Floats, bins: int) -> Floats:
@@ -32,7 +40,7 @@ def bin_edges(sample: Floats, bins: int) -> Floats:
     ordered = np.sort(sample[np.isfinite(sample)])
     if not ordered.size:
         return np.zeros(2, np.float32)
-    edges = np.unique(ordered[(tail_levels(bins, 0.95) * (ordered.size - 1)).round().astype(int)])
+    edges = np.unique(ordered[(knot_levels(bins, 0.95) * (ordered.size - 1)).round().astype(int)])
     return np.append(edges, edges[-1])
 
 

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from functools import partial
 from math import ceil
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -9,14 +10,18 @@ import numpy as np
 import xarray as xr
 from pydantic import BeforeValidator, Field
 
-from driftmap.core.analysis import Analysis, Arrays, Inputs, Stage
+from driftmap.core.analysis import Analysis, Arrays, Inputs, Stage, split
 from driftmap.core.errors import InputError, LimitError
 from driftmap.fields.dependence import effective_size
+from driftmap.fields.intervals import bounds_of_rows
 from driftmap.fields.record import Record
+from driftmap.fields.result import COEFFICIENTS, FieldResult
+from driftmap.fields.table import fill_rows
 
 LARGEST_TABLE = 2**26  # times by states
 LARGEST_POOL = 2**22  # window by states
 LONGEST_WINDOW = 1_000_000
+RESAMPLING_COST = 4  # beside a plain pass over the data
 FEW_CELLS = 100
 SMALL_GRID_SAMPLE = 200
 
@@ -110,7 +115,7 @@ class WindowedMethod(Analysis):
         if self.K and self.window:
             return self
         record = self.record(inputs)
-        window = self.window or self.choose_window(record)
+        window = self.window or self.refine_window(record, self.choose_window(record))
         states = self.K or min(
             max(1, self.choose_states(record, min(window, record.steps))),
             self.most_states(record, window),
@@ -123,6 +128,10 @@ class WindowedMethod(Analysis):
         if record.increments_per_step >= FEW_CELLS:
             return 1
         return min(ceil(SMALL_GRID_SAMPLE / record.increments_per_step), record.steps) | 1
+
+    def refine_window(self, record: Record, window: int) -> int:
+        """A better choice, which may take longer than a check should."""
+        return window
 
     @abstractmethod
     def choose_states(self, record: Record, window: int) -> int:
@@ -159,9 +168,26 @@ class FieldMethod(WindowedMethod):
         description="variance: b squared is the variance of the increments. raw: their mean square, "
         "which adds the squared drift, as in the field paper's figures.",
     )
+    confidence: float | None = Field(
+        None,
+        ge=0.5,
+        le=0.999,
+        title="Confidence",
+        description="A level such as 0.9 adds the ends of an interval to every map, by resampling blocks "
+        "of the window. That takes several times longer.",
+    )
 
     def stages(self, inputs: Inputs) -> Sequence[Stage]:
-        return self.estimation(self.record(inputs))
+        record, level = self.record(inputs), self.confidence
+        if level is None:
+            return self.estimation(record)
+
+        def resample(state: Arrays, rows: slice) -> Arrays:
+            return bounds_of_rows(FieldResult(self.assemble(inputs, state), record.data), rows, level)
+
+        shards = split(record.steps, max(RESAMPLING_COST * record.cells, 2**14))
+        fill = partial(fill_rows, record.steps + 1)
+        return [*self.estimation(record), Stage("Resampling blocks", shards, resample, fill)]
 
     @abstractmethod
     def estimation(self, record: Record) -> list[Stage]:
@@ -181,6 +207,14 @@ class FieldMethod(WindowedMethod):
             "diffusion": (dims, state["diffusion"], label(f"Diffusion of {name}", rate(units, record, 0.5))),
             "count": (dims, count, label("Increments in the window", "1")),
         }
+        if "nodes" in state:
+            dims = ("time", "node")
+            variables["nodes"] = (dims, state["nodes"], label("Values at which intervals are given", units))
+        for bound in (name for name in COEFFICIENTS[2:] if name in state):
+            coefficient, end = bound.split("_")
+            own = variables[coefficient][2]
+            words = f"{own['long_name']}: {end} end of the {100 * (self.confidence or 0):g}% interval"
+            variables[bound] = (dims, state[bound], own | {"long_name": words})
         time = record.data["time"].variable
         return xr.Dataset(variables | self.own_variables(state, units), {"time": time}, attrs)
 

@@ -18,6 +18,7 @@ from driftmap.fields.states import (
     assign_states,
     coefficients,
     float32_edges,
+    midpoints,
     pool_windows,
     state_index,
 )
@@ -75,11 +76,6 @@ class Nonparametric(FieldMethod):
 
     def own_variables(self, state: Arrays, units: str) -> dict[str, Any]:
         return {"edges": ("edge", state["edges"], label("Edges of the states", units))}
-
-
-def midpoints(edges: NDArray[Any]) -> Doubles:
-    """The value that stands for each state."""
-    return (edges[:-1].astype(float) + edges[1:]) / 2
 
 
 def _summarise(record: Record, state: Arrays, steps: slice) -> Arrays:

@@ -8,17 +8,16 @@ import numpy as np
 
 from driftmap.core.analysis import Arrays, Stage
 from driftmap.fields import lines
-from driftmap.fields.dependence import effective_size, steady_window
+from driftmap.fields.dependence import effective_size
 from driftmap.fields.method import FieldMethod, label, states_field
 from driftmap.fields.record import Record
 from driftmap.fields.runs import Run, runs, window_shards
 from driftmap.fields.states import pool_windows
 from driftmap.fields.table import fill_rows
+from driftmap.fields.window import longest_window, validated_window
 
 PAPER_SIZE_STATES = 20
 BINS_PER_STATE = 16
-# Knots lean towards the tails, where equal quantiles would stretch one line over most of the range.
-TAIL_EMPHASIS = 0.85
 
 
 class PiecewiseLinear(FieldMethod):
@@ -32,11 +31,17 @@ class PiecewiseLinear(FieldMethod):
     K: int | None = states_field(1000)
 
     def choose_window(self, record: Record) -> int:
-        return steady_window(record)
+        return longest_window(record)
+
+    def refine_window(self, record: Record, window: int) -> int:
+        states = self.K or max(1, self.choose_states(record, window))
+        shorter = validated_window(record, window, min(states, PAPER_SIZE_STATES))
+        return shorter if self.most_states(record, shorter) >= (self.K or 1) else window
 
     def choose_states(self, record: Record, window: int) -> int:
-        # A state is a thin contour through a weather system, so one system fills several.
-        increments = min(record.increments_per_step * window, 10 * effective_size(record).over(window))
+        # A state is a thin contour through a weather system, so on a fine grid one system fills several.
+        contours = max(3, record.increments_per_step / 1500)
+        increments = min(record.increments_per_step * window, contours * effective_size(record).over(window))
         return min(PAPER_SIZE_STATES, round(sqrt(increments) / 5))
 
     def states_that_fit(self, record: Record, window: int) -> int:
@@ -66,7 +71,7 @@ class PiecewiseLinear(FieldMethod):
         for steps in record.blocks(run.reach.start, run.reach.stop):
             lines.add_to_bins(record.increments(steps)[0], run.groups(steps), edges, sums, extremes)
         pooled = pool_windows(sums.reshape(len(sums), -1), run.first, run.stop).reshape(-1, *sums.shape[1:])
-        levels, raw = lines.tail_levels(states, TAIL_EMPHASIS), self.moment == "raw"
+        levels, raw = lines.knot_levels(states), self.moment == "raw"
         return lines.fit_windows(pooled, extremes, run.first, run.stop, edges, levels, raw)[run.window_of_row]
 
     def own_variables(self, state: Arrays, units: str) -> dict[str, Any]:

@@ -49,7 +49,7 @@ class Record:
 
     def frames(self, start: int, stop: int) -> Floats:
         """Times ``start`` up to ``stop`` as ``(time, cell)``."""
-        if self.held is not None:
+        if self.held is not None and self.held_from <= start and stop <= self.held_from + len(self.held):
             return self.held[start - self.held_from : stop - self.held_from]
         values = self.data.variable[start:stop].values
         return np.ascontiguousarray(values, np.float32).reshape(stop - start, self.cells)

@@ -7,11 +7,12 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
+from driftmap.core.dates import label, locate
 from driftmap.core.errors import InputError
 from driftmap.core.lazy import blocks, lazy_variable
-from driftmap.fields.nonparametric import midpoints
+from driftmap.fields.intervals import bounds, standard_errors
 from driftmap.fields.record import Record
-from driftmap.fields.states import Floats, float32_edges, look_up
+from driftmap.fields.states import Floats, float32_edges, look_up, midpoints
 
 Rows = slice | NDArray[np.integer] | list[int]
 
@@ -32,8 +33,8 @@ class FieldResult:
     def __repr__(self) -> str:
         attrs = self.table.attrs
         return (
-            f"<FieldResult of {attrs['variable']}: {attrs['method']}, K {attrs['K']}, window {attrs['window']}, "
-            f"step {attrs['step']}, {self.time.size} times, "
+            f"<FieldResult of {attrs['variable']}: {attrs['method']}, K {attrs['K']}, "
+            f"window {attrs['window']}, step {attrs['step']}, {self.time.size} times, "
             f"effective sample size {attrs['effective_sample_size']}>"
         )
 
@@ -67,11 +68,14 @@ class FieldResult:
             raise InputError(
                 f"There is no coefficient {coefficient!r}. Choose one of: {known}.", "coefficient"
             )
-        table = self.table.variables[coefficient][rows].values
-        return self.apply_table(table, rows, values, squared=coefficient.startswith("diffusion"))
+        table = self.table.variables[coefficient]
+        knots = "nodes" if "node" in table.dims else None
+        return self.apply_table(table[rows].values, rows, values, coefficient.startswith("diffusion"), knots)
 
-    def apply_table(self, table: ArrayLike, rows: Rows, values: ArrayLike, squared: bool = False) -> Floats:
-        """Like ``apply``, for any quantity on ``(rows, state)``."""
+    def apply_table(
+        self, table: ArrayLike, rows: Rows, values: ArrayLike, squared: bool = False, knots: str | None = None
+    ) -> Floats:
+        """Like ``apply``, for any quantity on ``(rows, state)``. Between knots its square may be the line."""
         x, by_state = np.ascontiguousarray(values, np.float32), np.ascontiguousarray(table, np.float32)
         if len(x) != len(by_state):
             raise InputError(
@@ -79,14 +83,16 @@ class FieldResult:
             )
         if not x.size:
             return x.copy()
-        mapped = look_up(x.reshape(len(x), -1), self._edges(rows), by_state, "knots" in self.table, squared)
+        mapped = look_up(
+            x.reshape(len(x), -1), self.edges(rows, knots), by_state, "knots" in self.table, squared
+        )
         return mapped.reshape(x.shape)
 
     def states(self, rows: Rows, values: ArrayLike) -> NDArray[np.int64]:
         """The state that each value falls in (between knots, the lower one's); -1 for a missing value."""
         x = np.ascontiguousarray(values, np.float32)
         numbers = np.tile(np.arange(self.table.sizes["state"], dtype=np.float32), (len(x), 1))
-        found = look_up(x.reshape(len(x), -1), self._edges(rows), numbers, False, False)
+        found = look_up(x.reshape(len(x), -1), self.edges(rows), numbers, False, False)
         return np.nan_to_num(found, nan=-1).astype(np.int64).reshape(x.shape)
 
     def window(self, index: int) -> slice:
@@ -120,6 +126,30 @@ class FieldResult:
         edges = self.table.variables["edges"]
         return midpoints((edges[index] if "time" in edges.dims else edges).values)
 
+    def edges(self, rows: Rows, name: str | None = None) -> Floats:
+        """The edges or knots of some rows. Edges that serve the whole period come as a single row."""
+        edges = self.table.variables[name or ("knots" if "knots" in self.table else "edges")]
+        return np.ascontiguousarray(edges[rows].values) if "time" in edges.dims else self._shared_edges
+
+    def intervals(self, time: Any = None, level: float = 0.9) -> xr.Dataset:
+        """Both coefficients at one date, against the value ``x``, with intervals by the block jackknife."""
+        if not 0.5 <= level <= 0.999:
+            raise InputError(f"The level {level:g} is not between 0.5 and 0.999. Try 0.9.", "level")
+        index = 0 if time is None else locate(self.time, time)
+        found = bounds(self, index, standard_errors(self, index), level)
+        x = found.pop("nodes")
+        used = np.isfinite(x) & np.isfinite(found["drift"])
+        variables = {
+            name: ("x", values[used].astype(np.float32), self.table[name.split("_")[0]].attrs)
+            for name, values in found.items()
+        }
+        described = {
+            "long_name": self.table.attrs["variable_long_name"],
+            "units": self.table.attrs.get("variable_units", ""),
+        }
+        attrs = dict(self.table.attrs) | {"level": level, "when": label(self.time, index)}
+        return xr.Dataset(variables, {"x": ("x", x[used], described)}, attrs)
+
     def transition_matrix(self, index: int) -> xr.DataArray:
         """The share of each state's increments that end in each state, over one time's window."""
         if self.table.attrs["method"] != "nonparametric":
@@ -148,10 +178,6 @@ class FieldResult:
     @cached_property
     def _windows(self) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         return self.record.windows(int(self.table.attrs["window"]))
-
-    def _edges(self, rows: Rows) -> Floats:
-        edges = self.table.variables["knots" if "knots" in self.table else "edges"]
-        return np.ascontiguousarray(edges[rows].values) if "time" in edges.dims else self._shared_edges
 
     @cached_property
     def _shared_edges(self) -> Floats:

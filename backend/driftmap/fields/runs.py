@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 from math import ceil
 
 import numpy as np
@@ -18,7 +19,7 @@ SAMPLED_VALUES = 2**15
 
 @dataclass(frozen=True)
 class Run:
-    """The increments in ``reach`` fall in groups. Window ``n`` pools groups ``first[n]`` up to ``stop[n]``."""
+    """The increments in ``reach`` fall in groups, and window ``n`` pools ``first[n]`` up to ``stop[n]``."""
 
     reach: slice
     group_of_step: Indices
@@ -80,4 +81,4 @@ def runs(record: Record, window: int, shard: slice) -> Iterator[Run]:
 
 def _even(steps: slice, count: int) -> list[slice]:
     bounds = np.linspace(steps.start, steps.stop, count + 1).astype(int).tolist()
-    return [slice(*pair) for pair in zip(bounds, bounds[1:], strict=False)]
+    return [slice(*pair) for pair in pairwise(bounds)]

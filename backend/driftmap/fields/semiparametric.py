@@ -47,7 +47,7 @@ class Semiparametric(FieldMethod):
         longest = max(1, min(LARGEST_WINDOW // record.cells, MOST_WORK // (record.cells * record.steps)))
         if min(self.window or 1, record.steps) > longest:
             raise LimitError(
-                f"The semiparametric method refits every window in full, and on this data it can pool at most "
+                f"The semiparametric method refits every window in full, so here it can pool at most "
                 f"{longest} steps. Choose a shorter window, a smaller region or the piecewise_linear method.",
                 "window",
             )

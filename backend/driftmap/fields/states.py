@@ -17,6 +17,11 @@ Index = tuple[Floats, NDArray[np.uint16], np.float32, np.float32]
 SLOTS_PER_STATE = 24
 
 
+def midpoints(edges: NDArray[Any]) -> Doubles:
+    """The value that stands for each state."""
+    return (edges[:-1].astype(float) + edges[1:]) / 2
+
+
 @kernel()
 def round_up(edge: float) -> np.float32:
     """The float32 that splits float32 values exactly where ``edge`` does."""

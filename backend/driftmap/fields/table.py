@@ -15,7 +15,7 @@ def blank(shape: tuple[int, ...], like: NDArray[np.generic] | None = None) -> ND
 
 
 def fill_rows(times: int, state: Arrays, parts: Iterable[Arrays]) -> Arrays:
-    """Lay the parts end to end in arrays of ``times`` rows. The last time has no increment and stays blank."""
+    """Lay the parts end to end in arrays of ``times`` rows. The last has no increment and stays blank."""
     table: Arrays = {}
     done = 0
     for part in parts:

@@ -14,7 +14,7 @@ from driftmap.synthetic.noise import heavy_tailed, smooth_noise
 
 
 class Flux(NamedTuple):
-    """``a = rate (mean - x)``, and ``b`` rises from ``calm`` by ``stormy``, half of that at ``|x| = knee``."""
+    """``a = rate (mean - x)``; ``b`` rises from ``calm`` by ``stormy``, half of that at ``|x| = knee``."""
 
     rate: float
     calm: float

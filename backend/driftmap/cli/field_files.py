@@ -1,0 +1,96 @@
+"""What the commands that turn files into maps share."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+import xarray as xr
+from numpy.typing import NDArray
+
+from driftmap import readers
+from driftmap.cli.output import console, progress_bar
+from driftmap.core.analysis import Inputs
+from driftmap.core.errors import InputError
+from driftmap.core.lazy import blocks, lazy_variable
+from driftmap.fields.export import write_maps
+from driftmap.readers.assumptions import assumptions_of
+
+Files = Annotated[list[Path], typer.Argument(help="NetCDF, GRIB or table files.", show_default=False)]
+Output = Annotated[Path, typer.Option("--output", "-o", help="The NetCDF file of maps to write.")]
+Compress = Annotated[bool, typer.Option(help="Write a smaller file, several times more slowly.")]
+
+HELD_VALUES = 2**25
+
+
+def open_files(files: list[Path], output: Path, reading: dict[str, Any]) -> xr.Dataset:
+    """Open the files, with daily means of sub-daily fluxes by default, and print what was assumed."""
+    _check_output(files, output)
+    dataset = readers.open(files, **{"step": "auto"} | reading)
+    for assumption in assumptions_of(dataset):
+        console.print(assumption.text, style="dim")
+    return dataset
+
+
+def _check_output(files: list[Path], output: Path) -> None:
+    if output.is_dir():
+        raise InputError(f"{output} is a folder. Name a file in it, such as {output / 'maps.nc'}.", "output")
+    if output.exists() and any(file.exists() and output.samefile(file) for file in files):
+        raise InputError(f"{output} is one of the inputs. Choose another name for the output.", "output")
+    if not output.parent.is_dir():
+        raise InputError(
+            f"The folder {output.parent} does not exist. Create it, or choose another.", "output"
+        )
+
+
+@contextmanager
+def working_copy(inputs: Inputs, folder: Path) -> Iterator[Inputs]:
+    """The inputs decoded once, because estimating and mapping read them several times.
+
+    Large ones go to a scratch folder inside ``folder``, since the system's own may be held in memory.
+    """
+    if sum(data.size for data in inputs) <= HELD_VALUES:
+        yield tuple(data.compute() for data in inputs)
+        return
+    with tempfile.TemporaryDirectory(prefix=".driftmap-", dir=folder) as scratch:
+        paths = [Path(scratch, str(number)) for number in range(len(inputs))]
+        with progress_bar("Reading") as report:
+            for rows in blocks(inputs[0].shape):
+                for data, path in zip(inputs, paths, strict=True):
+                    with path.open("ab") as file:
+                        np.asarray(data.variable[rows].values, np.float32).tofile(file)
+                report(rows.stop / inputs[0].shape[0])
+        yield tuple(_on_disk(data, path) for data, path in zip(inputs, paths, strict=True))
+
+
+def _on_disk(data: xr.DataArray, path: Path) -> xr.DataArray:
+    frame = data.size // data.shape[0]
+
+    def read(start: int, stop: int) -> NDArray[np.float32]:
+        values = np.fromfile(path, np.float32, (stop - start) * frame, offset=4 * start * frame)
+        return values.reshape(-1, *data.shape[1:])
+
+    variable = lazy_variable(list(map(str, data.dims)), data.shape, read, attrs=dict(data.attrs))
+    return xr.DataArray(variable, data.coords, name=data.name)
+
+
+def save_maps(maps: xr.Dataset, dataset: xr.Dataset, files: list[Path], output: Path, compress: bool) -> None:
+    """Write the maps with a record of their input, and say how they were made."""
+    source = {
+        "input_files": ", ".join(file.name for file in files),
+        "input_checksum": readers.checksum(files),
+        "assumptions": dataset.attrs.get("assumptions"),
+    }
+    with progress_bar("Writing") as report:
+        write_maps(maps, output, source, report, compress)
+    attrs = maps.attrs
+    console.print(
+        f"Wrote {output}: {', '.join(map(str, maps.data_vars))} of {attrs['variable_long_name']}"
+        f"{' (synthetic)' if 'synthetic' in attrs else ''}, {maps.sizes['time']} times.\n"
+        f"Method {attrs['method']}, step {attrs['step']}, K {attrs['K']}, window {attrs['window']}. "
+        f"A window holds {attrs['increments_per_window']:,} increments, "
+        f"worth about {attrs['effective_sample_size']:,} independent ones."
+    )

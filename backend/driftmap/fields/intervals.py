@@ -1,0 +1,174 @@
+"""Intervals for ``a`` and ``b`` by the block jackknife.
+
+Neighbouring cells and days are correlated, so single increments cannot be resampled. A window is cut into
+blocks that are nearly independent: runs of whole maps, and tiles of them if the window is short. The fit is
+repeated without each block, and the spread of those fits gives a standard error and Student's interval.
+"""
+
+from math import ceil, isqrt
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftmap.core.analysis import Arrays
+from driftmap.fields import lines
+from driftmap.fields.dependence import effective_size
+from driftmap.fields.record import Record
+from driftmap.fields.runs import sample_values
+from driftmap.fields.states import Doubles, Floats, count_edges, look_up, midpoints
+
+if TYPE_CHECKING:
+    from driftmap.fields.result import FieldResult
+
+BLOCKS = 20
+ENOUGH_RUNS = 8  # with this many runs of whole maps, no map is cut
+FEWEST_BLOCKS = 3
+SAMPLES_PER_TILE = 5
+NODES_PER_SEGMENT = 4  # a line is surer between its knots than at them
+ERRORS_PER_WINDOW = 6  # standard errors change slowly, so a whole record shares them between nearby steps
+
+
+def nodes(result: "FieldResult", index: int) -> Doubles:
+    """The values at which one time's intervals are given; NaN pads the end."""
+    positions = result.positions(index)
+    if "knots" not in result.table:
+        return positions
+    shares = np.arange(NODES_PER_SEGMENT) / NODES_PER_SEGMENT
+    between = positions[:-1, None] + np.diff(positions)[:, None] * shares
+    between[:, 0] = positions[:-1]
+    spaced = np.append(between, positions[-1]).astype(np.float32)
+    distinct = np.unique(spaced[np.isfinite(spaced)])
+    return np.pad(distinct.astype(float), (0, spaced.size - distinct.size), constant_values=np.nan)
+
+
+def standard_errors(result: "FieldResult", index: int) -> Doubles:
+    """At each node: the error of ``a``, the error of ``log b``, and their degrees of freedom."""
+    at, steps = nodes(result, index), result.window(index)
+    errors = np.full((3, at.size), np.nan)
+    used = count_edges(at)
+    if used and steps.stop > steps.start:
+        refit = _refit_lines if "knots" in result.table else _refit_states
+        with np.errstate(all="ignore"):
+            mean, variance, counts = refit(result, index, at[:used])
+            errors[0, :used] = _jackknife(mean, counts) / result.record.step.size
+            errors[1, :used] = _jackknife(np.log(variance) / 2, counts)
+            blocks = counts.sum(axis=0) ** 2 / (counts**2).sum(axis=0)  # fewer, if a few hold most values
+        errors[2, :used] = np.maximum(blocks - 1, 1)
+        errors[:, :used][:, (counts > 0).sum(axis=0) < FEWEST_BLOCKS] = np.nan
+    return errors
+
+
+def bounds(result: "FieldResult", index: int, errors: Doubles, level: float) -> Arrays:
+    """One time's estimates at its nodes, and the ends of their intervals."""
+    from scipy.special import stdtrit
+
+    at = nodes(result, index)
+    if "knots" in result.table:
+        drift, diffusion = (result.apply(name, [index], at[None])[0] for name in ("drift", "diffusion"))
+    else:
+        drift, diffusion = (result.table.variables[name][index].values for name in ("drift", "diffusion"))
+    freedoms = np.geomspace(1, BLOCKS * 2, 32)
+    quantile = np.exp(
+        np.interp(1 / errors[2], 1 / freedoms[::-1], np.log(stdtrit(freedoms[::-1], (1 + level) / 2)))
+    )
+    reach, factor = quantile * errors[0], np.exp(np.minimum(quantile * errors[1], 20))
+    return {
+        "nodes": at,
+        "drift": drift,
+        "drift_lower": drift - reach,
+        "drift_upper": drift + reach,
+        "diffusion": diffusion,
+        "diffusion_lower": diffusion / factor,
+        "diffusion_upper": diffusion * factor,
+    }
+
+
+def bounds_of_rows(result: "FieldResult", rows: slice, level: float) -> Arrays:
+    """The table's rows of interval ends, and of ``nodes`` where those are not the states."""
+    spacing = max(1, int(result.table.attrs["window"]) // ERRORS_PER_WINDOW)
+    found = []
+    for start in range(rows.start, rows.stop, spacing):
+        nearby = range(start, min(start + spacing, rows.stop))
+        middle = nearby[len(nearby) // 2]
+        errors, at = standard_errors(result, middle), nodes(result, middle)
+        known = np.isfinite(errors).all(axis=0)
+        for index in nearby:
+            moved = errors
+            if index != middle and known.any():
+                moved = np.array([np.interp(nodes(result, index), at[known], row[known]) for row in errors])
+            found.append(bounds(result, index, moved, level))
+    names = [name for name in found[0] if "_" in name or (name == "nodes" and "knots" in result.table)]
+    return {name: np.array([row[name] for row in found], np.float32) for name in names}
+
+
+def _jackknife(refits: Doubles, counts: Doubles) -> Doubles:
+    """The standard error of each column, from the fits that leave out a block with values there."""
+    present = (counts > 0) & np.isfinite(refits)
+    blocks = present.sum(axis=0)
+    deviations = refits - refits.sum(axis=0, where=present) / blocks
+    return np.sqrt((blocks - 1) / blocks * (deviations**2).sum(axis=0, where=present))
+
+
+def _refit_lines(result: "FieldResult", index: int, at: Doubles) -> tuple[Doubles, Doubles, Doubles]:
+    """The mean increment and its variance without each block, and the blocks' counts, at the nodes."""
+    steps, knots = result.window(index), result.positions(index)
+    knots, record = knots[: count_edges(knots)], result.record.holding(steps.start, steps.stop)
+    edges = np.union1d(lines.bin_edges(sample_values(record, steps), 256), knots.astype(np.float32))
+    edges = np.append(edges, edges[-1])
+    sums = _block_sums(record, steps, edges, None)
+    total, raw = sums.sum(axis=0), result.table.attrs["moment"] == "raw"
+    refits = np.array([lines.fit_lines(total - block, edges, knots, raw) for block in sums])
+    refits[:, 2] = (lines.fit_lines(total, edges, knots, raw)[2] - refits[:, 2]).round(3)
+    hats = np.array([np.interp(at, knots, unit) for unit in np.eye(knots.size)])
+    return refits[:, 0] @ hats, refits[:, 1] @ hats, refits[:, 2] @ hats
+
+
+def _refit_states(result: "FieldResult", index: int, at: Doubles) -> tuple[Doubles, Doubles, Doubles]:
+    """The same for a method that is constant within each state."""
+    edges = result.edges([index])[0, : at.size + 1].copy()
+    discrete = result.table.attrs["method"] == "nonparametric"
+    sums = _block_sums(result.record, result.window(index), edges, midpoints(edges) if discrete else None)
+    rest = sums.sum(axis=0) - sums
+    count, mean = rest[..., lines.N], rest[..., lines.D] / rest[..., lines.N]
+    variance = rest[..., lines.DD] / count
+    if result.table.attrs["moment"] != "raw":
+        variance = (variance - mean**2) * count / (count - 1)
+    return mean, variance, sums[..., lines.N]
+
+
+def _block_sums(record: Record, steps: slice, edges: Floats, rounded_to: Doubles | None) -> Doubles:
+    """Sums by block and bin. Values are first replaced by their bin's ``rounded_to``, if that is given."""
+    size, length = effective_size(record), steps.stop - steps.start
+    runs = int(np.clip(length // ceil(3 * size.steps - 2.5), 1, BLOCKS))
+    wanted = 1 if runs >= ENOUGH_RUNS else min(ceil(BLOCKS / runs), int(size.over(1) // SAMPLES_PER_TILE))
+    sums, extremes = lines.empty_sums(runs * max(1, wanted), edges)
+    tiles = None
+    for block in record.blocks(steps.start, steps.stop):
+        frames, joined = record.increments(block)
+        tiles = tiles or _tiles(record, frames, wanted)
+        if rounded_to is not None:
+            values = rounded_to.astype(np.float32)[None]
+            frames = look_up(frames.reshape(1, -1), edges[None], values, False, False).reshape(frames.shape)
+        run = (np.arange(block.start, block.stop) - steps.start) * runs // length
+        for number, cells in enumerate(tiles):
+            groups = np.where(joined, number * runs + run, -1)
+            lines.add_to_bins(np.ascontiguousarray(frames[:, cells]), groups, edges, sums, extremes)
+    return sums[sums[..., lines.N].any(axis=1)]
+
+
+def _tiles(record: Record, frames: Floats, wanted: int) -> list[slice] | list[NDArray[np.intp]]:
+    """At most ``wanted`` compact sets of cells, with about as many valid ones in each."""
+    if wanted < 2:
+        return [slice(None)]
+    valid, (rows, columns) = np.isfinite(frames).any(axis=0), record.data.shape[1:]
+    bands = int(np.clip(isqrt(wanted * rows // columns), 1, wanted))
+
+    def cut(cells: NDArray[np.intp], parts: int) -> list[NDArray[np.intp]]:
+        seen = np.cumsum(valid[cells])
+        return np.split(cells, seen.searchsorted(np.arange(1, parts) * seen[-1:].sum() / parts))
+
+    by_column = (
+        band[np.argsort(band % columns, kind="stable")] for band in cut(np.arange(valid.size), bands)
+    )
+    return [tile for band in by_column for tile in cut(band, wanted // bands)]
