@@ -1,0 +1,5 @@
+"""Files in, one clean xarray form out: formats, flux conventions, masks, resampling and transforms."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -33,9 +33,21 @@ def record_all(dataset: "xr.Dataset", assumptions: Iterable[Assumption]) -> "xr.
     return dataset.assign_attrs(assumptions=_LIST.dump_json(merged).decode())
 
 
-def record(
-    dataset: "xr.Dataset", text: str, option: str | None = None, value: object = None
-) -> "xr.Dataset":
+def record(dataset: "xr.Dataset", text: str, option: str | None = None, value: object = None) -> "xr.Dataset":
     """The dataset with one more assumption."""
-    taken = None if value is None else str(value)
-    return record_all(dataset, [Assumption(text=text, option=option, value=taken)])
+    notes = Notes()
+    notes.add(text, option, value)
+    return record_all(dataset, notes)
+
+
+class Notes(list[Assumption]):
+    """The assumptions made so far while files are opened."""
+
+    def add(self, text: str, option: str | None = None, value: object = None) -> None:
+        self.append(Assumption(text=text, option=option, value=None if value is None else str(value)))
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    """Names for a message, each once, and no more than can be read."""
+    unique = list(dict.fromkeys(map(str, names)))
+    return ", ".join(unique[:most]) + (f" and {len(unique) - most} more" if len(unique) > most else "")

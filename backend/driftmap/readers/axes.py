@@ -1,0 +1,29 @@
+"""Which axis a coordinate is, by its units, its standard name or its own name."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+_NAMES = {
+    "lat": {"lat", "lats", "latitude", "latitudes", "nav_lat", "xlat"},
+    "lon": {"lon", "lons", "long", "longitude", "longitudes", "nav_lon", "xlong"},
+    "time": {"time", "times", "t", "valid_time", "date", "time_counter"},
+    "member": {"number", "member", "member_id", "realization", "ensemble", "ens", "ensemble_member"},
+    "step": {"step", "forecast_period", "leadtime"},
+    "expver": {"expver"},
+}
+
+
+def axis_of(name: str, attrs: Mapping[str, Any]) -> str | None:
+    """One of lat, lon, time, member, step and expver, or None."""
+    units, standard = str(attrs.get("units", "")).strip().lower(), str(attrs.get("standard_name", ""))
+    if standard.startswith(("grid_l", "projection_")):
+        return None
+    if match := re.fullmatch(r"deg(?:rees?)?[ _]?(n|north|e|east)", units):
+        return "lat" if match[1][0] == "n" else "lon"
+    if " since " in units or " as %" in units:
+        return "time"
+    for axis, names in _NAMES.items():
+        if name.lower() in names or standard in names:
+            return axis
+    return "time" if attrs.get("axis") == "T" else None

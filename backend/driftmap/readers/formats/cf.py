@@ -1,0 +1,224 @@
+"""The variables of a NetCDF file or Zarr store as pieces: axes, packing, levels, members and versions."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import product
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftmap.readers import limits
+from driftmap.readers.axes import axis_of
+from driftmap.readers.field import Contents, Piece
+from driftmap.readers.formats.cf_time import decode_time, ticks_per
+from driftmap.readers.formats.stored import Stored, loader, packing_of
+from driftmap.readers.grid import REGRID, SAME_PLACE, Grid, require_size
+from driftmap.readers.timeline import SECOND, Timeline
+from driftmap.readers.workspace import Workspace
+
+
+class _Unusable(Exception):
+    """This variable cannot be read, though others in its file may."""
+
+
+def pieces_of(
+    variables: Mapping[str, Stored], attrs: Mapping[str, Any], source: str, workspace: Workspace
+) -> Contents:
+    """Every variable that is not a coordinate or the bounds of one."""
+    file = _File(variables, attrs, source, workspace)
+    contents = Contents()
+    for name, variable in variables.items():
+        if name not in file.coordinates and variable.dims and variable.dtype.kind in "fiub":
+            try:
+                contents.pieces += file.pieces(name, variable)
+            except _Unusable as reason:
+                contents.unusable[name] = f"{name} in {source} {reason}"
+            cure = "Cut the file down to the variables and levels that you need."
+            limits.require_at_most(
+                len(contents.pieces), 20 * limits.MAX_VARIABLES, f"Fields in {source}", cure
+            )
+    return contents
+
+
+class _File:
+    def __init__(
+        self, variables: Mapping[str, Stored], attrs: Mapping[str, Any], source: str, workspace: Workspace
+    ) -> None:
+        self.variables, self.source, self.workspace = variables, source, workspace
+        links = ("coordinates", "bounds", "climatology", "edges")
+        named = {n for v in variables.values() for link in links for n in str(v.attrs.get(link, "")).split()}
+        self.axes = {
+            name: axis
+            for name, variable in variables.items()
+            if (axis := axis_of(name, variable.attrs))
+            and (len(variable.dims) <= 1 or (len(variable.dims) == 2 and name != "t"))
+        }
+        dims = {dim for variable in variables.values() for dim in variable.dims}
+        bounds = {name for name in variables if name.endswith(("_bnds", "_bounds"))}
+        self.coordinates = named | dims | bounds | set(self.axes)
+        self.origin = _origin(attrs, source, "expver" in variables)
+        self._grids: dict[tuple[str, str], Grid] = {}
+        self._times: dict[str, Timeline] = {}
+
+    def values(self, name: str) -> NDArray[Any]:
+        variable = self.variables[name]
+        limits.require_at_most(
+            prod(variable.shape), limits.MAX_TIMES, f"Values of {name} in {self.source}", "Cut the file down."
+        )
+        variable.require_bounded_chunks(name, self.source)
+        values = np.asarray(variable.read((slice(None),) * len(variable.dims)))
+        packing = packing_of(variable)
+        is_packed = (packing.scale, packing.offset) != (1, 0)
+        return values * packing.scale + packing.offset if is_packed else values
+
+    def find(self, axis: str, dims: tuple[str, ...]) -> str | None:
+        """The coordinate of an axis that lies along these dimensions. Times of validity come first."""
+        found = [n for n, a in self.axes.items() if a == axis and set(self.variables[n].dims) <= set(dims)]
+
+        def rank(name: str) -> tuple[bool, ...]:
+            variable = self.variables[name]
+            is_dated = " since " in str(variable.attrs.get("units", ""))
+            return bool(variable.dims), name == "valid_time", is_dated, name in dims, name == "time"
+
+        return max(found, key=rank, default=None)
+
+    def grid(
+        self, dims: tuple[str, ...], sizes: Mapping[str, int]
+    ) -> tuple[Grid | None, str | None, str | None]:
+        """The grid, and the dimensions of its rows and columns."""
+        lat, lon = self.find("lat", dims), self.find("lon", dims)
+        if not lat or not lon or not (self.variables[lat].dims or self.variables[lon].dims):
+            return None, None, None
+        lat_dims, lon_dims = self.variables[lat].dims, self.variables[lon].dims
+        spanned = {*lat_dims, *lon_dims}
+        require_size(prod(sizes[dim] for dim in spanned), self.source)
+        if lat_dims == lon_dims and len(lat_dims) == 1:
+            if sizes[lat_dims[0]] == 1:
+                return None, None, None
+            raise _Unusable(f"is on an unstructured grid, or is a list of points. {REGRID}")
+        is_mesh = len(lat_dims) == 2 or len(lon_dims) == 2
+        if (lat, lon) not in self._grids:
+            lats, lons = self.values(lat), self.values(lon)
+            if is_mesh:
+                if lat_dims != lon_dims or max(np.ptp(lats, 1).max(), np.ptp(lons, 0).max()) > SAME_PLACE:
+                    raise _Unusable(f"is on a curvilinear grid, such as a rotated or projected one. {REGRID}")
+                lats, lons = lats[:, 0], lons[0]
+            self._grids[lat, lon] = Grid.of(lats, lons, self.source)
+        return self._grids[lat, lon], next(iter(lat_dims), None), next(reversed(lon_dims), None)
+
+    def timeline(self, name: str) -> Timeline:
+        if name not in self._times:
+            self._times[name] = decode_time(
+                self.values(name).ravel(), self.variables[name].attrs, self.source
+            )
+        return self._times[name]
+
+    def times(
+        self, sizes: Mapping[str, int]
+    ) -> tuple[str | None, list[tuple[dict[str, int], Timeline | None]]]:
+        """The dimension of time, and its times at each forecast step."""
+        dims = tuple(sizes)
+        name, step = self.find("time", dims), self.find("step", dims)
+        if name is None or not self.variables[name].dims:
+            bare = next(
+                (dim for dim in dims if dim not in self.variables and axis_of(dim, {}) == "time"), None
+            )
+            if bare and (name is None or sizes[bare] > 1):
+                limits.require_at_most(sizes[bare], limits.MAX_TIMES, f"Times in {self.source}", "Split it.")
+                return bare, [({}, decode_time(np.arange(1, sizes[bare] + 1), {}, self.source))]
+        if name is None:
+            return None, [({}, None)]
+        time, along = self.timeline(name), self.variables[name].dims
+        ticks = time.ticks.reshape(self.variables[name].shape)
+        lead = step and ticks_per(str(self.variables[step].attrs.get("units", "")))
+        if step and lead and name != "valid_time" and time.calendar and self.variables[step].dims != along:
+            if self.variables[step].dims or self.variables[name].attrs.get("standard_name", "time") != "time":
+                ticks = np.add.outer(ticks, np.round(self.values(step) * float(lead)).astype(np.int64))
+                along += self.variables[step].dims
+        if len(along) < 2:
+            return next(iter(along), None), [({}, time.at(np.atleast_1d(ticks)))]
+        return along[0], [({along[1]: index}, time.at(ticks[:, index])) for index in range(ticks.shape[1])]
+
+    def pieces(self, name: str, variable: Stored) -> Iterator[Piece]:
+        sizes = dict(zip(variable.dims, variable.shape, strict=True))
+        if 0 in variable.shape:
+            raise _Unusable("holds no values. Download or make the file again.")
+        variable.require_bounded_chunks(name, self.source)
+        grid, row_dim, column_dim = self.grid(variable.dims, sizes)
+        time_dim, steps = self.times(sizes)
+        versions = "expver" if "expver" in sizes else None
+        others = [dim for dim in sizes if dim not in (time_dim, row_dim, column_dim, versions, *steps[0][0])]
+        member_dim = next((dim for dim in others if self.axes.get(dim, axis_of(dim, {})) == "member"), None)
+        layers = [dim for dim in others if dim != member_dim and sizes[dim] > 1]
+        if layers and grid is None:
+            shape = "an unstructured grid" if len(layers) == 1 else "a curvilinear or projected grid"
+            raise _Unusable(
+                f"has no latitude and longitude axes: it is on {shape} ({', '.join(layers)}). {REGRID}"
+            )
+        level_dim = next(iter(layers or [d for d in others if d != member_dim and d in self.variables]), None)
+        levels = self.labels(level_dim)
+        if len(layers) > 1 or (layers and levels is None):
+            raise _Unusable(f"also varies along {', '.join(layers)}. Select one position along that first.")
+        members = [None] if member_dim is None else self.labels(member_dim) or range(sizes[member_dim])
+        count = len(steps) * len(members) * len(levels or [None])
+        limits.require_at_most(count, 10 * limits.MAX_VARIABLES, f"Fields in {name}", "Cut the file down.")
+        origin = self.origin | {"members": len(members), "seconds": self.bounded_seconds(variable)}
+        origin["is_integer"] = variable.dtype.kind == "i"
+        packing = packing_of(variable)
+        for (step, time), (at_member, member), (at_level, level) in product(
+            steps, enumerate(members), enumerate(levels or [None])
+        ):
+            chosen = dict.fromkeys(others, 0) | step | {member_dim: at_member, level_dim: at_level}
+            load = loader(variable, (time_dim, row_dim, column_dim), chosen, versions, self.workspace)
+            piece = Piece(name, self.source, variable.attrs, time, grid, load, packing, origin, level)
+            piece = replace(piece, member=None if member is None else int(member))
+            if not step or (piece := _without_empty_ends(piece)).time:
+                yield piece
+
+    def labels(self, dim: str | None) -> list[float] | None:
+        """The distinct numbers along a dimension, if it has them."""
+        if dim is None or dim not in self.variables or self.variables[dim].dtype.kind not in "fiu":
+            return None
+        labels = [
+            float(f"{label:.6g}") for label in self.values(dim).ravel()[: 10 * limits.MAX_VARIABLES + 1]
+        ]
+        return labels if len(set(labels)) == len(labels) and np.isfinite(labels).all() else None
+
+    def bounded_seconds(self, variable: Stored) -> float | None:
+        """The time that each value covers, if the axis's bounds state one for all."""
+        attrs = self.variables[name].attrs if (name := self.find("time", variable.dims)) else {}
+        unit = ticks_per(str(attrs.get("units", "")))
+        is_sum = "sum" in str(variable.attrs.get("cell_methods", ""))
+        if not (unit and is_sum and str(attrs.get("bounds")) in self.variables):
+            return None
+        seconds = np.unique(np.round(np.ptp(self.values(attrs["bounds"]), axis=-1) * (unit / SECOND)))
+        return float(seconds[0]) if seconds.size == 1 else None
+
+
+def _without_empty_ends(piece: Piece) -> Piece:
+    """A table of start times and forecast steps has empty slots before the first value and after the last."""
+    field = piece.decoded()
+    length = len(field.time)
+    begin, end = (int(np.isnan(field.read(at, at + 1)).all()) for at in (0, length - 1))
+
+    def load(times: slice, rows: slice, columns: slice) -> NDArray[Any]:
+        return piece.load(slice(times.start + begin, times.stop + begin), rows, columns)
+
+    return replace(piece, time=field.time.at(field.time.ticks[begin : length - end]), load=load)
+
+
+def _origin(attrs: Mapping[str, Any], source: str, has_versions: bool) -> dict[str, Any]:
+    history = str(attrs.get("history", ""))
+    about = " ".join(str(attrs.get(key, "")) for key in ("institution", "source", "title", "Title"))
+    stream = re.search(r'"stream": \[?"(\w+)"', history) or re.search(r"stream-([a-z]{4})", source)
+    is_ecmwf = has_versions or re.search(r"ecmwf|european centre|era5|mars\.internal", about + history, re.I)
+    centre = "ecmf" if is_ecmwf else "kwbc" if re.search(r"\bNCEP\b", about) else None
+    return {
+        "centre": attrs.get("GRIB_centre", centre),
+        "stream": stream[1] if stream else None,
+        "history": history,
+        "synthetic": attrs.get("synthetic"),
+    }

@@ -1,0 +1,211 @@
+"""GRIB 1 and 2, through ecCodes. Messages are grouped by what they hold and dated by their validity.
+
+cfgrib wants one hypercube per file, drops what does not fit it and writes an index beside the input.
+"""
+
+from collections import defaultdict
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from math import prod
+from pathlib import Path
+from threading import RLock
+from typing import Any, BinaryIO, NamedTuple
+
+import eccodes
+import numpy as np
+from numpy.typing import NDArray
+
+from driftmap.readers.field import LARGEST_VALUE, Contents, Piece
+from driftmap.readers.files import Source
+from driftmap.readers.grid import REGRID, Grid, require_size
+from driftmap.readers.timeline import SECOND, Timeline, ticks_of_digits
+from driftmap.readers.workspace import Workspace
+
+# ecCodes keeps its place within a message of several fields in state that all threads share.
+_LOCK = RLock()
+_PARAMETER_KEYS = {
+    1: ("table2Version", "indicatorOfParameter"),
+    2: ("discipline", "parameterCategory", "parameterNumber"),
+}
+_SERIES_KEYS = {
+    1: (
+        "centre",
+        "indicatorOfTypeOfLevel",
+        "level",
+        "timeRangeIndicator",
+        "number",
+        "marsStream",
+        "marsType",
+    ),
+    2: (
+        *("centre", "typeOfFirstFixedSurface", "scaledValueOfFirstFixedSurface", "number", "marsStream"),
+        *("scaleFactorOfFirstFixedSurface", "scaledValueOfSecondFixedSurface", "typeOfStatisticalProcessing"),
+        *("productDefinitionTemplateNumber", "marsType"),
+    ),
+}
+
+
+class _Message(NamedTuple):
+    offset: int
+    field: int
+    date: int
+    clock: int
+    seconds: int
+    """How long a period the values cover; 0 for an instant."""
+
+
+def read_grib(source: Source, workspace: Workspace) -> Contents:
+    contents = Contents()
+    firsts: dict[tuple[Any, ...], dict[str, Any]] = {}
+    series: dict[tuple[Any, ...], list[_Message]] = defaultdict(list)
+    grids: dict[str, tuple[Grid, str] | None] = {}
+    offset, field = -1, 0
+    with _opened(source.path) as file:
+        for handle in _handles(file):
+            edition, grid = eccodes.codes_get_long(handle, "edition"), _text(handle, "md5GridSection") or ""
+            parameter = [_whole(handle, key) for key in _PARAMETER_KEYS[edition]]
+            key = (grid, *parameter, *(_whole(handle, key) for key in _SERIES_KEYS[edition]))
+            if grid not in grids:
+                grids[grid] = _grid(handle, source.name)
+            if key not in firsts:
+                firsts[key] = _describe(handle, "var_" + "_".join(map(str, parameter)))
+            previous, offset = offset, eccodes.codes_get_long(handle, "offset")
+            field = field + 1 if offset == previous else 0
+            date, clock = (eccodes.codes_get_long(handle, key) for key in ("validityDate", "validityTime"))
+            seconds = _seconds(handle) if firsts[key]["stepType"] != "instant" else 0
+            series[key].append(_Message(offset, field, date, clock, seconds))
+    for key, messages in series.items():
+        first, layout = firsts[key], grids[key[0]]
+        if layout is None:
+            kind = f"is on a {first['gridType']} grid, which is reduced, unstructured or curvilinear"
+            contents.unusable[first["name"]] = f"{first['name']} in {source.name} {kind}. {REGRID}"
+        else:
+            contents.pieces.append(
+                _piece(first, sorted(messages, key=lambda m: m[2:4]), *layout, source, workspace)
+            )
+    return contents
+
+
+def _piece(
+    first: dict[str, Any],
+    messages: list[_Message],
+    grid: Grid,
+    scan: str,
+    source: Source,
+    workspace: Workspace,
+) -> Piece:
+    _, _, dates, clocks, seconds = np.array(messages).T
+    time = Timeline(ticks_of_digits(dates) + (clocks // 100 * 60 + clocks % 100) * 60 * SECOND)
+    attrs = {
+        "units": first["units"],
+        "long_name": first["long_name"],
+        "GRIB_stepType": first["stepType"],
+        "GRIB_dataType": first["marsType"],
+    }
+    origin = {
+        "centre": first["centre"],
+        "stream": first["marsStream"],
+        "class": first["marsClass"],
+        "seconds": float(seconds[0]) if seconds.min() == seconds.max() > 0 else None,
+        "periods_differ": bool(np.ptp(seconds)),
+    }
+    qualifiers = {key: str(first[key]) for key in ("typeOfLevel", "bottomLevel", "stepType", "marsType")}
+    load = partial(_load, source.path, [message[:2] for message in messages], scan, workspace)
+    piece = Piece(
+        first["name"], source.name, {k: v for k, v in attrs.items() if v}, time, grid, load, origin=origin
+    )
+    return replace(piece, level=first["level"], member=first["number"], qualifiers=qualifiers)
+
+
+def _describe(handle: Any, code: str) -> dict[str, Any]:
+    keys = ("centre", "units", "stepType", "typeOfLevel", "gridType", "marsStream", "marsClass", "marsType")
+    return {key: _text(handle, key) for key in keys} | {
+        "name": _text(handle, "cfVarName") or _text(handle, "shortName") or code,
+        "long_name": _text(handle, "name"),
+        "level": eccodes.codes_get_double(handle, "level"),
+        "bottomLevel": f"{eccodes.codes_get_double(handle, 'bottomLevel'):g}"
+        if _text(handle, "bottomLevel")
+        else "",
+        "number": _whole(handle, "number"),
+    }
+
+
+def _grid(handle: Any, name: str) -> tuple[Grid, str] | None:
+    """The grid and the order of its points, if it is one of latitudes and longitudes."""
+    if _text(handle, "gridType") not in ("regular_ll", "regular_gg"):
+        return None
+    require_size(max(_whole(handle, "numberOfPoints") or 0, prod(_frame(handle))), name)
+    by_columns, alternating = (
+        _whole(handle, key) for key in ("jPointsAreConsecutive", "alternativeRowScanning")
+    )
+    scan = "F" if by_columns else "C"
+    if alternating:
+        return None
+    lat, lon = (
+        eccodes.codes_get_array(handle, key).reshape(_frame(handle), order=scan)
+        for key in ("latitudes", "longitudes")
+    )
+    return Grid.of(lat[:, 0], lon[0], name), scan
+
+
+def _load(
+    path: Path,
+    places: list[tuple[int, ...]],
+    scan: Any,
+    workspace: Workspace,  # held, so that an unpacked file stays on disk
+    times: slice,
+    rows: slice,
+    columns: slice,
+) -> NDArray[np.float32]:
+    frames = np.empty(
+        (times.stop - times.start, rows.stop - rows.start, columns.stop - columns.start), np.float32
+    )
+    with _opened(path) as file:
+        for frame, (offset, field) in zip(frames, places[times], strict=True):
+            file.seek(offset)
+            with closing(_handles(file)) as handles:
+                handle = next(islice(handles, field, None))
+                eccodes.codes_set(handle, "missingValue", 10 * LARGEST_VALUE)
+                frame[:] = eccodes.codes_get_values(handle).reshape(_frame(handle), order=scan)[rows, columns]
+    return frames
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[BinaryIO]:
+    with _LOCK, path.open("rb", buffering=0) as file:
+        eccodes.codes_grib_multi_support_on()
+        try:
+            yield file
+        finally:
+            eccodes.codes_grib_multi_support_reset_file(file)
+            eccodes.codes_grib_multi_support_off()
+
+
+def _handles(file: BinaryIO) -> Generator[Any, None, None]:
+    eccodes.codes_grib_multi_support_reset_file(file)
+    while (handle := eccodes.codes_grib_new_from_file(file)) is not None:
+        try:
+            yield handle
+        finally:
+            eccodes.codes_release(handle)
+
+
+def _frame(handle: Any) -> tuple[int, int]:
+    return eccodes.codes_get_long(handle, "Nj"), eccodes.codes_get_long(handle, "Ni")
+
+
+def _seconds(handle: Any) -> int:
+    unit = {0: 60, 1: 3600, 2: 86_400, 13: 1}.get(eccodes.codes_get_long(handle, "stepUnits"), 0)
+    return unit * (eccodes.codes_get_long(handle, "endStep") - eccodes.codes_get_long(handle, "startStep"))
+
+
+def _whole(handle: Any, key: str) -> int | None:
+    return eccodes.codes_get_long(handle, key) if eccodes.codes_is_defined(handle, key) else None
+
+
+def _text(handle: Any, key: str) -> str | None:
+    text = eccodes.codes_get_string(handle, key) if eccodes.codes_is_defined(handle, key) else None
+    return None if text in ("unknown", "~") else text

@@ -1,0 +1,148 @@
+"""NetCDF 3 and 4, checked for truncation and for references to other files before the library opens them."""
+
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import netCDF4
+import numpy as np
+from numpy.typing import NDArray
+
+from driftmap.core.errors import InputError
+from driftmap.core.netcdf import NETCDF_LOCK
+from driftmap.readers.field import Contents
+from driftmap.readers.files import Source
+from driftmap.readers.formats.cf import pieces_of
+from driftmap.readers.formats.stored import Key, Stored
+from driftmap.readers.workspace import Workspace
+
+OPEN_FILES = 8
+_TYPE_BYTES = {1: 1, 2: 1, 3: 2, 4: 4, 5: 4, 6: 8, 7: 1, 8: 2, 9: 4, 10: 8, 11: 8}
+
+
+class NetcdfReader:
+    """Keeps the few files that were used last open."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        self._files: OrderedDict[Path, netCDF4.Dataset] = OrderedDict()
+        workspace.resources.callback(_close_oldest, self._files, 0)
+
+    def __call__(self, source: Source) -> Contents:
+        (_require_whole if source.kind == "netcdf3" else _require_self_contained)(source)
+        with self._open(source.path) as file:
+            variables = {
+                name: Stored(
+                    variable.dimensions,
+                    variable.shape,
+                    variable.dtype if isinstance(variable.datatype, np.dtype) else np.dtype(object),
+                    variable.__dict__,
+                    tuple(chunks) if isinstance(chunks := variable.chunking(), list) else None,
+                    partial(self._read, source.path, name),
+                )
+                for name, variable in file.variables.items()
+            }
+            attrs, groups = file.__dict__, list(file.groups)
+        contents = pieces_of(variables, attrs, source.name, self.workspace)
+        for group in groups:
+            contents.unusable[group] = (
+                f"{group} in {source.name} is a group. Flatten it with `ncks -G : in out`."
+            )
+        return contents
+
+    @contextmanager
+    def _open(self, path: Path) -> Iterator[netCDF4.Dataset]:
+        with NETCDF_LOCK:
+            if path not in self._files:
+                file = self._files[path] = netCDF4.Dataset(path)
+                file.set_auto_maskandscale(False)
+                if file.disk_format == "HDF5":
+                    # The library would keep up to 64 MB for every variable of every open file.
+                    for variable in file.variables.values():
+                        if variable.ndim > 2:
+                            variable.set_var_chunk_cache(size=0)
+            self._files.move_to_end(path)
+            _close_oldest(self._files, OPEN_FILES)
+            yield self._files[path]
+
+    def _read(self, path: Path, name: str, key: Key) -> NDArray[Any]:
+        with self._open(path) as file:
+            return file.variables[name][key or ...]
+
+
+def _close_oldest(files: OrderedDict[Path, netCDF4.Dataset], keep: int) -> None:
+    with NETCDF_LOCK:
+        while len(files) > keep:
+            files.popitem(last=False)[1].close()
+
+
+def _require_self_contained(source: Source) -> None:
+    """HDF5 can take a variable from another file in three ways, and the NetCDF library follows them all."""
+    import h5py
+
+    def reaches_out(name: bytes, link: Any) -> bytes | None:
+        if link.type != h5py.h5l.TYPE_HARD:
+            return name
+        item = h5py.h5o.open(file.id, name)
+        if isinstance(item, h5py.h5d.DatasetID):
+            storage = item.get_create_plist()
+            if storage.get_external_count() or storage.get_layout() == h5py.h5d.VIRTUAL:
+                return name
+        return None
+
+    with NETCDF_LOCK, h5py.File(source.path, "r") as file:
+        name = file.id.links.visit(reaches_out, info=True)
+    if name:
+        raise InputError(
+            f"{name.decode(errors='replace')} in {source.name} is a link or refers to another file, which is "
+            "never followed. Write the values into the file itself.",
+            "files",
+        )
+
+
+def _require_whole(source: Source) -> None:
+    """The library reads what is missing from the end of a NetCDF 3 file as zeros, and hides the offsets."""
+    size = source.path.stat().st_size
+    with source.path.open("rb") as file:
+        version = file.read(4)[3]
+        width = 8 if version == 5 else 4
+
+        def number(length: int = width) -> int:
+            if len(data := file.read(length)) < length:
+                raise EOFError("its header is cut short")
+            return int.from_bytes(data)
+
+        def skip(length: int) -> None:
+            file.seek(length + -length % 4, 1)
+
+        def entries() -> Iterator[None]:
+            number(4)
+            if (count := number()) > 100_000:
+                raise ValueError("its header is damaged")
+            for _ in range(count):
+                skip(number())
+                yield
+
+        def skip_attributes() -> None:
+            for _ in entries():
+                skip(_TYPE_BYTES[number(4)] * number())
+
+        records = number()
+        lengths = [number() for _ in entries()]
+        skip_attributes()
+        fixed, growing = [], []
+        for _ in entries():
+            shape = [lengths[number()] for _ in range(number())]
+            skip_attributes()
+            length = _TYPE_BYTES[number(4)] * prod(filter(None, shape))
+            number()
+            (growing if shape[:1] == [0] else fixed).append((number(4 if version == 1 else 8), length))
+    record = growing[0][1] if len(growing) == 1 else sum(length + -length % 4 for _, length in growing)
+    ends = [begin + length for begin, length in fixed]
+    ends += [begin + (records - 1) * record + length for begin, length in growing if records]
+    if size < max(ends, default=0):
+        raise EOFError(f"it has {size:,} of its {max(ends):,} bytes")

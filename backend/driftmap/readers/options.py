@@ -1,0 +1,167 @@
+"""What a user can ask of ``driftmap.open``. The command line and the dashboard's controls follow from it."""
+
+import re
+from datetime import date
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator
+from pydantic_core import PydanticCustomError
+
+from driftmap.core.parameters import Parameters
+from driftmap.readers.tables.options import TableOptions
+
+Text = Annotated[str, Field(min_length=1, max_length=200)]
+Transform = Literal["log", "log_return", "anomaly", "detrend"]
+
+REGIONS = {"north-atlantic": (0.0, 80.0, -90.0, 0.0)}
+SINCE_MIDNIGHT = "since_midnight"
+
+_UNITS = {
+    "second": "s sec second",
+    "minute": "min minute",
+    "hour": "h hr hour hourly",
+    "day": "d day daily",
+    "week": "w week weekly",
+    "month": "m ms me month monthly",
+    "year": "y ys ye a year yearly annual",
+    "": "",
+}
+SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
+
+
+def parse_duration(text: str) -> tuple[float, str] | None:
+    """A text such as "6h", "1D" or "monthly" as a size and a unit. A plain number has the unit ""."""
+    match = re.fullmatch(r"(\d{1,9}(?:\.\d{1,9})?)?\s*([a-z]*)", text.strip().lower())
+    if match and any(match.groups()) and (size := float(match[1] or 1)) > 0:
+        for unit, spellings in _UNITS.items():
+            if match[2] in (*spellings.split(), unit, unit and f"{unit}s"):
+                return (size, unit) if not unit or (size.is_integer() and size <= 100_000) else None
+    return None
+
+
+def parse_region(text: str) -> tuple[float, float, float, float]:
+    """A region's south, north, west and east."""
+    if named := REGIONS.get(re.sub(r"[ _]", "-", text.strip().lower())):
+        return named
+    south, north, west, east = map(float, text.split(","))
+    if not (-90 <= south <= north <= 90 and abs(west) <= 720 and abs(east) <= 720):
+        raise ValueError(text)
+    return south, north, west, east
+
+
+class _GridOptions(Parameters):
+    variables: list[Text] | None = Field(
+        None,
+        min_length=1,
+        max_length=2000,
+        title="Variables",
+        description="The variables to keep, such as latent, sensible or total. All if omitted.",
+    )
+    region: Text | None = Field(
+        None,
+        title="Region",
+        description='South, north, west and east in degrees, such as "20,60,-80,-10", or "north-atlantic". '
+        "It may cross Greenwich or the date line.",
+    )
+    start: Text | None = Field(
+        None, title="From", description="The first time to keep, such as 1979 or 1979-06-01."
+    )
+    end: Text | None = Field(
+        None, title="Until", description="The last time to keep. A year, month or day is kept whole."
+    )
+    mask: Literal["auto", "none", "land"] = Field(
+        "auto",
+        title="Land mask",
+        description="Hide land in heat fluxes (auto), in every variable (land), or nowhere (none).",
+    )
+    step: Text | None = Field(
+        None,
+        title="Time step",
+        description='Resample to 1D (daily), 1W (weekly), 1MS (monthly), 6h and so on. "auto" makes daily '
+        'means of sub-daily heat fluxes; "native" keeps the times as they are.',
+    )
+    how: Literal["mean", "last"] = Field(
+        "mean",
+        title="Resample by",
+        description="The mean of each step, which is missing if the step is incomplete, or its last value.",
+    )
+    transform: list[Transform] | None = Field(
+        None,
+        max_length=4,
+        title="Transforms",
+        description="Applied in order after resampling: the logarithm, the log return, the anomaly from "
+        "the seasonal cycle, or removal of a linear trend.",
+    )
+    positive: Literal["up", "down"] | None = Field(
+        None,
+        title="Sign of the fluxes in the file",
+        description="The direction in which the file's heat fluxes are positive. The result is always upward.",
+    )
+    accumulation: Text | None = Field(
+        None,
+        title="Accumulation period",
+        description="The time that each heat flux in J m-2 covers: 1h (ERA5), 3h (its ensemble), 24h (its "
+        f"monthly means), or {SINCE_MIDNIGHT} (ERA5-Land).",
+    )
+    latent: Text | None = Field(
+        None, title="Latent heat flux", description="The file's variable that holds the latent heat flux."
+    )
+    sensible: Text | None = Field(
+        None, title="Sensible heat flux", description="The file's variable that holds the sensible heat flux."
+    )
+    member: int | None = Field(
+        None,
+        ge=0,
+        le=1_000_000,
+        title="Ensemble member",
+        description="The number of the member to read. The first if omitted.",
+    )
+    level: float | None = Field(
+        None,
+        ge=-1e9,
+        le=1e9,
+        title="Level",
+        description="The pressure, height or depth to read. Each level becomes a variable if omitted.",
+    )
+
+    @field_validator("variables", "transform", mode="before")
+    @classmethod
+    def _one_name_is_a_list(cls, value: Any) -> Any:
+        return [value] if isinstance(value, str) else value or None
+
+    @field_validator("region", "start", "end", "step", "accumulation", mode="before")
+    @classmethod
+    def _as_text(cls, value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return ",".join(map(str, value))
+        is_scalar = isinstance(value, int | float | date) or hasattr(value, "dtype")
+        return str(value) if is_scalar else value
+
+    @field_validator("region")
+    @classmethod
+    def _is_a_region(cls, value: str | None) -> str | None:
+        try:
+            if value:
+                parse_region(value)
+        except ValueError:
+            cure = 'Give south, north, west and east in degrees, such as "20,60,-80,-10", or "north-atlantic"'
+            raise PydanticCustomError("region", cure) from None
+        return value
+
+    @field_validator("step")
+    @classmethod
+    def _is_a_step(cls, value: str | None) -> str | None:
+        if value and value not in ("auto", "native") and not parse_duration(value):
+            raise PydanticCustomError("step", "Give a step such as 6h, 1D, 1W or 1MS, or auto or native")
+        return value
+
+    @field_validator("accumulation")
+    @classmethod
+    def _is_a_period(cls, value: str | None) -> str | None:
+        if value and value != SINCE_MIDNIGHT and (parse_duration(value) or (0, ""))[1] not in SECONDS:
+            raise PydanticCustomError("period", "Give a period such as 1h, 3h or 24h, or since_midnight")
+        return value
+
+
+class OpenOptions(TableOptions, _GridOptions):
+    """How to read and prepare files. Whatever is omitted is found from them."""
