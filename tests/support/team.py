@@ -13,6 +13,7 @@ import pytest
 import redis
 
 from driftmap.store.base import new_id
+from tests.support.required import require
 from tests.support.server import Server, eventually, launch, terminate
 
 
@@ -24,9 +25,7 @@ def free_port():
 def program(name):
     """Debian keeps PostgreSQL's programs off the PATH."""
     found = shutil.which(name) or max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), default=None)
-    if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
-    return str(found)
+    return str(require(found, f"{name} is not installed"))
 
 
 class Postgres:
@@ -73,6 +72,10 @@ class Redis:
     def stop(self):
         self.process.kill()
         self.process.wait()
+
+    def subscribers(self):
+        with redis.Redis.from_url(self.url) as client:
+            return len(client.client_list("pubsub"))
 
     def _answers(self):
         with suppress(redis.ConnectionError), redis.Redis.from_url(self.url) as client:

@@ -8,6 +8,7 @@ from fastapi import Depends, FastAPI
 from driftmap import __version__
 from driftmap.api import errors, guards, routes, static
 from driftmap.api.access import viewer
+from driftmap.api.metrics import RequestTimer
 from driftmap.jobs.broker import Broker
 from driftmap.store.settings import Settings
 from driftmap.store.store import Store
@@ -34,5 +35,6 @@ def create_app(settings: Settings) -> FastAPI:
             app.include_router(module.router, prefix=PREFIX, dependencies=signed_in)
     static.install(app)
     errors.install(app)
+    app.add_middleware(RequestTimer)
     guards.install(app, settings)
     return app

@@ -94,7 +94,7 @@ def _hold_data_folder(settings: Settings, held: ExitStack) -> None:
         other = find_local_server(settings.data_dir)
         where = f" at {other.link if sys.stdout.isatty() else other.url}" if other else ""
         raise ConflictError(
-            f"Driftmap is already running on {settings.data_dir}{where}. Use it, or choose another --data-dir."
+            f"Driftmap is already running on {settings.data_dir}{where}. Use it, or another --data-dir."
         ) from None
 
 

@@ -5,8 +5,9 @@ from contextlib import suppress
 from sqlalchemy.exc import IntegrityError
 
 from driftmap import synthetic
+from driftmap.core.flux import DEFAULT_FLUX
 from driftmap.jobs import datasets, lifecycle
-from driftmap.jobs.submission import DEFAULT_FLUX, DEFAULT_GRID_METHOD, Submission
+from driftmap.jobs.submission import DEFAULT_GRID_METHOD, Submission
 from driftmap.registry import METHODS
 from driftmap.store.models import Dataset, Milestone
 from driftmap.store.store import Store

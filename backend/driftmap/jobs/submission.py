@@ -13,11 +13,11 @@ import xarray as xr
 from driftmap import __version__
 from driftmap.core.analysis import Analysis
 from driftmap.core.errors import InputError
+from driftmap.core.flux import default_flux
 from driftmap.registry import METHODS
 
 DEFAULT_GRID_METHOD = "piecewise_linear"
 DEFAULT_SERIES_METHOD = "compare"
-DEFAULT_FLUX = "latent"
 LARGEST_SWEEP = 200
 
 
@@ -47,7 +47,7 @@ class Submission:
 def prepare(dataset_id: str, data: xr.Dataset, request: Mapping[str, Any], varied: str = "") -> Submission:
     """Check ``flux``, ``method`` and the method's parameters against the data."""
     parameters = dict(request)
-    flux = parameters.pop("flux", None) or _default_flux(data)
+    flux = parameters.pop("flux", None) or default_flux(data)
     method = _method(parameters.pop("method", None), data)
     if unknown := sorted(parameters.keys() - method.model_fields.keys()):
         known = ", ".join(name for name in method.model_fields if name != "method")
@@ -101,12 +101,3 @@ def _method(name: Any, data: xr.Dataset) -> type[Analysis]:
     if not isinstance(name, str) or name not in METHODS:
         raise InputError(f"There is no method {name!r}. Choose one of: {', '.join(METHODS)}.", "method")
     return METHODS[name]
-
-
-def _default_flux(data: xr.Dataset) -> str:
-    names = list(map(str, data.data_vars))
-    if len(names) == 1:
-        return names[0]
-    if DEFAULT_FLUX in names:
-        return DEFAULT_FLUX
-    raise InputError(f"Name the variable to analyse in flux. Choose one of: {', '.join(names)}.", "flux")

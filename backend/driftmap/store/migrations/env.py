@@ -1,5 +1,7 @@
 """Alembic's entry point, for ``store.schema.migrate`` and for the ``alembic`` command."""
 
+from typing import Literal
+
 from alembic import context
 from sqlalchemy import Connection
 
@@ -10,7 +12,7 @@ from driftmap.store.models import Dataset
 from driftmap.store.settings import Settings
 
 
-def render_item(kind: str, item: object, _context: object) -> str | bool:
+def render_item(kind: str, item: object, _context: object) -> str | Literal[False]:
     """A migration must not import the models' types, which may change after it is written."""
     return "sa.DateTime()" if kind == "type" and isinstance(item, UtcDateTime) else False
 

@@ -1,0 +1,121 @@
+import logging
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from driftmap.core.errors import ConflictError, DriftmapError, InputError, NotFoundError
+from driftmap.core.logs import configure_logs
+from driftmap.store.base import Base, new_id
+from driftmap.store.cleanup import ABANDONED_SECONDS, sweep
+from driftmap.store.models import Dataset
+from driftmap.store.schema import open_store
+from driftmap.store.settings import Settings
+from driftmap.store.store import Store
+from tests.service.helpers import held_job
+from tests.support.server import environment
+from tests.support.team import free_port
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def settings(request, tmp_path):
+    url = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
+    return Settings(data_dir=tmp_path, database_url=url)
+
+
+def test_the_migrations_build_exactly_the_models(settings):
+    with open_store(settings).engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+
+
+def test_processes_that_start_together_migrate_once(settings):
+    env = environment(settings.data_dir, database_url=settings.database_url or "")
+    alembic = [sys.executable, "-m", "alembic", "-c", Path(__file__).parents[2] / "alembic.ini"]
+    with ThreadPoolExecutor(2) as pool:
+        migrate = [sys.executable, "-m", "driftmap", "migrate"]
+        list(pool.map(lambda _: subprocess.run(migrate, env=env, check=True), range(2)))
+    assert "(head)" in subprocess.check_output([*alembic, "current"], env=env, text=True)
+
+
+def test_a_database_from_a_later_release_is_refused(settings):
+    with open_store(settings).engine.begin() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
+    with pytest.raises(ConflictError, match="Upgrade"):
+        open_store(settings)
+
+
+def test_an_unreachable_database_is_named_without_its_password(tmp_path):
+    url = f"postgresql://me:hunter2@127.0.0.1:{free_port()}/x"
+    with pytest.raises(DriftmapError, match="DRIFTMAP_DATABASE_URL") as caught:
+        open_store(Settings(data_dir=tmp_path, database_url=url))
+    assert "hunter2" not in str(caught.value)
+
+
+def test_a_sweep_clears_what_crashes_left_and_nothing_else(settings):
+    store = open_store(settings)
+    folders = store.folders
+    with store.write() as session:
+        for name, status in (("done", "ready"), ("busy", "importing")):
+            session.add(
+                Dataset(
+                    id=name, name=name, source="upload", upload_id=f"{name}-files", options={}, status=status
+                )
+            )
+
+    def leave(*paths, age=0):
+        for path in paths:
+            path.parent.mkdir(exist_ok=True)
+            path.touch()
+            for touched in (path, path.parent):
+                os.utime(touched, (time.time() - age,) * 2)
+        return set(paths)
+
+    old = 2 * ABANDONED_SECONDS
+    leave(folders.work("done") / "a.partial")
+    leave(folders.work("deleted") / "a", folders.result("deleted"), folders.work("done-files") / "a", age=old)
+    leave(folders.work("cut-upload") / "a", folders.originals("cut-upload") / "a", age=old)
+    kept = leave(
+        folders.dataset("done"), folders.originals("done-files") / "a", folders.work("busy") / "a", age=old
+    )
+    kept |= leave(folders.result("of-another-database"), folders.work("slow-upload") / "a", age=old)
+    kept |= leave(folders.originals("slow-upload") / "a")
+    sweep(store)
+    assert {path for path in folders.root.glob("*/**/*") if path.is_file()} == kept
+
+
+def test_a_finished_job_opens_once_and_only_as_its_kind(lab, dataset):
+    store = Store(Settings(data_dir=lab.data_dir, database_url=lab.env.get("DRIFTMAP_DATABASE_URL")))
+    job, gate, _ = held_job(lab, dataset)
+    with pytest.raises(ConflictError, match="Wait"):
+        store.finished_job(job["id"])
+    gate.open()
+    lab.wait_job(job["id"])
+    with ThreadPoolExecutor(4) as pool:
+        [opened] = set(pool.map(lambda _: store.finished_job(job["id"], "probe"), range(8)))
+        assert len(set(pool.map(lambda _: opened.cached("key", new_id), range(8)))) == 1
+    assert (opened.inputs[0].name, opened.result["distance"].size, opened.analysis.shards) == ("x", 60, 6)
+    with pytest.raises(InputError, match="field result"):
+        store.finished_job(job["id"], "field")
+    lab.http.delete(f"/jobs/{job['id']}")
+    with pytest.raises(NotFoundError):
+        store.finished_job(job["id"])
+
+
+@pytest.mark.parametrize("form", ["text", "json"])
+def test_secrets_are_kept_out_of_log_lines(form, capsys, monkeypatch):
+    monkeypatch.setattr(logging.root, "handlers", [])
+    monkeypatch.setattr(logging.root, "level", logging.root.level)
+    configure_logs(form, "info", "secret0")
+    secrets = "secret0 /?token=secret1&a=b Bearer secret2 redis://:secret3@host dm_secret4aaaaaaaaaaaaaaaaaaa"
+    logging.error("Failed", exc_info=ValueError(secrets))
+    logging.captureWarnings(False)
+    line = capsys.readouterr().err
+    assert "secret" not in line
+    assert "&a=b" in line
+    assert "@host" in line
