@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.required import require
+
 pytest_plugins = ["tests.support.server", "tests.support.team"]
 
 settings.register_profile(
@@ -22,7 +24,5 @@ def real_data():
     """The folder of real input files, which several producers' licences keep out of the repository."""
     default = Path(__file__).resolve().parents[2] / "shared" / "data"
     folder = Path(os.environ.get("DRIFTMAP_TEST_DATA", default))
-    if not folder.is_dir():
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop("the real input files are absent; name their folder in DRIFTMAP_TEST_DATA")
+    require(folder.is_dir(), "the real input files are absent; name their folder in DRIFTMAP_TEST_DATA")
     return folder

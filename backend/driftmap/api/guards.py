@@ -48,7 +48,10 @@ class Guards:
 
         request = Request(scope)
         answer = self._refusal(request) or await _sign_in_by_link(request)
-        app = self.app if (request.method, scope["path"]) == UPLOAD_ROUTE else self.limited_app
+        is_upload = (request.method, scope["path"]) == UPLOAD_ROUTE
+        if not is_upload and int(request.headers.get("content-length", 0)) > LARGEST_JSON_BODY:
+            answer = answer or problem(413, "The body is over 1 MiB. Send data as files to POST /datasets.")
+        app = self.app if is_upload else self.limited_app
         return await (answer or app)(scope, receive, send_with_policies)
 
     def _refusal(self, request: Request) -> Response | None:
@@ -58,7 +61,7 @@ class Guards:
             return problem(
                 400,
                 f"This server does not answer to the name {authority!r}. "
-                "Set DRIFTMAP_PUBLIC_URL to the address that people use, or list it in DRIFTMAP_ALLOWED_HOSTS.",
+                "Set DRIFTMAP_PUBLIC_URL to the address that people use, or add to DRIFTMAP_ALLOWED_HOSTS.",
             )
         origin = request.headers.get("origin")
         if origin and origin.lower().partition("://")[2] not in (authority, self.public_authority):

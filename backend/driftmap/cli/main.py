@@ -27,10 +27,10 @@ COMMANDS = {
         "download": ("download", "Download the ERA5 heat fluxes."),
     },
     "Work with a running server": {
-        "upload": ("remote:upload", "Upload files as a dataset."),
+        "upload": ("upload", "Upload files as a dataset."),
         "import": ("import_", "Register files that are already on the server's disk."),
         "datasets": ("remote:datasets", "List datasets."),
-        "submit": ("remote:submit", "Submit a job and wait for it."),
+        "submit": ("submit", "Submit a job and wait for it."),
         "jobs": ("remote:jobs", "List jobs."),
         "cancel": ("remote:cancel", "Cancel a job."),
         "export": ("remote:export", "Save a job's result as NetCDF."),

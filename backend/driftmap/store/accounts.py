@@ -4,6 +4,7 @@ import hashlib
 import secrets
 from datetime import datetime, timedelta
 from typing import Literal
+from urllib.parse import urlencode
 
 from sqlalchemy import ColumnElement, ForeignKey, String, delete, select
 from sqlalchemy.exc import IntegrityError
@@ -13,6 +14,7 @@ from driftmap.core.errors import ConflictError, NotFoundError
 from driftmap.store.base import Base, new_id, now
 
 Role = Literal["viewer", "member", "administrator"]
+AccountStatus = Literal["built-in", "invited", "active", "disabled"]
 CredentialKind = Literal["session", "token", "invitation"]
 
 # The account that the server's own token (DRIFTMAP_TOKEN) acts as. It has no password.
@@ -35,8 +37,10 @@ class User(Base):
     created_at: Mapped[datetime] = mapped_column(default=now)
 
     @property
-    def joined(self) -> bool:
-        return self.password_hash is not None or self.id == BUILT_IN_ADMINISTRATOR
+    def status(self) -> AccountStatus:
+        if self.id == BUILT_IN_ADMINISTRATOR:
+            return "built-in"
+        return "disabled" if self.disabled else "active" if self.password_hash else "invited"
 
 
 class Credential(Base):
@@ -101,6 +105,8 @@ def issue(session: Session, user_id: str, kind: CredentialKind, label: str = "")
 def invite(session: Session, user: User) -> tuple[Credential, str]:
     """A single-use secret with which a person sets their password. It replaces any earlier one."""
     refuse_built_in(user)
+    if user.disabled:
+        raise ConflictError(f"The account of {user.name} is disabled. Enable it first.")
     revoke(session, Credential.user_id == user.id, Credential.kind == "invitation")
     return issue(session, user.id, "invitation")
 
@@ -110,9 +116,9 @@ def set_password(session: Session, user_id: str, password_hash: str) -> None:
     revoke(session, Credential.user_id == user_id, Credential.kind != "token")
 
 
-def invitation_link(base_url: str, secret: str) -> str:
+def invitation_link(base_url: str, name: str, secret: str) -> str:
     # In the fragment, which browsers never send, so the secret reaches no proxy's log.
-    return f"{base_url.rstrip('/')}/#/join?invitation={secret}"
+    return f"{base_url.rstrip('/')}/#/join?{urlencode({'name': name, 'invitation': secret})}"
 
 
 def refuse_built_in(user: User) -> None:

@@ -13,7 +13,7 @@ from driftmap.store.passwords import hash_password, password_matches
 from driftmap.store.store import Store
 
 PUBLIC = True
-router = APIRouter(tags=["accounts"])
+router = APIRouter(tags=["Accounts"])
 
 SPENT_INVITATION = "This invitation was used, replaced or has expired. Ask an administrator for a new link."
 

@@ -10,7 +10,7 @@ from driftmap.core.errors import NotFoundError
 from driftmap.store import accounts
 from driftmap.store.accounts import Credential
 
-router = APIRouter(prefix="/me", tags=["accounts"])
+router = APIRouter(prefix="/me", tags=["Accounts"])
 
 
 def _tokens_of(person: Person) -> ColumnElement[bool]:

@@ -11,13 +11,13 @@ from driftmap.core.errors import ConflictError
 from driftmap.store import accounts
 from driftmap.store.accounts import Credential, User
 
-router = APIRouter(prefix="/users", tags=["administration"])
+router = APIRouter(prefix="/users", tags=["Administration"])
 
 
 def _invitation(session: Session, user: User, request: Request) -> Invitation:
     credential, secret = accounts.invite(session, user)
     base_url = request.app.state.store.settings.public_url or request.base_url
-    link = accounts.invitation_link(str(base_url), secret)
+    link = accounts.invitation_link(str(base_url), user.name, secret)
     return Invitation(account=Account.model_validate(user), link=link, expires_at=credential.expires_at)
 
 

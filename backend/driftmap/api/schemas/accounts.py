@@ -3,69 +3,61 @@
 from datetime import datetime
 from typing import Annotated
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, StringConstraints
+from pydantic import Field, SecretStr, StringConstraints
 
-from driftmap.core.parameters import Parameters
-from driftmap.store.accounts import NAME_PATTERN, Role
+from driftmap.api.schemas.common import Answer, Body, Name
+from driftmap.store.accounts import NAME_PATTERN, AccountStatus, Role
 
-Line = Annotated[
-    str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100, pattern=r"^\P{Cc}*$")
-]
 Password = Annotated[SecretStr, Field(max_length=1000)]
 NewPassword = Annotated[Password, Field(min_length=10, description="At least 10 characters.")]
 
 
-class SignIn(Parameters):
-    name: Line
+class SignIn(Body):
+    name: Name
     password: Password
 
 
-class Join(Parameters):
+class Join(Body):
     invitation: Password = Field(description="The secret in the invitation link.")
     password: NewPassword
 
 
-class PasswordChange(Parameters):
+class PasswordChange(Body):
     current_password: Password
     password: NewPassword
 
 
-class NewAccount(Parameters):
+class NewAccount(Body):
     name: Annotated[str, StringConstraints(strip_whitespace=True, max_length=64, pattern=NAME_PATTERN)] = (
         Field(description="What the person signs in with: letters, digits, spaces and . @ + ' -")
     )
     role: Role = "member"
 
 
-class AccountChange(Parameters):
+class AccountChange(Body):
     role: Role | None = None
     disabled: bool | None = None
 
 
-class Account(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
+class Account(Answer):
     id: str
     name: str
     role: Role
-    disabled: bool
-    joined: bool = Field(description="False until the invitation has been used.")
+    status: AccountStatus
     created_at: datetime
 
 
-class Invitation(BaseModel):
+class Invitation(Answer):
     account: Account
     link: str = Field(description="Shown once. Whoever opens it chooses the account's password.")
     expires_at: datetime | None
 
 
-class TokenRequest(Parameters):
-    label: Line = Field(description="What the token is for, such as a machine's name.")
+class TokenRequest(Body):
+    label: Name = Field(description="What the token is for, such as a machine's name.")
 
 
-class Token(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
+class Token(Answer):
     id: str
     label: str
     created_at: datetime

@@ -1,0 +1,93 @@
+"""The commands that talk to a running server."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from driftmap.cli.client import Client
+from driftmap.cli.data_dir import DataDir
+from driftmap.cli.output import console, print_table
+
+Url = Annotated[
+    str | None,
+    typer.Option(help="The server. Default: DRIFTMAP_URL, or the local one. Its token is DRIFTMAP_TOKEN."),
+]
+JobId = Annotated[str, typer.Argument(metavar="JOB", help="A job's id, as `driftmap jobs` lists it.")]
+Search = Annotated[str | None, typer.Argument(help="Words to look for.", show_default=False)]
+
+
+def _owner(record: dict[str, Any]) -> str | None:
+    return record["owner"] and record["owner"]["name"]
+
+
+def _title(record: dict[str, Any]) -> str:
+    unlabelled = record["synthetic"] and "synthetic" not in record["name"].lower()
+    return record["name"] + (" (synthetic)" if unlabelled else "")
+
+
+def datasets(search: Search = None, url: Url = None, data_dir: DataDir = None) -> None:
+    """List a server's datasets, newest first."""
+    with Client(url, data_dir=data_dir) as client:
+        rows = [
+            (
+                d["id"],
+                _title(d),
+                d["status"],
+                " ".join(v["name"] for v in d["variables"]),
+                d["step"],
+                _owner(d),
+            )
+            for d in client.datasets(q=search)
+        ]
+    print_table(["Id", "Name", "Status", "Variables", "Step", "Owner"], rows)
+
+
+def jobs(
+    search: Search = None,
+    status: Annotated[
+        str | None, typer.Option(help="queued, running, succeeded, failed or cancelled.")
+    ] = None,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """List a server's jobs, newest first."""
+    with Client(url, data_dir=data_dir) as client:
+        rows = [
+            (
+                job["id"],
+                _title(job),
+                job["dataset_name"],
+                job["status"],
+                f"{job['progress']:.0%}",
+                _owner(job),
+            )
+            for job in client.jobs(q=search, status=status)
+        ]
+    print_table(["Id", "Name", "Dataset", "Status", "Done", "Owner"], rows)
+
+
+def cancel(job: JobId, url: Url = None, data_dir: DataDir = None) -> None:
+    """Stop a job that is queued or running."""
+    with Client(url, data_dir=data_dir) as client:
+        console.print(f"{client.cancel(job)['name']} is cancelled.")
+
+
+def export(
+    job: JobId,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The NetCDF file to write.")],
+    start: Annotated[str | None, typer.Option(help="The first date of the maps.")] = None,
+    end: Annotated[str | None, typer.Option(help="The last date of the maps.")] = None,
+    table: Annotated[bool, typer.Option("--table", help="The compact table in place of dense maps.")] = False,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Save a job's result as NetCDF: dense maps for a field method, and what is stored for the others."""
+    with Client(url, data_dir=data_dir) as client:
+        if client.wait(job)["kind"] == "field" and not table:
+            client.save(job, "export.nc", output, start=start, end=end)
+        elif start or end:
+            raise typer.BadParameter("--start and --end cut dense maps only. Leave them out.")
+        else:
+            client.save(job, "result.nc", output)
+    console.print(f"Wrote {output}", soft_wrap=True)

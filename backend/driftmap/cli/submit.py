@@ -1,0 +1,32 @@
+"""``driftmap submit``."""
+
+from typing import Annotated, Any
+
+import typer
+
+from driftmap.cli.client import Client
+from driftmap.cli.data_dir import DataDir
+from driftmap.cli.options import with_options
+from driftmap.cli.output import console
+from driftmap.cli.remote import Url
+from driftmap.registry import METHODS
+
+
+@with_options(parameters=list(METHODS.values()))
+def command(
+    dataset: Annotated[str, typer.Argument(help="A dataset's id, as `driftmap datasets` lists it.")],
+    parameters: dict[str, Any],
+    flux: Annotated[str | None, typer.Option(help="Any variable. Default: latent, or the only one.")] = None,
+    name: Annotated[str | None, typer.Option(help="The job's name.")] = None,
+    tag: Annotated[list[str] | None, typer.Option(help="A tag to find it by. May be repeated.")] = None,
+    note: Annotated[str, typer.Option(help="A note for the team.")] = "",
+    wait: Annotated[bool, typer.Option(help="Show its progress until it ends.")] = True,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Queue a job on a server. Each method takes only its own parameters."""
+    with Client(url, data_dir=data_dir) as client:
+        job = client.submit(dataset, flux, name=name, tags=tag or [], note=note, **parameters)
+        if wait:
+            job = client.wait(job)
+    console.print(f"Job {job['id']}: {job['status']}. See it at {client.link(job)}", soft_wrap=True)

@@ -1,0 +1,52 @@
+import httpx
+import pytest
+from fastapi.testclient import TestClient
+
+from driftmap.api.app import create_app
+from driftmap.store.schema import open_store
+from driftmap.store.settings import Settings
+
+
+def test_the_printed_link_signs_a_browser_in(server):
+    with httpx.Client(base_url=server.url, trust_env=False) as browser:
+        assert browser.get("/?token=wrong").headers["location"].startswith("/#/sign-in")
+        assert browser.get("/api/v1/me").status_code == 401
+        answer = browser.get("/", params={"token": server.token})
+        assert answer.headers["location"] == "/"
+        assert "HttpOnly" in answer.headers["set-cookie"]
+        assert browser.get("/api/v1/me").json()["role"] == "administrator"
+
+
+def test_another_host_name_is_refused_with_the_cure(server):
+    answer = server.http.get("/jobs", headers={"Host": "rebound.example"})
+    assert answer.status_code == 400
+    assert "DRIFTMAP_PUBLIC_URL" in answer.json()["detail"]
+
+
+@pytest.mark.parametrize("origin", ["https://other.example", "http://127.0.0.1:1", "null"])
+def test_another_origin_is_refused(server, origin):
+    assert server.http.post("/me/tokens", json={"label": "x"}, headers={"Origin": origin}).status_code == 403
+    assert server.http.get("/me", headers={"Origin": server.url}).status_code == 200
+
+
+def test_pages_carry_a_content_security_policy(server):
+    policy = httpx.get(server.url, trust_env=False).headers["content-security-policy"]
+    assert "default-src 'self'" in policy
+    assert "unsafe-eval" not in policy
+
+
+def test_a_huge_json_body_is_refused(server):
+    answer = server.client().post("/session", json={"name": "x" * 2**20, "password": "y"})
+    assert (answer.status_code, answer.headers["content-type"]) == (413, "application/problem+json")
+
+
+def test_behind_a_tls_proxy_cookies_are_secure_and_links_public(tmp_path):
+    settings = Settings(
+        data_dir=tmp_path, database_url=None, token="secret", public_url="https://maps.example"
+    )
+    open_store(settings)
+    proxy = TestClient(create_app(settings), "http://maps.example", follow_redirects=False)
+    assert "Secure" in proxy.get("/?token=secret").headers["set-cookie"]
+    headers = {"Authorization": "Bearer secret", "Origin": "https://maps.example"}
+    invitation = proxy.post("/api/v1/users", json={"name": "someone"}, headers=headers).json()
+    assert invitation["link"].startswith("https://maps.example/#/join?")
