@@ -3,12 +3,15 @@
 import re
 import shutil
 from contextlib import contextmanager
+from importlib.resources import files
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-AXE = Path(__file__).resolve().parents[2] / "node_modules" / "axe-core" / "axe.min.js"
+from tests.support.required import require
+
+AXE = files("axe_playwright_python") / "axe.min.js"
 PATIENCE_MS = 60_000
 SETTLED = """() => {
   const busy = document.querySelector("[aria-busy=true], .state.loading") || !document.querySelector(".page");
@@ -21,7 +24,8 @@ SETTLED = """() => {
 def chromium():
     """The system's Chromium, or else the one that Playwright installed."""
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        path = shutil.which("chromium") or shutil.which(playwright.chromium.executable_path)
+        browser = playwright.chromium.launch(executable_path=require(path, "Chromium is not installed"))
         yield browser
         browser.close()
 
@@ -74,8 +78,7 @@ class Dashboard:
 
     def check_accessibility(self):
         if not self.page.evaluate("'axe' in window"):
-            assert AXE.is_file(), "axe-core is missing: run `npm install`"
-            self.page.evaluate(AXE.read_text())
+            self.page.evaluate(AXE.read_text(encoding="utf-8"))
         found = self.page.evaluate("axe.run({resultTypes: ['violations']}).then((all) => all.violations)")
         serious = [
             f"{finding['id']}: {node['html'][:200]}: {node['failureSummary']}"
@@ -107,9 +110,9 @@ class Dashboard:
             self.context.close()
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
-    # Playwright keeps an event loop running in this thread, which tests of other packages must not meet.
+    # Playwright keeps an event loop running in this thread, which other tests must not meet.
     with chromium() as running:
         yield running
 

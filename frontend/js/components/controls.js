@@ -4,7 +4,7 @@ import { element, find, html, uniqueId } from "../lib/html.js";
 
 /**
  * @typedef {import("../lib/page.js").Page} Page
- * @typedef {Record<string, string> | [string, string][]} Choices Labels by value.
+ * @typedef {Record<string, string> | string[][]} Choices Labels by value, or pairs of the two.
  * @typedef {{ key: string, label: string, options: Choices, fallback?: string, clears?: string[] }} ChoiceSpec
  *   `clears` names the keys that a new choice makes meaningless.
  */

@@ -21,7 +21,7 @@ export function number(value, digits = 3) {
 export function units(text) {
   if (!text || text === "1") return "";
   return text.replace(
-    /(?<=[A-Za-z)])(?:\*\*|\^)?(?:\((-?\d[\d./]*)\)|(-?\d(?:[./]\d)?))(?=[\s)]|$)/g,
+    /(?<=[a-z)]|\b[A-Z])(?:\*\*|\^)?(?:\((-?\d[\d./]*)\)|(-?\d(?:[./]\d)?))(?=[\s)]|$)/g,
     (_, a, b) => superscript((a ?? b).replace("0.5", "1/2")),
   );
 }

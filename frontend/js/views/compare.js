@@ -66,7 +66,6 @@ export default async function show(jobPage) {
   const { job } = page;
   const near = peers.find(({ dataset }) => dataset === job.dataset);
   const other = () => peers.find(({ id }) => id === page.get("other")) ?? near;
-  /** @type {[string, string][]} */
   const options = peers.map(({ id, label }) => [id, label]);
   const picker = selectControl(page, {
     key: "other",

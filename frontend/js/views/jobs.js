@@ -124,7 +124,6 @@ function filters(page, /** @type {Awaited<ReturnType<typeof methods>>} */ all) {
     clear.textContent = hidden.length ? `Only ${hidden.join(" and ")}: show all` : "Show all";
     clear.hidden = !FILTERS.some((key) => page.get(key));
   });
-  /** @type {[string, string][]} */
   const titles = all.map(({ name, title }) => [name, title]);
   return html`<div class="toolbar">
     ${field("Search", search)}

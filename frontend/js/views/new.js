@@ -109,7 +109,6 @@ export default async function show(page) {
   flux.onchange = () => page.set({ flux: flux.value }, { replace: true });
   page.watch(["dataset"], () => {
     const { variables } = dataset();
-    /** @type {[string, string][]} */
     const options = variables.map((one) => [
       one.name,
       one.long_name && one.long_name !== one.name ? `${one.name}: ${one.long_name}` : one.name,

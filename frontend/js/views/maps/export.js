@@ -33,7 +33,7 @@ function python({ job, route, query }) {
   const parts = [literal(job), literal(route), ...given.map(([name, value]) => `${name}=${literal(value)}`)];
   return `import driftmap
 
-client = driftmap.Client(${literal(location.origin)})  # reads DRIFTMAP_TOKEN
+client = driftmap.Client(${literal(location.origin)})
 view = client.view(${parts.join(", ")})`;
 }
 

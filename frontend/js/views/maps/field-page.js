@@ -28,7 +28,7 @@ export function quantity(page) {
     page.axes.coefficients.find(({ name }) => name === page.get("coefficient")) ?? page.axes.coefficients[0];
   return {
     coefficient: name,
-    threshold: name === "tail_probability" ? (page.number("threshold") ?? 0) : undefined,
+    threshold: name === "tail_probability" ? (page.number("threshold") ?? undefined) : undefined,
   };
 }
 
@@ -42,12 +42,16 @@ export function quantityControls(page) {
   const shared = { key: "coefficient", fallback: "drift", clears: [...LIMIT_KEYS, "spread"] };
   const isFlux = /^W m/.test(coefficients.find(({ name }) => name === "value")?.units ?? "");
   const options = { drift: "Drift", diffusion: "Diffusion", value: isFlux ? "Flux" : "Value" };
-  /** @type {[string, string][]} */
   const others = coefficients
     .filter(({ name }) => !MAIN_QUANTITIES.includes(name))
     .map(({ name, label }) => [name, label]);
-  const threshold = inputControl(page, { key: "threshold", label: "Threshold", type: "number", fallback: 0 });
-  page.watch(["coefficient"], () => (threshold.hidden = quantity(page).threshold === undefined));
+  const threshold = inputControl(page, {
+    key: "threshold",
+    label: "Increment past",
+    type: "number",
+    placeholder: "Auto",
+  });
+  page.watch(["coefficient"], () => (threshold.hidden = quantity(page).coefficient !== "tail_probability"));
   return html`${choiceControl(page, { ...shared, label: "Show", options })}
   ${others.length > 0 && selectControl(page, { ...shared, label: "Or", options: [["drift", "More…"], ...others] })}
   ${threshold}`;

@@ -80,7 +80,6 @@ export function periodControls(page, ready) {
     player.hidden = !control;
     for (const box of limits) box.hidden = key === "time";
   });
-  /** @type {[string, string][]} */
   const options = offered.map((name) => [name, PERIODS[name].label]);
   return {
     choice: selectControl(page, {

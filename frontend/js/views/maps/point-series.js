@@ -131,12 +131,7 @@ function jobPicker(page, peers) {
     const all = await peers;
     const rest = all.filter(({ id }) => !added().includes(id));
     menu.hidden = !rest.length || added().length + 1 >= MOST_JOBS;
-    select.replaceChildren(
-      ...optionList([
-        ["", "Choose…"],
-        ...rest.map(({ id, label }) => /** @type {[string, string]} */ ([id, label])),
-      ]),
-    );
+    select.replaceChildren(...optionList([["", "Choose…"], ...rest.map(({ id, label }) => [id, label])]));
     const chip = (/** @type {(typeof all)[0]} */ { id, name }) => {
       const remove = () =>
         page.set({
