@@ -26,7 +26,8 @@ def require_grid(data: xr.DataArray | xr.Dataset) -> None:
 def describe_grid(data: xr.DataArray | xr.Dataset) -> str:
     """The grid's size and corners, in words."""
     lat, lon = data["lat"].values, data["lon"].values
-    return f"{lat.size} x {lon.size} cells, latitude {lat[0]:g} to {lat[-1]:g}, longitude {lon[0]:g} to {lon[-1]:g}"
+    corners = f"latitude {lat[0]:g} to {lat[-1]:g}, longitude {lon[0]:g} to {lon[-1]:g}"
+    return f"{corners} ({lat.size} x {lon.size} cells)"
 
 
 def same_grid(first: xr.DataArray, second: xr.DataArray) -> bool:

@@ -1,0 +1,158 @@
+"""Two results beside each other, and a result beside the truth."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from driftmap.core import dates
+from driftmap.core.cf import is_synthetic
+from driftmap.core.errors import InputError
+from driftmap.core.grid import area_weights, describe_grid, is_grid, same_grid
+from driftmap.fields.result import FieldResult
+from driftmap.fields.views.catalogue import ESTIMATED, Truth, field
+from driftmap.fields.views.derived import Key, derive
+from driftmap.fields.views.streaming import Blocks, in_shards, read
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Area-weighted scores over the cells that are valid in both maps. ``bias`` is first minus second."""
+
+    rmse: float | None
+    bias: float | None
+    correlation: float | None
+    cells: int
+
+
+def require_comparable(first: xr.DataArray, second: xr.DataArray) -> None:
+    """Refuse different grids and different units."""
+    if is_grid(first) != is_grid(second) or (is_grid(first) and not same_grid(first, second)):
+        grids = [describe_grid(each) if is_grid(each) else "no grid" for each in (first, second)]
+        raise InputError(
+            f"The two results are on different grids: {grids[0]}, and {grids[1]}. "
+            "Compare results of one dataset, or import both with the same region and spacing.",
+            "minus",
+        )
+    units = [each.attrs.get("units") or "no unit" for each in (first, second)]
+    if units[0] != units[1]:
+        raise InputError(
+            f"The two results are in different units: {units[0]}, and {units[1]}. "
+            "Compare results for the same kind of variable and step.",
+            "minus",
+        )
+
+
+def difference(first: xr.DataArray, second: xr.DataArray, absolute: bool = False) -> xr.DataArray:
+    """``first - second`` of two maps, or lazily of two fields at the times that they share."""
+    require_comparable(first, second)
+    words = "absolute difference" if absolute else "difference"
+    attrs = first.attrs | {"long_name": f"{first.attrs.get('long_name', first.name)}, {words}"}
+    if first.attrs.get("when") != second.attrs.get("when"):
+        attrs["when"] = f"{first.attrs.get('when')} minus {second.attrs.get('when')}"
+    if is_synthetic(second):
+        attrs["synthetic"] = "true"
+    if "time" in first.dims:
+        first, second = shared_times(first, second)
+    second = second.transpose(*first.dims)
+
+    def compute(key: Key) -> NDArray[Any]:
+        signed = first.variable[key].values - second.variable[key].values
+        return np.abs(signed) if absolute else signed
+
+    lazy = derive(first, compute, f"{first.name}_{words.replace(' ', '_')}", attrs)
+    return lazy if "time" in first.dims else lazy.compute()
+
+
+def shared_times(first: xr.DataArray, second: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:
+    """Both, cut to the times that they have in common."""
+    if first.indexes["time"].equals(second.indexes["time"]):
+        return first, second
+    calendars = [dates.calendar(each["time"]) for each in (first, second)]
+    found = (
+        second.indexes["time"].get_indexer(first.indexes["time"])
+        if calendars[0] == calendars[1]
+        else np.array([-1])
+    )
+    if not (found >= 0).any():
+        periods = ", and ".join(dates.extent(each["time"]) for each in (first, second))
+        raise InputError(
+            f"The two results share no time: {periods}. Compare their average years or means.", "minus"
+        )
+    return first.isel(time=np.flatnonzero(found >= 0)), second.isel(time=found[found >= 0])
+
+
+def compare(first: xr.DataArray, second: xr.DataArray) -> Comparison:
+    """How two maps differ. A constant map has no correlation."""
+    require_comparable(first, second)
+    x, y = (each.transpose("lat", "lon").values for each in (first, second))
+    valid = np.isfinite(x) & np.isfinite(y)
+    if not valid.any():
+        return Comparison(None, None, None, 0)
+    weights = np.repeat(area_weights(first), valid.sum(axis=1))
+    weights /= weights.sum()
+    x, y = x[valid].astype(float), y[valid].astype(float)
+
+    def mean(values: NDArray[Any]) -> float:
+        return float(np.einsum("i,i", weights, values))
+
+    dx, dy = x - mean(x), y - mean(y)
+    varies = np.ptp(x) > 0 and np.ptp(y) > 0
+    correlation = (
+        float(np.clip(mean(dx * dy) / np.sqrt(mean(dx * dx) * mean(dy * dy)), -1, 1)) if varies else None
+    )
+    return Comparison(mean((x - y) ** 2) ** 0.5, mean(x - y), correlation, x.size)
+
+
+def differing(first: FieldResult, second: FieldResult) -> dict[str, tuple[Any, Any]]:
+    """The parameters that are not the same in two results, each with its two values."""
+
+    def settings(result: FieldResult) -> dict[str, Any]:
+        attrs = result.table.attrs
+        chosen = {
+            name: value
+            for name, value in json.loads(attrs["parameters"]).items()
+            if name not in ("start", "end")
+        }
+        return chosen | {
+            "flux": attrs["variable"],
+            "step": attrs["step"],
+            "period": dates.extent(result.time),
+        }
+
+    one, other = settings(first), settings(second)
+    return {
+        name: (one.get(name), other.get(name)) for name in one | other if one.get(name) != other.get(name)
+    }
+
+
+def accuracy(result: FieldResult, truth: Truth) -> xr.Dataset:
+    """Each coefficient's RMSE over every cell and time of synthetic data, plain and over the truth's RMS."""
+
+    def errors(name: str) -> tuple[float, float]:
+        true = field(result, f"true_{name}", truth=truth)
+
+        def add(shard: Blocks) -> NDArray[np.float64]:
+            sums = np.zeros(3)
+            for rows, estimate in shard:
+                known = read(true, rows)
+                error = np.square(estimate - known, dtype=float)
+                valid = np.isfinite(error)
+                sums += valid.sum(), error.sum(where=valid), np.square(known, dtype=float).sum(where=valid)
+            return sums
+
+        count, error, size = np.sum(list(in_shards(field(result, name), add)), axis=0)
+        return np.sqrt(error / count) if count else np.nan, np.sqrt(error / size) if size else np.nan
+
+    rmse, relative = zip(*map(errors, ESTIMATED), strict=True)
+    return xr.Dataset(
+        {
+            "rmse": ("coefficient", list(rmse), {"long_name": "RMSE, in the coefficient's units"}),
+            "relative_rmse": ("coefficient", list(relative), {"long_name": "Relative RMSE", "units": "1"}),
+        },
+        {"name": ("coefficient", list(ESTIMATED))},
+        {"synthetic": "true"},
+    )

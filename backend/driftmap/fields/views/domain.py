@@ -1,0 +1,111 @@
+"""A whole field through time: its statistics, their trends, and Hovmoller diagrams."""
+
+from dataclasses import dataclass
+from math import prod
+from typing import Literal
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from driftmap.core.analysis import split
+from driftmap.core.errors import InputError
+from driftmap.core.grid import area_weights, require_grid
+from driftmap.core.threads import map_in_threads
+from driftmap.fields.views.maps import trend, trend_design
+from driftmap.fields.views.streaming import Rows, Values, column_sums, per_time, ratio, read_blocks, row_sums
+from driftmap.readers import as_analysis_ready
+
+STATISTICS = {"maximum": "Maximum", "minimum": "Minimum", "mean": "Area-weighted mean", "median": "Median"}
+
+
+@dataclass(frozen=True)
+class Line:
+    """A series' trend. The line runs from ``first`` at the first time to ``last`` at the last."""
+
+    slope: float
+    standard_error: float | None
+    units: str
+    first: float
+    last: float
+
+
+def domain_statistics(field: xr.DataArray) -> xr.Dataset:
+    """The maximum, minimum, area-weighted mean and median of the valid cells at each time."""
+    field = as_analysis_ready(field)
+    require_grid(field)
+    weights = area_weights(field)
+
+    def summarise(_: Rows, values: Values) -> Values:
+        totals, counts = row_sums(values)
+        last = np.maximum(counts.sum(axis=1).astype(int) - 1, 0)
+        ordered = np.sort(values.reshape(len(values), -1), axis=1)  # missing values sort last
+        ranks = np.stack([last, 0 * last, last // 2, (last + 1) // 2], axis=1)
+        highest, lowest, below, above = np.take_along_axis(ordered, ranks, axis=1).T
+        return np.stack(
+            [highest, lowest, ratio(totals @ weights, counts @ weights), (below + above) / 2], axis=1
+        )
+
+    columns = zip(STATISTICS.items(), per_time(field, summarise).T, strict=True)
+    variables = {
+        name: ("time", values, field.attrs | {"long_name": words}) for (name, words), values in columns
+    }
+    return xr.Dataset(variables, field["time"].coords)
+
+
+def trend_line(series: xr.DataArray) -> Line | None:
+    """A series' ``trend``, or None if it is too short to have one.
+
+    The standard error counts ``n (1 - r) / (1 + r)`` independent values, where ``r`` is the residuals' lag-1
+    correlation. Slower variations make the real uncertainty larger.
+    """
+    fitted = trend(series)
+    slope = float(fitted)
+    if not np.isfinite(slope):
+        return None
+    times, _, groups = trend_design(series["time"])
+    valid = np.isfinite(series.values)
+    t, y, group = (
+        times[valid],
+        series.values[valid].astype(float),
+        np.unique(groups[valid], return_inverse=True)[1],
+    )
+
+    def anomaly(values: NDArray[np.float64]) -> NDArray[np.float64]:
+        return values - (np.bincount(group, values) / np.bincount(group))[group]
+
+    residual = anomaly(y - slope * t)
+    squares = residual @ residual
+    memory = max(0.0, residual[1:] @ residual[:-1] / squares) if squares else 0.0
+    freedom = t.size * (1 - memory) / (1 + memory) - group.max() - 2
+    error = float(np.sqrt(squares / freedom / np.sum(anomaly(t) ** 2))) if freedom >= 1 else None
+    first, last = y.mean() + slope * (times[[0, -1]] - t.mean())
+    return Line(slope, error, fitted.attrs["units"], float(first), float(last))
+
+
+def hovmoller(
+    field: xr.DataArray, along: Literal["lat", "lon"] = "lat", max_points: int | None = None
+) -> xr.DataArray:
+    """Time against latitude (zonal means) or against longitude (area-weighted meridional means).
+
+    With ``max_points``, runs of consecutive steps are averaged together and stamped with their first time.
+    """
+    field = as_analysis_ready(field)
+    require_grid(field)
+    if along not in ("lat", "lon"):
+        raise InputError(f"A Hovmoller diagram runs along lat or lon, not {along!r}.", "along")
+    length, weights = field.sizes["time"], area_weights(field)
+    run = -(-length // max(1, max_points or length))
+    starts = np.arange(0, length, run)
+
+    def average(shard: slice) -> Values:
+        sums = np.zeros((2, shard.stop - shard.start, field.sizes[along]))
+        for rows, values in read_blocks(field, np.arange(shard.start * run, min(shard.stop * run, length))):
+            runs, firsts = np.unique(rows // run - shard.start, return_index=True)
+            lines = row_sums(values) if along == "lat" else column_sums(values, weights)
+            sums[:, runs] += np.add.reduceat(np.stack(lines), firsts, axis=1)
+        return ratio(*sums)
+
+    values = np.concatenate(list(map_in_threads(average, split(starts.size, run * prod(field.shape[1:])))))
+    template = field.isel({"time": starts, "lon" if along == "lat" else "lat": 0}, drop=True)
+    return template.copy(deep=False, data=values).assign_attrs(steps_per_row=run)

@@ -1,0 +1,172 @@
+"""Maps of a field: one time, a mean over chosen times, the trend."""
+
+from collections.abc import Iterable
+from functools import reduce
+from operator import iadd
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from driftmap.core import dates
+from driftmap.core.errors import InputError
+from driftmap.core.grid import Gridded, in_box, require_grid
+from driftmap.core.step import has_dates
+from driftmap.fields.views.streaming import Blocks, add_regression, add_valid, in_shards, ratio, row_sums
+from driftmap.readers import as_analysis_ready
+
+YEARS_FOR_A_SEASONAL_CYCLE = 1.9  # two whole years, less the last step
+ROBUST_PERCENTILES = (2, 98)
+VALUES_FOR_LIMITS = 20_000  # from each map
+
+
+def subset(
+    data: Gridded,
+    *,
+    start: Any = None,
+    end: Any = None,
+    south: float | None = None,
+    north: float | None = None,
+    west: float | None = None,
+    east: float | None = None,
+) -> Gridded:
+    """A period and a box, both inclusive. Lazy data stays lazy."""
+    if start is not None or end is not None:
+        data = data.isel(time=dates.period(data["time"], start, end))
+    return in_box(data, south, north, west, east)
+
+
+def frame(field: xr.DataArray, time: Any = None, *, index: int | None = None) -> xr.DataArray:
+    """The map at a date, or at a position along the time axis. The default is the first."""
+    field = as_analysis_ready(field)
+    require_grid(field)
+    if time is not None:
+        index = dates.locate(field["time"], time)
+    index = index or 0
+    if not 0 <= index < field.sizes["time"]:
+        raise InputError(f"There is no step {index}. Choose from 0 to {field.sizes['time'] - 1}.", "index")
+    return field.isel(time=index).compute().assign_attrs(when=dates.label(field["time"], index), samples=1)
+
+
+def average(
+    field: xr.DataArray,
+    *,
+    day_of_year: str | None = None,
+    month: int | None = None,
+    season: str | None = None,
+) -> xr.DataArray:
+    """The mean over one calendar day, month or season of every year, or else over all times.
+
+    Each step counts once, and each cell is averaged over the steps at which it is valid.
+    """
+    field = as_analysis_ready(field)
+    require_grid(field)
+    chosen, when = _choose_times(field["time"], day_of_year, month, season)
+    cells = field[0].size
+
+    def add(shard: Blocks) -> NDArray[np.float64]:
+        sums = np.zeros((2, cells))
+        for _, values in shard:
+            add_valid(values.reshape(-1, cells), sums)
+        return sums
+
+    counts, totals = reduce(iadd, in_shards(field, add, np.flatnonzero(chosen)))
+    return _as_map(field, ratio(totals, counts), when=when, samples=int(counts.max()))
+
+
+def trend(field: xr.DataArray) -> xr.DataArray:
+    """The least-squares slope through time, of each cell or of one series.
+
+    It is per decade on dates. From two years on, each calendar month has its own intercept: otherwise the
+    seasonal cycle alone would tilt the line.
+    """
+    field = as_analysis_ready(field)
+    times, unit, groups = trend_design(field["time"])
+    cells = field[0].size
+
+    def add(shard: Blocks) -> NDArray[np.float64]:
+        sums = np.zeros((5, cells))
+        for rows, values in shard:
+            add_regression(values.reshape(-1, cells), times[rows], sums)
+        return sums
+
+    covariance, variance, counts, spare = np.zeros((4, cells))
+    for group in np.unique(groups):
+        n, sum_y, sum_t, sum_tt, sum_ty = reduce(iadd, in_shards(field, add, np.flatnonzero(groups == group)))
+        mean_t = sum_t / np.maximum(n, 1)
+        covariance += sum_ty - mean_t * sum_y
+        variance += sum_tt - mean_t * sum_t
+        counts += n
+        spare += np.maximum(n - 1, 0)
+    slope = _as_map(field, ratio(covariance, np.where(spare > 0, variance, 0)), samples=int(counts.max()))
+    seasonal = ", seasonal cycle removed" if groups.any() else ""
+    return slope.assign_attrs(
+        when=f"trend, {dates.extent(field['time'])}{seasonal}",
+        long_name=f"Trend of {_lower_first(field.attrs.get('long_name', field.name))}",
+        units=f"{field.attrs.get('units', '')} {unit}-1".strip(),
+    )
+
+
+def trend_design(time: xr.DataArray) -> tuple[NDArray[np.float64], str, NDArray[Any]]:
+    """Centred times in the trend's unit, that unit, and which intercept each time has."""
+    elapsed, unit = dates.elapsed(time)
+    seasonal = has_dates(time) and elapsed[-1] >= YEARS_FOR_A_SEASONAL_CYCLE
+    groups = time.dt.month.values if seasonal else np.zeros(time.size, int)
+    centred = elapsed - elapsed.mean()
+    return (centred / 10, "decade", groups) if has_dates(time) else (centred, unit, groups)
+
+
+def zonal_mean(map: xr.DataArray) -> xr.DataArray:
+    """A map's mean along each latitude, over its valid cells."""
+    require_grid(map)
+    map = map.transpose("lat", "lon")
+    totals, counts = row_sums(np.require(map.values[None], np.float32, "CW"))
+    return map.isel(lon=0, drop=True).copy(data=ratio(totals[0], counts[0]))
+
+
+def colour_limits(maps: Iterable[xr.DataArray], centred: bool = False) -> tuple[float, float]:
+    """Limits that leave out the extreme 2% on each side of some maps, symmetric about zero if ``centred``."""
+    valid = (values[np.isfinite(values)] for values in (map.values for map in maps))
+    sample = np.concatenate([[], *(values[:: 1 + values.size // VALUES_FOR_LIMITS] for values in valid)])
+    low, high = np.percentile(sample, ROBUST_PERCENTILES) if sample.size else (0, 0)
+    if sample.size and low == high:
+        low, high = sample.min(), sample.max()
+    if centred:
+        reach = float(max(abs(low), abs(high))) or 1.0
+        return -reach, reach
+    return float(low), float(high if high > low else low + (abs(low) or 1))
+
+
+def _choose_times(
+    time: xr.DataArray, day_of_year: str | None, month: int | None, season: str | None
+) -> tuple[NDArray[np.bool_], str]:
+    if sum(choice is not None for choice in (day_of_year, month, season)) > 1:
+        raise InputError("Give only one of day_of_year, month and season.", "day_of_year")
+    if day_of_year is not None:
+        number, day = dates.day_of_year(day_of_year)
+        field, chosen, name = (
+            "day_of_year",
+            dates.on_day(time, day_of_year),
+            f"{day} {dates.MONTHS[number - 1]}",
+        )
+    elif month is not None:
+        field, chosen, name = "month", dates.in_month(time, month), dates.MONTHS[month - 1]
+    elif season is not None:
+        field, chosen, name = "season", dates.in_season(time, season), season.upper()
+    else:
+        return np.ones(time.size, bool), f"mean, {dates.extent(time)}"
+    if not chosen.any():
+        other = "another day or a monthly mean" if field == "day_of_year" else "another"
+        raise InputError(f"No step from {dates.extent(time)} falls in {name}. Choose {other}.", field)
+    first, last = time[np.flatnonzero(chosen)[[0, -1]]].dt.year.values
+    return chosen, f"{name}, {first}" + (f"-{last}" if last > first else "")
+
+
+def _as_map(field: xr.DataArray, values: NDArray[Any], **attrs: Any) -> xr.DataArray:
+    template = field.isel(time=0, drop=True)
+    return template.copy(deep=False, data=values.reshape(template.shape)).assign_attrs(attrs)
+
+
+def _lower_first(text: Any) -> str:
+    return str(text)[:1].lower() + str(text)[1:]

@@ -1,0 +1,120 @@
+"""The series of one cell, or of a box's area mean."""
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from driftmap.core.errors import InputError
+from driftmap.core.grid import area_weights, in_box, is_grid, nearest_cell, require_grid
+from driftmap.fields.result import FieldResult
+from driftmap.fields.views.catalogue import ESTIMATED, Truth, coefficients
+from driftmap.fields.views.streaming import Rows, Values, area_mean, per_time
+from driftmap.readers import land_mask
+
+
+def series(
+    result: FieldResult, lat: float | None = None, lon: float | None = None, *, truth: Truth | None = None
+) -> xr.Dataset:
+    """``value``, ``drift`` and ``diffusion`` through time at the nearest cell, with any known truth."""
+    cell = cell_of(result, lat, lon)
+    point = result.series(*cell)
+    if not np.isfinite(point["value"].values).any():
+        raise no_data_at(point)
+    columns = {str(name): column.values for name, column in point.data_vars.items()}
+    kept = result.data[(slice(None), *(slice(index, index + 1) for index in cell))]
+    if (
+        truth
+        and (true := truth(kept.copy(deep=False, data=columns["value"].reshape(kept.shape)))) is not None
+    ):
+        columns |= {f"true_{name}": true[name].values.ravel() for name in ESTIMATED}
+    return _labelled(result, columns, truth).assign_coords(point.coords).assign_attrs(cells=1)
+
+
+def area_series(
+    result: FieldResult,
+    south: float | None = None,
+    north: float | None = None,
+    west: float | None = None,
+    east: float | None = None,
+    *,
+    truth: Truth | None = None,
+) -> xr.Dataset:
+    """Like ``series``, for the area-weighted mean of a box's valid cells, placed at the box's centre."""
+    require_grid(result.data)
+    box = in_box(result.data, south, north, west, east)
+    weights = area_weights(box)
+    names = ["value", *ESTIMATED, *(name for name in coefficients(result, truth) if name.startswith("true_"))]
+    ever_valid = np.zeros(box.shape[1:], bool)
+
+    def means(rows: Rows, values: Values) -> Values:
+        ever_valid[np.isfinite(values).any(axis=0)] = True
+        layers = [values, *(result.apply(name, rows, values) for name in ESTIMATED)]
+        if truth and (true := truth(box[rows].copy(deep=False, data=values))) is not None:
+            layers += [np.require(true[name].values, np.float32, "CW") for name in ESTIMATED]
+        return np.stack([area_mean(layer, weights) for layer in layers], axis=1)
+
+    columns = dict(zip(names, per_time(box, means).T, strict=True))
+    if not ever_valid.any():
+        raise InputError("The box holds only land or missing cells. Draw it over cells with data.", "south")
+    centre = {axis: box[axis].values[[0, -1]].mean() for axis in ("lat", "lon")}
+    return _labelled(result, columns, truth).assign_coords(centre).assign_attrs(cells=int(ever_valid.sum()))
+
+
+def rmse(series: xr.Dataset) -> dict[str, float | None] | None:
+    """Each coefficient's error against the truth along a series. None if the series has no truth."""
+    if "true_drift" not in series:
+        return None
+    errors = {name: series[name].values.astype(float) - series[f"true_{name}"].values for name in ESTIMATED}
+    return {
+        name: float(np.sqrt(np.nanmean(error**2))) if np.isfinite(error).any() else None
+        for name, error in errors.items()
+    }
+
+
+def thin(series: xr.Dataset, max_points: int | None) -> xr.Dataset:
+    """At most ``max_points`` of the times: the ends, and in each short stretch every variable's extremes."""
+    length = series.sizes["time"]
+    if max_points is None or length <= max_points:
+        return series
+    columns = [column.values for column in series.data_vars.values() if column.dims == ("time",)]
+    stretches = (max_points - 2) // (2 * len(columns))
+    if stretches < 1:
+        raise InputError(f"Keeping the extremes takes at least {2 * len(columns) + 2} points.", "max_points")
+    width = -(-length // stretches)
+    starts = np.arange(0, length, width)
+    kept = [np.array([0, length - 1])]
+    for column in columns:
+        padded = np.pad(column, (0, starts.size * width - length), constant_values=np.nan).reshape(-1, width)
+        missing = np.isnan(padded)
+        kept += [starts + np.where(missing, np.inf, sign * padded).argmin(axis=1) for sign in (1, -1)]
+    return series.isel(time=np.unique(np.concatenate(kept)))
+
+
+def cell_of(result: FieldResult, lat: float | None, lon: float | None) -> tuple[int, ...]:
+    """The position of a point's cell. A result with no grid takes no point."""
+    if lat is None and lon is None and not is_grid(result.data):
+        return ()
+    if lat is None or lon is None:
+        raise InputError("Give a point as both lat and lon.", "lat" if lat is None else "lon")
+    return nearest_cell(result.data, lat, lon)
+
+
+def no_data_at(point: xr.Dataset | xr.DataArray, when: str = "at any time") -> InputError:
+    if "lat" not in point.coords:
+        return InputError(f"The series has no value {when}. Choose another time.", "time")
+    lat, lon = float(point["lat"]), float(point["lon"])
+    on_land = land_mask(np.array([lat]), np.array([lon])).item()
+    why = "is on land, which is masked" if on_land else f"has no data {when}"
+    return InputError(f"The cell at ({lat:g}, {lon:g}) {why}. Choose a cell that has data.", "lat")
+
+
+def _labelled(
+    result: FieldResult, columns: dict[str, NDArray[np.float32]], truth: Truth | None
+) -> xr.Dataset:
+    known = coefficients(result, truth)
+    variables = {
+        name: ("time", values, {"long_name": known[name].label, "units": known[name].units})
+        for name, values in columns.items()
+    }
+    attrs = {"synthetic": "true"} if result.table.attrs.get("synthetic") == "true" else {}
+    return xr.Dataset(variables, result.time.coords, attrs)
