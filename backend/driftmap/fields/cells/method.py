@@ -1,0 +1,185 @@
+"""The per-cell analysis as a recipe of tiles."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import cache
+from typing import Annotated, ClassVar, Literal, Self
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+from pydantic import BeforeValidator, Field
+
+from driftmap.core import dates
+from driftmap.core.analysis import Analysis, Arrays, Inputs, Stage
+from driftmap.core.errors import InputError
+from driftmap.core.step import find_step, has_dates
+from driftmap.fields.cells.autoregression import FEWEST_INCREMENTS
+from driftmap.fields.cells.cycle import choose_harmonics, find_cycle, make_clock
+from driftmap.fields.cells.quantities import conclude, measure
+from driftmap.fields.cells.tiles import Series, Tile, drop_sparse, on_grid, read_tile, tiles
+
+FORMAT_VERSION = 1
+
+Moment = Annotated[
+    Annotated[str, Field(max_length=40)] | None,
+    BeforeValidator(lambda when: when if when is None else str(when)),
+]
+
+# Each quantity's name in words and its units, from the variable's units and the unit of time.
+QUANTITIES = {
+    "relaxation_time": ("Relaxation time", "{time}"),
+    "noise": ("Noise level b", "{units} {time}-1/2"),
+    "noise_dependence": ("Change of noise with the anomaly", "1"),
+    "noise_curvature": ("Growth of noise at both extremes", "1"),
+    "memory": ("Memory of the residuals", "1"),
+    "local_gain": ("Held-out gain of the local fit", "1"),
+    "spread": ("Standard deviation of the anomaly", "{units}"),
+    "relaxation_time_error": ("Standard error of the relaxation time", "{time}"),
+    "count": ("Increments", "1"),
+}
+
+
+class SeasonalAnalysis(Analysis):
+    """A method that works on each cell's departures from its own seasonal cycle."""
+
+    harmonics: int | None = Field(
+        None,
+        ge=0,
+        le=12,
+        title="Harmonics",
+        description="How many waves describe each cell's seasonal cycle. 0 removes no seasonal cycle. "
+        "Omitted, up to 4, as the record supports.",
+    )
+    cycle: float | None = Field(
+        None,
+        ge=0,
+        le=1e15,
+        title="Length of the cycle",
+        description="The seasonal cycle's length in the unit of time. Omitted, it is a year for dates, "
+        "and is looked for in the data when times are plain numbers.",
+    )
+
+    @abstractmethod
+    def times(self, data: xr.DataArray) -> NDArray[np.intp]:
+        """The indices of the times that the method reads."""
+
+    def with_cycle(self, data: xr.DataArray, times: NDArray[np.intp]) -> Self:
+        """This method with the cycle of a numeric axis found from the given times."""
+        if self.cycle is not None or has_dates(data["time"]) or self.harmonics == 0:
+            return self
+        return self.model_copy(update={"cycle": find_cycle(data, times)})
+
+
+def provenance(data: xr.DataArray) -> dict[str, str | int]:
+    """The attributes that say what a result describes."""
+    return {
+        "format_version": FORMAT_VERSION,
+        "variable": str(data.name or "value"),
+        "variable_units": data.attrs.get("units", ""),
+        "variable_long_name": data.attrs.get("long_name", str(data.name or "value")),
+    } | synthetic_mark(data)
+
+
+def synthetic_mark(data: xr.DataArray | xr.Dataset) -> dict[str, str]:
+    return {"synthetic": "true"} if data.attrs.get("synthetic") == "true" else {}
+
+
+class Cells(SeasonalAnalysis):
+    """Fit every cell's anomalies on their own, and map the relaxation time, the noise and its memory."""
+
+    title: ClassVar[str] = "Each cell on its own"
+    kind: ClassVar[str] = "cells"
+
+    method: Literal["cells"] = "cells"
+    season: Annotated[
+        Literal["all", "DJF", "MAM", "JJA", "SON"],
+        BeforeValidator(lambda name: "all" if str(name).lower() in ("all", "none") else str(name).upper()),
+    ] = Field("all", title="Season", description="Use only these three months of every year.")
+    start: Moment = Field(None, title="From", description="The first date to use, such as 1990-01-01.")
+    end: Moment = Field(None, title="To", description="The last date to use.")
+    neighbours: bool | None = Field(
+        None,
+        title="Borrow from neighbours",
+        description="Steady the relaxation time and memory with nearby cells, within their sampling error. "
+        "Omitted, this is done only when the record is too short for a cell on its own.",
+    )
+
+    def check(self, inputs: Inputs) -> None:
+        (data,) = inputs
+        if data.ndim != 3:
+            raise InputError("Maps of cells need a grid. Fit a series model to a single series.", "method")
+        increments = self._joined(data).sum()
+        if increments < FEWEST_INCREMENTS:
+            raise InputError(
+                f"A cell needs {FEWEST_INCREMENTS} increments, and this period has {increments}. "
+                "Choose a longer period, or a shorter step.",
+                "start" if self.season == "all" else "season",
+            )
+
+    def resolve(self, inputs: Inputs) -> Self:
+        (data,) = inputs
+        times = self.times(data)
+        found = self.with_cycle(data, times)
+        if self.harmonics is not None:
+            return found
+        harmonics = choose_harmonics(data, times, self._joined(data), make_clock(data["time"], found.cycle))
+        return found.model_copy(update={"harmonics": harmonics})
+
+    def stages(self, inputs: Inputs) -> Sequence[Stage]:
+        (data,) = inputs
+        times = self.times(data)
+
+        @cache
+        def shared() -> tuple[Series, NDArray[np.bool_]]:
+            return make_clock(data["time"], self.cycle).terms(times, self.harmonics or 0), self._joined(data)
+
+        def fit_tile(state: Arrays, tile: Tile) -> Arrays:
+            cells, series = drop_sparse(*read_tile(data, tile, times), FEWEST_INCREMENTS)
+            usable, measured = measure(series, *shared())
+            return measured | {"cell": cells[usable]}
+
+        return [Stage("Fitting cells", tiles(data, times.size), fit_tile)]
+
+    def finalize(self, inputs: Inputs, state: Arrays) -> xr.Dataset:
+        (data,) = inputs
+        if not state["cell"].size:
+            raise InputError(
+                f"No cell has {FEWEST_INCREMENTS} increments that vary. "
+                "Choose another variable or a longer period.",
+                "flux",
+            )
+        clock, times = make_clock(data["time"], self.cycle), self.times(data)
+        step = clock.step
+        where = np.zeros(data.shape[1:], bool)
+        where.flat[state["cell"]] = True
+        quantities, findings = conclude(state, where, step.size, self.neighbours)
+        units = {"units": data.attrs.get("units", ""), "time": step.unit}
+        maps = {
+            name: (
+                ("lat", "lon"),
+                on_grid(data, state["cell"], quantities[name]),
+                {"long_name": words, "units": unit.format(**units).strip()} | synthetic_mark(data),
+            )
+            for name, (words, unit) in QUANTITIES.items()
+        }
+        attrs = {
+            "step": step.label,
+            "time_unit": step.unit,
+            "season": self.season,
+            "harmonics": (self.harmonics or 0) if clock.year else 0,
+            "cycle": (clock.year or 0) * step.size,
+            "first_time": dates.label(data["time"], int(times[0])),
+            "last_time": dates.label(data["time"], int(times[-1])),
+        }
+        coords = {name: data[name].variable for name in ("lat", "lon")}
+        return xr.Dataset(maps, coords, provenance(data) | attrs | findings)
+
+    def times(self, data: xr.DataArray) -> NDArray[np.intp]:
+        time = data["time"]
+        times = np.arange(time.size)[dates.period(time, self.start, self.end)]
+        return times if self.season == "all" else times[dates.in_season(time[times], self.season)]
+
+    def _joined(self, data: xr.DataArray) -> NDArray[np.bool_]:
+        times = self.times(data)
+        return find_step(data["time"]).joined[times[:-1]] & (np.diff(times) == 1)

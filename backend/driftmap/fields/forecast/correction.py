@@ -1,0 +1,115 @@
+"""What the linear forecast misses, pooled over cells: nonlinear drift, state-dependent noise, and the tails."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftmap.core.mixture import fit_mixture
+from driftmap.fields.cells.climatology import Floats, orthonormalise
+from driftmap.fields.cells.tiles import Series
+from driftmap.fields.forecast.climate import SEGMENTS, shrink
+from driftmap.fields.forecast.linear import Outlook
+
+# The anomaly's quantiles at which the curves may bend, from coarse to fine.
+KNOTS = (0.15, 0.85, 0.5, 0.03, 0.35, 0.65, 0.97)
+# Of the features: the constant, the anomaly, the knots, the last increment, the recent mean, the activity.
+GROUPS = np.array([1, 2, 3, 3, 4, 5, 5, 5, 5, 6, 7, 8])
+RANGE = (0.001, 0.999)
+CAUTION = 2
+SMALLEST_FACTOR = 0.2
+MEAN_ABSOLUTE_NORMAL = np.sqrt(2 / np.pi)
+COMPONENTS = 3
+EM_TOLERANCE = 1e-4
+FEWEST_CASES = 200  # and 20 for each step of lead: fewer say less about the tails than a normal does
+# With at least this many cases, the shape differs between the classes that these quantiles divide.
+CLASSES = ((20_000, (0.15, 0.4, 0.6, 0.85)), (3000, (1 / 3, 2 / 3)), (0, ()))
+
+
+class Correction(NamedTuple):
+    """``shift`` and ``stretch`` are ``(lead, feature)``; ``mixture`` is ``(3, lead, class, component)``."""
+
+    limits: Floats
+    knots: Floats
+    shift: Floats
+    stretch: Floats
+    class_edges: Floats
+    mixture: Floats
+
+    def apply(self, outlook: Outlook) -> tuple[Series, Series, NDArray[np.intp]]:
+        """The location and scale, ``(case, lead)``, and each case's class."""
+        features = _features(outlook.state, self.limits, self.knots) * outlook.freshness
+        location = outlook.mean + outlook.spread * _combine(self.shift, features)
+        scale = outlook.spread * _factor(
+            self.stretch, features, _beyond(outlook.state, self.limits, self.knots) * outlook.freshness
+        )
+        return location, scale, self.class_edges.searchsorted(outlook.state[0])
+
+
+def fit_correction(outlook: Outlook, outcomes: Series, *, tails: bool = True) -> Correction:
+    """Fit to cases in time order and their outcomes, ``(case, lead)``. Without ``tails`` it stays normal."""
+    cases, leads = outcomes.shape
+    state = outlook.state if cases else np.zeros((len(outlook.state), 1))
+    limits, knots = np.quantile(state, RANGE, axis=1), np.quantile(state[0], KNOTS)
+    class_edges = np.quantile(state[0], next(edges for least, edges in CLASSES if cases >= least))
+    mixture = np.zeros((3, leads, class_edges.size + 1, COMPONENTS))
+    mixture[0], mixture[2] = 1 / COMPONENTS, 1
+    if cases < FEWEST_CASES:
+        unchanged = np.zeros((leads, GROUPS.size))
+        return Correction(limits, knots, unchanged, unchanged, class_edges, mixture)
+
+    features = _features(state, limits, knots)
+    residuals = (outcomes - outlook.mean) / outlook.spread
+    shift = _regress(features, residuals)
+    residuals -= _combine(shift, features)
+    beyond = _beyond(state, limits, knots)
+    stretch = _regress(beyond, np.abs(residuals) / np.float32(MEAN_ABSOLUTE_NORMAL) - 1)
+    if tails:
+        residuals /= _factor(stretch, features, beyond)
+        classes = class_edges.searchsorted(state[0])
+        for number in range(class_edges.size + 1):
+            _fit_tails(residuals[classes == number], mixture[:, :, number])
+    return Correction(limits, knots, shift, stretch, class_edges, mixture)
+
+
+def _fit_tails(residuals: Series, mixture: Floats) -> None:
+    """Fill ``(3, lead, component)`` with mixtures of mean 0, so that the drift alone sets the mean."""
+    for lead, sample in enumerate(residuals.T):
+        sample = sample[np.isfinite(sample)]
+        if sample.size >= FEWEST_CASES + 20 * lead and np.ptp(sample) > 0:
+            mixture[:, lead] = fit_mixture(sample - sample.mean(), COMPONENTS, tolerance=EM_TOLERANCE)[:3]
+
+
+def _features(state: Floats, limits: Floats, knots: Floats) -> Floats:
+    """Beyond the range that was seen, a correction stays at its last value."""
+    anomaly, *others = state.clip(limits[0, :, None], limits[1, :, None])
+    return np.array([np.ones_like(anomaly), anomaly, *np.abs(anomaly - knots[:, None]), *others])
+
+
+def _beyond(state: Floats, limits: Floats, knots: Floats) -> Floats:
+    """The features with no limit on the anomaly."""
+    return _features(state, np.column_stack([(-np.inf, np.inf), limits[:, 1:]]), knots)
+
+
+def _regress(features: Floats, targets: Series) -> Floats:
+    """Least squares for every lead, keeping of each group of features what stands out from sampling noise."""
+    transform, kept = orthonormalise(features)
+    valid = np.isfinite(targets)
+    terms, targets = (transform @ features).astype(np.float32), np.where(valid, targets, 0)
+    parts = zip(np.array_split(terms, SEGMENTS, axis=1), np.array_split(targets, SEGMENTS), strict=True)
+    sums, grams = (np.array(each, float) for each in zip(*((t @ y, t @ t.T) for t, y in parts), strict=True))
+    count = valid.sum(axis=0).clip(1)
+    fitted = sums.sum(axis=0) / count
+    # Cases overlap and neighbours agree, so the noise comes from how stretches of time disagree.
+    scores = sums - grams @ fitted * count / len(valid)
+    noise = (scores**2).sum(axis=0) / count**2 * SEGMENTS / (SEGMENTS - 1)
+    return shrink(fitted.T, noise.T, GROUPS[kept], CAUTION) @ transform
+
+
+def _combine(coefficients: Floats, features: Floats) -> Series:
+    return (features.T @ coefficients.T).astype(np.float32)
+
+
+def _factor(stretch: Floats, features: Floats, beyond: Floats) -> Series:
+    """Noise that grows towards the edge of the range that was seen goes on growing past it."""
+    return (1 + np.maximum(_combine(stretch, features), _combine(stretch, beyond))).clip(SMALLEST_FACTOR)

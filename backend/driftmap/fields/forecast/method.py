@@ -1,0 +1,190 @@
+"""The forecast as a recipe: sample the cells, fit and verify on the sample, then forecast every tile."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from math import prod
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+from pydantic import Field
+
+from driftmap.core import dates
+from driftmap.core.analysis import Arrays, Inputs, Stage
+from driftmap.core.errors import InputError, LimitError
+from driftmap.core.step import find_step
+from driftmap.fields.cells import tiles
+from driftmap.fields.cells.cycle import HARMONICS
+from driftmap.fields.cells.method import Moment, SeasonalAnalysis, provenance, synthetic_mark
+from driftmap.fields.forecast import verification
+from driftmap.fields.forecast.linear import RECENT_STEPS
+from driftmap.fields.forecast.model import (
+    FEWEST_STEPS,
+    Model,
+    Training,
+    cells_are_alike,
+    fit_sample,
+    forecast_cells,
+    varies,
+)
+from driftmap.fields.forecast.timeline import Timeline, make_timeline, valid_times
+
+SHORTEST_HISTORY = 30
+LONGEST_HISTORY = 2**20
+LARGEST_FORECAST = 2**25  # cells times steps
+SAMPLE_VALUES = 2**21
+SAMPLE_CELLS = (8, 1024)
+SAMPLE_ROWS = 12
+
+
+class Forecasting(SeasonalAnalysis):
+    """Forecast the distribution some steps ahead of a date, from earlier data alone, and verify the method."""
+
+    title: ClassVar[str] = "Forecast"
+    kind: ClassVar[str] = "forecast"
+    needs_grid: ClassVar[bool] = False
+
+    method: Literal["forecast"] = "forecast"
+    start: Moment = Field(
+        None,
+        title="Start",
+        description="The date of the last value that the forecast may see. Omitted, the data's last time.",
+    )
+    steps: int = Field(14, ge=1, le=60, title="Steps ahead", description="The longest lead, in time steps.")
+
+    def check(self, inputs: Inputs) -> None:
+        (data,) = inputs
+        past = self.times(data)
+        if past.size <= SHORTEST_HISTORY:
+            cure = "Use a longer record, or a shorter step."
+            if data.shape[0] > SHORTEST_HISTORY:
+                cure = f"Start on {dates.label(data['time'], SHORTEST_HISTORY)} or later."
+            raise InputError(
+                f"A forecast learns from at least {SHORTEST_HISTORY} steps before its start, "
+                f"and there are {past.size - 1}. {cure}",
+                "start",
+            )
+        find_step(data["time"][past])
+        if prod(data.shape[1:]) * self.steps > LARGEST_FORECAST:
+            raise LimitError(
+                f"A forecast holds at most {LARGEST_FORECAST:,} cells times steps. "
+                "Choose fewer steps or a smaller region.",
+                "steps",
+            )
+
+    def resolve(self, inputs: Inputs) -> Self:
+        (data,) = inputs
+        past = self.times(data)
+        start = self.start or dates.label(data["time"], int(past[-1]))
+        harmonics = HARMONICS if self.harmonics is None else self.harmonics
+        return self.with_cycle(data, past[:-1]).model_copy(update={"start": start, "harmonics": harmonics})
+
+    def stages(self, inputs: Inputs) -> Sequence[Stage]:
+        (data,) = inputs
+        past = self.times(data)
+        before = past[:-1]
+
+        @cache
+        def training() -> Training:
+            return Training(self._timeline(data), before.size)
+
+        def read_sample(state: Arrays, part: int) -> Arrays:
+            cells = int(np.clip(SAMPLE_VALUES // before.size, *SAMPLE_CELLS))
+            sample = tiles.read_sample(data, before, cells, SAMPLE_ROWS)
+            return {"sample": sample[varies(sample)]}
+
+        def learn(state: Arrays, task: str) -> Arrays:
+            sample, timeline = state["sample"], training().timeline
+            if not len(sample):
+                raise InputError(
+                    f"Too little varies before {self.start}: a forecast learns from cells with at least "
+                    f"{FEWEST_STEPS} values that are not all the same. Choose a later start.",
+                    "start",
+                )
+            if task == "verify":
+                return verification.verify(sample, timeline)
+            model = fit_sample(sample, training(), alike=cells_are_alike(sample, timeline)).model
+            return model.to_arrays() | {"sampled": np.array([len(sample)])}
+
+        def forecast_tile(state: Arrays, tile: tiles.Tile) -> Arrays:
+            model, history = Model.from_arrays(state), None
+            cells, recent = tiles.read_tile(data, tile, past[-RECENT_STEPS - 1 :])
+            recent[np.isinf(recent)] = np.nan
+            if model.shared is None:
+                kept, history = tiles.drop_sparse(*tiles.read_tile(data, tile, before), FEWEST_STEPS)
+                cells, recent = kept, recent[cells.searchsorted(kept)]
+            found = forecast_cells(model, training(), history, recent) | {"cell": cells}
+            has_value = np.isfinite(found["location"][:, 0])
+            return {name: values[has_value] for name, values in found.items()}
+
+        return [
+            Stage("Sampling cells", [0], read_sample),
+            Stage("Fitting and verifying", ["verify", "fit"], learn, _merge),
+            Stage("Forecasting cells", tiles.tiles(data, before.size), forecast_tile),
+        ]
+
+    def finalize(self, inputs: Inputs, state: Arrays) -> xr.Dataset:
+        (data,) = inputs
+        if not state["cell"].size:
+            raise InputError(
+                f"The data has no value in the {RECENT_STEPS} steps up to {self.start}. Choose another start.",
+                "start",
+            )
+        units, space = data.attrs.get("units", ""), data.dims[1:]
+
+        def maps(name: str, words: str, units: str) -> xr.Variable:
+            values = tiles.on_grid(data, state["cell"], state.pop(name))
+            attrs = {"long_name": words, "units": units} | synthetic_mark(data)
+            return xr.Variable(("lead", *space)[-values.ndim :] if values.ndim else (), values, attrs)
+
+        attrs = provenance(data) | self._findings(data, state)
+        variables = {
+            "location": maps("location", "Forecast mean", units),
+            "scale": maps("scale", "Scale of the forecast's mixture", units),
+            "climatology": maps("climatology", "Climatological mean", units),
+            "state_class": maps("state", "Class of the starting anomaly", "1"),
+            "own_fit": maps("own_fit", "Whether the cell uses its own drift", "1"),
+        }
+        for name, values in zip(("weight", "mean", "sigma"), state["correction_mixture"], strict=True):
+            described = {"long_name": f"Component {name} of the standardised outcome", "units": "1"}
+            variables[f"mixture_{name}"] = xr.Variable(("lead", "state", "component"), values, described)
+        coords = {
+            "lead": ("lead", np.arange(1, self.steps + 1, dtype=np.int32), {"long_name": "Steps ahead"}),
+            "time": ("lead", valid_times(data["time"][self.times(data)], self.steps)),
+            **{name: data[name].variable for name in space},
+        }
+        return (
+            verification.as_dataset(state, units).assign(variables).assign_coords(coords).assign_attrs(attrs)
+        )
+
+    def _findings(self, data: xr.DataArray, state: Arrays) -> dict[str, str | float]:
+        past, timeline = data["time"][self.times(data)], self._timeline(data)
+        start, reach = timeline.start, timeline.reach(timeline.start)
+        year = (timeline.clock.year or 0) * timeline.clock.step.size
+        return {
+            "start": dates.label(past, start),
+            "step": timeline.clock.step.label,
+            "time_unit": timeline.clock.step.unit,
+            "trained_from": dates.label(past, 0),
+            "verified_from": dates.label(past, verification.first_held_out(start)),
+            "verified_to": dates.label(past, start - 1),
+            "season_reach": 0.0 if reach == 0.5 else reach * year,
+            "climate": "shared" if "shared_mean" in state else "per cell",
+            "share_own_fit": float(state["own_fit"].mean()),
+            "sampled_cells": int(state["sampled"][0]),
+        }
+
+    def times(self, data: xr.DataArray) -> NDArray[np.intp]:
+        """The time indices that the forecast may see. The last is the start."""
+        start = data.shape[0] - 1 if self.start is None else dates.locate(data["time"], self.start, "start")
+        return np.arange(max(0, start - LONGEST_HISTORY), start + 1)
+
+    def _timeline(self, data: xr.DataArray) -> Timeline:
+        past = data["time"][self.times(data)]
+        return make_timeline(past, self.steps, self.cycle, self.harmonics or 0, prod(data.shape[1:]))
+
+
+def _merge(state: Arrays, parts: Iterable[Arrays]) -> Arrays:
+    """The shards' arrays side by side. The sample is left behind."""
+    return {name: values for part in parts for name, values in part.items()}

@@ -1,0 +1,182 @@
+"""The whole forecast model: fitted to a sample of the cells, then carried to every cell."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftmap.core.analysis import Arrays
+from driftmap.fields.cells import autoregression as ar
+from driftmap.fields.cells.climatology import Basis
+from driftmap.fields.cells.tiles import Series
+from driftmap.fields.forecast.climate import Climate, fit_climate, fit_shared_climate
+from driftmap.fields.forecast.correction import Correction, fit_correction
+from driftmap.fields.forecast.distribution import NORMAL
+from driftmap.fields.forecast.linear import Dynamics, cell_dynamics, look_ahead, pooled_dynamics
+from driftmap.fields.forecast.timeline import Timeline
+
+Cases = tuple[NDArray[np.intp], NDArray[np.intp]]
+"""Cells, and the times from which they are forecast."""
+
+FITTED_CASES = 48_000
+TRIAL_CASES = 12_000
+TRIAL_SHARE = 0.25
+FEWEST_STEPS = 20
+
+
+class Model(NamedTuple):
+    """``shared`` is the one climate of a grid whose cells are all alike, and None if each has its own."""
+
+    shared: Climate | None
+    pooled: Dynamics | None
+    correction: Correction
+
+    def to_arrays(self) -> Arrays:
+        parts = {part: values._asdict() for part, values in self._asdict().items() if values is not None}
+        return {f"{part}_{name}": array for part, arrays in parts.items() for name, array in arrays.items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Model":
+        parts = zip(cls._fields, (Climate, Dynamics, Correction), strict=True)
+        found = [(kind, [arrays.get(f"{part}_{name}") for name in kind._fields]) for part, kind in parts]  # type: ignore[attr-defined]
+        return cls(*(None if values[0] is None else kind(*values) for kind, values in found))  # type: ignore[arg-type]
+
+
+class Prediction(NamedTuple):
+    """In the data's units, ``(case, lead)``: the outcome is ``location + scale *`` the class's mixture."""
+
+    location: Series
+    scale: Series
+    classes: NDArray[np.intp]
+
+
+@dataclass(frozen=True)
+class Training:
+    """The first ``fitted`` times of a timeline, as what a model learns from."""
+
+    timeline: Timeline
+    fitted: int
+
+    @cached_property
+    def basis(self) -> Basis:
+        return self.timeline.basis(self.fitted)
+
+    @cached_property
+    def in_season(self) -> NDArray[np.bool_]:
+        return self.timeline.in_season(self.fitted)
+
+    def sums(self, anomalies: Series) -> ar.Sums:
+        joined = self.timeline.clock.step.joined[: self.fitted - 1]
+        in_season = joined & self.in_season[: self.fitted - 1]
+        return ar.lag_sums(anomalies, np.ones(len(anomalies)), in_season if in_season.any() else joined)
+
+    def cases(self, sample: Series, times: slice, limit: int) -> Cases:
+        """At most ``limit`` cases with a value, in time order, from the season if it has any."""
+        valid = np.isfinite(sample[:, times]).T
+        in_season = valid & self.in_season[times, None]
+        found = np.flatnonzero(in_season if in_season.any() else valid)
+        if found.size > limit:
+            found = np.sort(np.random.default_rng(0).choice(found, limit, replace=False))
+        return found % len(sample), found // len(sample) + times.start
+
+
+@dataclass(frozen=True)
+class SampleFit:
+    """A model with the sample's own coefficients, which can forecast the sample from any of its times."""
+
+    model: Model
+    dynamics: Dynamics
+    training: Training
+    mean: Series
+    scale: Series
+    anomalies: Series
+
+    def predict(self, cases: Cases, later: NDArray[np.intp]) -> Prediction:
+        timeline = self.training.timeline
+        outlook = look_ahead(self.anomalies, timeline.slots, cases, self.dynamics, timeline.leads)
+        location, scale, classes = self.model.correction.apply(outlook)
+        mean, unit = self.climate(cases, later)
+        return Prediction(mean + unit * location, unit * scale, classes)
+
+    def climate(self, cases: Cases, later: NDArray[np.intp]) -> tuple[Series, Series]:
+        """The climate's mean and scale at the cases' leads."""
+        cells = cases[0][:, None] % len(self.mean)
+        return self.mean[cells, later], self.scale[cells, later]
+
+
+def outcomes(series: Series, cases: Cases, later: NDArray[np.intp]) -> Series:
+    """What followed each case, ``(case, lead)``."""
+    return np.where(later < 0, np.float32(np.nan), series[cases[0][:, None], later])
+
+
+def fit_sample(sample: Series, training: Training, *, alike: bool, trial: bool = False) -> SampleFit:
+    """Fit to the training times of a sample. A ``trial`` fit is rougher and quicker."""
+    timeline, fitted = training.timeline, training.fitted
+    known = sample[:, :fitted].copy()
+    climate = (fit_shared_climate if alike else fit_climate)(known, training.basis)
+    sums = training.sums(known)
+    pooled = pooled_dynamics(sums) if len(sample) > 1 else None
+    dynamics = pooled if alike and pooled else cell_dynamics(sums, pooled)
+    cases = training.cases(known, slice(0, fitted - 1), TRIAL_CASES if trial else FITTED_CASES)
+    outlook = look_ahead(known, timeline.slots, cases, dynamics, timeline.leads)
+    correction = fit_correction(
+        outlook, outcomes(known, cases, timeline.later(cases[1], fitted)), tails=not trial
+    )
+    mean, scale = climate.at(training.basis.at(slice(sample.shape[1])))
+    model = Model(climate if alike else None, pooled, correction)
+    return SampleFit(model, dynamics, training, mean, scale, (sample - mean) / scale)
+
+
+def cells_are_alike(sample: Series, timeline: Timeline) -> bool:
+    """Whether one climate and one drift for the whole grid forecast the sample's last quarter better."""
+    stop = sample.shape[1]
+    training = Training(timeline, int(stop * (1 - TRIAL_SHARE)))
+    sample = sample[varies(sample[:, : training.fitted])]
+    if len(sample) < 2:
+        return False
+    cases = training.cases(sample, slice(training.fitted, stop), TRIAL_CASES)
+    later = timeline.later(cases[1], stop)
+    observed = outcomes(sample, cases, later)
+
+    def crps(alike: bool) -> float:
+        location, scale, _ = fit_sample(sample, training, alike=alike, trial=True).predict(cases, later)
+        return np.nansum(
+            scale * (NORMAL.distance((observed - location) / scale) - NORMAL.self_distance() / 2)
+        )
+
+    return bool(crps(True) < crps(False))
+
+
+def varies(series: Series) -> NDArray[np.bool_]:
+    """Which cells have enough values, and not all the same, to learn from."""
+    differ = np.fmax.reduce(series, axis=1) > np.fmin.reduce(series, axis=1)
+    return differ & (np.isfinite(series).sum(axis=1) >= FEWEST_STEPS)
+
+
+def forecast_cells(model: Model, training: Training, history: Series | None, recent: Series) -> Arrays:
+    """Every cell's forecast from its ``recent`` values, which end at the start.
+
+    ``history`` holds the training times and is overwritten. A model with a shared climate needs none.
+    """
+    timeline, (count, length) = training.timeline, recent.shape
+    if model.shared and model.pooled:
+        climate, dynamics = model.shared, model.pooled
+    else:
+        assert history is not None
+        climate = fit_climate(history, training.basis)
+        dynamics = cell_dynamics(training.sums(history), model.pooled)
+    mean, unit = climate.at(training.basis.at(slice(-length - timeline.leads, None)))
+    anomalies = (recent - mean[:, :length]) / unit[:, :length]
+    cases = np.arange(count), np.full(count, length - 1)
+    outlook = look_ahead(anomalies, timeline.slots[-length:], cases, dynamics, timeline.leads)
+    location, scale, classes = model.correction.apply(outlook)
+    mean, unit = mean[:, length:], unit[:, length:]
+    return {
+        "location": mean + unit * location,
+        "scale": (unit * scale).clip(np.finfo(np.float32).tiny),
+        "climatology": np.broadcast_to(mean, location.shape),
+        "state": classes.astype(np.int8),
+        "own_fit": np.broadcast_to(dynamics.is_own, count),
+    }

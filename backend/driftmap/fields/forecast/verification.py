@@ -1,0 +1,131 @@
+"""Scores on held-out time, beside persistence, climatology and AR(1)."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from driftmap.core.analysis import Arrays
+from driftmap.fields.cells.climatology import Floats
+from driftmap.fields.cells.tiles import Series, spaced
+from driftmap.fields.forecast.distribution import NORMAL, Shape
+from driftmap.fields.forecast.linear import cell_dynamics
+from driftmap.fields.forecast.model import (
+    Cases,
+    SampleFit,
+    Training,
+    cells_are_alike,
+    fit_sample,
+    outcomes,
+    varies,
+)
+from driftmap.fields.forecast.timeline import Timeline
+
+MODELS = ("driftmap", "persistence", "climatology", "ar1")
+HELD_OUT = 0.2
+SCORED_CASES = 20_000
+PERSISTENCE_TIMES = 2000
+BINS = 10
+INTERVAL = 0.9
+EVENT = 1.2816  # standard deviations above the climate's mean: one time in ten, were it normal
+
+SCORES = {
+    "crps": "Continuous ranked probability score",
+    "coverage": "Share of outcomes inside the 90% interval",
+    "brier": "Brier score of an unusually high value",
+    "rank_share": "Share of outcomes in each tenth of the forecast distribution",
+    "event_forecast": "Mean forecast probability of an unusually high value",
+    "event_observed": "Observed frequency of an unusually high value",
+    "event_cases": "Forecasts in the bin of probability",
+}
+
+
+def first_held_out(steps: int) -> int:
+    return int(steps * (1 - HELD_OUT))
+
+
+def verify(sample: Series, timeline: Timeline) -> Arrays:
+    """Repeat the whole fit, with every choice, on the sample's first times, and score it on the rest."""
+    stop = sample.shape[1]
+    training = Training(timeline, first_held_out(stop))
+    sample = sample[varies(sample[:, : training.fitted])]
+    shape = (len(MODELS), timeline.leads)
+    scores = {name: np.full(shape + (BINS,) * ("_" in name), np.nan) for name in SCORES}
+    if not len(sample):
+        return scores | {"cases": np.zeros(timeline.leads, np.int32)}
+    alike = cells_are_alike(sample[:, : training.fitted], timeline)
+    local = fit_sample(sample, training, alike=False, trial=alike)
+    chosen = fit_sample(sample, training, alike=True) if alike else local
+    cases = training.cases(sample, slice(training.fitted, stop), SCORED_CASES)
+    later = timeline.later(cases[1], stop)
+    observed = outcomes(sample, cases, later)
+    location, scale, classes = chosen.predict(cases, later)
+    forecasts = [(location, scale), *_baselines(sample, local, cases, later)]
+    threshold = forecasts[2][0] + EVENT * forecasts[2][1]
+    for lead in range(timeline.leads):
+        known = np.isfinite(observed[:, lead])
+        mixture = Shape(*chosen.model.correction.mixture[:, lead])
+        for index, (location, scale) in enumerate(forecasts if known.any() else ()):
+            centre, unit = location[known, lead], scale[known, lead].astype(float).clip(1e-300)
+            outcome, event = ((values[known, lead] - centre) / unit for values in (observed, threshold))
+            own = mixture.take(classes[known]) if index == 0 else NORMAL
+            apart = mixture.self_distance()[classes[known]] if index == 0 else NORMAL.self_distance()
+            scores["crps"][index, lead] = np.mean(unit * (own.distance(outcome) - apart / 2))
+            for name, value in _reliability(own.below(outcome), own.above(event), outcome > event).items():
+                scores[name][index, lead] = value
+    return scores | {"cases": np.isfinite(observed).sum(axis=0, dtype=np.int32)}
+
+
+def as_dataset(arrays: Arrays, units: str) -> xr.Dataset:
+    """The scores that ``verify`` gave, on ``(model, lead)`` and ``(model, lead, bin)``."""
+    table = {
+        name: (
+            ("model", "lead", "bin")[: arrays[name].ndim],
+            arrays[name].astype(np.float32),
+            {"long_name": words, "units": units if name == "crps" else "1"},
+        )
+        for name, words in SCORES.items()
+    }
+    cases = ("lead", arrays["cases"], {"long_name": "Forecasts scored", "units": "1"})
+    return xr.Dataset({**table, "cases": cases}, {"model": list(MODELS)})
+
+
+def _baselines(
+    sample: Series, fit: SampleFit, cases: Cases, later: NDArray[np.intp]
+) -> Iterator[tuple[Floats, Floats]]:
+    """The mean and standard deviation of each normal baseline, fitted to the same times and season."""
+    training, cells = fit.training, cases[0]
+    own = cell_dynamics(training.sums(fit.anomalies[:, : training.fitted].copy()), None)
+    mean, unit = fit.climate(cases, later)
+    spread = unit * np.sqrt(own.variance[cells, None])
+    changes = _typical_changes(sample, training)[cells]
+    yield np.broadcast_to(sample[cases][:, None], later.shape), np.where(changes > 0, changes, spread)
+    yield mean, spread
+    kept = (own.lag_one[:, None] ** np.arange(1, later.shape[1] + 1))[cells]
+    yield mean + unit * kept * fit.anomalies[cases][:, None], spread * np.sqrt(1 - kept**2)
+
+
+def _typical_changes(sample: Series, training: Training) -> Floats:
+    """The root mean square of each cell's change over each lead."""
+    times = np.flatnonzero(training.in_season[: training.fitted])
+    times = times[spaced(times.size, PERSISTENCE_TIMES)]
+    now, squares = sample[:, times].astype(float), []
+    for later in training.timeline.later(times, training.fitted).T:
+        changes = np.where(later < 0, np.nan, sample[:, later] - now)
+        squares.append(np.nansum(changes**2, axis=1) / np.isfinite(changes).sum(axis=1).clip(1))
+    return np.sqrt(squares).T
+
+
+def _reliability(ranks: Floats, probability: Floats, happened: NDArray[np.bool_]) -> dict[str, Floats]:
+    rank_bins, bins = ((values * BINS).astype(int).clip(max=BINS - 1) for values in (ranks, probability))
+    cases = np.bincount(bins, minlength=BINS)
+    divisor = np.where(cases, cases, np.nan)
+    return {
+        "coverage": np.mean(np.abs(ranks - 0.5) <= INTERVAL / 2),
+        "brier": np.mean((probability - happened) ** 2),
+        "rank_share": np.bincount(rank_bins, minlength=BINS) / ranks.size,
+        "event_forecast": np.bincount(bins, probability, BINS) / divisor,
+        "event_observed": np.bincount(bins, happened, BINS) / divisor,
+        "event_cases": cases.astype(float),
+    }

@@ -1,0 +1,78 @@
+"""A forecast as it is shown: a statistic by name, colour limits, and the fan at a point."""
+
+import numpy as np
+import xarray as xr
+
+from driftmap.core import dates
+from driftmap.core.errors import InputError
+from driftmap.core.grid import is_grid
+from driftmap.fields.cells.method import synthetic_mark
+from driftmap.fields.forecast.result import Forecast
+from driftmap.fields.forecast.timeline import make_timeline
+
+PAST_STEPS = 28
+COLOUR_RANGE = (0.02, 0.98)
+
+
+def statistic_of(
+    forecast: Forecast, name: str, level: float | None, threshold: float | None = None, below: bool = False
+) -> xr.DataArray:
+    if name == "quantile":
+        return forecast.quantile(0.5 if level is None else level)
+    if name != "probability":
+        return {"mean": forecast.mean, "anomaly": forecast.anomaly, "std": forecast.std}[name]()
+    if threshold is None:
+        raise InputError("A probability needs a threshold, in the variable's units.", "threshold")
+    return forecast.probability(threshold, below)
+
+
+def colour_limits(forecast: Forecast, name: str, level: float | None) -> tuple[float, float]:
+    """Limits that hold from the first lead to the last, so that leads can be compared by eye."""
+    if name == "probability":
+        return 0.0, 1.0
+    ends = [
+        statistic_of(forecast.at(lead), name, level).values for lead in (1, forecast.dataset.sizes["lead"])
+    ]
+    lows, highs = np.array([np.nanquantile(values, COLOUR_RANGE) for values in ends]).T
+    low, high = float(lows.min()), float(highs.max())
+    reach = max(-low, high)
+    return (-reach, reach) if name == "anomaly" else (low, high)
+
+
+def fan(
+    forecast: Forecast,
+    data: xr.DataArray,
+    lat: float | None = None,
+    lon: float | None = None,
+    threshold: float | None = None,
+    below: bool = False,
+) -> xr.Dataset:
+    """One cell's forecast on ``lead``, with what ``data`` holds before and after the start, which is lead 0."""
+    if is_grid(data) and data.size == data.shape[0] and lat is None and lon is None:
+        lat, lon = data["lat"].item(), data["lon"].item()
+    point = Forecast(forecast.at(lat=lat, lon=lon).dataset.compute())
+    if is_grid(point.dataset):
+        raise InputError("A fan chart shows one cell. Give its lat and lon.", "lat")
+    if point.mean().isnull().all():
+        raise InputError("This cell has no forecast: it is masked, or has no recent value.", "lat")
+    ahead = {name: make(point) for name, make in point.statistics(threshold, below).items()}
+    ahead["climatology"] = point.dataset["climatology"]
+    place = {name: point.dataset[name].variable for name in data.dims[1:]}
+    observed = _observed(data.sel(place), point.dataset.attrs["start"], point.dataset.sizes["lead"])
+    past = observed.sel(lead=slice(0))
+    leads = np.append(past["lead"], point.dataset["lead"])
+    arrays = {"observed": observed} | ahead
+    view = xr.Dataset(
+        {name: each.reset_coords(drop=True).reindex(lead=leads) for name, each in arrays.items()}
+    )
+    time = ("lead", np.concatenate([past["time"].values, point.dataset["time"].values]))
+    attrs = {"start": point.dataset.attrs["start"]} | synthetic_mark(point.dataset)
+    return view.assign_coords({"time": time, **place}).assign_attrs(attrs)
+
+
+def _observed(series: xr.DataArray, start: str, leads: int) -> xr.DataArray:
+    index = dates.locate(series["time"], start, "start")
+    first = max(0, index - max(PAST_STEPS, 2 * leads))
+    slots = make_timeline(series["time"][: index + leads + 1], leads, 0, 0, 1).slots
+    observed = series[first : index + leads + 1].compute()
+    return observed.assign_coords(lead=("time", slots[first:] - slots[index])).swap_dims(time="lead")
