@@ -1,6 +1,8 @@
 /** Templates whose values reach the page through the DOM, never as markup, so users' text stays text. */
 
 const HOLE = /\{\{(\d+)\}\}/g;
+const ATTRIBUTE_WITH_HOLE = /(?<=\s)[\w-]+=(?="[^"]*\{\{|\{\{)/g;
+const PREFIX = "hole:";
 const ONLY_HOLE = /^\{\{(\d+)\}\}$/;
 
 /** @type {WeakMap<TemplateStringsArray, HTMLTemplateElement>} */
@@ -9,10 +11,12 @@ const templates = new WeakMap();
 /** @param {TemplateStringsArray} strings */
 function compile(strings) {
   const template = document.createElement("template");
-  template.innerHTML = strings.reduce((markup, next, index) => {
+  const marked = strings.reduce((markup, next, index) => {
     const inTag = markup.lastIndexOf("<") > markup.lastIndexOf(">");
     return markup + (inTag ? `{{${index - 1}}}` : `<!--{{${index - 1}}}-->`) + next;
   });
+  // Under its own name, the browser would act on an attribute's placeholder: fetch it, or compile it.
+  template.innerHTML = marked.replace(ATTRIBUTE_WITH_HOLE, `${PREFIX}$&`);
   templates.set(strings, template);
   return template;
 }
@@ -29,10 +33,11 @@ export function nodes(content) {
 }
 
 /** @param {Element} target @param {Attr} attribute @param {unknown[]} values */
-function fillAttribute(target, { name, value: text }, values) {
+function fillAttribute(target, { name: marked, value: text }, values) {
+  const name = marked.slice(PREFIX.length);
   const hole = ONLY_HOLE.exec(text);
   const value = hole ? values[+hole[1]] : text.replace(HOLE, (_, index) => String(values[index] ?? ""));
-  target.removeAttribute(name);
+  target.removeAttribute(marked);
   if (name.startsWith("on")) {
     if (typeof value === "function") target.addEventListener(name.slice(2), /** @type {any} */ (value));
   } else if (name.startsWith("aria-") && typeof value === "boolean") {
@@ -59,7 +64,7 @@ export function html(strings, ...values) {
       if (hole) node.replaceWith(...nodes(values[+hole[1]]));
     } else if (node instanceof Element) {
       for (const attribute of [...node.attributes]) {
-        if (attribute.value.includes("{{")) fillAttribute(node, attribute, values);
+        if (attribute.name.startsWith(PREFIX)) fillAttribute(node, attribute, values);
       }
     }
   }

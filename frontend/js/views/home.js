@@ -9,7 +9,7 @@ export default async function show({ root, signal }) {
   const load = () =>
     Promise.all([
       api.get("/jobs", { signal }),
-      api.get("/datasets", { query: { status: "importing" }, signal }),
+      api.get("/datasets", { query: { status: ["importing"] }, signal }),
     ]);
   /** @param {Awaited<ReturnType<typeof load>>} answers */
   function ready([jobs, importing]) {

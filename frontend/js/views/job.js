@@ -19,7 +19,7 @@ const SHARED_KEYS = ["time", "lat", "lon", "box", "zoom", "coefficient", "with"]
 function header(page) {
   const { job, dataset } = page;
   const { K, window } = parametersOf(job);
-  const samples = job.summary?.effective_sample_size;
+  const samples = job.summary.effective_sample_size;
   const items = [
     ["Dataset", html`<a href=${href(`/datasets/${dataset.id}`)}>${dataset.name}</a>`],
     ["Variable", job.flux],

@@ -70,7 +70,7 @@ export default async function show(page) {
   const [from, wanted] = [page.get("from"), page.get("dataset")];
   const [all, { items: datasets }, earlier] = await Promise.all([
     methods(),
-    api.get("/datasets", { query: { status: "ready", limit: MOST_DATASETS }, signal }),
+    api.get("/datasets", { query: { status: ["ready"], limit: MOST_DATASETS }, signal }),
     from ? api.get("/jobs/{job_id}", { path: { job_id: from }, signal }) : undefined,
     stylesheet("/css/views/jobs.css"),
   ]);
