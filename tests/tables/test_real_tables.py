@@ -38,7 +38,7 @@ def test_reference_values(real_data, file, options, name, label, expected):
     assert step.label == label
     assert np.isfinite(values).sum() == count
     assert np.nanmean(values) == pytest.approx(mean, rel=1e-5)
-    assert np.nanstd(values) == pytest.approx(deviation, rel=5e-5)
+    assert np.nanstd(values, ddof=1) == pytest.approx(deviation, rel=5e-5)
     assert np.corrcoef(values[:-1][paired], values[1:][paired])[0, 1] == pytest.approx(correlation, abs=1e-5)
 
 

@@ -57,10 +57,10 @@ def read_columns(text: str, table: Table, separator: str | None = None) -> None:
             convert(column, decimal, table)
         table.columns.append(column)
     if decimal == "comma":
-        table.assume("Numbers have a decimal comma.", "decimal", "comma")
+        table.notes.add("Numbers have a decimal comma.", "decimal", "comma")
     if separator is None and len(table.columns) > 1:
         word = next(word for word, mark in SEPARATORS.items() if mark == shape.separator)
-        table.assume(f"Columns are separated by {word}s.", "separator", word)
+        table.notes.add(f"Columns are separated by {word}s.", "separator", word)
 
 
 def _is_dated(column: Column, table: Table) -> bool:
@@ -141,7 +141,7 @@ def _without_empty_lines(frame: pd.DataFrame, body: str, table: Table) -> pd.Dat
     breaks = np.flatnonzero(np.frombuffer(body.encode(), np.uint8) == ord("\n"))
     is_empty = np.diff(breaks, prepend=-1) == 1
     if frame.shape[1] == 1:
-        table.assume(
+        table.notes.add(
             f"Empty lines, such as line {frame.index[is_empty.argmax()]}, are skipped. "
             "If they stand for missing values, write NaN in them."
         )

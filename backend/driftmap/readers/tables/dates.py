@@ -43,7 +43,7 @@ def full_years(years: NDArray[np.float64], table: Table) -> NDArray[np.float64]:
         return years
     pivot = pd.Timestamp.now().year % 100 + 1
     years = np.where(years < 100, years + np.where(years <= pivot, 2000, 1900), years)
-    table.assume(f"Two-digit years run from {np.nanmin(years):.0f} to {np.nanmax(years):.0f}.")
+    table.notes.add(f"Two-digit years run from {np.nanmin(years):.0f} to {np.nanmax(years):.0f}.")
     return years
 
 
@@ -91,7 +91,7 @@ def parse_clocks(cells: "pd.Series[Any]", table: Table) -> Times:
                     60 * int(clock["hours"]) + int(clock["minutes"] or 0)
                 )
     if zones.any() and (seconds > 0).any():  # local midnights are days, whatever the zone or the season
-        table.assume("Times with a zone are converted to UTC.")
+        table.notes.add("Times with a zone are converted to UTC.")
         seconds -= zones
     return as_duration(seconds)[places]
 
@@ -123,8 +123,8 @@ def _parse_days(column: Column, table: Table) -> Times:
             )
         order = steady[0]
     if rivals or len(possible) < len(_ORDERS):
-        table.assume(f"Dates such as {cells[0]} are read {order.replace('_', ' ')}.", "date_order", order)
-    table.assumptions += readings[order][1].assumptions
+        table.notes.add(f"Dates such as {cells[0]} are read {order.replace('_', ' ')}.", "date_order", order)
+    table.notes += readings[order][1].notes
     return possible[order][places]
 
 

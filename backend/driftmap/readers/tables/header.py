@@ -28,12 +28,12 @@ def read_header(layout: Layout, table: Table) -> list[tuple[str, str]]:
     rows = {} if wanted == 0 else _header_rows(layout, wanted)
     is_title = layout.shape.width > 1 and not wanted and all(filled_width(row) == 1 for row in rows.values())
     if not rows or is_title:
-        table.assume(
+        table.notes.add(
             f"No line names the columns; the data starts on line {layout.first_line}.", "header_line", 0
         )
         return []
     line = wanted or _line_of_names(rows)
-    table.assume(
+    table.notes.add(
         f"Line {line} names the columns; the data starts on line {layout.first_line}.", "header_line", line
     )
     names = rows[line]
@@ -133,7 +133,11 @@ def _fit(line: str, shape: Shape) -> list[str] | None:
         if len(cells) == shape.width - 1 and "clock" in shape.kinds and shape.separator == " ":
             place = shape.kinds.index("clock")
             return [*cells[:place], "", *cells[place:]]
-        if len(cells) == shape.width - 1 and line.startswith('"') and (shape.kinds[0] != "date" or not _TIME_NAME.search(cells[0])):
+        if (
+            len(cells) == shape.width - 1
+            and line.startswith('"')
+            and (shape.kinds[0] != "date" or not _TIME_NAME.search(cells[0]))
+        ):
             return ["", *cells]  # R leaves the row names without a header
     return None
 

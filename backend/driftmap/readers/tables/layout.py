@@ -56,7 +56,7 @@ def find_layout(text: str, table: Table, separator: str | None = None) -> Layout
     below = text[end:].splitlines()
     layout = _clear_interruptions(Layout(shape, above, text[start:end], below), table)
     if footer := [line for line in below if line.strip(' \t,;|"')]:
-        table.assume(f"The text below the last row, from {excerpt(footer[0])!r} on, is not data.")
+        table.notes.add(f"The text below the last row, from {excerpt(footer[0])!r} on, is not data.")
     return layout
 
 
@@ -161,7 +161,7 @@ def _note_second_table(layout: Layout, start: int, table: Table) -> None:
             "remove it; if the table starts further down, give the line of its column names as header_line.",
             "header_line",
         )
-    table.assume(
+    table.notes.add(
         f"Only the first table is read. Another starts at {excerpt(following[0])!r}: "
         f"its column names are on line {number + offset - 1}.",
         "header_line",

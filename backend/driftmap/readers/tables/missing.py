@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from driftmap.readers.assumptions import listed
 from driftmap.readers.tables.table import Table
 
 FLOAT32_MAX = float(np.finfo(np.float32).max)
@@ -30,7 +31,9 @@ def mask_missing(table: Table) -> None:
     for column in table.columns:
         values = column.values.to_numpy(copy=True)
         if (beyond := np.abs(values) > FLOAT32_MAX).any():
-            table.assume(f"Infinite values, as on line {column.values.index[beyond.argmax()]}, are missing.")
+            table.notes.add(
+                f"Infinite values, as on line {column.values.index[beyond.argmax()]}, are missing."
+            )
             values[beyond] = np.nan
         for code in declared:
             if _mask(values, code):
@@ -41,11 +44,11 @@ def mask_missing(table: Table) -> None:
         column.values = pd.Series(values, column.values.index, copy=False)
     codes = ",".join(dict.fromkeys(f"{code:.10g}" for code, _ in masked))
     for (code, is_declared), names in masked.items():
-        place = f" in {', '.join(names)}" if all(names) else ""
+        place = f" in {listed(names)}" if all(names) else ""
         reason = (
             "as you set" if given else "as the file says" if is_declared else "being a usual code for that"
         )
-        table.assume(f"{code:.10g} means no value{place}, {reason}.", "missing", codes)
+        table.notes.add(f"{code:.10g} means no value{place}, {reason}.", "missing", codes)
 
 
 def _declared(remarks: list[str]) -> list[float]:

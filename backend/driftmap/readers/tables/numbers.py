@@ -36,7 +36,7 @@ def find_decimal(shape: Shape, table: Table) -> str | None:
                 re.fullmatch(r"-?\d{1,3}", cell) for cell in column
             ):
                 return "unsure"
-        table.assume(f"The point in {dotted[0]} is a decimal mark.", "decimal", "point")
+        table.notes.add(f"The point in {dotted[0]} is a decimal mark.", "decimal", "point")
     return "point" if dotted and not any("," in cell for cell in cells) else None
 
 
@@ -92,4 +92,4 @@ def convert(column: Column, decimal: str | None, table: Table) -> None:
         values[place] = float(cell.translate(_TO_PYTHON[used]))
     column.values = pd.Series(values[places], column.values.index)
     if mark == "comma":
-        table.assume("Numbers have a decimal comma.", "decimal", "comma")
+        table.notes.add("Numbers have a decimal comma.", "decimal", "comma")

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from driftmap.core.errors import InputError
+from driftmap.readers.options import SECONDS
 from driftmap.readers.tables.dates import Times, as_duration, from_parts, require_dates
 from driftmap.readers.tables.table import Column, Table
 
@@ -16,7 +17,7 @@ FIRST_GREGORIAN_YEAR = 1583
 AGE = re.compile(r"\b(age|(cal)?(k?yrs?|ka|years?)?(bp|b2k)|ka|kyrs?|ma|myr|ago|before present)\b")
 _COMMON_ERA = re.compile(r"\b(ad|ce)\b")
 _YEAR = re.compile(r"\b(years?|yr|yyyy|ad|ce|dec(imal)? ?(year|date))\b")
-_SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400}
+
 _UNIT_NAMES = {
     "day": "day",
     "days": "day",
@@ -60,7 +61,7 @@ def interpret(column: Column, table: Table) -> tuple[Times, dict[str, str]]:
     kind = table.options.time_kind or _guess_kind(column, table)
 
     def say(meaning: str) -> None:
-        table.assume(f"Time is {column.label}, {meaning}.", "time_kind", kind)
+        table.notes.add(f"Time is {column.label}, {meaning}.", "time_kind", kind)
 
     if kind == "age":
         unit = (
@@ -138,7 +139,7 @@ def _counted_since(column: Column) -> Times | None:
     if not (match := re.search(pattern, f"{column.name} {column.unit}")):
         return None
     origin = pd.to_datetime(match[2].strip(), errors="coerce", utc=True).tz_localize(None).to_datetime64()
-    return origin.astype("datetime64[us]") + as_duration(column.values.to_numpy() * _SECONDS[match[1]])
+    return origin.astype("datetime64[us]") + as_duration(column.values.to_numpy() * SECONDS[match[1]])
 
 
 def _from_years(years: Floats) -> tuple[Times, str]:

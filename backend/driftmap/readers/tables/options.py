@@ -33,7 +33,7 @@ class TableOptions(Parameters):
         None,
         max_length=100,
         title="Missing-value codes",
-        description="Numbers that mean no value, such as -99.99. They replace the codes found in the file.",
+        description='Numbers that mean no value, such as -99.99, or "none". They replace the codes found.',
     )
     time_column: Text | None = Field(
         None,
@@ -73,4 +73,6 @@ class TableOptions(Parameters):
     @field_validator("missing", mode="before")
     @classmethod
     def _one_code_is_a_list(cls, value: Any) -> Any:
+        if value in ("none", ["none"]):
+            return []
         return [value] if isinstance(value, int | float) else value

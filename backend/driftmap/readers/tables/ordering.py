@@ -15,14 +15,16 @@ def put_in_order(times: Times, frame: pd.DataFrame, table: Table) -> tuple[Times
         if untimed.all():
             raise InputError("No row has a time. Choose the right column with time_column.", "time_column")
         if lost.size:
-            table.assume(f"Rows with no time are left out: {lost.nunique():,}, the first on line {lost[0]}.")
+            table.notes.add(
+                f"Rows with no time are left out: {lost.nunique():,}, the first on line {lost[0]}."
+            )
         times, frame = times[~untimed], frame[~untimed]
     if (times[1:] > times[:-1]).all():
         return times, frame
     times, frame = _undouble(times, frame, table)
     if (times[1:] < times[:-1]).any():
         is_reversed = (times[1:] <= times[:-1]).all()
-        table.assume(
+        table.notes.add(
             f"The rows are {'newest first' if is_reversed else 'out of order'}, and were sorted by time."
         )
         order = np.argsort(times, kind="stable")
@@ -45,7 +47,7 @@ def _undouble(times: Times, frame: pd.DataFrame, table: Table) -> tuple[Times, p
         upper, lower = frame.iloc[start:end:2], frame.iloc[start + 1 : end : 2]
         is_doubled = _alike(upper, lower).mean(axis=0) > 0.99
         if (is_doubled & (upper.nunique() > 1)).any():
-            table.assume(
+            table.notes.add(
                 "Every value is written twice, at the top and the bottom of its interval. "
                 "It is kept once, at the interval's middle."
             )
@@ -69,6 +71,6 @@ def _merge_repeats(times: Times, frame: pd.DataFrame, table: Table) -> tuple[Tim
             "repeats",
         )
     kept = f"the {keep} of each is kept" if differing.size else "the copies are dropped"
-    table.assume(f"Rows that repeat a time ({repeated.size:,}): {kept}.", "repeats", keep)
+    table.notes.add(f"Rows that repeat a time ({repeated.size:,}): {kept}.", "repeats", keep)
     merged = frame.groupby(times, sort=False).agg(keep or "first")
     return merged.index.to_numpy(), merged

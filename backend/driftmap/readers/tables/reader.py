@@ -9,7 +9,7 @@ import pandas as pd
 import xarray as xr
 
 from driftmap.core.errors import InputError
-from driftmap.readers.assumptions import record_all
+from driftmap.readers.assumptions import listed, record_all
 from driftmap.readers.tables.columns import read_columns
 from driftmap.readers.tables.dates import Times
 from driftmap.readers.tables.header import described
@@ -24,20 +24,21 @@ from driftmap.readers.tables.workbook import is_workbook, sheet_text
 _RESERVED = ("time", "lat", "lon")
 
 
-def read_table(path: Path, options: TableOptions) -> xr.Dataset:
-    """One variable for each column of numbers, on an ascending ``time``."""
+def read_table(path: Path, options: TableOptions, name: str | None = None) -> xr.Dataset:
+    """One variable for each column of numbers, on an ascending ``time``. ``name`` is the file's."""
+    name = name or path.name
     try:
-        return _read(path, Table(options))
+        return _read(path, Path(name).stem, Table(options))
     except InputError as error:
-        raise type(error)(f"{path.name}: {error}", error.field) from None
+        raise type(error)(f"{name}: {error}", error.field) from None
 
 
-def _read(path: Path, table: Table) -> xr.Dataset:
+def _read(path: Path, stem: str, table: Table) -> xr.Dataset:
     if is_workbook(path):
         read_columns(sheet_text(path, table) or "\n", table, "\t")
     else:
         read_columns(_text_of(path, table.options), table)
-    times, time_attrs = take_time(table, path.stem)
+    times, time_attrs = take_time(table, stem)
     _keep_numbers(table)
     mask_missing(table)
     _describe_lone_column(table)
@@ -50,7 +51,7 @@ def _read(path: Path, table: Table) -> xr.Dataset:
         for name, column in zip(names, table.columns, strict=True)
     }
     dataset = xr.Dataset(variables, {"time": ("time", _usual_precision(times), time_attrs)})
-    return record_all(dataset, table.assumptions)
+    return record_all(dataset, table.notes)
 
 
 def _text_of(path: Path, options: TableOptions) -> str:
@@ -67,7 +68,7 @@ def _text_of(path: Path, options: TableOptions) -> str:
 
 def _keep_numbers(table: Table) -> None:
     if texts := [column for column in table.columns if not column.is_numeric]:
-        table.assume(f"Text is left out: {', '.join(column.label for column in texts)}.")
+        table.notes.add(f"Text is left out: {listed(column.label for column in texts)}.")
         table.remove(*texts)
     if len(table.columns) > 1 and _numbers_the_rows(table.columns[0]) and table.columns[1].name:
         table.remove(table.columns[0])

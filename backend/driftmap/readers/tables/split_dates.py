@@ -88,7 +88,7 @@ def join_parts(parts: dict[str, Column], table: Table) -> Times:
         )
         require_dates(times, parts["yearday"], "is not a day of the year. Correct or remove the row.")
     labels = ", ".join(column.name or str(column.number) for column in parts.values())
-    table.assume(f"Time is put together from columns {labels} ({', '.join(parts)}).", "time_column")
+    table.notes.add(f"Time is put together from columns {labels} ({', '.join(parts)}).", "time_column")
     table.remove(*parts.values())
     return times + time_of_day(parts)
 
@@ -124,7 +124,7 @@ def unfold_months(table: Table, name: str) -> Times | None:
             raise InputError(f"{column.at(column.values.first_valid_index())} is not a number. Correct it.")
     values = np.column_stack([column.values for column in months]).ravel()
     left = "".join(f" {column.label.capitalize()} is left out." for column in others if column is not year)
-    table.assume(
+    table.notes.add(
         f"Each row is a year and its twelve months, read as one monthly series.{left}", "time_column"
     )
     table.columns = [

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from driftmap.readers.assumptions import Assumption
+from driftmap.readers.assumptions import Notes
 from driftmap.readers.tables.options import TableOptions
 
 
@@ -41,11 +41,7 @@ class Table:
     options: TableOptions
     columns: list[Column] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
-    assumptions: list[Assumption] = field(default_factory=list)
-
-    def assume(self, text: str, option: str | None = None, value: object = None) -> None:
-        taken = None if value is None else str(value)
-        self.assumptions.append(Assumption(text=text, option=option, value=taken))
+    notes: Notes = field(default_factory=Notes)
 
     def remove(self, *used: Column) -> None:
         numbers = {column.number for column in used}

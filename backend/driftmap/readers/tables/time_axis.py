@@ -57,12 +57,12 @@ def take_time(table: Table, series_name: str) -> Axis:
     if column.is_numeric:
         times, attrs = interpret(column, table)
     elif _kind(column) == "clock":
-        table.assume(f"Time is {column.label}, in seconds.", "time_column", column.name or column.number)
+        table.notes.add(f"Time is {column.label}, in seconds.", "time_column", column.name or column.number)
         clocks = require_dates(parse_clocks(column.values, table), column, "is not a time. Correct it.")
         times, attrs = clocks / np.timedelta64(1, "s"), {"units": "s"}
     else:
         times, attrs = parse_dates(column, table), {}
-        table.assume(f"Time is {column.label}.", "time_column", column.name or column.number)
+        table.notes.add(f"Time is {column.label}.", "time_column", column.name or column.number)
     return (_add_time_of_day(times, parts, table) if times.dtype.kind == "M" else times), attrs
 
 
@@ -155,21 +155,21 @@ def _add_time_of_day(days: Times, parts: dict[str, Column], table: Table) -> Tim
         return days
     if clock and (re.search("time|hour|utc|zeit|^$", words_of(clock)) or not np.diff(days).all()):
         table.remove(clock)
-        table.assume(f"The time of day is {clock.label}.")
+        table.notes.add(f"The time of day is {clock.label}.")
         return days + require_dates(
             parse_clocks(clock.values, table), clock, "is not a time of day. Correct it."
         )
     if "hour" not in parts or np.diff(days).all():
         return days
     table.remove(*parts.values())
-    table.assume(f"The time of day is {parts['hour'].label}.")
+    table.notes.add(f"The time of day is {parts['hour'].label}.")
     return days + time_of_day(parts)
 
 
 def _count_rows(table: Table) -> Axis:
     step, unit = table.options.time_step, table.options.time_unit
     unit = unit or ("time unit" if step else "step")
-    table.assume(
+    table.notes.add(
         f"There is no time column: rows are {step or 1:g} {unit} apart, oldest first.", "time_step", step or 1
     )
     return np.arange(len(table.columns[0].values)) * (step or 1.0), {"units": unit}

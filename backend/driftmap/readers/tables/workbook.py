@@ -105,5 +105,7 @@ def _choose(workbook: CalamineWorkbook, table: Table) -> CalamineSheet:
     sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     if len(workbook.sheet_names) > 1:
         reason = "" if wanted else ", the largest"
-        table.assume(f"Sheet {sheet.name!r} is read{reason}. The sheets are {listed}.", "sheet", sheet.name)
+        table.notes.add(
+            f"Sheet {sheet.name!r} is read{reason}. The sheets are {listed}.", "sheet", sheet.name
+        )
     return sheet

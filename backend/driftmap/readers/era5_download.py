@@ -1,0 +1,196 @@
+"""ERA5 heat fluxes from the Copernicus Climate Data Store (CDS), through its own client, in pieces."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date, timedelta
+from itertools import groupby
+from pathlib import Path
+from typing import Any, Self
+
+from driftmap.core.errors import DriftmapError, InputError, LimitError
+from driftmap.core.files import written_aside
+from driftmap.readers.options import OpenOptions, parse_region
+
+COLLECTION = "reanalysis-era5-single-levels"
+FLUXES = ["surface_latent_heat_flux", "surface_sensible_heat_flux"]
+HOURS = ["00:00", "06:00", "12:00", "18:00"]
+FIRST_YEAR = 1940
+PUBLISHED_AFTER = timedelta(days=7)
+# The client's own default is to keep trying for 16 hours. A download that stops can be resumed.
+TRIES = 6
+SECONDS_BETWEEN_TRIES = 30
+
+_SITE = "https://cds.climate.copernicus.eu"
+_KEY_HELP = (
+    f"Copy your personal access token from {_SITE}/profile into the file ~/.cdsapirc, as these two lines:\n"
+    f"url: {_SITE}/api\nkey: YOUR-TOKEN\nor set CDSAPI_URL and CDSAPI_KEY."
+)
+_RESUME = "Run the same command again: it keeps what has arrived."
+_PIECE = re.compile(r"era5_(?P<grid>.+)_(?:mask|(?P<year>\d{4})_(?P<first>\d\d)-(?P<last>\d\d))\.nc")
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Bounds and spacing in degrees. ``east`` passes 180 for a region across the date line."""
+
+    south: float
+    north: float
+    west: float
+    east: float
+    resolution: float
+
+    @classmethod
+    def over(cls, region: str, resolution: float) -> Self:
+        OpenOptions.parse(region=region)
+        south, north, west, east = parse_region(region)
+        width = 360 - resolution if east - west >= 360 else (east - west) % 360
+        west = (west + 180) % 360 - 180
+        return cls(south, north, west, west + width, resolution)
+
+    @property
+    def name(self) -> str:
+        return f"{self.south:g}_{self.north:g}_{self.west:g}_{self.east:g}_{self.resolution:g}deg"
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Consecutive months of one year: at most 2,928 fields, far below the service's limit."""
+
+    year: int
+    months: tuple[int, ...]
+
+    @property
+    def name(self) -> str:
+        return f"{self.year}_{self.months[0]:02}-{self.months[-1]:02}"
+
+
+def parse_years(text: str, today: date) -> list[tuple[int, int]]:
+    """The published months, as (year, month), of years such as "1979-2022" or "1998,2015-2016"."""
+    years: set[int] = set()
+    for part in text.split(","):
+        match = re.fullmatch(r"\s*(\d{4})\s*(?:[-:\u2013]\s*(\d{4})\s*)?", part)
+        first, last = (int(match[1]), int(match[2] or match[1])) if match else (0, 0)
+        if not FIRST_YEAR <= first <= last <= today.year:
+            raise InputError(
+                f"{part!r} is not a year or a range of years from {FIRST_YEAR} to {today.year}. "
+                "Write it like 1979-2022.",
+                "years",
+            )
+        years.update(range(first, last + 1))
+    latest = today - PUBLISHED_AFTER
+    months = [(year, month) for year in sorted(years) for month in range(1, 13)]
+    if published := [month for month in months if month < (latest.year, latest.month)]:
+        return published
+    raise InputError(f"No whole month of {text} is published yet. Choose an earlier year.", "years")
+
+
+def missing_pieces(folder: Path, grid: Grid, months: Sequence[tuple[int, int]]) -> list[Piece]:
+    """What the folder lacks. A file gets its name only once it is whole, so names are the record."""
+    present: set[tuple[int, int]] = set()
+    for match in filter(None, (_PIECE.fullmatch(path.name) for path in folder.glob("era5_*.nc"))):
+        if match["grid"] != grid.name:
+            raise InputError(
+                f"{folder} holds {match[0]}, of another region or resolution. Choose another folder.",
+                "output",
+            )
+        if match["year"]:
+            held = range(int(match["first"]), int(match["last"]) + 1)
+            present.update((int(match["year"]), month) for month in held)
+    wanted = enumerate(month for month in months if month not in present)
+    runs = groupby(wanted, lambda item: (item[1][0], item[1][1] - item[0]))
+    return [Piece(year, tuple(month for _, (_, month) in run)) for (year, _), run in runs]
+
+
+def download(
+    folder: Path, grid: Grid, months: Sequence[tuple[int, int]], report: Callable[[str], None]
+) -> None:
+    """Fill ``folder`` with the land mask and the fluxes of ``months``. ``report`` gets the progress."""
+    pending = missing_pieces(folder, grid, months)
+    mask = folder / f"era5_{grid.name}_mask.nc"
+    if not pending and mask.exists():
+        return
+    client = _connect(report)
+    with _explained():
+        folder.mkdir(parents=True, exist_ok=True)
+    if not mask.exists():  # first, because so small a request soon shows a wrong key or licence
+        report("Requesting the land mask.")
+        year, month = months[0]
+        when = {"year": [str(year)], "month": [f"{month:02}"], "day": ["01"], "time": ["06:00"]}
+        _retrieve(client, grid, {"variable": ["land_sea_mask"], **when}, mask)
+    while pending:
+        piece = pending.pop(0)
+        report(f"Requesting {piece.name.replace('_', ', months ')} ({len(pending)} more to go).")
+        try:
+            _retrieve(client, grid, _selection(piece), folder / f"era5_{grid.name}_{piece.name}.nc")
+        except LimitError:
+            if not (half := len(piece.months) // 2):
+                raise
+            pending[:0] = Piece(piece.year, piece.months[:half]), Piece(piece.year, piece.months[half:])
+
+
+def _selection(piece: Piece) -> dict[str, list[str]]:
+    return {
+        "variable": FLUXES,
+        "year": [str(piece.year)],
+        "month": [f"{month:02}" for month in piece.months],
+        "day": [f"{day:02}" for day in range(1, 32)],
+        "time": HOURS,
+    }
+
+
+def _connect(report: Callable[[str], None]) -> Any:
+    import cdsapi
+
+    def show_status(message: str, *_: object) -> None:
+        if status := re.fullmatch(r"status has been updated to (\w+)", message):
+            report(
+                "  "
+                + {"accepted": "in the service's queue", "successful": "receiving"}.get(status[1], status[1])
+            )
+
+    try:
+        _, key, _ = cdsapi.api.get_url_key_verify(None, None, None)
+    except Exception:  # the client raises nothing narrower
+        raise InputError(f"No key for the Climate Data Store was found. {_KEY_HELP}") from None
+    if not key or ":" in key:
+        raise InputError(f"The key is empty, or of the retired form UID:KEY. {_KEY_HELP}")
+    return cdsapi.Client(
+        quiet=True,
+        progress=False,
+        retry_max=TRIES,
+        sleep_max=SECONDS_BETWEEN_TRIES,
+        info_callback=show_status,
+    )
+
+
+def _retrieve(client: Any, grid: Grid, selection: dict[str, list[str]], path: Path) -> None:
+    request = selection | {
+        "product_type": ["reanalysis"],
+        "area": [grid.north, grid.west, grid.south, grid.east],
+        "grid": f"{grid.resolution:g}/{grid.resolution:g}",  # a list of two has been costed as two requests
+        "data_format": "netcdf",
+        "download_format": "unarchived",
+    }
+    with _explained(), written_aside(path) as temporary:
+        client.retrieve(COLLECTION, request, str(temporary))
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, RuntimeError) as error:  # the errors of requests are OSErrors
+        text = " ".join(str(error).split())
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        if re.search("licen[cs]e|terms|policies", text, re.IGNORECASE):
+            raise InputError(
+                "Your account has not accepted the ERA5 licence. Sign in, accept it at the foot of "
+                f"{_SITE}/datasets/{COLLECTION}?tab=download and run this again. The service said: {text}"
+            ) from None
+        if re.search("too large|cost limit", text, re.IGNORECASE):
+            raise LimitError(f"The service refuses even one month as too large. It said: {text}") from None
+        if status in (401, 403):
+            raise InputError(f"The Climate Data Store refused the key. {_KEY_HELP}") from None
+        raise DriftmapError(f"The download stopped: {text}\n{_RESUME}") from None
