@@ -1,0 +1,77 @@
+/** Reading a dataset's files again with other options. A dataset never changes, so this makes a new one. */
+
+import { api } from "../../lib/api.js";
+import { element, html } from "../../lib/html.js";
+import { mayChange } from "./actions.js";
+import { creationDialog, creationForm, nameField } from "./creating.js";
+import { fieldsFor, optionSchema, optionsForm } from "./options-form.js";
+
+/**
+ * @typedef {import("./actions.js").Dataset} Dataset
+ * @typedef {import("./options-form.js").Options} Options
+ */
+
+const LONGEST_NAME = 200;
+const NEW_DATASET = "This makes a new dataset from the same files. The present one and its results stay.";
+
+/** The dataset's name with what differs, as in "london (step 1W)". @param {Dataset} dataset @param {Options} options */
+function derivedName({ name, options: before }, options) {
+  const changes = Object.keys({ ...before, ...options })
+    .filter((key) => String(before[key] ?? "") !== String(options[key] ?? ""))
+    .map((key) => `${key.replaceAll("_", " ")} ${[options[key] ?? "default"].flat().join(", ")}`);
+  return `${name} (${changes.join("; ") || "copy"})`.slice(0, LONGEST_NAME);
+}
+
+/** @param {Dataset} dataset @param {Options} options @param {string} [name] */
+const derive = (dataset, options, name = derivedName(dataset, options)) =>
+  api.post("/datasets/{dataset_id}/derive", { path: { dataset_id: dataset.id }, body: { options, name } });
+
+/** @param {Dataset} dataset */
+export async function prepare(dataset) {
+  const variables = dataset.options.variables ? [] : dataset.variables.map(({ name }) => name);
+  const form = optionsForm(await optionSchema(), dataset.options, { variables, isGrid: dataset.is_grid });
+  const name = nameField("This one's, with what changes");
+  creationDialog("Select, resample or transform", {
+    content: [element`<p class="muted">${NEW_DATASET}</p>`, form.element, name.element],
+    action: "Make the dataset",
+    create: () => derive(dataset, form.values(), name.value()),
+    showError: form.showError,
+  }).classList.add("wide");
+}
+
+/** @param {Dataset} dataset @param {{ text: string, option: string, value?: string | null }} assumption */
+export async function changeAssumption(dataset, { text, option, value }) {
+  const { [option]: given, ...others } = dataset.options;
+  const form = fieldsFor(await optionSchema(), [option], { [option]: given ?? value });
+  form.element.classList.add("one-field");
+  creationDialog("Change this assumption", {
+    content: html`<p class="note">${text}</p>
+      ${form.element}
+      <p class="muted">${NEW_DATASET}</p>`,
+    action: "Read the files again",
+    create: () => derive(dataset, { ...others, ...form.values() }),
+    showError: form.showError,
+  });
+}
+
+/** The control that answers a failed import, above all the others. @param {import("../../lib/page.js").Page} page @param {Dataset} dataset */
+export async function retryForm(page, dataset) {
+  const schema = await optionSchema();
+  const asked = [dataset.error_field?.split(".")[0] ?? ""].filter((name) => name in schema.properties);
+  const answer = fieldsFor(schema, asked, dataset.options);
+  answer.element.classList.add("one-field");
+  const others = optionsForm(schema, asked.includes("transform") ? {} : dataset.options, { omit: asked });
+  const more = element`<details><summary>${asked.length ? "Other options" : "Options"}</summary>${others.element}</details>`;
+  return creationForm({
+    content: [answer.element, more],
+    action: "Read the files again",
+    async create() {
+      const retried = await derive(dataset, { ...others.values(), ...answer.values() }, dataset.name);
+      // The new import holds the same files, so the failed one has nothing left to offer.
+      if (mayChange(page, dataset))
+        await api.delete("/datasets/{dataset_id}", { path: { dataset_id: dataset.id } });
+      return retried;
+    },
+    showError: (failure) => (more.hasAttribute("open") ? others : answer).showError(failure),
+  });
+}

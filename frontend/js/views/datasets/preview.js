@@ -1,0 +1,136 @@
+/** What an import found and assumed, and what to do with it next. */
+
+import { chart } from "../../components/chart.js";
+import { selectControl } from "../../components/controls.js";
+import { fieldMap } from "../../components/map.js";
+import { attempt, panel } from "../../components/states.js";
+import { facts, table } from "../../components/table.js";
+import { api } from "../../lib/api.js";
+import { count, latitude, longitude, number, units, withUnits } from "../../lib/format.js";
+import { geography } from "../../lib/geography.js";
+import { element, html } from "../../lib/html.js";
+import { href } from "../../lib/router.js";
+import { nextStep } from "./actions.js";
+import { changeAssumption, prepare } from "./derive.js";
+import { moment, span } from "./describe.js";
+
+/**
+ * @typedef {import("./actions.js").Dataset} Dataset
+ * @typedef {import("../../lib/api.js").Schemas["Summary"]} Summary
+ * @typedef {import("../../lib/page.js").Page} Page
+ */
+
+/** @param {Page} page @param {Dataset} dataset */
+const mayDerive = (page, dataset) => page.canWrite && dataset.source !== "synthetic";
+
+/** @param {Summary} summary */
+function extent({ time, grid }) {
+  return facts({
+    Period: `${span(time)}${time.units ? ` (${time.units})` : ""}`,
+    Step: time.step ?? "Not regular",
+    Times: count(time.count),
+    Gaps: time.step && (time.gap_count ? count(time.gap_count) : "None"),
+    Calendar: /gregorian|standard/.test(time.calendar ?? "") ? null : time.calendar,
+    Grid: grid && `${grid.rows} × ${grid.columns}, ${count(grid.valid_cells, "cell")} with data`,
+    Region:
+      grid &&
+      `${latitude(grid.south)} to ${latitude(grid.north)}, ${longitude(grid.west)} to ${longitude(grid.east)}`,
+  });
+}
+
+/** @param {Dataset} dataset @param {Summary} summary @param {Summary["variables"][number]} variable */
+async function figures(dataset, { previews, time, sampled }, { name, units: unit }) {
+  if (!(name in previews)) return element`<p class="muted">Only the first variables have a preview.</p>`;
+  const { map, series } = previews[name];
+  const plot = chart({
+    label: `${name}${map ? ", mean over the region" : ""}${series.time.length < time.count ? `, at ${count(series.time.length)} of its times` : ""}`,
+    traces: [
+      {
+        x: series.time.map((stamp) => (Number.isFinite(+stamp) ? +stamp : stamp)),
+        y: series.values,
+        name,
+        mode: series.time.length < 30 ? "lines+markers" : "lines",
+      },
+    ],
+    x: withUnits("Time", time.units),
+    y: withUnits(name, unit),
+    height: 300,
+  });
+  if (!map || map.lat.length * map.lon.length === 1) return plot;
+  const figure = fieldMap({ height: 300 });
+  const { coast } = await geography({ job: { dataset: dataset.id, flux: name } });
+  const subtitle = sampled ? "mean of a sample of times" : "mean over time";
+  figure.show({ ...map, title: name, subtitle, units: unit, scale: "sequential", coast });
+  return element`<div class="columns">${figure}${plot}</div>`;
+}
+
+/** @param {Page} page @param {Dataset} dataset @param {Summary} summary */
+function assumptions(page, dataset, summary) {
+  const items = summary.assumptions.map(({ text, option, value }) => {
+    const change = () => option && attempt(() => changeAssumption(dataset, { text, option, value }));
+    const button = element`<button type="button" class="small" aria-label="Change: ${text}" onclick=${change}>Change</button>`;
+    return element`<li><span>${text}</span>${option && mayDerive(page, dataset) && button}</li>`;
+  });
+  if (!items.length) return null;
+  return element`<section class="card"><h2>What was assumed</h2><ul class="assumptions">${items}</ul></section>`;
+}
+
+/** @param {Summary} summary */
+function variables({ variables, sampled }) {
+  const rows = variables.map((one) => [
+    element`<div>${one.name}${one.long_name !== one.name && html`<br /><small>${one.long_name}</small>`}</div>`,
+    units(one.units) || "–",
+    one.minimum,
+    one.mean,
+    one.maximum,
+    `${number(100 * one.missing, 2)}%`,
+  ]);
+  const columns = ["Name", "Unit", "Least", "Mean", "Greatest", "Missing"];
+  return element`<section class="card">
+    <h2>Variables</h2>${table({ label: "Variables", columns, rows })}
+    ${sampled && element`<small>From a sample of the times.</small>`}
+  </section>`;
+}
+
+/** @param {Summary} summary */
+function gaps({ time }) {
+  if (!time.gap_count) return null;
+  const rows = time.gaps.map(({ after, before, missing }) => [moment(after), moment(before), missing]);
+  const first = time.gap_count > rows.length && ` These are the first ${rows.length}.`;
+  return element`<details class="card">
+    <summary>${count(time.gap_count, "gap")} in time</summary>
+    <p class="muted">No increment spans a gap.${first}</p>
+    ${table({ label: "Gaps", columns: ["After", "Before", "Steps missing"], rows })}
+  </details>`;
+}
+
+/** @param {Page} page @param {Dataset} dataset */
+export async function preview(page, dataset) {
+  const path = { dataset_id: dataset.id };
+  const summary = await api.get("/datasets/{dataset_id}/preview", { path, signal: page.signal });
+  const all = summary.variables;
+  const usual = all.find(({ name }) => name === "latent") ?? all.find(({ missing }) => missing < 1) ?? all[0];
+  const chosen = () => all.find(({ name }) => name === page.get("flux")) ?? usual;
+  const isRegular = Boolean(summary.time.step);
+
+  const next = element`<a class="button primary">${nextStep(dataset).label}</a>`;
+  page.watch(["flux"], () => next.setAttribute("href", nextStep(dataset, chosen().name).link));
+  const options = /** @type {[string, string][]} */ (all.map(({ name }) => [name, name]));
+  const results = element`<a class="button" href=${href("/jobs", { dataset: dataset.id })}>See its ${count(dataset.job_count, "job")}</a>`;
+  const derive = element`<button type="button" class=${!isRegular && "primary"} onclick=${() => attempt(() => prepare(dataset))}>Select, resample or transform</button>`;
+  const irregular =
+    summary.time.count < 2
+      ? "One time has no increments to estimate from."
+      : "The times have no regular step. Resample them before you estimate.";
+
+  return html`<div class="toolbar">
+      ${all.length > 1 && selectControl(page, { key: "flux", label: "Variable", options, fallback: usual.name })}
+      ${page.canWrite && isRegular && next}${mayDerive(page, dataset) && derive}${dataset.job_count > 0 && results}
+    </div>
+    ${!isRegular && element`<p class="note warn">${irregular}</p>`}
+    <section class="card stack" aria-label="Preview">
+      ${extent(summary)}${panel(page, ["flux"], () => figures(dataset, summary, chosen()))}
+    </section>
+    <div class="columns">${assumptions(page, dataset, summary)}${variables(summary)}</div>
+    ${gaps(summary)}`;
+}
