@@ -1,8 +1,9 @@
 """Drift and diffusion of gridded fields, as functions of time and of the field's value."""
 
 from driftmap.fields.estimation import FIELD_METHODS, estimate
+from driftmap.fields.joint import Joint, JointResult, estimate_joint
 from driftmap.fields.result import FieldResult
 
-METHODS = FIELD_METHODS
+METHODS = (*FIELD_METHODS, Joint)
 
-__all__ = ["METHODS", "FieldResult", "estimate"]
+__all__ = ["METHODS", "FieldResult", "JointResult", "estimate", "estimate_joint"]

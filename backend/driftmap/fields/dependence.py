@@ -4,6 +4,7 @@ Weather is correlated over hundreds of kilometres, so a map of 20,000 cells may 
 """
 
 from dataclasses import dataclass
+from math import ceil
 
 import numpy as np
 
@@ -22,6 +23,11 @@ class EffectiveSize:
     increments_per_step: float
     cells: float
     steps: float
+
+    @property
+    def block_steps(self) -> int:
+        """The length at which blocks of steps are nearly independent: 1 for noise without memory."""
+        return ceil(3 * self.steps - 2.5)
 
     def over(self, window: int) -> float:
         """The number of independent samples in a window."""

@@ -54,6 +54,9 @@ def standard_errors(result: "FieldResult", index: int) -> Doubles:
             errors[0, :used] = _jackknife(mean, counts) / result.record.step.size
             errors[1, :used] = _jackknife(np.log(variance) / 2, counts)
             blocks = counts.sum(axis=0) ** 2 / (counts**2).sum(axis=0)  # fewer, if a few hold most values
+            if steps.stop - steps.start < ENOUGH_RUNS:
+                steadied = _steadied(errors[1, :used], counts.sum(axis=0))
+                errors[1, :used] = np.where(blocks > FEWEST_BLOCKS, steadied, errors[1, :used])
         errors[2, :used] = np.maximum(blocks - 1, 1)
         errors[:, :used][:, (counts > 0).sum(axis=0) < FEWEST_BLOCKS] = np.nan
     return errors
@@ -110,6 +113,16 @@ def _jackknife(refits: Doubles, counts: Doubles) -> Doubles:
     return np.sqrt((blocks - 1) / blocks * (deviations**2).sum(axis=0, where=present))
 
 
+def _steadied(errors: Doubles, counts: Doubles) -> Doubles:
+    """Errors of ``log b`` that are no smaller than halfway to what the other nodes suggest.
+
+    A small sample that missed the tails underrates both ``b`` and its error.
+    """
+    known = np.isfinite(errors)
+    usual = (errors**2 * counts**2).sum(where=known) / counts.sum(where=known) / counts
+    return np.sqrt(np.maximum(errors**2, (errors**2 + usual) / 2))
+
+
 def _refit_lines(result: "FieldResult", index: int, at: Doubles) -> tuple[Doubles, Doubles, Doubles]:
     """The mean increment and its variance without each block, and the blocks' counts, at the nodes."""
     steps, knots = result.window(index), result.positions(index)
@@ -140,7 +153,7 @@ def _refit_states(result: "FieldResult", index: int, at: Doubles) -> tuple[Doubl
 def _block_sums(record: Record, steps: slice, edges: Floats, rounded_to: Doubles | None) -> Doubles:
     """Sums by block and bin. Values are first replaced by their bin's ``rounded_to``, if that is given."""
     size, length = effective_size(record), steps.stop - steps.start
-    runs = int(np.clip(length // ceil(3 * size.steps - 2.5), 1, BLOCKS))
+    runs = int(np.clip(length // size.block_steps, 1, BLOCKS))
     wanted = 1 if runs >= ENOUGH_RUNS else min(ceil(BLOCKS / runs), int(size.over(1) // SAMPLES_PER_TILE))
     sums, extremes = lines.empty_sums(runs * max(1, wanted), edges)
     tiles = None

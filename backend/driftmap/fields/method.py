@@ -40,14 +40,14 @@ Window = Annotated[
 ]
 
 
-def states_field(most: int) -> Any:
+def states_field(most: int, meaning: str = "How many groups the values are sorted into.") -> Any:
     """The field ``K``."""
     return Field(
         None,
         ge=1,
         le=most,
         title="States (K)",
-        description="How many groups the values are sorted into. More states follow finer detail, "
+        description=f"{meaning} More states follow finer detail, "
         "from fewer increments each. Chosen from the data if omitted.",
     )
 
@@ -141,7 +141,6 @@ class WindowedMethod(Analysis):
         """The attributes that say what a result was estimated from."""
         states, window = self.sizes
         pooled = min(window, int(record.step.joined.sum()))
-        source = record.data.attrs
         return {
             "K": states,
             "window": window,
@@ -150,10 +149,16 @@ class WindowedMethod(Analysis):
             "time_unit": record.step.unit,
             "increments_per_window": round(record.increments_per_step * pooled),
             "effective_sample_size": max(1, round(effective_size(record).over(pooled))),
-            "variable": str(record.data.name or "x"),
-            "variable_units": source.get("units", ""),
-            "variable_long_name": source.get("long_name") or str(record.data.name or "x"),
-        } | ({"synthetic": "true"} if source.get("synthetic") == "true" else {})
+        } | self.describe_variable(record.data, "x")
+
+    @staticmethod
+    def describe_variable(data: xr.DataArray, unnamed: str) -> dict[str, str]:
+        name = str(data.name or unnamed)
+        return {
+            "variable": name,
+            "variable_units": data.attrs.get("units", ""),
+            "variable_long_name": data.attrs.get("long_name") or name,
+        } | ({"synthetic": "true"} if data.attrs.get("synthetic") == "true" else {})
 
 
 class FieldMethod(WindowedMethod):

@@ -26,7 +26,7 @@ CLEAR_GAIN = 5e-4  # in mean log-likelihood
 def longest_window(record: Record, wanted: float = WANTED_SAMPLES) -> int:
     """One step for independent noise; else enough for ``wanted`` samples, short of blurring the seasons."""
     size, step = effective_size(record), record.step
-    if size.cells < 2 and size.increments_per_step >= CELLS_FOR_ONE_STEP and wanted <= WANTED_SAMPLES:
+    if size.cells < 2 and size.increments_per_step >= CELLS_FOR_ONE_STEP and wanted == WANTED_SAMPLES:
         return 1
     season = SEASON[step.unit] / step.size if step.unit in SEASON else SEASON["day"]
     longest = max(season, WANTED_SAMPLES / size.increments_per_step)

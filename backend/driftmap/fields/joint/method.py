@@ -1,0 +1,214 @@
+"""The joint estimator's options and recipe."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from math import sqrt
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import xarray as xr
+from pydantic import Field
+
+from driftmap.core.analysis import Arrays, Inputs, Stage, variable
+from driftmap.core.errors import InputError
+from driftmap.core.grid import is_grid, same_grid
+from driftmap.fields.dependence import effective_size
+from driftmap.fields.joint import planes
+from driftmap.fields.joint.correlation import BINS, fit_correlation, period_of_step, tile_of_cell
+from driftmap.fields.lines import knot_levels
+from driftmap.fields.method import WindowedMethod, label, rate, states_field
+from driftmap.fields.record import Record
+from driftmap.fields.runs import Run, runs, sample_values, window_shards
+from driftmap.fields.states import Floats, pool_windows
+from driftmap.fields.table import fill_rows
+from driftmap.fields.window import longest_window, validated_window
+
+Pair = tuple[Record, Record]
+
+WANTED_SAMPLES = 10_000
+MOST_DEFAULT_STATES = 10
+INCREMENTS_PER_DEFAULT_STATE = 200
+RESIDUAL_SUMS = ("by_period", "by_state", "by_cell", "period_states", "tile_states")
+PARTNERS = {"latent": "sensible", "sensible": "latent"}
+
+
+class Joint(WindowedMethod):
+    """Two variables together, such as sensible and latent flux: how each drifts given both, how strong each
+    one's noise is, and how the two noises are correlated."""
+
+    title: ClassVar[str] = "Two variables together"
+    kind: ClassVar[str] = "joint"
+    increments_per_state: ClassVar[int] = 4
+
+    method: Literal["joint"] = "joint"
+    partner: str | None = Field(
+        None,
+        max_length=200,
+        title="Second variable",
+        description="The variable to pair with the first. If omitted, it is the other heat flux, "
+        "or the dataset's only other variable.",
+    )
+    K: int | None = states_field(24, "How many groups each variable's values are sorted into.")
+
+    def select(self, dataset: xr.Dataset, flux: str) -> Inputs:
+        first, others = variable(dataset, flux), [str(name) for name in dataset.data_vars if name != flux]
+        partner = self.partner or (others[0] if len(others) == 1 else PARTNERS.get(flux))
+        if not others:
+            raise InputError("This data has one variable, and a joint fit needs two on one grid.", "partner")
+        if partner == flux or (not self.partner and partner not in others):
+            raise InputError(f"Name a second variable in partner: one of {', '.join(others)}.", "partner")
+        return first, variable(dataset, str(partner), "partner")
+
+    def check(self, inputs: Inputs) -> None:
+        first, second = inputs
+        if first.dims != second.dims or (is_grid(first) and not same_grid(first, second)):
+            raise InputError("The two variables are on different grids. Put them on one first.", "partner")
+        if not first.indexes["time"].equals(second.indexes["time"]):
+            raise InputError("The two variables have different times. Select the same for both.", "partner")
+        super().check(inputs)
+        super().check(inputs[::-1])
+
+    def most_states(self, record: Record, window: int | None = None) -> int:
+        return int(sqrt(super().most_states(record, window)))
+
+    def states_that_fit(self, record: Record, window: int) -> int:
+        return max(1, int(sqrt(super().states_that_fit(record, 1) / 2)) - 1)
+
+    def choose_window(self, record: Record) -> int:
+        return longest_window(record, WANTED_SAMPLES)
+
+    def refine_window(self, record: Record, window: int) -> int:
+        shorter = validated_window(record, window, 6)
+        return shorter if self.most_states(record, shorter) >= (self.K or 1) else window
+
+    def choose_states(self, record: Record, window: int) -> int:
+        increments = min(record.increments_per_step * window, 8 * effective_size(record).over(window))
+        return min(MOST_DEFAULT_STATES, round(sqrt(increments / INCREMENTS_PER_DEFAULT_STATE)))
+
+    def stages(self, inputs: Inputs) -> Sequence[Stage]:
+        states, window = self.sizes
+        pair = self.record(inputs), self.record(inputs[::-1])
+        shards = window_shards(pair[0], window, 4 * states**2)
+        return [
+            Stage("Sampling the values", [None], partial(_survey, pair)),
+            Stage("Fitting both variables", shards, partial(self._fit, pair), partial(_combine, pair[0])),
+        ]
+
+    def _fit(self, pair: Pair, state: Arrays, shard: slice) -> Arrays:
+        record = pair[0]
+        periods, tiles = period_of_step(record.steps), tile_of_cell(record.data.shape[1:])
+        halves = np.where(record.step.joined, np.arange(record.steps) // state["memory"][0] % 2, -1)
+        sums = (
+            np.zeros((2, periods[-1] + 1, 6)),
+            np.zeros((2, BINS * BINS, 6)),
+            np.zeros((2, record.cells, 6), np.float32),
+            np.zeros((periods[-1] + 1, BINS * BINS), np.float32),
+            np.zeros((tiles[-1] + 1, BINS * BINS), np.float32),
+        )
+        all_knots, tables, start = [], [], shard.start
+        for run in runs(record, self.sizes[1], shard):
+            held = (
+                pair[0].holding(run.reach.start, run.reach.stop),
+                pair[1].holding(run.reach.start, run.reach.stop),
+            )
+            knots, table = self._fit_run(held, run)
+            for steps in record.blocks(start, start + len(table)):
+                x, y = (each.increments(steps)[0] for each in held)
+                rows = slice(steps.start - start, steps.stop - start)
+                fitted = planes.interpolate(x[:-1], y[:-1], knots[rows], table[rows, : planes.COUNT].copy())
+                planes.add_residuals(x, y, fitted, halves[steps], periods[steps], tiles, state["bins"], sums)
+            all_knots.append(knots)
+            tables.append(table)
+            start += len(table)
+        rows_of_table = {"knots": np.concatenate(all_knots), "table": np.concatenate(tables)}
+        return rows_of_table | dict(zip(RESIDUAL_SUMS, sums, strict=True))
+
+    def _fit_run(self, pair: Pair, run: Run) -> tuple[Floats, Floats]:
+        states, _ = self.sizes
+        edges = np.array([_quantiles(run.sample(record), states) for record in pair])
+        sums = np.zeros((run.group_count, states, states, planes.SUMS))
+        extremes = np.float32([[np.inf, -np.inf]] * 2)
+        for steps in pair[0].blocks(run.reach.start, run.reach.stop):
+            x, y = (record.increments(steps)[0] for record in pair)
+            planes.add_to_states(x, y, run.groups(steps), edges, sums, extremes)
+        knots = edges.copy()
+        for own, (lowest, highest) in zip(knots, extremes, strict=True):
+            last = np.isfinite(own).sum() - 1
+            own[0], own[last] = min(own[0], lowest), max(own[last], highest)
+        pooled = pool_windows(sums.reshape(len(sums), -1), run.first, run.stop).reshape(-1, *sums.shape[1:])
+        table = planes.fit_planes(pooled, edges, knots)[run.window_of_row]
+        return np.tile(knots, (len(table), 1, 1)), table
+
+    def finalize(self, inputs: Inputs, state: Arrays) -> xr.Dataset:
+        record, table, bins = self.record(inputs), state["table"], state["bins"]
+        if np.isnan(table[:, planes.COUNT]).all():
+            raise InputError("The two variables are never valid together. Choose another pair.", "partner")
+        of_period, of_state, of_place = fit_correlation(state, record.data.shape[1:])
+        of_time = np.append(of_period[period_of_step(record.steps)], np.nan)
+        attrs, mesh, dt = self.describe(record), ("time", "knot_x", "knot_y"), record.step.size
+        second = self.describe_variable(inputs[1], "y")
+        attrs |= {name.replace("variable", "partner"): value for name, value in second.items()}
+        variables: dict[str, Any] = {
+            "count": (
+                mesh,
+                np.nan_to_num(table[:, planes.COUNT]).astype(np.uint32),
+                label("Increments around the knot", "1"),
+            ),
+            "correlation_in_time": (
+                "time",
+                of_time.astype("f4"),
+                label("Noise correlation of the time", "1"),
+            ),
+            "correlation_by_state": (
+                ("bin_x", "bin_y"),
+                of_state.astype("f4"),
+                label("What the state adds", "1"),
+            ),
+            "correlation_by_place": (
+                record.data.dims[1:],
+                of_place.astype("f4"),
+                label("What the place adds", "1"),
+            ),
+        }
+        for n, (axis, role) in enumerate((("x", "variable"), ("y", "partner"))):
+            name, units = attrs[f"{role}_long_name"], attrs[f"{role}_units"]
+            drift, variance = table[:, planes.MEAN_X + n] / dt, table[:, planes.VARIANCE_X + n] / dt
+            variables |= {
+                f"knots_{axis}": (("time", f"knot_{axis}"), state["knots"][:, n], label(name, units)),
+                f"edges_{axis}": (f"edge_{axis}", bins[n], label(name, units)),
+                f"drift_{axis}": (mesh, drift, label(f"Drift of {name}", rate(units, record, 1))),
+                f"diffusion_{axis}": (
+                    mesh,
+                    np.sqrt(variance),
+                    label(f"Diffusion of {name}", rate(units, record, 0.5)),
+                ),
+            }
+        return xr.Dataset(variables, {name: record.data[name].variable for name in record.data.dims}, attrs)
+
+
+def _quantiles(sample: Floats, states: int) -> Floats:
+    """``states + 1`` edges that lean towards the tails. Tied ones merge, and NaN pads the end."""
+    valid = np.sort(sample[np.isfinite(sample)])
+    edges = np.unique(valid[(knot_levels(states) * (valid.size - 1)).astype(int)]) if valid.size else [0]
+    edges = np.resize(np.float32(edges), max(2, len(edges)))
+    return np.pad(edges, (0, states + 1 - edges.size), constant_values=np.nan)
+
+
+def _survey(pair: Pair, state: Arrays, _: None) -> Arrays:
+    """Bins for the whole record, and how many steps make a block of one of its halves."""
+    samples = (np.concatenate([sample_values(record, steps) for steps in record.probe]) for record in pair)
+    return {
+        "bins": np.array([_quantiles(sample, BINS) for sample in samples]),
+        "memory": np.array([effective_size(pair[0]).block_steps]),
+    }
+
+
+def _combine(record: Record, state: Arrays, parts: Iterable[Arrays]) -> Arrays:
+    totals: Arrays = {}
+
+    def rows() -> Iterator[Arrays]:
+        for part in parts:
+            totals.update({name: totals.get(name, np.float64(0)) + part[name] for name in RESIDUAL_SUMS})
+            yield {name: part[name] for name in ("knots", "table")}
+
+    return fill_rows(record.steps + 1, state, rows()) | totals

@@ -1,0 +1,166 @@
+"""The maps and the phase plane of a joint fit."""
+
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from driftmap.core import dates
+from driftmap.core.errors import InputError
+from driftmap.core.lazy import lazy_variable
+from driftmap.fields.joint.planes import interpolate
+from driftmap.fields.record import Record
+from driftmap.fields.result import cut_to_table
+from driftmap.fields.states import Floats, count_edges
+
+QUANTITIES = (
+    "noise_correlation",
+    "noise_direction",
+    "noise_covariance",
+    "drift_x",
+    "drift_y",
+    "diffusion_x",
+    "diffusion_y",
+)
+PLANE_POINTS = 17
+PLANE_FRAMES_VALUES = 2**20
+PLANE_PERCENTILES = (0.5, 99.5)
+
+
+class JointResult:
+    """The drift vector and diffusion matrix of two variables, ``x`` and ``y``.
+
+    The matrix is ``[[diffusion_x^2, c], [c, diffusion_y^2]]`` with ``c`` the ``noise_covariance``. It is built
+    from a correlation within [-1, 1], so it is always positive semidefinite.
+    """
+
+    def __init__(self, table: xr.Dataset, first: xr.DataArray, second: xr.DataArray) -> None:
+        self.table = table
+        self.first, self.second = cut_to_table(first, table), cut_to_table(second, table)
+
+    def __repr__(self) -> str:
+        attrs = self.table.attrs
+        return (
+            f"<JointResult of {attrs['variable']} (x) and {attrs['partner']} (y): K {attrs['K']}, "
+            f"window {attrs['window']}, step {attrs['step']}, {self.first.sizes['time']} times>"
+        )
+
+    def maps(self) -> xr.Dataset:
+        """Every quantity on the data's own dimensions. Lazy: select first, then take ``.values``."""
+
+        def read(name: str, start: int, stop: int) -> Floats:
+            rows = slice(start, stop)
+            x, y = (_flat(data, rows) for data in (self.first, self.second))
+            place = self._effects["correlation_by_place"].reshape(-1)
+            return self._evaluate(name, rows, x, y, place).reshape(-1, *self.first.shape[1:])
+
+        dims, shape = list(map(str, self.first.dims)), self.first.shape
+        variables = {
+            n: lazy_variable(dims, shape, partial(read, n), attrs=self._attrs(n)) for n in QUANTITIES
+        }
+        return xr.Dataset(variables, self.first.coords, dict(self.table.attrs))
+
+    def phase_plane(self, time: Any = None) -> xr.Dataset:
+        """Every quantity at one date over a regular mesh of the two values, for an average place.
+
+        ``share`` is the part of the window's values nearest to each point; where it is 0 there is no data.
+        """
+        index = 0 if time is None else dates.locate(self.first["time"], time)
+        x, y = self._window_values(index)
+        if not x.size:
+            raise InputError("That time has no estimate. Choose another.", "time")
+        axes = [_regular_axis(values) for values in (x, y)]
+        mesh = [np.float32(values).reshape(1, -1) for values in np.meshgrid(*axes)]
+        shape, rows = (PLANE_POINTS, PLANE_POINTS), slice(index, index + 1)
+        variables = {
+            name: (
+                ("y", "x"),
+                self._evaluate(name, rows, mesh[0], mesh[1], 0).reshape(shape),
+                self._attrs(name),
+            )
+            for name in QUANTITIES
+        }
+        ranges = [(axis[0] - (axis[1] - axis[0]) / 2, axis[-1] + (axis[1] - axis[0]) / 2) for axis in axes]
+        share = np.histogram2d(y, x, PLANE_POINTS, ranges[::-1])[0] / x.size
+        variables["share"] = (
+            ("y", "x"),
+            share.astype("f4"),
+            {"long_name": "Share of the values", "units": "1"},
+        )
+        coords = {a: (a, axis, self.table[f"knots_{a}"].attrs) for a, axis in zip("xy", axes, strict=True)}
+        return xr.Dataset(
+            variables, coords, dict(self.table.attrs, when=dates.label(self.first["time"], index))
+        )
+
+    def _window_values(self, index: int) -> tuple[Floats, Floats]:
+        """Pairs of values from all over one time's window."""
+        record = Record.of(self.first)
+        if index >= record.steps:
+            return np.empty(0, np.float32), np.empty(0, np.float32)
+        first, stop = (bound[index] for bound in record.windows(int(self.table.attrs["window"])))
+        rows = slice(first, stop, 1 + (stop - first) * record.cells // PLANE_FRAMES_VALUES)
+        x, y = (_flat(data, rows) for data in (self.first, self.second))
+        valid = np.isfinite(x + y)
+        return x[valid], y[valid]
+
+    def _evaluate(self, name: str, rows: slice, x: Floats, y: Floats, place: Floats | float) -> Floats:
+        if name.startswith("drift"):
+            return self._between_knots([name], rows, x, y, 1)[0]
+        if name.startswith("diffusion"):
+            return np.sqrt(self._between_knots([name], rows, x, y, 2)[0].clip(0))
+        variances = self._between_knots(["diffusion_x", "diffusion_y"], rows, x, y, 2).clip(0)
+        correlation = interpolate(x, y, *self._state_effect)[0]
+        correlation += self._effects["correlation_in_time"][rows, None] + place
+        correlation = np.where((variances > 0).all(axis=0), correlation.clip(-1, 1), np.float32(np.nan))
+        if name == "noise_correlation":
+            return correlation
+        covariance = np.nan_to_num(correlation) * np.sqrt(variances).prod(axis=0)
+        if name == "noise_covariance":
+            return covariance
+        return np.degrees(np.arctan2(2 * covariance, variances[0] - variances[1])) / 2
+
+    def _between_knots(self, names: list[str], rows: slice, x: Floats, y: Floats, power: int) -> Floats:
+        def stacked(names: list[str]) -> Floats:
+            return np.stack([self.table.variables[name][rows].values for name in names], axis=1, dtype="f4")
+
+        return interpolate(x, y, stacked(["knots_x", "knots_y"]), stacked(names) ** power)
+
+    @cached_property
+    def _effects(self) -> dict[str, Floats]:
+        return {name: self.table[name].values for name in ("correlation_in_time", "correlation_by_place")}
+
+    @cached_property
+    def _state_effect(self) -> tuple[Floats, Floats]:
+        """Knots at the bins' centres, and the effect there, as one row for ``interpolate``."""
+        edges = np.array([self.table[f"edges_{axis}"].values for axis in "xy"], np.float32)
+        centres = (edges[:, :-1] + edges[:, 1:]) / 2
+        for own, around in zip(centres, edges, strict=True):
+            last = count_edges(own) - 1
+            if last > 2:  # most of an outer bin's values lie near its inner edge
+                own[0] = max(own[0], 2 * around[1] - own[1])
+                own[last] = min(own[last], 2 * around[last] - own[last - 1])
+        return centres[None], np.array(self.table["correlation_by_state"].values, np.float32)[None, None]
+
+    def _attrs(self, name: str) -> dict[str, str]:
+        attrs = self.table.attrs
+        if name in self.table:
+            return dict(self.table[name].attrs)
+        if name == "noise_correlation":
+            return {"long_name": "Noise correlation", "units": "1"}
+        if name == "noise_direction":
+            words = f"Leading noise direction, from {attrs['variable']} towards {attrs['partner']}"
+            return {"long_name": words, "units": "degree"}
+        units = [attrs.get(f"{role}_units", "") for role in ("variable", "partner")]
+        product = " ".join([*(unit for unit in units if unit not in ("", "1")), f"{attrs['time_unit']}-1"])
+        return {"long_name": "Noise covariance", "units": product}
+
+
+def _flat(data: xr.DataArray, rows: slice) -> Floats:
+    values = np.ascontiguousarray(data.variable[rows].values, np.float32)
+    return values.reshape(len(values), -1)
+
+
+def _regular_axis(values: Floats) -> np.ndarray:
+    low, high = np.percentile(values, PLANE_PERCENTILES).astype(float)
+    return np.linspace(low, high if high > low else low + max(1, abs(low)), PLANE_POINTS)
