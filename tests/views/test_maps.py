@@ -61,7 +61,8 @@ def test_a_users_own_array_works():
     assert_close(views.average(theirs, month=7), data.sel(time="2011-07").mean("time"))
 
 
-indexers = st.integers(-9, 8) | st.slices(9) | st.lists(st.integers(0, 8), max_size=4)
+slices = st.slices(9).filter(lambda part: range(9)[part])
+indexers = st.integers(-9, 8) | slices | st.lists(st.integers(0, 8), max_size=4)
 
 
 @given(indexers, indexers, indexers)

@@ -53,6 +53,7 @@ def is_synthetic(data: xr.Dataset | xr.DataArray) -> bool:
 
 def netcdf_bytes(dataset: xr.Dataset, title: str = "Driftmap result") -> bytes:
     """A dataset that fits in memory as a CF NetCDF-4 file."""
+    dataset = dataset.transpose(..., "time", *AXES, missing_dims="ignore")
     if "time" in dataset.variables and not has_dates(dataset["time"]):
         dataset = dataset.rename(time="t")  # CF checkers take the name "time" to mean dates
     described = as_cf(dataset, title).load()
