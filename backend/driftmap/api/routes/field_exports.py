@@ -10,11 +10,11 @@ from fastapi.responses import StreamingResponse
 
 from driftmap.api.encoders import CSV, NETCDF, attachment
 from driftmap.api.field_selection import FieldJob, provenance, result_of, title
-from driftmap.api.netcdf_stream import stream_netcdf
 from driftmap.api.schemas.view_queries import Subset
 from driftmap.core import dates
 from driftmap.core.errors import LimitError
 from driftmap.core.lazy import blocks
+from driftmap.core.netcdf_stream import stream_netcdf
 from driftmap.core.spreadsheet import to_csv
 from driftmap.core.step import has_dates
 from driftmap.fields import views

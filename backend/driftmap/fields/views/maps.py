@@ -17,7 +17,7 @@ from driftmap.fields.views.streaming import Blocks, add_regression, add_valid, i
 from driftmap.readers import as_analysis_ready
 
 YEARS_FOR_A_SEASONAL_CYCLE = 1.9  # two whole years, less the last step
-ROBUST_PERCENTILES = (2, 98)
+ROBUST_PERCENTILES = (0.5, 99.5)  # the Gulf Stream is 4% of the North Atlantic, and must not saturate
 VALUES_FOR_LIMITS = 20_000  # from each map
 
 
@@ -62,7 +62,7 @@ def average(
     """
     field = as_analysis_ready(field)
     require_grid(field)
-    chosen, when = _choose_times(field["time"], day_of_year, month, season)
+    chosen, when = choose_times(field["time"], day_of_year, month, season)
     cells = field[0].size
 
     def add(shard: Blocks) -> NDArray[np.float64]:
@@ -126,7 +126,7 @@ def zonal_mean(map: xr.DataArray) -> xr.DataArray:
 
 
 def colour_limits(maps: Iterable[xr.DataArray], centred: bool = False) -> tuple[float, float]:
-    """Limits that leave out the extreme 2% on each side of some maps, symmetric about zero if ``centred``."""
+    """Limits that leave out the extreme 0.5% on each side of some maps, symmetric about zero if ``centred``."""
     valid = (values[np.isfinite(values)] for values in (map.values for map in maps))
     sample = np.concatenate([[], *(values[:: 1 + values.size // VALUES_FOR_LIMITS] for values in valid)])
     low, high = np.percentile(sample, ROBUST_PERCENTILES) if sample.size else (0, 0)
@@ -138,9 +138,10 @@ def colour_limits(maps: Iterable[xr.DataArray], centred: bool = False) -> tuple[
     return float(low), float(high if high > low else low + (abs(low) or 1))
 
 
-def _choose_times(
+def choose_times(
     time: xr.DataArray, day_of_year: str | None, month: int | None, season: str | None
 ) -> tuple[NDArray[np.bool_], str]:
+    """Which steps an average takes, and those steps in words."""
     if sum(choice is not None for choice in (day_of_year, month, season)) > 1:
         raise InputError("Give only one of day_of_year, month and season.", "day_of_year")
     if day_of_year is not None:
