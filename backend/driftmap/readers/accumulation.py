@@ -1,19 +1,19 @@
-"""Heat fluxes as upward rates. An accumulation's period is seldom in its file, so it is worked out."""
+"""The period that an accumulated flux covers. It is seldom in the file, so it is worked out."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from driftmap.core.errors import InputError
-from driftmap.readers.assumptions import Notes
 from driftmap.readers.field import Field, Frames, Piece
-from driftmap.readers.fluxes import ATTRS, direction, flux_units, is_from_ecmwf
+from driftmap.readers.fluxes import is_from_ecmwf
+from driftmap.readers.geography import land_mask
 from driftmap.readers.merge import merged
 from driftmap.readers.options import SECONDS, SINCE_MIDNIGHT, OpenOptions, parse_duration
-from driftmap.readers.timeline import DAY, HOUR, SECOND
+from driftmap.readers.timeline import DAY, HOUR
 
 # No region's mean flux comes near this for days on end, and a day taken for an hour usually passes it.
 IMPLAUSIBLE_FLUX = 900.0
@@ -33,53 +33,7 @@ class Period:
         return f"{self.seconds / 3600:.0f}h" if self.seconds % 3600 == 0 else f"{self.seconds:.0f}s"
 
 
-def as_upward_rates(
-    fluxes: Mapping[str, Sequence[Piece]], options: OpenOptions, first: float, last: float, notes: Notes
-) -> dict[str, Field]:
-    """Each flux in W m-2, positive upward, from one tick to another."""
-
-    def is_accumulated(piece: Piece) -> bool:
-        return flux_units(piece) == "J" or (flux_units(piece) is None and options.accumulation is not None)
-
-    record = _Record([[piece for piece in pieces if is_accumulated(piece)] for pieces in fluxes.values()])
-    fields = {}
-    for flux, pieces in fluxes.items():
-        parts, sums = [], []
-        for piece in pieces:
-            way, why = direction(piece, options)
-            sign = 1 if way == "up" else -1
-            period = _period(piece, record, options) if is_accumulated(piece) else None
-            _note(flux, piece, way, why, period, notes)
-            if period and period.seconds is None:
-                sums.append(piece.decoded(sign))
-            else:
-                parts.append(piece.decoded(sign / (period.seconds or 1) if period else sign))
-        if sums:
-            parts.append(_differenced(merged(sums, first - DAY, last)))
-        synthetic = {"synthetic": "true"} if pieces[0].attrs.get("synthetic") == "true" else {}
-        fields[flux] = replace(merged(parts, first, last), name=flux, attrs=ATTRS[flux] | synthetic)
-    return fields
-
-
-def _note(flux: str, piece: Piece, way: str, why: str, period: Period | None, notes: Notes) -> None:
-    sign = "" if way == "up" else "-"
-    if period is None:
-        done = "unchanged" if way == "up" else "multiplied by -1"
-        notes.add(f"{flux} is {piece.name}, in W m-2, {way}ward ({why}): {done}.", "positive", way)
-        if piece.origin.get("periods_differ") and not piece.origin.get("class"):
-            notes.add(f"The values of {piece.name} are means over periods of different lengths, as stored.")
-        return
-    if period.seconds is None:
-        done = f"since 00 UTC, {way}ward: differenced within each day and divided by {sign and 'minus '}the seconds between"
-    else:
-        done = f"over {period.seconds / 3600:g} h, {way}ward: divided by {sign}{period.seconds:.0f}"
-    notes.add(f"{flux} is {piece.name}, in J m-2 {done} ({period.evidence}).", "accumulation", period.option)
-    notes.add(
-        f"The file's fluxes are positive {way}ward ({why}). The result is positive upward.", "positive", way
-    )
-
-
-class _Record:
+class Record:
     """What the times and values of all the accumulated pieces show, where no one file can."""
 
     def __init__(self, fluxes: Sequence[Sequence[Piece]]) -> None:
@@ -96,12 +50,20 @@ class _Record:
         return bool(time.calendar and not time.spacing < 27 * DAY and time.since_month_start().max() < DAY)
 
     @cached_property
-    def magnitude(self) -> float:
-        """The mean size of the larger flux, in J m-2."""
-        sizes = [np.abs(field.head()) for field in self.fields]
-        return max(
-            float(np.nansum(size, dtype=np.float64) / max(1, np.isfinite(size).sum())) for size in sizes
-        )
+    def is_too_large_for_hours(self) -> bool:
+        return any(_mean_size(field.head()) > IMPLAUSIBLE_FLUX * 3600 for field in self.fields)
+
+    @cached_property
+    def grows_all_day(self) -> bool:
+        """Whether the values rise from each hour to the next until midnight, on three or more hours a day."""
+        field = self.fields[0]
+        if not field.time.calendar:
+            return False
+        frames = field.head()
+        hour = (field.time.ticks[: len(frames)] - 1) % DAY
+        sizes = np.array([_mean_size(frames[hour == each]) for each in np.unique(hour)])
+        is_repeated = 3 <= sizes.size <= len(frames) / 2
+        return bool(is_repeated and (np.diff(sizes) > 0).all() and sizes[-1] > 0.75 * sizes.size * sizes[0])
 
     @cached_property
     def restarts_daily(self) -> bool | None:
@@ -119,7 +81,11 @@ class _Record:
         return bool(fall > 3 * last_hour and first_hour < 0.4 * whole_day) if whole_day else None
 
 
-def _period(piece: Piece, record: _Record, options: OpenOptions) -> Period:
+def _mean_size(frames: Frames) -> float:
+    return float(np.nansum(np.abs(frames), dtype=np.float64) / max(1, np.isfinite(frames).sum()))
+
+
+def period_of(piece: Piece, record: Record, options: OpenOptions) -> Period:
     if options.accumulation:
         size, unit = parse_duration(options.accumulation) or (0, "")
         if not unit and not (piece.time and piece.time.calendar):
@@ -130,74 +96,58 @@ def _period(piece: Piece, record: _Record, options: OpenOptions) -> Period:
         period = Period(piece.origin["seconds"], "as the file states")
     if period is None:
         raise InputError(
-            f"{piece.name} in {piece.source} is in J m-2, and the file does not show how long a time each value "
-            f"covers. Set accumulation to that period, such as 1h, 3h or 24h, or to {SINCE_MIDNIGHT}.",
+            f"{piece.name} in {piece.source} is in J m-2, and the file does not show the period that "
+            f"each value covers. Set accumulation to it, such as 1h, 3h or 24h, or to {SINCE_MIDNIGHT}.",
             "accumulation",
         )
     return period
 
 
-def _ecmwf_period(piece: Piece, record: _Record) -> Period | None:
-    stream, product = piece.origin.get("stream"), piece.origin.get("class")
-    step_type = piece.attrs.get("GRIB_stepType")
-    spacing = piece.grid.spacing if piece.grid else np.nan
-    if product not in (None, "ea", "l5", "e5"):
-        return None  # forecasts and ERA-Interim accumulate from the start of each run
+def _ecmwf_period(piece: Piece, record: Record) -> Period | None:
+    """The period by what the file says of its product, else by its times and values."""
+    stream, product, members = (piece.origin.get(key) for key in ("stream", "class", "members"))
+    step_type, history = piece.attrs.get("GRIB_stepType"), piece.origin.get("history", "")
+    if (
+        product not in (None, "ea", "l5")
+        or (members or 1) > 10
+        or re.search(r"\b(day|mon|run)sum\b", history)
+    ):
+        return None  # forecasts and ERA-Interim accumulate from the start of each run; CDO sums any times
     if stream in ("moda", "edmo") or (step_type == "avgad" and stream not in ("mnth", "edmm")):
         return Period(86_400, "ERA5 monthly means")
     is_ensemble = stream in ("enda", "edmm") or piece.attrs.get("GRIB_dataType") in ("em", "es")
-    is_ensemble |= piece.origin.get("members", 1) > 1 or piece.attrs.get("GRIB_totalNumber") == 10
-    if piece.origin.get("members", 1) > 10:
-        return None
-    hour = Period(10_800, "the ERA5 ensemble") if is_ensemble else Period(3600, "ERA5")
-    history = piece.origin.get("history", "")
-    if statistic := re.search(
-        r"daily_(?:reduce\(.*how=\W?)?(mean|sum|max|min)", history + piece.source.replace("-", "_")
-    ):
-        if statistic[1] != "sum":
-            return replace(hour, evidence=f"ERA5 daily {statistic[1]}")
-        # A sum of every third or sixth hour covers less than a day, and only the request said which it is.
-        return None if re.search(r"\b[36][-_ ]?h", history) else Period(86_400, "ERA5 daily sums of 24 hours")
-    if re.search(r"\b(day|mon|year|tim|run)sum\b", history):
-        return None
+    is_ensemble |= (members or 1) > 1 or piece.attrs.get("GRIB_totalNumber") == 10
+    single = Period(10_800, "the ERA5 ensemble") if is_ensemble else Period(3600, "ERA5")
+    if statistic := re.search(r"daily[-_](?:reduce\(.*how=\W?)?(mean|sum|max|min)", history + piece.source):
+        # Only the request says whether a sum is of every hour.
+        whole_day = Period(86_400, "ERA5 daily sums, taken to be of every hour")
+        return whole_day if statistic[1] == "sum" else replace(single, evidence=f"ERA5 daily {statistic[1]}")
     if stream is None and record.on_first_days:
         is_monthly = record.fields[0].time.spacing < 32 * DAY
-        if (is_monthly and step_type != "accum") or record.magnitude > IMPLAUSIBLE_FLUX * 3600:
+        if (is_monthly and step_type != "accum") or record.is_too_large_for_hours:
             return Period(86_400, "ERA5 monthly means, as the times are the first of each month")
         if is_monthly:
             return None
     if product == "l5":
         return Period(None, "ERA5-Land")
-    if product is None and not is_ensemble:
-        if record.restarts_daily:
-            return Period(None, "ERA5-Land, as the values start again each day")
-        if record.restarts_daily is None and abs(spacing - 0.1) < 1e-3:
-            return Period(None, "ERA5-Land, as the grid is 0.1 degrees")
-        is_interim = (
-            stream is None and abs(spacing - 0.75) < 1e-3 and not record.fields[0].time.spacing < 3 * HOUR
-        )
-        if is_interim or (stream is None and record.magnitude > IMPLAUSIBLE_FLUX * 3600):
-            return None
-    return hour if stream or is_ensemble else Period(3600, "taken to be the hourly ERA5 reanalysis")
+    return single if product or is_ensemble else _period_by_values(record, stream)
 
 
-def _differenced(sums: Field) -> Field:
-    """Rates from sums since the last midnight. The sum stamped at midnight is the whole day before."""
-    ticks = sums.time.ticks
-    if not ticks.size:
-        return sums
-    midnight = (ticks - 1) // DAY * DAY
-    continues = np.concatenate([[False], midnight[1:] == midnight[:-1]])
-    elapsed = ticks - np.where(continues, np.roll(ticks, 1), midnight)
-    lengths, counts = np.unique(elapsed, return_counts=True)
-    # After a gap, or at the first midnight, the difference is a mean over a longer time than the others.
-    per_second = np.where(elapsed == lengths[counts.argmax()], SECOND / elapsed, np.nan).astype(np.float32)
-
-    def read(start: int, stop: int) -> Frames:
-        lead = int(continues[start])
-        frames = sums.read(start - lead, stop)
-        later = 1 + np.flatnonzero(continues[start - lead + 1 : stop])
-        frames[later] -= frames[later - 1]
-        return frames[lead:] * per_second[start:stop, None, None]
-
-    return replace(sums, read=read, resolution=2 * sums.resolution * SECOND / lengths[counts.argmax()])
+def _period_by_values(record: Record, stream: str | None) -> Period | None:
+    """NetCDF from ERA5, ERA5-Land and ERA-Interim has the same attributes."""
+    field = record.fields[0]
+    spacing = field.grid.spacing if field.grid else np.nan
+    if record.restarts_daily or (record.restarts_daily is None and not stream and record.grows_all_day):
+        return Period(None, "ERA5-Land, as the values start again each day")
+    if record.restarts_daily is None and field.grid and abs(spacing - 0.1) < 1e-3:
+        # ERA5 can be ordered on this grid too, but then it has values at sea.
+        sea = ~land_mask(field.grid.lat, field.grid.lon)
+        has_sea = sea.any() and np.isfinite(field.head(1)[0][sea]).all()
+        is_land = record.is_too_large_for_hours or not has_sea
+        return Period(None, "ERA5-Land, as the grid is 0.1 degrees") if is_land else None
+    if stream:
+        return Period(3600, "ERA5")
+    may_be_interim = abs(spacing - 0.75) < 1e-3 and not field.time.spacing < 3 * HOUR
+    return (
+        None if may_be_interim or record.is_too_large_for_hours else Period(3600, "taken to be hourly ERA5")
+    )

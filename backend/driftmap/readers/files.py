@@ -3,10 +3,11 @@
 import glob
 import hashlib
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
@@ -92,6 +93,7 @@ def find_sources(paths: Paths, workspace: Workspace, notes: Notes) -> list[Sourc
 
     given = _given(paths)
     sources = [source for path in given for file in _walk(path) for source in expand(file, file.name, 0)]
+    sources = list(_distinctly_named(sources))
     if not sources:
         raise InputError(f"There are no data files in {listed(path.name for path in given)}.", "files")
     others = [source for source in sources if source.kind == "table"]
@@ -105,6 +107,15 @@ def find_sources(paths: Paths, workspace: Workspace, notes: Notes) -> list[Sourc
     if others:
         notes.add(f"Not read, as they are not grids: {listed(source.name for source in others)}.")
     return [source for source in sources if source.kind != "table"]
+
+
+def _distinctly_named(sources: list[Source]) -> Iterator[Source]:
+    """Downloads often share a name, and a message must tell them apart."""
+    copies, seen = Counter(source.name for source in sources), Counter[str]()
+    for source in sources:
+        seen[source.name] += 1
+        name = f"{source.name} (number {seen[source.name]} of that name)"
+        yield replace(source, name=name) if copies[source.name] > 1 else source
 
 
 def _given(paths: Paths) -> list[Path]:

@@ -124,7 +124,7 @@ def _candidates(pieces: Sequence[Piece], flux: str, options: OpenOptions, notes:
                     "positive, so it is kept as stored. Choose the sign to have it treated as a heat flux.",
                     "positive",
                 )
-        # A record may change its name, as ERA5's mean rates did; another name at the same times is another thing.
+        # A record may change its name, as ERA5's mean rates did. At the same times it is another variable.
         elif not chosen or not np.isin(_ticks(group), _ticks(chosen)).any():
             chosen += group
         else:

@@ -19,6 +19,9 @@ def land_to_hide(sample: Field, pieces: Sequence[Piece], mask: str, notes: Notes
     """The land cells of a field's grid, or None if hiding them would leave nothing."""
     if sample.grid is None:
         return None
+    if mask == "none":
+        notes.add("Land is not hidden.", "mask", mask)
+        return None
     land, by = _land(sample.grid, pieces)
     valid = np.isfinite(sample.head(2)).any(axis=0)
     # ERA5-Land has values in a fringe of coastal cells that any other mask calls sea.

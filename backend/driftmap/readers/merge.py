@@ -25,8 +25,9 @@ def merged(
     for part in parts:
         if not same_grid(lead.grid, part.grid):
             raise InputError(
-                f"{lead.name} is on different grids in {lead.source} ({lead.grid or 'none'}) and {part.source} "
-                f"({part.grid or 'none'}). Choose a region that both cover at one resolution, or open them apart.",
+                f"{lead.name} is on different grids in {lead.source} ({lead.grid or 'none'}) and "
+                f"{part.source} ({part.grid or 'none'}). Choose a region that both cover at one resolution, "
+                "or open them separately.",
                 "region",
             )
     ticks = np.concatenate([part.time.ticks for part in parts])

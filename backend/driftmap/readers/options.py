@@ -95,7 +95,7 @@ class _GridOptions(Parameters):
     positive: Literal["up", "down"] | None = Field(
         None,
         title="Sign of the fluxes in the file",
-        description="The direction in which the file's heat fluxes are positive. The result is always upward.",
+        description="The direction in which the file's heat fluxes are positive. The result is upward.",
     )
     accumulation: Text | None = Field(
         None,

@@ -74,8 +74,8 @@ def _axes(data: xr.DataArray) -> dict[Any, str]:
         found = {dim: axis for dim, axis in found.items() if axis == "time"}
     if others or sorted(found.values()) not in (["time"], ["lat", "lon", "time"]):
         raise InputError(
-            f"The array is on ({', '.join(map(str, data.dims))}). It must be on time, latitude and longitude, or "
-            "on time alone: rename its dimensions, or select one position along the others.",
+            f"The array is on ({', '.join(map(str, data.dims))}). It must be on time, latitude and "
+            "longitude, or on time alone: rename its dimensions, or select along the others.",
             "data",
         )
     if any(c.ndim == 2 and axis_of(str(name), c.attrs) == "lat" for name, c in data.coords.items()):

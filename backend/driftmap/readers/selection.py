@@ -90,7 +90,7 @@ def in_region(pieces: Sequence[Piece], region: str) -> list[Piece]:
 def wanted_names(
     asked: Sequence[str], known: Sequence[str], aliases: Mapping[str, str], unusable: Mapping[str, str]
 ) -> list[str]:
-    """The variables that were asked for, by their own names, a flux's name in its file, or in another case."""
+    """The variables asked for: by their own names, a flux's name in its file, or in another case."""
     spellings = {name.lower(): name for name in known} | dict(aliases) | {name: name for name in known}
     for name in asked:
         if name not in spellings and name.lower() not in spellings:
@@ -141,10 +141,9 @@ def on_one_axis(fields: list[Field], fluxes: Iterable[str], asked: bool, notes: 
         # ERA5 stamps monthly means of accumulations at 06:00, and those of other variables at 00:00.
         is_monthly = 27 * DAY < lead.time.spacing < 32 * DAY
         if is_monthly or lead.time.spacing == DAY:
+            unit = "month" if is_monthly else "day"
             kept = [_stamped_at_start(field, is_monthly) for field in kept]
-            notes.add(
-                f"The variables' stamps differ, so all are put at the start of the {'month' if is_monthly else 'day'}."
-            )
+            notes.add(f"The variables' stamps differ, so all are put at the start of the {unit}.")
         else:
             kept = [field for field in kept if has_same_times(field) or not interleaves(field)]
     names = [field.name for field in kept]

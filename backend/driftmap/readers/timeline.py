@@ -20,7 +20,8 @@ GREGORIAN = "proleptic_gregorian"
 EPOCH = "microseconds since 1970-01-01"
 _NANOSECOND_RANGE = 9.2e15
 _DATE = re.compile(
-    r"(\d{1,4})(?:[-/](\d\d?)(?:[-/](\d\d?)(?:[T ](\d\d?)(?::(\d\d)(?::(\d\d)(?:\.\d*)?)?)?(?:Z|\+00:00)?)?)?)?"
+    r"(\d{1,4})(?:[-/](\d\d?)(?:[-/](\d\d?)"
+    r"(?:[T ](\d\d?)(?::(\d\d)(?::(\d\d)(?:\.\d*)?)?)?(?:Z|\+00:00)?)?)?)?"
 )
 
 

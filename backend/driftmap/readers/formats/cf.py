@@ -134,10 +134,11 @@ class _File:
         time, along = self.timeline(name), self.variables[name].dims
         ticks = time.ticks.reshape(self.variables[name].shape)
         lead = step and ticks_per(str(self.variables[step].attrs.get("units", "")))
-        if step and lead and name != "valid_time" and time.calendar and self.variables[step].dims != along:
-            if self.variables[step].dims or self.variables[name].attrs.get("standard_name", "time") != "time":
-                ticks = np.add.outer(ticks, np.round(self.values(step) * float(lead)).astype(np.int64))
-                along += self.variables[step].dims
+        step_dims = self.variables[step].dims if step else ()
+        is_start = step_dims or self.variables[name].attrs.get("standard_name") == "forecast_reference_time"
+        if step and lead and is_start and name != "valid_time" and time.calendar and step_dims != along:
+            ticks = np.add.outer(ticks, np.round(self.values(step) * float(lead)).astype(np.int64))
+            along += step_dims
         if len(along) < 2:
             return next(iter(along), None), [({}, time.at(np.atleast_1d(ticks)))]
         return along[0], [({along[1]: index}, time.at(ticks[:, index])) for index in range(ticks.shape[1])]

@@ -1,9 +1,10 @@
 """NetCDF 3 and 4, checked for truncation and for references to other files before the library opens them."""
 
+import weakref
 from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,11 @@ import netCDF4
 import numpy as np
 from numpy.typing import NDArray
 
-from driftmap.core.errors import InputError
 from driftmap.core.netcdf import NETCDF_LOCK
 from driftmap.readers.field import Contents
 from driftmap.readers.files import Source
 from driftmap.readers.formats.cf import pieces_of
+from driftmap.readers.formats.hdf5 import DeflatedArray, require_self_contained
 from driftmap.readers.formats.stored import Key, Stored
 from driftmap.readers.workspace import Workspace
 
@@ -31,9 +32,10 @@ class NetcdfReader:
         self.workspace = workspace
         self._files: OrderedDict[Path, netCDF4.Dataset] = OrderedDict()
         workspace.resources.callback(_close_oldest, self._files, 0)
+        weakref.finalize(self, _close_oldest, self._files, 0)  # for files opened again after a close
 
     def __call__(self, source: Source) -> Contents:
-        (_require_whole if source.kind == "netcdf3" else _require_self_contained)(source)
+        (_require_whole if source.kind == "netcdf3" else require_self_contained)(source)
         with self._open(source.path) as file:
             variables = {
                 name: Stored(
@@ -42,7 +44,7 @@ class NetcdfReader:
                     variable.dtype if isinstance(variable.datatype, np.dtype) else np.dtype(object),
                     variable.__dict__,
                     tuple(chunks) if isinstance(chunks := variable.chunking(), list) else None,
-                    partial(self._read, source.path, name),
+                    self._reader(source, name, variable.shape),
                 )
                 for name, variable in file.variables.items()
             }
@@ -69,39 +71,22 @@ class NetcdfReader:
             _close_oldest(self._files, OPEN_FILES)
             yield self._files[path]
 
-    def _read(self, path: Path, name: str, key: Key) -> NDArray[Any]:
-        with self._open(path) as file:
-            return file.variables[name][key or ...]
+    def _reader(self, source: Source, name: str, shape: tuple[int, ...]) -> Callable[[Key], NDArray[Any]]:
+        deflated = cache(partial(DeflatedArray.of, source.path, name, shape))
+
+        def read(key: Key) -> NDArray[Any]:
+            if source.kind == "hdf5" and len(shape) > 2 and (array := deflated()):
+                return array.read(key)
+            with self._open(source.path) as file:
+                return file.variables[name][key or ...]
+
+        return read
 
 
 def _close_oldest(files: OrderedDict[Path, netCDF4.Dataset], keep: int) -> None:
     with NETCDF_LOCK:
         while len(files) > keep:
             files.popitem(last=False)[1].close()
-
-
-def _require_self_contained(source: Source) -> None:
-    """HDF5 can take a variable from another file in three ways, and the NetCDF library follows them all."""
-    import h5py
-
-    def reaches_out(name: bytes, link: Any) -> bytes | None:
-        if link.type != h5py.h5l.TYPE_HARD:
-            return name
-        item = h5py.h5o.open(file.id, name)
-        if isinstance(item, h5py.h5d.DatasetID):
-            storage = item.get_create_plist()
-            if storage.get_external_count() or storage.get_layout() == h5py.h5d.VIRTUAL:
-                return name
-        return None
-
-    with NETCDF_LOCK, h5py.File(source.path, "r") as file:
-        name = file.id.links.visit(reaches_out, info=True)
-    if name:
-        raise InputError(
-            f"{name.decode(errors='replace')} in {source.name} is a link or refers to another file, which is "
-            "never followed. Write the values into the file itself.",
-            "files",
-        )
 
 
 def _require_whole(source: Source) -> None:
