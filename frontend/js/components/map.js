@@ -159,7 +159,7 @@ export class FieldMap extends FigureElement {
     const foot = html`<div class="map-foot">
       <div class="map-key"><span>Land</span><span class="missing">No value</span></div>
       <div class="figure-tools">
-        ${zoomButton("Zoom in", "＋", 0.5)}${zoomButton("Zoom out", "−", 2)}${zoomButton("Whole map", "Whole map", Infinity)}
+        ${zoomButton("Zoom in", "+", 0.5)}${zoomButton("Zoom out", "−", 2)}${zoomButton("Whole map", "Whole map", Infinity)}
       </div>
     </div>`;
     const full = !this.#options.compact;

@@ -47,7 +47,7 @@ function parse(text, forms, root) {
 /** @param {Schema} property @param {Schema[]} forms @param {{ required: boolean, several: boolean }} use */
 function control(property, forms, { required, several }) {
   const preset = property.default == null ? "" : [property.default].flat().join(", ");
-  const blank = preset || (required ? "" : "Automatic");
+  const blank = preset || (required ? "" : "Optional");
   if (forms.every((form) => form.enum || "const" in form || form.type === "boolean")) {
     const choices = forms.flatMap((form) => form.enum ?? ("const" in form ? [form.const] : [true, false]));
     /** @param {unknown} value */
@@ -56,7 +56,7 @@ function control(property, forms, { required, several }) {
       choices.map((value) => [String(value), label(value)]),
       preset,
     );
-    return element`<select>${!preset && !required && html`<option value="">${blank}</option>`}${options}</select>`;
+    return element`<select>${!preset && !required && html`<option value="">Default</option>`}${options}</select>`;
   }
   const [form] = forms;
   if (forms.length === 1 && isNumeric(form) && !several) {

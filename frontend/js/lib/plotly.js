@@ -73,7 +73,7 @@ export const COLOUR_BAR = {
 const TEMPLATE = {
   data: { scatter: [{ line: { width: 1.6 } }], heatmap: [{ colorbar: COLOUR_BAR }] },
   layout: {
-    font: { family: "system-ui, Helvetica, Arial, sans-serif", size: 12, color: "var(--ink)" },
+    font: { family: "Helvetica, Arial, sans-serif", size: 12, color: "var(--ink)" },
     paper_bgcolor: "rgba(0,0,0,0)",
     plot_bgcolor: "rgba(0,0,0,0)",
     colorway: Array.from({ length: 8 }, (_, index) => seriesColour(index)),

@@ -18,7 +18,7 @@ import { pointSeries, seriesExport, seriesQuery } from "./maps/point-series.js";
 import { stippling } from "./maps/stippling.js";
 
 // What the page needs above and below the map, so that all of it is in sight.
-const SURROUNDINGS_PX = 400;
+const SURROUNDINGS_PX = 370;
 
 /** The cell with a value that is nearest the middle. @param {{ lat: number[], lon: number[], values: Float32Array }} frame */
 function centralCell({ lat, lon, values }) {

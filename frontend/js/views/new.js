@@ -32,7 +32,7 @@ function describe({ id, sizes, step, start, end, is_grid, synthetic }) {
   const subDaily = /hour|minute|second/.test(step ?? "") && is_grid;
   return html`<p class="muted">
       ${synthetic && syntheticBadge()} ${shape}, ${count(sizes.time, "time")} from ${start} to
-      ${end}${step && `, every ${step}`}.
+      ${end}${step && `, in steps of ${step}`}.
     </p>
     ${
       subDaily &&
@@ -165,13 +165,21 @@ export default async function show(page) {
       </div>
       ${summary}
     </section>
-    <section class="card method-choice" aria-label="Method">${list}${details}</section>
-    <section class="card fields" aria-label="Labels">
-      ${field("Name", name, "Made from the data and the method if left empty.")}
-      ${field("Tags", tags, "To find it again. Separate them with commas.")}
-      ${field("Note", note, "For your team, or yourself.")}
+    <section class="card method-choice" aria-label="Method">
+      ${list}
+      <div class="stack">
+        ${details}
+        <details>
+          <summary>Name, tags and note</summary>
+          <div class="fields">
+        ${field("Name", name, "Made from the data and the method if left empty.")}
+            ${field("Tags", tags, "To find it again. Separate them with commas.")}
+            ${field("Note", note, "For your team, or yourself.")}
+          </div>
+        </details>
+        <div class="row run-row"><button class="primary">Run</button>${compare}</div>
+      </div>
     </section>
-    <div class="row run-row"><button class="primary">Run</button>${compare}</div>
   </form>`;
   page.root.append(form);
 }

@@ -10,7 +10,7 @@ import { wrapped } from "./geometry.js";
  * @typedef {{ point?: import("./geometry.js").Point | null, box?: Box | null }} Marks
  */
 
-export const MARGIN = { left: 52, right: 78, top: 8, bottom: 26 };
+export const MARGIN = { left: 52, right: 84, top: 8, bottom: 26 };
 const TICK_STEPS = [0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 15, 20, 30, 60, 90];
 
 /** @param {number} from @param {number} to @param {number} most @param {(degrees: number) => string} label */
@@ -65,7 +65,7 @@ export function mapAxes({ frame, view, marks, rect, size, suffix = "" }) {
   const up = [1 - (rect.top + rect.height) / size.height, 1 - rect.top / size.height];
   const colorbar = {
     ...COLOUR_BAR,
-    title: { ...COLOUR_BAR.title, text: units(frame.units) },
+
     x: across[1],
     xpad: 10,
     y: (up[0] + up[1]) / 2,
@@ -94,6 +94,21 @@ export function mapAxes({ frame, view, marks, rect, size, suffix = "" }) {
       ...size,
       margin: { l: 0, r: 0, t: 0, b: 0, autoexpand: false },
       showlegend: false,
+      // Plotly's own title for the bar runs into its tick labels.
+      annotations: [
+        {
+          text: units(frame.units),
+          textangle: -90,
+          showarrow: false,
+          xref: "paper",
+          yref: "paper",
+          x: across[1],
+          y: colorbar.y,
+          xanchor: "center",
+          yanchor: "middle",
+          xshift: MARGIN.right - 9,
+        },
+      ],
       [`xaxis${suffix}`]: {
         ...axis(view.west, view.east, rect.width / 62, longitude),
         domain: across,

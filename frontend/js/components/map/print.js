@@ -49,7 +49,9 @@ export function saveMaps(maps, format, heading) {
     Object.assign(canvas, { width: rect.width * PRINT_SCALE, height: rect.height * PRINT_SCALE });
     paint(canvas, frame, view, "light");
     figure.data.push(...data);
-    Object.assign(figure.layout, layout);
+    Object.assign(figure.layout, layout, {
+      annotations: [...figure.layout.annotations, ...layout.annotations],
+    });
     figure.layout.images.push({
       source: canvas.toDataURL(),
       xref: `x${suffix}`,

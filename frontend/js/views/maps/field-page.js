@@ -53,7 +53,7 @@ export function quantityControls(page) {
   });
   page.watch(["coefficient"], () => (threshold.hidden = quantity(page).coefficient !== "tail_probability"));
   return html`${choiceControl(page, { ...shared, label: "Show", options })}
-  ${others.length > 0 && selectControl(page, { ...shared, label: "Or", options: [["drift", "More…"], ...others] })}
+  ${others.length > 0 && selectControl(page, { ...shared, label: "Other quantity", options: [["drift", "Choose…"], ...others] })}
   ${threshold}`;
 }
 
