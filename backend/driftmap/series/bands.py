@@ -9,6 +9,7 @@ from driftmap.series.km import Moments, bin_increments
 from driftmap.series.record import Floats, Record
 
 LEVELS = (0.05, 0.95)
+WIDEST = 10.0  # in log b: around a lone outlier a linearised change has no bound
 MOST_BLOCKS = 200
 RESAMPLES_AT_ONCE = 100
 
@@ -44,10 +45,11 @@ class Resamples:
         squares = equation.invert(self.record.values).noise ** 2
         sums = np.array([(np.nansum(squares[a:b]), np.sum(squares[a:b] >= 0)) for a, b in self.blocks])
         total, count = (self.draws @ sums).T
-        return np.log(np.maximum(total / np.maximum(count, 1) / np.nanmean(squares), 1e-12))[None] / 2
+        return np.log(np.maximum(total / np.maximum(count, 1) / (np.nanmean(squares) or 1), 1e-12))[None] / 2
 
 
 def bands(equation: Equation, drift_changes: Floats, log_changes: Floats) -> Floats:
     """The lower and upper limit of ``F``, then of ``b``, on (limit, state)."""
     drift = equation.drift_table + np.quantile(drift_changes, LEVELS, axis=1)
-    return np.vstack([drift, equation.diffusion_table * np.exp(np.quantile(log_changes, LEVELS, axis=1))])
+    factors = np.exp(np.clip(np.quantile(log_changes, LEVELS, axis=1), -WIDEST, WIDEST))
+    return np.vstack([drift, equation.diffusion_table * factors])

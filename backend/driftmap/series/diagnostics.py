@@ -22,8 +22,7 @@ def residual_lags(record: Record) -> int:
 
 def state_groups(model: Model) -> Floats:
     """The middles of ten groups of states that hold equally many increments."""
-    shares = (np.arange(STATE_GROUPS) + 0.5) / STATE_GROUPS
-    return model.states[np.searchsorted(np.cumsum(model.counts), shares * model.counts.sum())]
+    return model.quantiles((np.arange(STATE_GROUPS) + 0.5) / STATE_GROUPS)
 
 
 def path_places(record: Record) -> range:

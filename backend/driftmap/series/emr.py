@@ -19,7 +19,8 @@ def fit_emr(record: Record, markov: Equation, levels: int | None) -> Equation:
     if levels is not None:
         require_history(record, levels, "levels")
     first = unexplained_moves(record, markov)
-    size, spread = float(np.sqrt(np.nanmean(first**2))), record.summary.std
+    spread = record.summary.std
+    size = max(float(np.sqrt(np.nanmean(first**2))), 1e-9 * spread)
     columns = [np.ones(first.size), (record.values[:-1] - markov.mean) / spread, first / size]
     most = min(MOST_CHOSEN_LEVELS, longest_memory(record)) if levels is None else levels
     # Each column as weights on (1, x, r0) at times n, n + 1, ..., so that the levels fold into one recursion.
@@ -59,7 +60,6 @@ def _is_white(level: Floats, change: Floats, next_level: Floats) -> bool:
     variance, pairs = np.nanmean(level**2), np.sum(~np.isnan(products))
     if variance < 1e-12:
         return True
-    # The products' own scatter, not 1 / sqrt(N), which is too narrow when the noise depends on the state.
-    tolerance = max(NEGLIGIBLE_CORRELATION, 3 * np.nanstd(products) / variance / np.sqrt(pairs))
+    tolerance = max(NEGLIGIBLE_CORRELATION, 3 / np.sqrt(pairs))
     r_squared = 1 - np.nanmean(next_level**2) / np.nanmean(change**2)
     return bool(abs(np.nanmean(products)) / variance < tolerance and abs(r_squared - 0.5) < tolerance / 2)

@@ -5,7 +5,7 @@ With step ``h`` and ``y = x - mean``::
     x[n+1] - x[n] = h F(x[n]) - h^2 sum_j K[j] y[n-j] + b(x[n]) sqrt(h) u[n]
     u[n] = offset + sum_i (phi[i] u[n-1-i] + gamma[i] y[n-1-i]) + sigma e[n]
 
-``e`` is white with unit variance. ``km`` uses only ``F`` and ``b``; ``mz`` has ``K`` and a constant ``b``;
+``e`` is standard normal. ``km`` uses only ``F`` and ``b``; ``mz`` has ``K`` and a constant ``b``;
 ``emr`` has ``phi``, ``gamma`` and a constant ``b``; ``hybrid`` has ``K``, ``phi`` and a varying ``b``.
 """
 
@@ -25,6 +25,14 @@ STIFFEST_RETURN = 0.5  # of the way back to the observed range in one step
 
 def _none() -> Floats:
     return np.empty(0)
+
+
+def steepened(slope: float, loudness: Floats) -> Floats:
+    """The slope per step to assume where data is lacking and ``b^2`` is ``loudness`` times its mean.
+
+    Under the series' overall slope, a run would wander for long where the noise is much louder than usual.
+    """
+    return np.clip(slope * loudness, min(slope, -STIFFEST_RETURN) if slope < 0 else slope, slope)
 
 
 class Terms(NamedTuple):
@@ -64,8 +72,6 @@ class Equation:
     noise_feedback: Floats = field(default_factory=_none)
     noise_offset: float = 0.0
     innovation_scale: float = 1.0
-    shocks: Floats = field(default_factory=_none)
-    """The values that ``e`` is drawn from. Empty when it is normal."""
     substeps: int = 1
 
     @property
@@ -87,14 +93,13 @@ class Equation:
 
     @cached_property
     def outer_slopes(self) -> tuple[float, float]:
-        """The slopes of ``F`` below and above the observed range, where ``b`` keeps its last value.
-
-        Where that value is large the slope steepens with it, or a run would wander far outside.
-        """
+        """The slopes of ``F`` below and above the observed range, where ``b`` keeps its last value."""
         variance = self.diffusion_table**2
-        louder = np.maximum(1, variance[[0, -1]] / np.average(variance, weights=self.counts))
-        stiffest = min(self.mean_slope, -STIFFEST_RETURN * self.substeps / self.step)
-        steep = np.maximum(self.mean_slope * louder, stiffest).tolist()
+        loudness, step = (
+            variance[[0, -1]] / np.average(variance, weights=self.counts),
+            self.step / self.substeps,
+        )
+        steep = (steepened(step * self.mean_slope, loudness) / step).tolist()
         below, above = (slope if self._growth(slope) < 1 else self.mean_slope for slope in steep)
         return below, above
 
@@ -123,6 +128,12 @@ class Equation:
     def diffusion(self, x: ArrayLike) -> Floats:
         """``b(x)``, the factor on noise of unit variance. Kramers-Moyal's ``D2`` is ``b^2 / 2``."""
         return np.interp(np.asarray(x, dtype=float), self.states, self.diffusion_table)
+
+    def quantiles(self, shares: ArrayLike) -> Floats:
+        """The states below which these shares of the observed values lie."""
+        return self.states[
+            np.searchsorted(np.cumsum(self.counts)[:-1], np.multiply(shares, self.counts.sum()))
+        ]
 
     def terms(self, outer_slopes: tuple[float, float]) -> Terms:
         step = self.step / self.substeps
@@ -174,7 +185,6 @@ def _weigh(weights: Floats, values: Floats, stop: int) -> float:
 @kernel(fastmath=VECTOR_MATH)
 def integrate(
     terms: Terms,
-    shocks: Floats,
     random: np.random.Generator,
     y: Floats,
     u: Floats,
@@ -192,8 +202,7 @@ def integrate(
     limit = ESCAPE * lines.shape[0] / cells_per_unit
     now = y[first]
     for n in range(first, y.size - 1):
-        shock = shocks[int(random.random() * shocks.size)] if shocks.size else random.standard_normal()
-        noise = offset + sigma * shock
+        noise = offset + sigma * random.standard_normal()
         if phi.size:
             noise += _weigh(phi, u, n) + _weigh(gamma, y, n)
         u[n] = noise

@@ -29,7 +29,7 @@ FAINTEST_CORRELATION = 0.1
 
 
 def relaxation_per_step(equation: Equation) -> float:
-    """``h`` times the typical rate ``<-F'>``, in a form that needs no derivative. For OU it is ``theta h``."""
+    """``h <-F'>``, in a form that needs no derivative. For OU it is ``theta h``."""
     pull, noise = (
         np.sum(equation.counts * table**2) for table in (equation.drift_table, equation.diffusion_table)
     )
@@ -50,8 +50,8 @@ def correct(measured: Equation, moments: Moments) -> Equation:
     correlation = 1 + step * measured.mean_slope
     if not is_correctable(measured):
         raise InputError(
-            f"Neighbouring values are almost unrelated (lag-1 correlation {correlation:.2f}), so the step is "
-            "too long to tell the drift between them. Use a finer series, or leave out the correction.",
+            f"The lag-1 correlation is only {correlation:.2f}, so the step is too long to tell the drift "
+            "between values. Use a finer series, or leave out the correction.",
             "finite_time",
         )
     filled = moments.counts > 0

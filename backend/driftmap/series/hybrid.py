@@ -18,10 +18,9 @@ MOST_NOISE_LAGS = 6
 MOST_ITERATIONS = 30
 CONVERGED = 0.5  # twice the log-likelihood that one more step would gain
 QUIETEST = 1e-3  # of the increments' spread: the floor of b where a series stands still
+NOISELESS, RUNAWAY = 1e-8, 100.0  # the innovations' variance, which a fit brings to 1
+WILD_STEP = 3.0  # of the series' standard deviation
 ROWS_AT_ONCE = 4096
-MOST_SHOCKS = 4096
-NORMALITY_LIMIT = 13.8  # Jarque-Bera at 0.1%
-NEGLIGIBLE_SHAPE = 0.01  # of skewness^2 + excess kurtosis^2 / 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,9 +71,15 @@ class HybridFit:
         return self._likeliest(trials)
 
     def refine(self, trial: Trial) -> Trial:
+        """Step until little is gained. On a series with no noise the steps run wild, and are taken back."""
         floor = np.log(QUIETEST * self.record.summary.increment_std)
+        previous, best = trial, np.inf
         for _ in range(MOST_ITERATIONS):
             residuals = self.equation(trial).invert(self.record.values)
+            variance = np.nanmean(residuals.innovation**2)
+            if not NOISELESS < variance < RUNAWAY * max(best, 1):
+                return trial if variance <= NOISELESS else previous
+            previous, best = trial, min(best, variance)
             (move, _, gain), (rescale, _, scale_gain) = self._steps(trial, residuals)
             log_scale = np.maximum(trial.log_scale + np.clip(rescale, -1, 1), floor)
             trial = replace(trial, mean_terms=trial.mean_terms + move, log_scale=log_scale)
@@ -95,16 +100,21 @@ class HybridFit:
         )
 
     def finish(self, trial: Trial) -> Equation:
-        """Scale the noise to unit variance, and keep the innovations' shape if it is not normal."""
-        equation = self.equation(trial)
+        """Scale the noise to unit variance, and leave the wildest states to Kramers-Moyal.
+
+        Where one step's noise dwarfs the whole series' spread, a step is no longer small and a few
+        points are all there is. Their local averages are safer there than an extended line.
+        """
+        equation, markov = self.equation(trial), self.markov
         residuals = equation.invert(self.record.values)
-        innovations = residuals.innovation[~np.isnan(residuals.innovation)]
-        size = float(np.sqrt(np.nanmean(residuals.noise**2)))
+        size, fresh = (float(np.sqrt(max(np.nanmean(part**2), NOISELESS))) for part in residuals[:2])
+        diffusion = equation.diffusion_table * size
+        kept = 1 / (1 + (diffusion * np.sqrt(self.record.step) / (WILD_STEP * self.record.summary.std)) ** 8)
         return replace(
             equation,
-            diffusion_table=equation.diffusion_table * size,
-            innovation_scale=float(np.sqrt(np.mean(innovations**2))) / size,
-            shocks=_shocks(innovations),
+            drift_table=kept * equation.drift_table + (1 - kept) * markov.drift_table,
+            diffusion_table=kept * diffusion + (1 - kept) * markov.diffusion_table,
+            innovation_scale=fresh / size,
         )
 
     def resample(self, trial: Trial, blocks: list[tuple[int, int]], draws: Floats) -> tuple[Floats, Floats]:
@@ -172,8 +182,8 @@ class HybridFit:
 
     def _with_kernel(self, trial: Trial, longest: int) -> Trial:
         innovation = self.equation(trial).invert(self.record.values).innovation
-        memory = LagRegression(innovation, self.record.values - self.markov.mean, longest).supported_memory()
-        return self.refine(trial.resized(memory, trial.noise_lags)) if memory else trial
+        terms = LagRegression(innovation, self.record.values - self.markov.mean, longest).supported_terms()
+        return self.refine(trial.resized(terms - 1, trial.noise_lags)) if terms > 1 else trial
 
     def _likeliest(self, trials: list[Trial]) -> Trial:
         """The stable trial with the best Bayesian information criterion. The first wins a near tie."""
@@ -186,18 +196,6 @@ class HybridFit:
         sizes = np.array([trial.mean_terms.size for trial in trials]) + np.arange(len(trials)) / 2
         costs = deviances.sum(axis=1) + np.log(max(deviances.shape[1], 1)) * sizes
         return trials[min(range(len(trials)), key=lambda i: (not equations[i].stable, costs[i]))]
-
-
-def _shocks(innovations: Floats) -> Floats:
-    """Evenly spaced quantiles of the innovations, standardised; none if they pass for normal."""
-    standard = (innovations - innovations.mean()) / (innovations.std() or 1)
-    squares = standard**2
-    shape = np.mean(squares * standard) ** 2 + (np.mean(squares**2) - 3) ** 2 / 4
-    if shape < NEGLIGIBLE_SHAPE or standard.size * shape / 6 < NORMALITY_LIMIT or not squares.any():
-        return np.empty(0)
-    edges = np.linspace(0, standard.size, min(MOST_SHOCKS, standard.size) + 1).astype(int)
-    shocks = np.add.reduceat(np.sort(standard), edges[:-1]) / np.diff(edges)
-    return (shocks - shocks.mean()) / shocks.std()
 
 
 @kernel(fastmath=VECTOR_MATH)

@@ -6,7 +6,7 @@ from math import factorial
 import numpy as np
 
 from driftmap.core.kernel import VECTOR_MATH, kernel
-from driftmap.series.equation import Equation
+from driftmap.series.equation import Equation, steepened
 from driftmap.series.record import Floats, Record
 
 HIGHEST_ORDER = 6
@@ -33,20 +33,25 @@ class Moments:
     def spacing(self) -> float:
         return float(self.states[-1] - self.states[0]) / (self.states.size - 1)
 
+    @property
+    def narrowest(self) -> float:
+        """The bandwidth in nodes."""
+        return max(self.bandwidth / self.spacing, 0.5)
+
     def widths(self) -> Floats:
         """The kernel's width at each state, in nodes: the bandwidth, or more where data is sparse."""
         fewest = np.clip(np.sqrt(self.counts.sum()) / 2, 8, 30)
         needed = _radius_holding(self.counts, fewest) / NEIGHBOUR_REACH
-        return np.maximum(needed, max(self.bandwidth / self.spacing, 0.5))
+        return np.maximum(needed, self.narrowest)
 
     def neighbours(self) -> Floats:
         """How many increments start within about a bandwidth of each state."""
-        width = np.full(self.states.size, max(self.bandwidth / self.spacing, 0.5))
-        return _smooth(self.counts[:, None], width)[:, 0]
+        width = np.full(self.states.size, self.narrowest)
+        return _smooth(self.counts[:, None], width, self.narrowest)[:, 0]
 
     def conditional(self) -> Floats:
         """``E[d^n | x]`` on (state, n)."""
-        smooth = _smooth(self.sums, self.widths())
+        smooth = _smooth(self.sums, self.widths(), self.narrowest)
         return smooth / smooth[:, :1]
 
     def coefficients(self, step: float) -> Floats:
@@ -63,7 +68,7 @@ class Moments:
         """``E[d | x]`` and ``Var[d | x]``, for these sums or for others on (state, n, resample).
 
         A widened kernel would flatten the drift and count its slope as noise, so there, and only there,
-        the overall slope is taken out before smoothing and put back after.
+        the overall slope is taken out before smoothing and put back after, as beyond the observed range.
         """
         sums = self.sums[:, :, None] if resamples is None else resamples
         count, first, second = sums[:, 0], sums[:, 1], sums[:, 2]
@@ -71,12 +76,14 @@ class Moments:
         slope = np.sum(node * self.sums[:, 1]) / max(np.sum(node**2 * self.counts), 1)
         x, widths = node[:, None], self.widths()
         columns = np.stack([count, first, second, count * x, count * x**2, first * x], axis=1)
-        smooth = _smooth(columns.reshape(x.size, -1), widths).reshape(columns.shape)
+        smooth = _smooth(columns.reshape(x.size, -1), widths, self.narrowest).reshape(columns.shape)
         _, d, dd, at, at_squared, at_d = (smooth / np.maximum(smooth[:, :1], 1e-300)).transpose(1, 0, 2)
-        tilt = slope * np.maximum(0, 1 - (max(self.bandwidth / self.spacing, 0.5) / widths[:, None]) ** 2)
-        mean = d + tilt * (x - at)
+        widened = 1 - (self.narrowest / widths[:, None]) ** 2
+        tilt = slope * widened
         variance = dd - d**2 - 2 * tilt * (at_d - at * d) + tilt**2 * (at_squared - at**2)
         variance = np.maximum(variance, self._variance_floor())
+        loudness = variance / np.average(variance, axis=0, weights=self.counts)
+        mean = d + widened * steepened(slope / self.spacing, loudness) * self.spacing * (x - at)
         return (mean[:, 0], variance[:, 0]) if resamples is None else (mean, variance)
 
     def _variance_floor(self) -> float:
@@ -138,12 +145,16 @@ def _radius_holding(counts: Floats, fewest: float) -> Floats:
 
 
 @kernel(fastmath=VECTOR_MATH)
-def _smooth(sums: Floats, widths: Floats) -> Floats:
-    """Weigh the rows by a Gaussian of height 1 around each node."""
+def _smooth(sums: Floats, widths: Floats, narrowest: float) -> Floats:
+    """Weigh the rows by a Gaussian of height 1 around each node.
+
+    A widened kernel stops at the neighbours it was widened for. Its tail would let the crowded centre
+    of the data outvote them.
+    """
     filled = np.array([node for node in range(sums.shape[0]) if sums[node].any()])
     smooth = np.zeros(sums.shape)
     for node in range(sums.shape[0]):
-        reach = KERNEL_REACH * widths[node]
+        reach = max(KERNEL_REACH * narrowest, NEIGHBOUR_REACH * widths[node] + 0.5)
         for other in filled[np.searchsorted(filled, node - reach) : np.searchsorted(filled, node + reach)]:
             weight = np.exp(-0.5 * ((other - node) / widths[node]) ** 2)
             for column in range(sums.shape[1]):

@@ -76,12 +76,8 @@ class LagRegression:
     def coefficients(self) -> Floats:
         return np.linalg.lstsq(self.gram, self.cross, rcond=None)[0]
 
-    def supported_memory(self) -> int:
-        """The shortest memory that no longer one beats in a likelihood-ratio test."""
-        return max(self.supported_terms() - 1, 0)
-
     def supported_terms(self) -> int:
-        """How many of the regressors, from the first, the data supports."""
+        """The fewest regressors, from the first, that no more of them beat in a likelihood-ratio test."""
         from scipy.special import chdtri
 
         if self.rows < 2 * self.cross.size or not self.gram.diagonal().min() > 0:

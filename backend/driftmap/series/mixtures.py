@@ -36,7 +36,7 @@ class MovingMixture(SeriesAnalysis):
         ge=5,
         le=1_000_000,
         title="Window",
-        description="How many consecutive increments each fit pools. Omit it to have it chosen from the length.",
+        description="How many consecutive increments each fit pools. Omit it for 3 √N.",
     )
     components: int = Field(3, ge=1, le=8, title="Components", description="The number of normal components.")
     stride: int | None = Field(
@@ -44,7 +44,7 @@ class MovingMixture(SeriesAnalysis):
         ge=1,
         le=10**8,
         title="Stride",
-        description="How many steps the window moves. Omit it for 1, or more on a series of over 20,000 values.",
+        description="How many steps the window moves. Omit it for 1, or more past 20,000 values.",
     )
     moment: Literal["variance", "raw"] = Field(
         "variance",
@@ -67,7 +67,7 @@ class MovingMixture(SeriesAnalysis):
         windows = inputs[0].size / stride
         if windows > MOST_WINDOWS or windows * window > MOST_WORK:
             raise LimitError(
-                f"There may be {MOST_WINDOWS:,} windows, which hold {MOST_WORK:,} increments in all. Raise stride.",
+                f"There may be {MOST_WINDOWS:,} windows, of {MOST_WORK:,} increments in all. Raise stride.",
                 "stride",
             )
 
@@ -156,5 +156,5 @@ class MovingMixture(SeriesAnalysis):
 def moving_mixture(
     series: xr.DataArray | ArrayLike, progress: Progress | None = None, **options: Any
 ) -> xr.Dataset:
-    """``drift`` and ``diffusion`` on ``time``, and the increment's ``weight``, ``mean`` and ``sigma`` by component."""
+    """``drift`` and ``diffusion`` on time, and the components' ``weight``, ``mean`` and ``sigma``."""
     return MovingMixture.parse(**options).run_on(series, progress)

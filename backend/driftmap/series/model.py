@@ -55,7 +55,7 @@ class Model(Equation):
     def describe(self) -> str:
         """The model's ingredients, in words."""
         noise = "additive" if self.method in ("mz", "emr") else "state-dependent"
-        parts = [f"{noise} {'non-normal ' if self.shocks.size else ''}noise"]
+        parts = [f"{noise} noise"]
         if self.levels:
             parts.append(_counted(self.levels, "level" if self.method == "emr" else "noise lag"))
         if self.memory or not self.levels:
@@ -65,7 +65,7 @@ class Model(Equation):
         return ", ".join(parts if self.stable else [*parts, "unstable"])
 
     def curves(self, points: int = CURVE_POINTS) -> xr.Dataset:
-        """Drift, diffusion, potential and the measured Kramers-Moyal coefficients; NaN where data is lacking."""
+        """Drift, diffusion, potential and the measured ``D1`` to ``D6``. NaN where data is lacking."""
         enough = self.states[self._supported]
         x = np.linspace(enough[0], enough[-1], points)
         unit = self.labels.unit
@@ -134,7 +134,7 @@ class Model(Equation):
         if diverged.all():
             raise InputError(f"Every run diverged. {UNSTABLE.format(self.method)}")
         if diverged.any():
-            message = f"{diverged.sum()} of {asked.members} runs diverged; each stays at the value where it escaped."
+            message = f"{diverged.sum()} of {asked.members} runs diverged; each stays where it escaped."
             warnings.warn(message, UnstableModelWarning, stacklevel=2)
         attrs = {
             "method": self.method,

@@ -8,6 +8,8 @@ from driftmap.series.equation import Equation
 from driftmap.series.lags import LagRegression, longest_memory, require_history
 from driftmap.series.record import Floats, Record
 
+QUIETEST = 1e-10  # of the observed range: b divides residuals, so it cannot be zero
+
 
 def fit_mz(record: Record, markov: Equation, memory: int | None) -> Equation:
     """Solve ``h sum_j K[j] C[|k - j|] = -G[k]`` for ``k = 0 ... memory``.
@@ -18,18 +20,21 @@ def fit_mz(record: Record, markov: Equation, memory: int | None) -> Equation:
     y = record.values - markov.mean
     unexplained = unexplained_moves(record, markov)
     if memory is None:
-        # Standardised, or the few increments where the noise is loudest would pass for memory.
-        standardised = markov.invert(record.values).innovation
-        memory = LagRegression(standardised, y, longest_memory(record)).supported_memory()
+        terms = LagRegression(unexplained, y, longest_memory(record)).supported_terms()
+        if not terms:
+            return _additive(markov, float(np.nanmean(unexplained**2)))
+        memory = terms - 1
     require_history(record, memory, "memory")
     regression = LagRegression(unexplained, y, memory)
     weights = regression.coefficients()
-    left = max(regression.total - weights @ regression.cross, 1e-12 * regression.total)
-    variance = left / (regression.rows - weights.size)
+    variance = (regression.total - weights @ regression.cross) / (regression.rows - weights.size)
+    return replace(_additive(markov, variance), kernel=-weights / record.step**2)
+
+
+def _additive(markov: Equation, variance: float) -> Equation:
+    floor = (QUIETEST * np.ptp(markov.states)) ** 2
     return replace(
-        markov,
-        kernel=-weights / record.step**2,
-        diffusion_table=np.full(markov.states.size, np.sqrt(variance / record.step)),
+        markov, diffusion_table=np.full(markov.states.size, np.sqrt(max(variance, floor) / markov.step))
     )
 
 

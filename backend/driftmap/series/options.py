@@ -90,7 +90,7 @@ class HybridOptions(MzOptions):
         ge=0,
         le=20,
         title="Noise lags",
-        description="The order of the hybrid's autoregressive noise. Omit it to have it chosen from the data.",
+        description="The order of the hybrid's autoregressive noise. Omit it to have it chosen.",
     )
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from driftmap.series.record import Floats
 
-SHALLOWEST_WELL = 0.25  # in units of the noise: the density dips by a fifth between two such wells
+SHALLOWEST_WELL = 0.1  # in units of the noise: the density dips by a tenth between two such wells
 LEAST_OCCUPIED = 0.02
 
 

@@ -16,6 +16,7 @@ from driftmap.series.record import Floats, Record
 from driftmap.series.scores import Match
 
 NEGLIGIBLE_SURPRISE = 0.003  # nats a step; a lag-1 correlation of 0.08 left in the noise costs as much
+SMOOTHING_SURPRISE = 0.05  # what km may lose to a model that has no memory either, and is only smoother
 STANDARD_ERRORS = 2.0
 TIED_RATIO = 1.5
 BATCHES = 30
@@ -29,6 +30,7 @@ class Evidence(NamedTuple):
     surprise_error: float
     pdf: Match
     acf: Match
+    has_memory: bool
 
 
 def surprises(models: dict[Method, Model], record: Record, first: int) -> dict[Method, tuple[float, float]]:
@@ -53,32 +55,31 @@ def _losses(equation: Equation, values: Floats) -> Floats:
 
 def recommend(evidence: dict[Method, Evidence]) -> tuple[Method, str]:
     """The model and the reason. ``evidence`` runs from the simplest model."""
-    predicts = [method for method, own in evidence.items() if not _predicts_worse(own)]
+    best = min(evidence.values(), key=lambda own: own.surprise)
+    predicts = [method for method, own in evidence.items() if not _predicts_worse(method, own, best)]
+    rivals = [evidence[method] for method in predicts]
     faults = {
-        method: _fault(own, [evidence[rival] for rival in predicts]) for method, own in evidence.items()
+        method: _mismatch(own, rivals) if method in predicts else "predicts the next value better"
+        for method, own in evidence.items()
     }
     chosen = next((method for method in evidence if not faults[method]), predicts[0])
     simpler = list(evidence)[: list(evidence).index(chosen)]
     if not simpler:
-        return (
-            chosen,
-            f"Use {chosen}: it is the simplest, and on the held-out half no other does clearly better.",
-        )
+        return chosen, "it is the simplest, and on the held-out half no other model does clearly better."
     grouped = {fault: [m for m in simpler if faults[m] == fault] for fault in (faults[m] for m in simpler)}
     reasons = " and ".join(f"it {fault} than {_listed(methods)}" for fault, methods in grouped.items())
     tied = [method for method in evidence if not faults[method] and method != chosen]
     rest = f", and {_listed(tied)} {'does' if len(tied) == 1 else 'do'} no better" if tied else ""
-    return chosen, f"Use {chosen}: on the held-out half {reasons}{rest}."
+    return chosen, f"on the held-out half {reasons}{rest}."
 
 
-def _predicts_worse(own: Evidence) -> bool:
-    return own.surprise > max(NEGLIGIBLE_SURPRISE, STANDARD_ERRORS * own.surprise_error)
+def _predicts_worse(method: Method, own: Evidence, best: Evidence) -> bool:
+    allowed = SMOOTHING_SURPRISE if method == "km" and not best.has_memory else NEGLIGIBLE_SURPRISE
+    return own.surprise > max(allowed, STANDARD_ERRORS * own.surprise_error)
 
 
-def _fault(own: Evidence, rivals: list[Evidence]) -> str:
-    """How a better model beats this one, or nothing on a tie."""
-    if _predicts_worse(own):
-        return "predicts the next value better"
+def _mismatch(own: Evidence, rivals: list[Evidence]) -> str:
+    """How a rival beats this model's statistics, or nothing on a tie."""
     for name, title in (("acf", "autocorrelation"), ("pdf", "density")):
         match: Match = getattr(own, name)
         # Twice the spread, because the half that was fitted is a noisy sample too.

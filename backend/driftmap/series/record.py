@@ -100,8 +100,8 @@ class Record:
         summary = self.summary
         if summary.increments < FEWEST_INCREMENTS:
             raise InputError(
-                f"The series is too short: it has {summary.increments} pairs of valid values one step apart, "
-                f"and a model needs at least {FEWEST_INCREMENTS}. Use a longer series, or one with fewer gaps."
+                f"The series is too short: it has {summary.increments} valid pairs one step apart, "
+                f"and a model needs at least {FEWEST_INCREMENTS}. Use a longer series, or fewer gaps."
             )
         if not isfinite(summary.std) or summary.std > 1e40:
             raise InputError("The series holds infinite or enormous values. Mark them as missing (NaN).")

@@ -27,6 +27,10 @@ NO_HOLD_OUT = (
     "Half of the series is too little to fit or to score {}, so there is no held-out evidence. "
     "In-sample scores reward overfitting: do not choose a model by them."
 )
+WANDERING = (
+    "The series changes mostly over its whole length, so it may have a trend or be a random walk. These "
+    "models assume a steady climate: remove the trend, or model the differences or log returns."
+)
 
 Matches = dict[tuple[str, Method, str], Match]
 
@@ -54,10 +58,26 @@ def report(series: xr.DataArray, record: Record, methods: list[Method], state: A
     notes = [result.attrs["notes"]]
     if is_seasonal(series):
         notes.append("The series has a seasonal cycle, which none of these models holds. Model its anomaly.")
+    if _wanders(record):
+        notes.append(WANDERING)
     if "time" in series.coords:
         result.attrs["period"] = dates.extent(series["time"])
     result = result.assign_coords(model=methods, sample=list(SAMPLES))
     return result.assign_attrs(record.description(), notes="\n".join(filter(None, notes)))
+
+
+def score_table(result: xr.Dataset) -> xr.Dataset:
+    """Only the scores, on (sample, model)."""
+    scores = result[["pdf_error", "acf_error", "pdf_spread", "acf_spread", "diverged"]]
+    return scores.drop_attrs(deep=False).assign_attrs(
+        {k: v for k, v in result.attrs.items() if k == "synthetic"}
+    )
+
+
+def _wanders(record: Record) -> bool:
+    """Whether most of the variance lies between the tenths of the record."""
+    tenths = np.array_split(record.values[~np.isnan(record.values)], 10)
+    return bool(np.var([tenth.mean() for tenth in tenths]) > 0.7 * record.summary.std**2)
 
 
 def _curves(models: dict[Method, Model], record: Record) -> xr.Dataset:
@@ -177,9 +197,14 @@ def _verdict(
     )
     if found:
         evidence = {
-            m: Evidence(*found[m], matches[HELD_OUT, m, "pdf"], matches[HELD_OUT, m, "acf"]) for m in found
+            m: Evidence(
+                *found[m], matches[HELD_OUT, m, "pdf"], matches[HELD_OUT, m, "acf"], fitted[m].depth > 0
+            )
+            for m in found
         }
-        verdict.attrs["recommended"], verdict.attrs["recommendation"] = recommend(evidence)
+        chosen, reason = recommend(evidence)
+        sentence = f"Use {chosen} ({models[chosen].describe()}): {reason}"
+        verdict.attrs |= {"recommended": chosen, "recommendation": sentence}
     elif len(models) > 1:
         verdict.attrs["recommendation"] = (
             "No model can be recommended: none has a stable fit with a held-out score."

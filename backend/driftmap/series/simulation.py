@@ -60,10 +60,10 @@ class Run:
     def _integrate(self, steps: int, held: bool = False) -> Floats:
         if self.diverged:
             return np.full(steps, self.past[-1])
-        depth, shocks = self.past_noise.size, self.simulator.equation.shocks
+        depth = self.past_noise.size
         y, u = np.empty(depth + steps + 1), np.empty(depth + steps)
         y[: depth + 1], u[:depth] = self.past, self.past_noise
         terms, heun = self.simulator.terms, self.simulator.heun
-        self.diverged = integrate(terms, shocks, self.random, y, u, depth, heun, held)
+        self.diverged = integrate(terms, self.random, y, u, depth, heun, held)
         self.past, self.past_noise = y[steps:], u[steps:]
         return y[depth:-1]

@@ -31,7 +31,7 @@ class SeriesAnalysis(Analysis):
     anomaly: bool | None = Field(
         None,
         title="Anomaly",
-        description="Remove the mean seasonal cycle first. If omitted, that is done for a seasonal point of a grid.",
+        description="Remove the mean seasonal cycle first. By default, only at a seasonal point of a grid.",
     )
 
     def select(self, dataset: xr.Dataset, flux: str) -> Inputs:

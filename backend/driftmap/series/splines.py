@@ -4,6 +4,7 @@ import numpy as np
 
 from driftmap.series.record import Floats
 
+RIDGE = 1e-11
 STIFFNESSES = 10.0 ** np.arange(-7, 5.1, 0.5)
 
 
@@ -26,7 +27,7 @@ def bends(knots: Floats) -> Floats:
 def smoothest_step(
     curvature: Floats, gradient: Floats, current: Floats, roughness: Floats, dispersion: float
 ) -> tuple[Floats, Floats]:
-    """A penalised Newton step, and the penalised curvature that gave it.
+    """A penalised Newton step, and the inverse of the penalised curvature.
 
     The penalty is ``stiffness * |roughness @ parameters|^2``, where ``roughness`` covers the leading
     parameters. The stiffness is the one of greatest marginal likelihood.
@@ -35,13 +36,11 @@ def smoothest_step(
     penalty = rough.T @ rough
     lead = roughness.shape[1]
     penalty *= np.trace(curvature[:lead, :lead]) / max(np.trace(penalty), 1e-300)
-    scale = 1 / np.sqrt(np.diag(curvature + penalty) + 1e-300)
+    both = curvature + penalty
+    scale = 1 / np.sqrt(np.where(both.diagonal() > 0, both.diagonal(), 1))
     # In the basis that makes both matrices diagonal, every stiffness costs one division.
     whiten = (
-        np.linalg.inv(
-            np.linalg.cholesky((curvature + penalty) * np.outer(scale, scale) + 1e-11 * np.eye(scale.size))
-        )
-        * scale
+        np.linalg.inv(np.linalg.cholesky(both * np.outer(scale, scale) + RIDGE * np.eye(scale.size))) * scale
     )
     penalised, rotation = np.linalg.eigh(whiten @ penalty @ whiten.T)
     penalised = np.clip(penalised, 0, 1)

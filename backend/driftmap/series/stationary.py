@@ -45,7 +45,7 @@ def fokker_planck_density(equation: Equation, x: Floats) -> Floats:
 
 
 def fokker_planck_passage(equation: Equation, start: float, target: float) -> Passage:
-    """``T = integral from start to target of 2 P(y) / (b^2 p) dy``, with ``P`` the mass on the start's side."""
+    """``T = integral from start to target of 2 P(y) / (b^2 p) dy``, where ``P`` is the mass behind ``y``."""
     grid = _quadrature_grid(equation, start, target)
     log_density = _log_density(equation, grid)
     if target < start:
@@ -102,11 +102,18 @@ def simulated_passage(simulator: Simulator, options: PassageOptions) -> Passage:
     return Passage(float(mean), float(error), "simulation", options.members, int(np.sum(arrived == 0)))
 
 
+def usual_passage(equation: Equation, stable_states: Floats) -> tuple[float, float]:
+    """From the lowest stable state to the highest, or else from the median to the 95th percentile."""
+    ends = stable_states[[0, -1]] if stable_states.size > 1 else equation.quantiles([0.5, 0.95])
+    digits = 2 - int(np.floor(np.log10(np.ptp(equation.states) / 2)))
+    return round(float(ends[0]), digits), round(float(ends[1]), digits)
+
+
 def require_reachable(equation: Equation, value: float, field: str) -> None:
     low, high = equation.states[[0, -1]]
     if not abs(value - equation.mean) < ESCAPE / 10 * (high - low):
         raise InputError(
-            f"{value:g} is far outside the observed values, {low:.4g} to {high:.4g}. Choose a nearer {field}.",
+            f"{value:g} is far outside the observed values, {low:.4g} to {high:.4g}. Choose a nearer one.",
             field,
         )
 

@@ -25,7 +25,6 @@ DIMENSIONS = {
     "kernel": ("kernel_lag",),
     "noise_memory": ("noise_lag",),
     "noise_feedback": ("feedback_lag",),
-    "shocks": ("shock",),
 }
 NUMBERS = ("step", "mean", "noise_offset", "innovation_scale", "substeps", "finite_time")
 
@@ -65,11 +64,18 @@ def to_dataset(model: Model) -> xr.Dataset:
         for name, dimensions in DIMENSIONS.items()
         if arrays[name].size
     }
-    return xr.Dataset(variables, attrs={f"{method}_settings": str(arrays["settings"])})
+    marks = {"synthetic": "true"} if model.labels.synthetic else {}
+    return xr.Dataset(variables, attrs=marks | {f"{method}_settings": str(arrays["settings"])})
 
 
 def models_in(dataset: xr.Dataset) -> list[Method]:
     return [method for method in OPTIONS if f"{method}_settings" in dataset.attrs]
+
+
+def without_models(result: xr.Dataset) -> xr.Dataset:
+    stored = {f"{method}_{name}" for method in OPTIONS for name in (*DIMENSIONS, "settings")}
+    attrs = {name: value for name, value in result.attrs.items() if name not in stored}
+    return result.drop_vars(stored, errors="ignore").drop_attrs(deep=False).assign_attrs(attrs)
 
 
 def from_dataset(dataset: xr.Dataset, method: str | None = None) -> Model:
@@ -120,7 +126,7 @@ def _is_whole(model: Model) -> bool:
     """The kernels do not check their indices, so what they rely on is checked here."""
     size = model.states.size
     tables = (model.states, model.drift_table, model.diffusion_table)
-    lists = (model.kernel, model.noise_memory, model.noise_feedback, model.shocks)
+    lists = (model.kernel, model.noise_memory, model.noise_feedback)
     return bool(
         size >= 2
         and all(table.shape == (size,) for table in tables)

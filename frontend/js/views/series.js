@@ -1,0 +1,21 @@
+/** Series models: the choice of a series, or one job's comparison of the methods. */
+
+import { stylesheet } from "../lib/html.js";
+import { go } from "../lib/router.js";
+import { showChooser } from "./series/chooser.js";
+import { showComparison } from "./series/comparison.js";
+import { openComparison } from "./series/start.js";
+
+/** @param {import("../lib/page.js").Page | import("../lib/page.js").JobPage} page */
+export default async function show(page) {
+  await stylesheet("/css/views/series.css");
+  if ("job" in page) return showComparison(page);
+  page.title("Series models");
+  const [job, dataset] = [page.get("job"), page.get("dataset")];
+  if (job) return go(`/job/${job}`, {}, { replace: true });
+  if (!dataset) return showChooser(page);
+  const [flux, lat, lon] = [page.get("flux"), page.number("lat"), page.number("lon")];
+  return openComparison(page, { dataset, flux, lat, lon }, { replace: true }).catch((error) =>
+    showChooser(page, error),
+  );
+}

@@ -1,0 +1,47 @@
+/** From a choice of series to the job that compares the models on it. */
+
+import { api, poll } from "../../lib/api.js";
+import { place } from "../../lib/format.js";
+import { go } from "../../lib/router.js";
+
+/**
+ * @typedef {import("../../lib/page.js").Page} Page
+ * @typedef {{ dataset: string, flux?: string | null, lat?: number | null, lon?: number | null }} Choice
+ */
+
+/** The dataset once it is imported. @param {Page} page @param {string} id */
+async function imported({ signal }, id) {
+  const dataset = await poll(
+    () => api.get("/datasets/{dataset_id}", { path: { dataset_id: id }, query: { wait: 2 }, signal }),
+    ({ status }) => status !== "importing",
+    signal,
+    100,
+  );
+  if (dataset.status === "failed") throw new Error(dataset.error ?? "The dataset could not be imported.");
+  return dataset;
+}
+
+/** Viewers submit nothing, but may open what a member has run. @param {Page} page @param {Choice} choice */
+async function existing({ signal }, { dataset, flux, lat = null, lon = null }) {
+  const { items } = await api.get("/jobs", { query: { dataset, kind: "series", limit: 200 }, signal });
+  const job = items.find(
+    ({ flux: own, parameters }) => own === (flux ?? own) && parameters.lat === lat && parameters.lon === lon,
+  );
+  if (!job)
+    throw new Error("Nobody has modelled this series yet, and viewers cannot run jobs. Ask a member.");
+  return job;
+}
+
+/**
+ * The server answers with the earlier job if there is an identical one.
+ * @param {Page} page @param {Choice} choice @param {{ replace?: boolean }} [options]
+ */
+export async function openComparison(page, choice, options) {
+  const { name, variables } = await imported(page, choice.dataset);
+  const { flux, lat, lon } = choice;
+  const subject = [variables.length > 1 && flux, lat != null && lon != null && `at ${place(lat, lon)}`];
+  const title = [name, subject.filter(Boolean).join(" ")].filter(Boolean).join(", ");
+  const body = { ...choice, method: "compare", name: `Models of ${title}`.slice(0, 200) };
+  const job = await (page.canWrite ? api.post("/jobs", { body }) : existing(page, choice));
+  if (!page.signal.aborted) go(`/job/${job.id}`, {}, options);
+}

@@ -1,0 +1,87 @@
+import re
+
+import pandas as pd
+import xarray as xr
+from playwright.sync_api import expect
+
+from driftmap import series
+from driftmap.synthetic.processes import PROCESSES
+
+FIGURES = [
+    "paths",
+    "Density (PDF)",
+    "(ACF)",
+    "Drift",
+    "Diffusion",
+    "Potential",
+    "Memory kernel",
+    "Memory left",
+    "Pawula",
+    "Stationary",
+]
+
+
+def finished(dashboard):
+    expect(dashboard.page.get_by_role("heading", name="Scores")).to_be_visible()
+    dashboard.settle()
+
+
+def test_a_built_in_process_from_choice_to_surrogates(dashboard):
+    page = dashboard.open("#/series")
+    dashboard.check_accessibility()
+    form = page.get_by_role("form", name="A built-in process")
+    form.get_by_label("Process").select_option("double_well_coloured")
+    form.get_by_label("Length").select_option("10000")
+    form.get_by_role("button").click()
+    finished(dashboard)
+    expect(page.get_by_role("heading", name=re.compile("^Use hybrid"))).to_be_visible()
+    expect(page.get_by_text("Synthetic data")).to_be_visible()
+    for label in FIGURES:
+        expect(
+            page.get_by_role("figure", name=label).first.locator(".scatterlayer .trace").first
+        ).to_be_attached()
+
+    page.get_by_text("Held-out half", exact=True).click()
+    expect(page.get_by_role("figure", name="Density (PDF), held-out half")).to_be_visible()
+    times = page.get_by_role("group", name="Mean first-passage times")
+    before = times.inner_text()
+    page.get_by_label("To", exact=True).fill("0")
+    page.keyboard.press("Enter")
+    expect(times).not_to_have_text(before, use_inner_text=True)
+
+    form = page.get_by_role("form", name="Surrogates")
+    form.get_by_label("Steps").fill("25")
+    table = pd.read_csv(dashboard.download(form.get_by_role("button", name="CSV")))
+    assert table.filter(like="member_").shape == (25, 10)
+    assert xr.load_dataset(dashboard.download(form.get_by_role("button", name="NetCDF")), engine="netcdf4")[
+        "surrogate"
+    ].shape == (10, 25)
+    assert (
+        series.load(dashboard.download(form.get_by_role("button", name="The model itself"))).method
+        == "hybrid"
+    )
+
+
+def test_an_uploaded_series_and_its_moving_mixture(dashboard, server):
+    values = PROCESSES["ou"].generate(2000).values
+    table = xr.Dataset({"level": ("time", values)}, {"time": pd.date_range("2000", periods=2000)})
+    dataset = server.upload(table, name="<b>Gauge</b>")
+    page = dashboard.open("#/series")
+    form = page.get_by_role("form", name="An uploaded series")
+    form.get_by_label("Dataset").select_option(dataset["id"])
+    form.get_by_role("button").click()
+    finished(dashboard)
+    expect(page.get_by_role("heading", level=1)).to_have_text("Models of <b>Gauge</b>")
+    page.get_by_role("button", name="Follow it through time").click()
+    expect(page.get_by_role("figure", name="Weights").locator(".point").first).to_be_attached()
+
+
+def test_a_link_from_a_map_models_the_anomaly_and_land_is_explained(dashboard, server):
+    grid = server.generate("demo", years=2, lat_points=9, lon_points=10, seed=1)
+    link = f"#/series?dataset={grid['id']}&flux=latent"
+    page = dashboard.open(f"{link}&lat=40&lon=-50")
+    finished(dashboard)
+    expect(page.get_by_text(re.compile("The anomaly of .* 40°N 50°W"))).to_be_visible()
+    dashboard.expect_failure(422)
+    dashboard.open(f"{link}&lat=40&lon=-90")
+    expect(page.get_by_role("alert")).to_contain_text("it may be land")
