@@ -1,10 +1,8 @@
 """``driftmap estimate``"""
 
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-
-from driftmap.cli.field_files import Compress, Files, Output, open_files, save_maps, working_copy
+from driftmap.cli.field_files import Files, Flux, Output, open_files, save_maps, working_copy
 from driftmap.cli.options import with_options
 from driftmap.cli.output import progress_bar
 from driftmap.core.analysis import run
@@ -12,10 +10,6 @@ from driftmap.core.flux import default_flux
 from driftmap.fields.estimation import FIELD_METHODS, field_method
 from driftmap.fields.result import FieldResult
 from driftmap.readers.options import OpenOptions
-
-Flux = Annotated[
-    str | None, typer.Option("--flux", "--variable", help="The variable. Default: latent, or the only one.")
-]
 
 
 @with_options(reading=OpenOptions, parameters=FIELD_METHODS)
@@ -25,7 +19,6 @@ def command(
     reading: dict[str, Any],
     parameters: dict[str, Any],
     flux: Flux = None,
-    compress: Compress = False,
 ) -> None:
     """Estimate drift and diffusion, and write their maps as CF NetCDF.
 
@@ -38,4 +31,4 @@ def command(
         with working_copy(inputs, output.parent) as copies:
             with progress_bar("Estimating") as report:
                 table = run(analysis, copies, report)
-            save_maps(FieldResult(table, copies[0]).maps(), dataset, files, output, compress)
+            save_maps(FieldResult(table, copies[0]).maps(), dataset, files, output)

@@ -21,21 +21,26 @@ from driftmap.readers.assumptions import assumptions_of
 
 Files = Annotated[list[Path], typer.Argument(help="NetCDF, GRIB or table files.", show_default=False)]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The NetCDF file of maps to write.")]
-Compress = Annotated[bool, typer.Option(help="Write a smaller file, several times more slowly.")]
+Flux = Annotated[
+    str | None, typer.Option("--flux", "--variable", help="The variable. Default: latent, or the only one.")
+]
 
 HELD_VALUES = 2**25
 
 
-def open_files(files: list[Path], output: Path, reading: dict[str, Any]) -> xr.Dataset:
+def open_files(files: list[Path], output: Path | None, reading: dict[str, Any]) -> xr.Dataset:
     """Open the files, with daily means of sub-daily fluxes by default, and print what was assumed."""
-    _check_output(files, output)
+    check_output(files, output)
     dataset = readers.open(files, **{"step": "auto"} | reading)
     for assumption in assumptions_of(dataset):
         console.print(assumption.text, style="dim")
     return dataset
 
 
-def _check_output(files: list[Path], output: Path) -> None:
+def check_output(files: list[Path], output: Path | None) -> None:
+    """Refuse, before any work, an output that cannot be written or that would replace an input."""
+    if output is None:
+        return
     if output.is_dir():
         raise InputError(f"{output} is a folder. Name a file in it, such as {output / 'maps.nc'}.", "output")
     if output.exists() and any(file.exists() and output.samefile(file) for file in files):
@@ -77,18 +82,23 @@ def _on_disk(data: xr.DataArray, path: Path) -> xr.DataArray:
     return xr.DataArray(variable, data.coords, name=data.name)
 
 
-def save_maps(maps: xr.Dataset, dataset: xr.Dataset, files: list[Path], output: Path, compress: bool) -> None:
-    """Write the maps with a record of their input, and say how they were made."""
-    source = {
+def input_record(dataset: xr.Dataset, files: list[Path]) -> dict[str, Any]:
+    """The attributes that say what a file was made from."""
+    return {
         "input_files": ", ".join(file.name for file in files),
         "input_checksum": readers.checksum(files),
         "assumptions": dataset.attrs.get("assumptions"),
     }
+
+
+def save_maps(maps: xr.Dataset, dataset: xr.Dataset, files: list[Path], output: Path) -> None:
+    """Write the maps with a record of their input, and say how they were made."""
     with progress_bar("Writing") as report:
-        write_maps(maps, output, source, report, compress)
+        write_maps(maps, output, input_record(dataset, files), report)
     attrs = maps.attrs
     console.print(
-        f"Wrote {output}: {', '.join(map(str, maps.data_vars))} of {attrs['variable_long_name']}"
+        f"Wrote {output}: {', '.join(map(str, maps.data_vars))} of {attrs['variable']}"
+        f"{' (x) and ' + attrs['partner'] + ' (y)' if 'partner' in attrs else ''}"
         f"{' (synthetic)' if 'synthetic' in attrs else ''}, {maps.sizes['time']} times.\n"
         f"Method {attrs['method']}, step {attrs['step']}, K {attrs['K']}, window {attrs['window']}. "
         f"A window holds {attrs['increments_per_window']:,} increments, "

@@ -1,9 +1,19 @@
 """Drift and diffusion of gridded fields, as functions of time and of the field's value."""
 
 from driftmap.fields.estimation import FIELD_METHODS, estimate
+from driftmap.fields.export import write_maps
 from driftmap.fields.joint import Joint, JointResult, estimate_joint
 from driftmap.fields.result import FieldResult
+from driftmap.fields.stippling import significance
 
 METHODS = (*FIELD_METHODS, Joint)
 
-__all__ = ["METHODS", "FieldResult", "JointResult", "estimate", "estimate_joint"]
+__all__ = [
+    "METHODS",
+    "FieldResult",
+    "JointResult",
+    "estimate",
+    "estimate_joint",
+    "significance",
+    "write_maps",
+]

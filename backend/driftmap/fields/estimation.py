@@ -14,6 +14,7 @@ from driftmap.fields.result import FieldResult
 from driftmap.fields.semiparametric import Semiparametric
 
 FIELD_METHODS: tuple[type[FieldMethod], ...] = (PiecewiseLinear, Nonparametric, Semiparametric)
+HELD_VALUES = 2**25
 
 
 def field_method(method: str = "piecewise_linear", **parameters: Any) -> FieldMethod:
@@ -22,6 +23,12 @@ def field_method(method: str = "piecewise_linear", **parameters: Any) -> FieldMe
     if method not in known:
         raise InputError(f"There is no field method {method!r}. Choose one of: {', '.join(known)}.", "method")
     return known[method].parse(**parameters)
+
+
+def prepared(data: xr.DataArray) -> xr.DataArray:
+    """Data in the methods' form. It is read several times, so if it is small it is decoded once."""
+    data = readers.as_analysis_ready(data)
+    return data.compute() if data.size <= HELD_VALUES else data
 
 
 def estimate(
@@ -34,5 +41,5 @@ def estimate(
     ``window`` is chosen from the data. ``progress`` is called with the fraction done.
     """
     analysis = field_method(method, **parameters)
-    data = readers.as_analysis_ready(data)
+    data = prepared(data)
     return FieldResult(run(analysis, (data,), progress), data)

@@ -4,8 +4,8 @@ from typing import Any
 
 import xarray as xr
 
-from driftmap import readers
 from driftmap.core.analysis import Progress, run
+from driftmap.fields.estimation import prepared
 from driftmap.fields.joint.method import Joint
 from driftmap.fields.joint.result import JointResult
 
@@ -21,5 +21,5 @@ def estimate_joint(
     each variable), ``window``, ``start`` and ``end``.
     """
     analysis = Joint.parse(**parameters)
-    inputs = readers.as_analysis_ready(first), readers.as_analysis_ready(second)
+    inputs = prepared(first), prepared(second)
     return JointResult(run(analysis, inputs, progress), *inputs)

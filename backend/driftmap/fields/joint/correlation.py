@@ -69,7 +69,9 @@ class _Effect:
         noise = self.weights[0] * left[0] - self.weights[1] * left[1]
         chance = (np.abs(np.fft.fftn(other.sum(axis=0)) * np.fft.fftn(noise)) ** 2).sum() / noise.size**2 / 4
         trust = float(np.clip((shared - DOUBT * chance / shared) / power, 0, 1)) if shared > 0 else 0.0
-        return 2 * trust * shared - trust**2 * power, width, trust
+        # The whole record has half the noise of either half, so it needs less smoothing than they do.
+        spared = (self.weights * (other[0] - other[1]) ** 2).sum() / 4
+        return 2 * trust * shared - trust**2 * (power - spared), width, trust
 
 
 def fit_correlation(sums: Arrays, shape: Sequence[int]) -> tuple[Doubles, Doubles, Doubles]:

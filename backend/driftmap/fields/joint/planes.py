@@ -91,7 +91,7 @@ def fit_planes(pooled: Doubles, centred_on: Floats, knots: Floats) -> Floats:
 
 @kernel()
 def _move_to_knots(variances: Floats, centres: Doubles, counts: Floats, knots: Floats) -> None:
-    """Variances were measured at the centres of their samples, which in the tails lie well inside the knots."""
+    """Variances were measured at their samples' centres, which in the tails lie well inside the knots."""
     measured, last = variances.copy(), variances.size - 1
     for k in range(last + 1):
         other = k + 1 if k == 0 or (k < last and knots[k] > centres[k]) else k - 1

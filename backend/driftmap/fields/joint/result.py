@@ -1,7 +1,7 @@
 """The maps and the phase plane of a joint fit."""
 
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 import xarray as xr
@@ -14,7 +14,7 @@ from driftmap.fields.record import Record
 from driftmap.fields.result import cut_to_table
 from driftmap.fields.states import Floats, count_edges
 
-QUANTITIES = (
+Quantity = Literal[
     "noise_correlation",
     "noise_direction",
     "noise_covariance",
@@ -22,7 +22,9 @@ QUANTITIES = (
     "drift_y",
     "diffusion_x",
     "diffusion_y",
-)
+]
+
+QUANTITIES = get_args(Quantity)
 PLANE_POINTS = 17
 PLANE_FRAMES_VALUES = 2**20
 PLANE_PERCENTILES = (0.5, 99.5)
@@ -31,8 +33,8 @@ PLANE_PERCENTILES = (0.5, 99.5)
 class JointResult:
     """The drift vector and diffusion matrix of two variables, ``x`` and ``y``.
 
-    The matrix is ``[[diffusion_x^2, c], [c, diffusion_y^2]]`` with ``c`` the ``noise_covariance``. It is built
-    from a correlation within [-1, 1], so it is always positive semidefinite.
+    The matrix is ``[[diffusion_x^2, c], [c, diffusion_y^2]]`` with ``c`` the ``noise_covariance``. That is
+    built from a correlation within [-1, 1], so the matrix is always positive semidefinite.
     """
 
     def __init__(self, table: xr.Dataset, first: xr.DataArray, second: xr.DataArray) -> None:
@@ -118,7 +120,7 @@ class JointResult:
         covariance = np.nan_to_num(correlation) * np.sqrt(variances).prod(axis=0)
         if name == "noise_covariance":
             return covariance
-        return np.degrees(np.arctan2(2 * covariance, variances[0] - variances[1])) / 2
+        return leading_direction(variances[0], variances[1], covariance)
 
     def _between_knots(self, names: list[str], rows: slice, x: Floats, y: Floats, power: int) -> Floats:
         def stacked(names: list[str]) -> Floats:
@@ -154,6 +156,11 @@ class JointResult:
         units = [attrs.get(f"{role}_units", "") for role in ("variable", "partner")]
         product = " ".join([*(unit for unit in units if unit not in ("", "1")), f"{attrs['time_unit']}-1"])
         return {"long_name": "Noise covariance", "units": product}
+
+
+def leading_direction(variance_x: Any, variance_y: Any, covariance: Any) -> Any:
+    """The angle from the x axis of the diffusion matrix's leading eigenvector, from -90 to 90 degrees."""
+    return np.degrees(np.arctan2(2 * covariance, variance_x - variance_y)) / 2
 
 
 def _flat(data: xr.DataArray, rows: slice) -> Floats:

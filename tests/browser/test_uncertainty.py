@@ -1,0 +1,13 @@
+from playwright.sync_api import expect
+
+
+def test_bands_follow_the_level_and_lead_to_stippling(server, dashboard):
+    dataset = server.generate("demo", years=1, lat_points=41, lon_points=46)
+    page = dashboard.open(f"#/job/{server.run(dataset, 'latent', 'piecewise_linear')['id']}/uncertainty")
+    curves = page.get_by_role("figure", name="Drift a(x), 2001-01-01")
+    expect(curves).to_contain_text("90% interval")
+    expect(page.get_by_label("Margin of the diffusion")).to_be_visible()
+    page.get_by_label("Level").select_option("0.5")
+    expect(curves).to_contain_text("50% interval")
+    page.get_by_role("link", name="Stipple averages and trends").click()
+    expect(page.get_by_text("false discovery rate of 10%")).to_be_visible()
