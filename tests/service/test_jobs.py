@@ -44,7 +44,7 @@ def test_flux_and_method_have_defaults(lab, dataset):
         ({"flux": "latent"}, 422, "flux", "Choose one of: x"),
         ({"method": "magic"}, 422, "method", "nonparametric"),
         ({"method": ["a"]}, 422, "method", "nonparametric"),
-        ({"K": 9000, "window": 1}, 422, "K", "too large"),
+        ({"K": 900, "window": 1}, 422, "K", "too large"),
         ({"K": 0}, 422, "K", "greater than"),
         ({"k": 5}, 422, "k", "It takes: K"),
         ({"start": "2050"}, 422, "start", "2001-01-01"),
@@ -115,7 +115,7 @@ def test_a_sweep_with_one_bad_job_queues_none(lab, dataset):
     def sweep(**vary):
         return lab.http.post("/jobs/sweep", json={"dataset": dataset, "window": 1, "vary": vary})
 
-    assert "With K 9000" in refusal(sweep(K=[5, 9000]), 422, "K")
+    assert "With K 900" in refusal(sweep(K=[5, 900]), 422, "K")
     assert "at most 200" in refusal(sweep(K=list(range(1, 202))), 422, "vary")
     assert count_jobs(lab) == before
 

@@ -73,7 +73,11 @@ class Broker:
 
     def consume(self, name: str, on_wake: Callable[[], None]) -> None:
         """Run a Celery worker on this thread, for ever."""
-        self.app.task(name=WAKE, shared=False)(lambda: on_wake())
+
+        @self.app.task(name=WAKE, shared=False)
+        def wake() -> None:
+            on_wake()
+
         while True:
             quiet = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
             self.app.WorkController(hostname=name, pool_cls="solo", concurrency=1, **quiet).start()

@@ -52,5 +52,12 @@ def documented_as(shape: Any) -> BeforeValidator:
 
 def with_each(shared: type[BaseModel], models: Iterable[type[BaseModel]], suffix: str) -> Any:
     """The union of the models, each with the shared fields added."""
-    joined = [create_model(f"{model.__name__}{suffix}", __base__=(shared, model)) for model in models]
-    return reduce(or_, joined or [shared])
+
+    def joined(model: type[BaseModel]) -> type[BaseModel]:
+        fields: dict[str, Any] = {
+            name: (field.annotation, field)
+            for name, field in (shared.model_fields | model.model_fields).items()
+        }
+        return create_model(f"{model.__name__}{suffix}", __base__=Body, __doc__=model.__doc__, **fields)
+
+    return reduce(or_, map(joined, models))
