@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Collection
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -14,8 +14,10 @@ from driftmap.readers.tables.header import read_header
 from driftmap.readers.tables.layout import Layout, find_layout
 from driftmap.readers.tables.limits import MAX_COLUMNS, MAX_ROWS, MAX_TEXT_CELLS, check_limit
 from driftmap.readers.tables.numbers import convert, find_decimal
+from driftmap.readers.tables.shape import Shape
 from driftmap.readers.tables.table import Column, Table, excerpt
 
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:[\d.]+)?(Z|\+00:00)?)?")
 _WORD = re.compile(r"\S+")
 
 
@@ -32,13 +34,15 @@ def read_columns(text: str, table: Table, separator: str | None = None) -> None:
     as_text = {place for place, kind in enumerate(shape.kinds) if kind in ("date", "clock", "word")}
     if decimal == "unsure" or table.options.date_format:
         as_text = set(range(width))
-    frame = _parse(body, layout, width, decimal, as_text)
+    dated = set() if table.options.date_format else {place for place in as_text if _is_iso(shape, place)}
+    parse = partial(_parse, layout=layout, width=width, decimal=decimal, dated=dated)
+    frame = parse(body, as_text)
     if shape.separator == " " and (aligned := _fill_blanks(body, frame, layout)):
         body = aligned
-        frame = _parse(body, layout, width, decimal, as_text)
+        frame = parse(body, as_text)
     # A column that pandas read partly as numbers is read again as text, so that one rule judges every cell.
     if mixed := {place for place in range(width) if frame[place].dtype.kind not in "fiu"} - as_text:
-        frame = _parse(body, layout, width, decimal, as_text | mixed)
+        frame = parse(body, as_text | mixed)
     frame = _without_empty_lines(frame, body, table)
     table.remarks = [*layout.above, *layout.below]
     for place in range(width):
@@ -53,7 +57,7 @@ def read_columns(text: str, table: Table, separator: str | None = None) -> None:
             )
         if column.values.dtype.kind in "fiu":
             column.values = column.values.astype(float)
-        elif not (table.options.date_format and _is_dated(column, table)):
+        elif not column.is_dates and not (table.options.date_format and _is_dated(column, table)):
             convert(column, decimal, table)
         table.columns.append(column)
     if decimal == "comma":
@@ -61,6 +65,11 @@ def read_columns(text: str, table: Table, separator: str | None = None) -> None:
     if separator is None and len(table.columns) > 1:
         word = next(word for word, mark in SEPARATORS.items() if mark == shape.separator)
         table.notes.add(f"Columns are separated by {word}s.", "separator", word)
+
+
+def _is_iso(shape: Shape, place: int) -> bool:
+    """pandas reads such dates without making a string of each, which is several times faster."""
+    return all(place < len(row) and _ISO.fullmatch(row[place]) for row in shape.rows)
 
 
 def _is_dated(column: Column, table: Table) -> bool:
@@ -71,7 +80,7 @@ def _is_dated(column: Column, table: Table) -> bool:
 
 
 def _parse(
-    body: str, layout: Layout, width: int, decimal: str | None, as_text: Collection[int]
+    body: str, as_text: set[int], *, layout: Layout, width: int, decimal: str | None, dated: set[int]
 ) -> pd.DataFrame:
     separator, first_line = layout.shape.separator, layout.first_line
     lines = body.count("\n")
@@ -83,7 +92,9 @@ def _parse(
             sep=r"\s+" if separator == " " else separator,
             names=range(width),
             header=None,
-            dtype=dict.fromkeys(as_text, object),
+            dtype=dict.fromkeys(as_text - dated, object),
+            parse_dates=sorted(dated),  # a column with a faulty date stays text, and the fault is named later
+            date_format="ISO8601",
             decimal="," if decimal == "comma" and separator != "," else ".",
             na_values=list(MISSING_WORDS),
             skip_blank_lines=False,
@@ -136,7 +147,7 @@ def _is_latest(offset: int, frame: pd.DataFrame) -> bool:
 
 
 def _without_empty_lines(frame: pd.DataFrame, body: str, table: Table) -> pd.DataFrame:
-    if "\n\n" not in body:
+    if not frame[0].hasnans or "\n\n" not in body:
         return frame
     breaks = np.flatnonzero(np.frombuffer(body.encode(), np.uint8) == ord("\n"))
     is_empty = np.diff(breaks, prepend=-1) == 1

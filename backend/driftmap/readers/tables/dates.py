@@ -57,6 +57,8 @@ def require_dates(times: Times, column: Column, problem: str = f"is not a date. 
 
 def parse_dates(column: Column, table: Table) -> Times:
     cells, options = column.values, table.options
+    if column.is_dates:
+        return (cells.dt.tz_convert(None) if cells.dt.tz else cells).to_numpy()
     first = str(cells[cells.first_valid_index()]) if pd.isna(cells.iloc[0]) else cells.iloc[0]
     if options.date_format or (_ISO.match(first) and not _ZONE.search(first)):
         try:

@@ -29,17 +29,19 @@ def mask_missing(table: Table) -> None:
     declared = _declared(table.remarks) if given is None else given
     masked: dict[tuple[float, bool], list[str]] = defaultdict(list)
     for column in table.columns:
-        values = column.values.to_numpy(copy=True)
-        if (beyond := np.abs(values) > FLOAT32_MAX).any():
+        values = column.values.to_numpy()
+        if max(-np.fmin.reduce(values), np.fmax.reduce(values)) > FLOAT32_MAX:
+            beyond = np.abs(values) > FLOAT32_MAX
             table.notes.add(
                 f"Infinite values, as on line {column.values.index[beyond.argmax()]}, are missing."
             )
-            values[beyond] = np.nan
+            values = np.where(beyond, np.nan, values)
         for code in declared:
-            if _mask(values, code):
+            if (matches := _equal(values, code)).any():
+                values = np.where(matches, np.nan, values)
                 masked[code, True].append(column.name)
         while given is None and (usual := _outlying_code(values)) is not None:
-            _mask(values, usual)
+            values = np.where(_equal(values, usual), np.nan, values)
             masked[usual, False].append(column.name)
         column.values = pd.Series(values, column.values.index, copy=False)
     codes = ",".join(dict.fromkeys(f"{code:.10g}" for code, _ in masked))
@@ -57,19 +59,19 @@ def _declared(remarks: list[str]) -> list[float]:
     return list(dict.fromkeys(float(number[0]) for number in numbers if number))[:20]
 
 
-def _mask(values: NDArray[np.float64], code: float) -> bool:
+def _equal(values: NDArray[np.float64], code: float) -> NDArray[np.bool_]:
     # Codes pass through single precision on their way into files: -99.9 comes out as -99.90000153.
-    matches = np.abs(values - code) <= 1e-7 * abs(code)
-    values[matches] = np.nan
-    return bool(matches.any())
+    slack = 1e-7 * abs(code)
+    return (values >= code - slack) & (values <= code + slack)
 
 
 def _outlying_code(values: NDArray[np.float64]) -> float | None:
     """A usual code at either end of the values, clear of the rest: 99 is a wind direction, but no speed."""
-    for code in (np.fmin.reduce(values), np.fmax.reduce(values)):
+    least = np.fmin.reduce(values)
+    for code in (least, np.fmax.reduce(values)):
         if not _USUAL_CODE.fullmatch(f"{code:.7g}"):
             continue
-        rest = values[np.abs(values - code) > 1e-7 * abs(code)]
+        rest = values[~(_equal(values, code) | np.isnan(values))]
         if not rest.size:
             return float(code)
         gap = rest.min() - code if code < 0 else code - rest.max()
@@ -84,7 +86,7 @@ def _outlying_code(values: NDArray[np.float64]) -> float | None:
         -999.0,
         -999.9,
     ):  # among the values, yet far commoner than its neighbours
-        repeats = np.count_nonzero(values == code)
+        repeats = np.count_nonzero(values == code) if least <= code else 0
         if repeats >= 5 and repeats > 0.9 * np.count_nonzero(np.abs(values - code) <= 1.5):
             return code
     return None

@@ -65,7 +65,7 @@ def unnamed_parts(table: Table) -> dict[str, Column]:
 def _month_numbers(column: Column) -> NDArray[np.float64]:
     if column.is_numeric:
         return column.values.to_numpy()
-    return column.values.str.strip().str[:3].str.lower().map(_MONTH_NUMBERS).to_numpy(float)
+    return column.values.astype(str).str.strip().str[:3].str.lower().map(_MONTH_NUMBERS).to_numpy(float)
 
 
 def join_parts(parts: dict[str, Column], table: Table) -> Times:

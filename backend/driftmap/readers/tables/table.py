@@ -11,7 +11,7 @@ from driftmap.readers.tables.options import TableOptions
 
 @dataclass
 class Column:
-    """``values`` are floats or text, indexed by line number. ``name`` is empty if the file gives none."""
+    """``values`` are floats, dates or text, indexed by line number. ``name`` may be empty."""
 
     number: int
     name: str
@@ -27,10 +27,14 @@ class Column:
     def is_numeric(self) -> bool:
         return self.values.dtype.kind == "f"
 
+    @property
+    def is_dates(self) -> bool:
+        return self.values.dtype.kind == "M"
+
     def at(self, line: Any) -> str:
         """Where a cell is and what it holds, to open a message."""
         value = self.values.loc[[line]].iloc[0]
-        shown = f"{value:.14g}" if self.is_numeric else repr(excerpt(value))
+        shown = f"{value:.14g}" if self.is_numeric else repr(excerpt(str(value)))
         return f"Line {line}, {self.label}: {shown}"
 
 

@@ -88,6 +88,8 @@ def _spellings(column: Column) -> list[str]:
 def _kind(column: Column) -> Kind:
     if column.is_numeric:
         return "number"
+    if column.is_dates:
+        return "date"
     cells = column.values.iloc[:: 1 + len(column.values) // 20].dropna()
     kinds = [kind_of(cell) for cell in cells]
     return max(kinds, key=kinds.count, default="blank")
@@ -120,7 +122,7 @@ def _column_of_numbers(table: Table) -> Column | None:
     first = columns[0]
     if first.is_numeric and (table.options.time_kind or _is_axis(first)):
         return first
-    if not first.is_numeric and not first.name and first.values.head(20).str.contains(r"\d\W+\d").all():
+    if _kind(first) == "word" and not first.name and first.values.head(20).str.contains(r"\d\W+\d").all():
         return first  # dates in a form that needs date_format, which the error will say
     return None
 
