@@ -35,6 +35,8 @@ class _Blocks(BackendArray):
         return self
 
     def __getitem__(self, key: indexing.ExplicitIndexer) -> NDArray[Any]:
+        if not isinstance(key, indexing.VectorizedIndexer):
+            return self._get(key.tuple)
         return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, self._get)
 
     def _get(self, key: tuple[Any, ...]) -> NDArray[Any]:

@@ -86,7 +86,7 @@ def direction(piece: Piece, options: OpenOptions) -> tuple[str, str]:
 
 def _name(piece: Piece) -> str:
     """Without what converters add, as in LHTFL_P8_L1_GLL0_avg or SLHF_GDS0_SFC."""
-    return re.sub(r"_(p\d+_l1|l1|gds\d_sfc|surface|sfc|ave)(_.*)?$", "", piece.name.lower())
+    return re.sub(r"_(p\d+_l1|l1|gds\d_sfc|sfc|ave)(_.*)?$|_surface$", "", piece.name.lower())
 
 
 def _rank(piece: Piece, flux: str) -> int | None:

@@ -41,6 +41,10 @@ class BlockCache:
                 self.clear()
         return future.result()
 
+    def peek(self, key: Hashable) -> NDArray[Any] | None:
+        entry = self._entries.get(key)
+        return entry[0].result() if entry else None
+
     def clear(self) -> None:
         with self._lock:
             self._entries.clear()

@@ -26,6 +26,9 @@ from driftmap.readers.workspace import Workspace
 
 # ecCodes keeps its place within a message of several fields in state that all threads share.
 _LOCK = RLock()
+# Parsing a message costs more than decoding this many values, so they are decoded while it is at hand.
+SMALL_GRID = 2000
+BOOKKEEPING_BYTES = 2000
 _PARAMETER_KEYS = {
     1: ("table2Version", "indicatorOfParameter"),
     2: ("discipline", "parameterCategory", "parameterNumber"),
@@ -77,6 +80,9 @@ def read_grib(source: Source, workspace: Workspace) -> Contents:
             date, clock = (eccodes.codes_get_long(handle, key) for key in ("validityDate", "validityTime"))
             seconds = _seconds(handle) if firsts[key]["stepType"] != "instant" else 0
             series[key].append(_Message(offset, field, date, clock, seconds))
+            if (layout := grids[grid]) and (cells := prod(layout[0].shape)) <= SMALL_GRID:
+                size = 4 * cells + BOOKKEEPING_BYTES
+                workspace.chunks.get((source.path, offset, field), size, partial(_values, handle, layout[1]))
     for key, messages in series.items():
         first, layout = firsts[key], grids[key[0]]
         if layout is None:
@@ -155,7 +161,7 @@ def _load(
     path: Path,
     places: list[tuple[int, ...]],
     scan: Any,
-    workspace: Workspace,  # held, so that an unpacked file stays on disk
+    workspace: Workspace,
     times: slice,
     rows: slice,
     columns: slice,
@@ -164,13 +170,21 @@ def _load(
         (times.stop - times.start, rows.stop - rows.start, columns.stop - columns.start), np.float32
     )
     with _opened(path) as file:
-        for frame, (offset, field) in zip(frames, places[times], strict=True):
+
+        def decode(offset: int, field: int) -> NDArray[np.float32]:
             file.seek(offset)
             with closing(_handles(file)) as handles:
-                handle = next(islice(handles, field, None))
-                eccodes.codes_set(handle, "missingValue", 10 * LARGEST_VALUE)
-                frame[:] = eccodes.codes_get_values(handle).reshape(_frame(handle), order=scan)[rows, columns]
+                return _values(next(islice(handles, field, None)), scan)
+
+        for frame, place in zip(frames, places[times], strict=True):
+            kept = workspace.chunks.peek((path, *place))
+            frame[:] = (decode(*place) if kept is None else kept)[rows, columns]
     return frames
+
+
+def _values(handle: Any, scan: Any) -> NDArray[np.float32]:
+    eccodes.codes_set(handle, "missingValue", 10 * LARGEST_VALUE)
+    return eccodes.codes_get_values(handle).astype(np.float32).reshape(_frame(handle), order=scan)
 
 
 @contextmanager

@@ -1,0 +1,119 @@
+"""Opening ERA5 files and reading their daily mean fluxes, beside plain xarray doing the same."""
+
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import eccodes
+import netCDF4
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+import driftmap
+from benchmarks.measure import Row, Scale, best_time
+from driftmap.core.lazy import blocks
+
+FLUXES = ("slhf", "sshf")
+PEAK_MEMORY = """
+import re, sys, pathlib
+from benchmarks.bench_readers import read_all
+read_all([pathlib.Path(sys.argv[1])], transform=["anomaly", "detrend"])
+status = pathlib.Path("/proc/self/status").read_text()
+print(re.search(r"VmHWM:\\s*(\\d+)", status)[1])
+"""
+
+
+def write_months(folder: Path, layout: str, months: int, shape: tuple[int, int]) -> list[Path]:
+    """Synthetic 6-hourly accumulations, a file a month, laid out as the old or new data store or as GRIB."""
+    folder.mkdir()
+    rng = np.random.default_rng(0)
+    lat, lon = 80 - 0.5 * np.arange(shape[0]), 0.5 * np.arange(shape[1]) - 90
+    # Smooth and of 16 bits, so that it compresses about as ERA5 does.
+    walk = rng.normal(size=(124, *shape)).cumsum(axis=2)
+    packed = np.round(walk * (30_000 / np.abs(walk).max())).astype(np.int16)
+    for start in pd.date_range("2000-01-01", periods=months, freq="MS"):
+        time = pd.date_range(start, periods=4 * start.days_in_month, freq="6h")
+        values = packed[: time.size] * np.float32(32) - 300_000
+        path = folder / f"{start:%Y-%m}"
+        if layout == "grib":
+            _write_grib(path, time, lat, lon, values)
+            continue
+        dims = ("time" if layout == "old" else "valid_time", "latitude", "longitude")
+        data = xr.Dataset(
+            dict.fromkeys(FLUXES, (dims, values, {"units": "J m**-2"})),
+            dict(zip(dims, (time, lat, lon), strict=True)),
+        )
+        if layout == "old":
+            packing = {"dtype": "int16", "scale_factor": 32.0, "add_offset": -3e5, "_FillValue": -32767}
+            data.to_netcdf(path, format="NETCDF3_64BIT", encoding=dict.fromkeys(FLUXES, packing))
+        else:
+            chunks = tuple((length + 1) // 2 for length in values.shape)
+            compression = {"zlib": True, "complevel": 1, "chunksizes": chunks}
+            data.to_netcdf(path, encoding=dict.fromkeys(FLUXES, compression))
+    return sorted(folder.iterdir())
+
+
+def _write_grib(path: Path, time: pd.DatetimeIndex, lat: Any, lon: Any, values: Any) -> None:
+    message = eccodes.codes_grib_new_from_samples("regular_ll_sfc_grib1")
+    keys = {"Nj": lat.size, "Ni": lon.size, "bitsPerValue": 16, "marsClass": "ea"}
+    for name, axis, step in (("latitude", lat, "j"), ("longitude", lon, "i")):
+        keys |= {f"{name}OfFirstGridPointInDegrees": axis[0], f"{name}OfLastGridPointInDegrees": axis[-1]}
+        keys[f"{step}DirectionIncrementInDegrees"] = 0.5
+    eccodes.codes_set_key_vals(message, keys)
+    with path.open("wb") as file:
+        for stamp, frame in zip(time, values, strict=True):
+            eccodes.codes_set_values(message, frame.ravel().astype(float))
+            for name in FLUXES:
+                when = {"dataDate": int(f"{stamp:%Y%m%d}"), "dataTime": 100 * stamp.hour}
+                eccodes.codes_set_key_vals(message, {"shortName": name, **when})
+                eccodes.codes_write(message, file)
+    eccodes.codes_release(message)
+
+
+def read_all(paths: Sequence[Path], **options: Any) -> None:
+    with driftmap.open(paths, step="1D", **options) as data:
+        for block in blocks(data["latent"].shape):
+            for array in data.data_vars.values():
+                array.variable[block].load()
+
+
+def read_with_xarray(paths: Sequence[Path], **options: Any) -> None:
+    """A file at a time, with a reshape for the daily mean, which is several times faster than resample."""
+    for path in paths:
+        with xr.open_dataset(path, **options) as data:
+            stored = [data[name].values for name in FLUXES]
+        latent, sensible = (x.reshape(-1, 4, *x.shape[1:]).mean(axis=1)[:, ::-1] / -3600 for x in stored)
+        for flux in (latent, sensible, latent + sensible):
+            flux.astype(np.float32)
+
+
+def read_raw(paths: Sequence[Path]) -> None:
+    for path in paths:
+        with netCDF4.Dataset(path) as file:
+            file.set_auto_maskandscale(False)
+            for name in FLUXES:
+                file[name][:]
+
+
+def run(scale: Scale) -> Iterator[Row]:
+    months, shape, repeats = (24, (161, 181), 3) if scale == "full" else (1, (12, 14), 1)
+    timed = partial(best_time, repeats=repeats)
+    with TemporaryDirectory() as scratch:
+        for layout, label in (("old", "packed NetCDF 3"), ("new", "compressed NetCDF 4")):
+            paths = write_months(Path(scratch, layout), layout, months, shape)
+            ours, name = timed(partial(read_all, paths)), f"Daily fluxes from {label}, {months} files"
+            yield Row(name, ours, "xarray and NumPy", timed(partial(read_with_xarray, paths)), min_ratio=1)
+            yield Row(name, ours, "netCDF4, stored values only", timed(partial(read_raw, paths)))
+        paths = write_months(Path(scratch, "grib"), "grib", max(1, months // 4), shape)
+        peer = timed(partial(read_with_xarray, paths, engine="cfgrib", indexpath=""))
+        name = f"Daily fluxes from GRIB, {len(paths)} files"
+        yield Row(name, timed(partial(read_all, paths)), "cfgrib and NumPy", peer, min_ratio=1)
+        if scale == "full" and sys.platform == "linux":
+            command = [sys.executable, "-c", PEAK_MEMORY, str(Path(scratch, "new"))]
+            peak = int(subprocess.check_output(command, cwd=Path(__file__).parents[1])) / 1024
+            yield Row("Peak memory, daily fluxes less season and trend", peak, max_value=1000, unit="MB")
