@@ -105,7 +105,8 @@ def test_a_constant_field(method):
     values=arrays(
         np.float32,
         array_shapes(min_dims=3, max_dims=3, min_side=2, max_side=9),
-        elements=st.sampled_from([np.nan, np.inf, 0, 0, 0, 1, -1e-9, 1e9]) | st.floats(-5, 5, width=32),
+        elements=st.sampled_from([np.nan, np.inf, 0, 0, 0, 1, -(2.0**-30), 2.0**30])
+        | st.floats(-5, 5, width=32),
     ),
     window=st.none() | st.integers(1, 5),
 )
@@ -157,7 +158,10 @@ def test_data_without_increments_is_refused(method):
 )
 def test_real_files(method, real_data, pattern, name, step):
     data = driftmap.open(sorted((real_data / "grids").glob(pattern)), step=step)[name].load()
-    maps = driftmap.estimate(data, method).maps().load()
+    result = driftmap.estimate(data, method)
+    maps = result.maps().load()
+    if method == "nonparametric":
+        data = data * 0 + result.positions(0)[result.states(slice(None), data)]
     increments = data.diff("time", label="lower") * (1 if step else 24)
     assert maps["drift"].count() == increments.count()
     assert abs(maps["drift"].mean() - increments.mean()) < 0.05 * increments.std()

@@ -85,7 +85,7 @@ def test_equals_weighted_least_squares_on_hat_functions():
         return np.linalg.solve(hats.T @ (hats * weights[:, None]), hats.T @ (weights * y))
 
     def local(squares):
-        return hats @ (hats.T @ squares / hats.sum(axis=0))
+        return (hats @ np.sqrt(hats.T @ squares / hats.sum(axis=0))) ** 2
 
     expected = fit(d, 1 / local((d - hats @ fit(d, np.ones(x.size))) ** 2))
     squares = (d - hats @ expected) ** 2

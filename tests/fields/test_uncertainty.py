@@ -3,7 +3,7 @@ import pytest
 
 import driftmap
 from driftmap import InputError, synthetic
-from driftmap.fields import significance
+from driftmap.fields.stippling import significance
 from tests.fields.samples import as_field, simulate, smoothed
 
 

@@ -4,7 +4,6 @@ from driftmap.fields.estimation import FIELD_METHODS, estimate
 from driftmap.fields.export import write_maps
 from driftmap.fields.joint import Joint, JointResult, estimate_joint
 from driftmap.fields.result import FieldResult
-from driftmap.fields.stippling import significance
 
 METHODS = (*FIELD_METHODS, Joint)
 
@@ -14,6 +13,5 @@ __all__ = [
     "JointResult",
     "estimate",
     "estimate_joint",
-    "significance",
     "write_maps",
 ]

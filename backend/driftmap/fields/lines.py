@@ -19,6 +19,9 @@ SUMS = 6
 TAIL_EMPHASIS = 0.8
 FEWEST_PER_SEGMENT = 4
 LOWEST_VARIANCE = 0.15  # of the mean squared residual around a knot: a line may dip below zero
+HIGHEST_OUTER_VARIANCE = 1.5  # of the extrapolated one
+NEIGHBOURS_SHARE = 0.3
+MANY_SEGMENTS = 8  # fewer are too wide to say anything about each other
 LIGHTEST_WEIGHT = 1e-6  # of the variance, as a share of its mean: a constant group has none
 RIDGE = 1e-7
 
@@ -146,24 +149,26 @@ def fit_lines(sums: Doubles, edges: Floats, knots: Doubles, raw: bool) -> Double
     _fit_mean(bins, segments, weights, mean)
     _squared_residuals(bins, segments, mean, 1.0, squares)
     _local_mean(bins, segments, squares, variance, count)
-    _inverse_weights(bins, segments, variance, 1, weights)
+    _inverse_weights(bins, segments, _rough_spread(knots, variance), 1, weights)
     _fit_mean(bins, segments, weights, mean)
 
     _squared_residuals(bins, segments, mean, 0.0 if raw else 1.0, squares)
     _local_mean(bins, segments, squares, variance, count)
-    _inverse_weights(bins, segments, variance, 2, weights)  # a square's variance goes as its mean squared
+    spread = _rough_spread(knots, variance)
+    _inverse_weights(bins, segments, spread, 2, weights)  # a square's variance goes as its mean squared
     for j in range(size):
         bins[j, D], bins[j, UD] = squares[j], squares[j] * bins[j, U] / bins[j, N]
         bins[j, UU] = bins[j, U] ** 2 / bins[j, N]
     line = np.empty(knots.size)
     _fit_mean(bins, segments, weights, line)
+    _steady(line, knots, variance, spread, variance)
 
     total = 0.0
     for k in range(knots.size):
         total += count[k]
     correction = 1.0 if raw else total / (total - knots.size) if total > knots.size + 0.5 else np.nan
     for k in range(knots.size):
-        variance[k] = correction * min(max(line[k], LOWEST_VARIANCE * variance[k]), 1e300)
+        variance[k] *= correction
     return fitted
 
 
@@ -240,16 +245,48 @@ def _local_mean(
 
 
 @kernel()
+def _rough_spread(knots: Doubles, variance: Doubles) -> Doubles:
+    """Standard deviations at the knots, from local means.
+
+    A lone far value bends the line to itself and leaves no residual, so the outer ones are extrapolated.
+    """
+    last, spread = knots.size - 1, np.empty(knots.size)
+    for k in range(knots.size):
+        spread[k] = np.sqrt(variance[k])
+    for outer, inward in ((0, 1), (last, -1)):
+        if last >= MANY_SEGMENTS:
+            near, far = outer + inward, outer + 4 * inward
+            slope = (spread[near] - spread[far]) / (knots[near] - knots[far])
+            spread[outer] = max(spread[outer], spread[near] + slope * (knots[outer] - knots[near]))
+    return spread
+
+
+@kernel()
 def _inverse_weights(
-    bins: Doubles, segments: NDArray[np.int64], variance: Doubles, power: int, weights: Doubles
+    bins: Doubles, segments: NDArray[np.int64], spread: Doubles, power: int, weights: Doubles
 ) -> None:
+    """Weights that go as the local variance to minus ``power``."""
     usual = 0.0
-    for k in range(variance.size):
-        usual += variance[k] / variance.size
+    for k in range(spread.size):
+        usual += spread[k] ** 2 / spread.size
     for j in range(len(bins)):
         place = min(max(bins[j, U] / bins[j, N], 0.0), 1.0)
-        local = (1 - place) * variance[segments[j]] + place * variance[
-            min(segments[j] + 1, variance.size - 1)
-        ]
-        weight = 1 / max(local / usual, LIGHTEST_WEIGHT) if usual > 0 else 1.0
+        local = (1 - place) * spread[segments[j]] + place * spread[min(segments[j] + 1, spread.size - 1)]
+        weight = 1 / max(local * local / usual, LIGHTEST_WEIGHT) if usual > 0 else 1.0
         weights[j] = weight if power == 1 else weight * weight
+
+
+@kernel()
+def _steady(line: Doubles, knots: Doubles, local: Doubles, spread: Doubles, variance: Doubles) -> None:
+    """The fitted variance, kept positive and rid of the ringing that one huge residual leaves in a line."""
+    last = knots.size - 1
+    for k in range(knots.size):
+        line[k] = max(line[k], LOWEST_VARIANCE * local[k])
+    for k in range(knots.size):
+        variance[k] = line[k]
+        if last >= MANY_SEGMENTS and 0 < k < last:
+            place = (knots[k] - knots[k - 1]) / (knots[k + 1] - knots[k - 1])
+            around = ((1 - place) * np.sqrt(line[k - 1]) + place * np.sqrt(line[k + 1])) ** 2
+            variance[k] += NEIGHBOURS_SHARE * (around - line[k])
+        elif last >= MANY_SEGMENTS:
+            variance[k] = min(line[k], HIGHEST_OUTER_VARIANCE * spread[k] ** 2)
