@@ -16,6 +16,7 @@ from driftmap.fields.cells.tiles import Series, spaced
 FEWEST_INCREMENTS = 20
 SCALED_STEPS = 64
 SEGMENTS = 16  # alternate ones make the two folds
+LANES = 32  # segments of whole vectors have no slow scalar tail
 NEARLY_ONE = 1 - 1e-7
 FASTEST_DECAY = 0.01  # per step: anything quicker looks like white noise
 LARGEST_LOSS = 0.5
@@ -82,6 +83,8 @@ def lag_sums(series: Series, scale: Floats, joined: NDArray[np.bool_]) -> Sums:
     """The sums of ``series / scale``, ``(fold, cell)``, over the increments that ``joined`` allows."""
     allowed = np.flatnonzero(joined)
     edges = np.append(allowed[np.arange(SEGMENTS) * allowed.size // SEGMENTS], joined.size)
+    if allowed.size > 4 * SEGMENTS * LANES:
+        edges[:-1] -= edges[:-1] % LANES
     mask = np.where(np.append(False, joined), 1, np.nan).astype(np.float32)
     return Sums(*_lag_sums(series, (1 / scale).astype(np.float32), mask, edges))
 
@@ -161,7 +164,7 @@ def _lag_sums(series: Series, factors: Series, mask: Series, edges: NDArray[np.i
                     xx, xd, dd, x1 = xx + x2, xd + cross, dd + d * d, x1 + x
                     xxx, xxd, xdd = xxx + x2 * x, xxd + x2 * d, xdd + cross * d
                     xxxx, xxxd, xxdd = xxxx + x2 * x2, xxxd + x2 * cross, xxdd + cross * cross
-                start = max(start, 1)
+                start, stop = start + 1, min(stop + 1, edges[-1])
                 m = mxx = bend = cd = squares = zero
                 before, now = series[cell, start - 1 :], series[cell, start:stop]
                 after, into, joined = series[cell, start + 1 :], mask[start:], mask[start + 1 :]

@@ -1,4 +1,4 @@
-"""Each cell's mean, trend and seasonal and daily cycles, by least squares on functions shared by all cells."""
+"""Each cell's mean, trend and seasonal and daily cycles, by least squares on shared functions."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,7 @@ Floats = NDArray[np.float64]
 DAILY_HARMONICS = 3
 STEPS_PER_TERM = 8  # a shorter record gets fewer terms
 COLLINEAR = 1e-4  # a term that adds less than this share of its own variance is left out
-CHUNK = 2048  # float32 sums stay accurate, and the work stays in the fastest cache
+CHUNK = 1024  # float32 sums stay accurate, and the work stays in the fastest cache
 
 
 @dataclass(frozen=True)
@@ -119,11 +119,14 @@ def project(
                     work[n] = value if value == value else np.float32(0)
                     count += np.float32(1) if value == value else np.float32(0)
                 counts[cell] += int(count)
-                for index in range(len(terms)):
-                    term, total = terms[index, start:stop], np.float32(0)
-                    for n in range(term.size):
-                        total += term[n] * work[n]
-                    sums[cell, segment, index] += total
+                for index in range(0, len(terms), 4):
+                    a, b, c, d = _four(terms, index, start)
+                    on_a = on_b = on_c = on_d = np.float32(0)
+                    for n in range(values.size):
+                        on_a, on_b = on_a + a[n] * work[n], on_b + b[n] * work[n]
+                        on_c, on_d = on_c + c[n] * work[n], on_d + d[n] * work[n]
+                    for k in range(min(4, len(terms) - index)):
+                        sums[cell, segment, index + k] += (on_a, on_b, on_c, on_d)[k]
     return sums, counts
 
 
@@ -159,10 +162,26 @@ def _gram(series: Series, by_time: Series, cells: NDArray[np.intp], counts: NDAr
 @kernel(fastmath=VECTOR_MATH)
 def subtract_terms(series: Series, terms: Series, coefficients: Floats) -> None:
     """Take each cell's fitted curve from its series, in place."""
+    factors = np.zeros((len(series), len(terms) + 3), np.float32)
+    for cell, index in np.ndindex(coefficients.shape):
+        factors[cell, index] = coefficients[cell, index]
     for start in range(0, series.shape[1], CHUNK):
         for cell in range(len(series)):
             values = series[cell, start : start + CHUNK]
-            for index in range(len(terms)):
-                term, factor = terms[index, start : start + CHUNK], np.float32(coefficients[cell, index])
-                for n in range(values.size if factor else 0):
-                    values[n] -= factor * term[n]
+            for index in range(0, len(terms), 4):
+                a, b, c, d = _four(terms, index, start)
+                of_a, of_b, of_c, of_d = factors[cell, index : index + 4]
+                for n in range(values.size if of_a or of_b or of_c or of_d else 0):
+                    values[n] -= of_a * a[n] + of_b * b[n] + of_c * c[n] + of_d * d[n]
+
+
+@kernel(inline="always")
+def _four(terms: Series, index: int, start: int) -> tuple[Series, Series, Series, Series]:
+    """Four terms to a loop save most of its loads and stores. Past the end, the last one repeats."""
+    last = len(terms) - 1
+    return (
+        terms[index, start:],
+        terms[min(index + 1, last), start:],
+        terms[min(index + 2, last), start:],
+        terms[min(index + 3, last), start:],
+    )

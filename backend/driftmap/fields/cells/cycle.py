@@ -56,11 +56,14 @@ def make_clock(time: xr.DataArray, cycle: float | None) -> Clock:
 
 
 def choose_harmonics(
-    data: xr.DataArray, times: NDArray[np.intp], joined: NDArray[np.bool_], clock: Clock
+    data: xr.DataArray, times: NDArray[np.intp], joined: NDArray[np.bool_], clock: Clock, *, guessed: bool
 ) -> int:
-    """How many harmonics a record supports. Needless ones would take a short record's slow variations."""
+    """How many harmonics a record supports. Needless ones would take a short record's slow variations.
+
+    A long record can spare them all, unless the cycle's length is only ``guessed``.
+    """
     if times.size > SHORT_STEPS or not clock.year:
-        return HARMONICS
+        return HARMONICS if clock.year and not guessed else 0
     sample = read_sample(data, times, JUDGED_CELLS, 3 * SEARCHED_ROWS)
     sample = drop_sparse(np.arange(len(sample)), sample, ar.FEWEST_INCREMENTS)[1]
 
@@ -74,6 +77,11 @@ def choose_harmonics(
         return sums.n[varying] @ np.log(noise[varying]) + TERM_PENALTY * len(terms) * varying.sum()
 
     return min(range(HARMONICS + 1), key=cost)
+
+
+def stand_in_cycle(time: xr.DataArray) -> float:
+    """A length whose harmonics can follow a cycle that a record is too short to show twice."""
+    return 1.25 * float(dates.elapsed(time)[0][-1])
 
 
 def find_cycle(data: xr.DataArray, times: NDArray[np.intp]) -> float:

@@ -15,7 +15,7 @@ from driftmap.core.analysis import Analysis, Arrays, Inputs, Stage
 from driftmap.core.errors import InputError
 from driftmap.core.step import find_step, has_dates
 from driftmap.fields.cells.autoregression import FEWEST_INCREMENTS
-from driftmap.fields.cells.cycle import choose_harmonics, find_cycle, make_clock
+from driftmap.fields.cells.cycle import choose_harmonics, find_cycle, make_clock, stand_in_cycle
 from driftmap.fields.cells.quantities import conclude, measure
 from driftmap.fields.cells.tiles import Series, Tile, drop_sparse, on_grid, read_tile, tiles
 
@@ -123,8 +123,11 @@ class Cells(SeasonalAnalysis):
         found = self.with_cycle(data, times)
         if self.harmonics is not None:
             return found
-        harmonics = choose_harmonics(data, times, self._joined(data), make_clock(data["time"], found.cycle))
-        return found.model_copy(update={"harmonics": harmonics})
+        guessed = found.cycle == 0 and self.cycle is None
+        cycle = stand_in_cycle(data["time"][times]) if guessed else found.cycle
+        clock = make_clock(data["time"], cycle)
+        harmonics = choose_harmonics(data, times, self._joined(data), clock, guessed=guessed)
+        return self.model_copy(update={"harmonics": harmonics, "cycle": cycle if harmonics else found.cycle})
 
     def stages(self, inputs: Inputs) -> Sequence[Stage]:
         (data,) = inputs

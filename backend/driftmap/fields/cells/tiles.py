@@ -56,7 +56,7 @@ def read_tile(
 
 
 def read_sample(data: xr.DataArray, times: NDArray[np.intp], cells: int, rows: int) -> Series:
-    """The series of at most ``cells`` cells that have data at these times, spread over about ``rows`` rows."""
+    """The series of at most ``cells`` cells with data at these times, spread over about ``rows`` rows."""
     seen = np.zeros(grid_shape(data), bool)
     for index in times[spaced(times.size, SPIED_FRAMES)]:
         seen |= np.isfinite(data.variable[index].values)
@@ -93,7 +93,7 @@ def on_grid(data: xr.DataArray, cells: NDArray[np.intp], values: NDArray[np.floa
     """Values by cell (the first axis) as maps (the last axes), with NaN at the other cells."""
     maps = np.full((*values.shape[1:], np.prod(grid_shape(data))), np.nan, np.float32)
     maps[..., cells] = values.T
-    return maps.reshape(*values.shape[1:], *data.shape[1:])
+    return maps.reshape(values.shape[1:] + data.shape[1:])
 
 
 @kernel()

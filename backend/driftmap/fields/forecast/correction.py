@@ -1,4 +1,4 @@
-"""What the linear forecast misses, pooled over cells: nonlinear drift, state-dependent noise, and the tails."""
+"""What the linear forecast misses, pooled over cells: nonlinear drift, state-dependent noise, tails."""
 
 from typing import NamedTuple
 

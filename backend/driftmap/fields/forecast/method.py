@@ -39,7 +39,7 @@ SAMPLE_ROWS = 12
 
 
 class Forecasting(SeasonalAnalysis):
-    """Forecast the distribution some steps ahead of a date, from earlier data alone, and verify the method."""
+    """Forecast the distribution some steps ahead of a date, from earlier data alone, and verify it."""
 
     title: ClassVar[str] = "Forecast"
     kind: ClassVar[str] = "forecast"
@@ -128,7 +128,7 @@ class Forecasting(SeasonalAnalysis):
         (data,) = inputs
         if not state["cell"].size:
             raise InputError(
-                f"The data has no value in the {RECENT_STEPS} steps up to {self.start}. Choose another start.",
+                f"There is no value in the {RECENT_STEPS} steps up to {self.start}. Choose another start.",
                 "start",
             )
         units, space = data.attrs.get("units", ""), data.dims[1:]

@@ -35,11 +35,11 @@ class Forecast:
     def __repr__(self) -> str:
         attrs, sizes = self.dataset.attrs, dict(self.dataset["location"].sizes)
         origin = "synthetic " if synthetic_mark(self.dataset) else ""
-        return f"<Forecast of {origin}{attrs['variable']} from {attrs['start']}, {attrs['step']} a step, {sizes}>"
+        return f"<Forecast of {origin}{attrs['variable']} from {attrs['start']}, {sizes}>"
 
     @property
     def verification(self) -> xr.Dataset:
-        """Scores on held-out time by ``model`` and ``lead``. ``skill`` is ``1 - CRPS / that model's CRPS``."""
+        """Held-out scores by ``model`` and ``lead``. ``skill`` is ``1 - CRPS / that model's CRPS``."""
         scores = self.dataset[[*SCORES, "cases"]].drop_vars("time")
         skill = 1 - scores["crps"].sel(model="driftmap", drop=True) / scores["crps"]
         skill.attrs = {"long_name": "Driftmap's CRPS skill over the model", "units": "1"}
@@ -110,7 +110,7 @@ class Forecast:
         return found
 
     def maps(self, threshold: float | None = None, below: bool = False) -> xr.Dataset:
-        """The mean, anomaly, std, quantiles ``q05`` to ``q95`` and any probability, lazily on valid ``time``."""
+        """Mean, anomaly, std, quantiles ``q05`` to ``q95`` and any probability, lazily, on ``time``."""
         location = self.dataset["location"]
         if "lead" not in location.dims:
             return xr.Dataset({name: make(self) for name, make in self.statistics(threshold, below).items()})

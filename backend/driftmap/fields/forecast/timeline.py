@@ -61,7 +61,7 @@ class Timeline:
         return self._distance() <= self.reach(fitted) + 1e-9
 
     def later(self, times: NDArray[np.intp], stop: int) -> NDArray[np.intp]:
-        """The indices, ``(time, lead)``, of the steps after each time; -1 if absent or not before ``stop``."""
+        """The indices, ``(time, lead)``, of the steps after each time; -1 if absent or from ``stop`` on."""
         distinct, inverse = np.unique(times, return_inverse=True)
         wanted = self.slots[distinct, None] + np.arange(1, self.leads + 1)
         found = self.slots.searchsorted(wanted).clip(max=stop - 1)

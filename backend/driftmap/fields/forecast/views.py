@@ -47,7 +47,7 @@ def fan(
     threshold: float | None = None,
     below: bool = False,
 ) -> xr.Dataset:
-    """One cell's forecast on ``lead``, with what ``data`` holds before and after the start, which is lead 0."""
+    """One cell's forecast on ``lead``, with what ``data`` holds before and after the start (lead 0)."""
     if is_grid(data) and data.size == data.shape[0] and lat is None and lon is None:
         lat, lon = data["lat"].item(), data["lon"].item()
     point = Forecast(forecast.at(lat=lat, lon=lon).dataset.compute())
