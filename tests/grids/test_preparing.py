@@ -6,7 +6,7 @@ import xarray as xr
 
 import driftmap
 from driftmap import InputError, readers
-from driftmap.readers import resample
+from driftmap.readers import resample, transforms
 from tests.grids.makers import assert_upward, era5, flux, grid, said, save, times
 
 
@@ -111,7 +111,9 @@ def test_detrend_fits_each_cell_to_its_own_values(tmp_path, lazily):
     assert np.isnan(result[:, 1]).all()
 
 
-def test_monthly_anomaly(tmp_path):
+@pytest.mark.parametrize("held", [0, 10**6])
+def test_monthly_anomaly(tmp_path, monkeypatch, held):
+    monkeypatch.setattr(transforms, "LARGEST_HELD_BYTES", held)
     time, values = times(40, "MS"), flux(40)
     values[3, 0, 0] = np.nan
     months = grid(time, x=values)["x"].groupby("time.month")

@@ -69,7 +69,9 @@ def _print_axes(summary: "Summary") -> None:
 
 
 def _print_preview(summary: "Summary") -> None:
-    name, preview = next(iter(summary.previews.items()))
+    name = next((v.name for v in summary.variables if v.missing < 1), "")
+    if not (preview := summary.previews.get(name)):
+        return
     if preview.map and len(preview.map.lat) * len(preview.map.lon) > 1:
         # A character is about twice as tall as it is wide.
         rows, columns = len(preview.map.lat), len(preview.map.lon)

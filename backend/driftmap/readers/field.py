@@ -106,8 +106,8 @@ class Piece:
         stored_frame = int(rows.max() + 1) * int(columns.max() + 1)
         in_order = np.array_equal(columns, np.arange(columns.size))
         packing = self.packing
-        codes = (*packing.codes, np.nan, np.nan)
-        rules = (packing.scale * factor, packing.offset * factor, *codes[:2], packing.low, packing.high)
+        codes = (*packing.codes, np.nan, np.nan)[:2]
+        rules = np.array([packing.scale * factor, packing.offset * factor, *codes, packing.low, packing.high])
 
         def read(start: int, stop: int) -> Frames:
             frames = np.empty((stop - start, rows.size, columns.size), np.float32)
@@ -118,7 +118,7 @@ class Piece:
                         raise ValueError("its values do not fill its axes")
                 stored = stored if in_order else stored.take(columns, axis=2)
                 dtype = stored.dtype if stored.dtype in (np.int16, np.float32) else np.float64
-                _unpack(np.require(stored, dtype, "CAW"), rows, *map(float, rules), frames[block])  # type: ignore[call-arg]
+                _unpack(np.require(stored, dtype, ["C", "A", "W"]), rows, rules, frames[block])
                 if len(packing.codes) > 2:
                     frames[block][np.isin(stored[:, rows], packing.codes)] = np.nan
             return frames
@@ -138,17 +138,8 @@ class Contents:
 
 
 @kernel()
-def _unpack(
-    stored: NDArray[Any],
-    rows: NDArray[np.intp],
-    scale: float,
-    offset: float,
-    fill: float,
-    missing: float,
-    low: float,
-    high: float,
-    frames: Frames,
-) -> None:
+def _unpack(stored: NDArray[Any], rows: NDArray[np.intp], rules: NDArray[np.float64], frames: Frames) -> None:
+    scale, offset, fill, missing, low, high = rules
     for time in range(frames.shape[0]):
         for row in range(frames.shape[1]):
             source, target = stored[time, rows[row]], frames[time, row]

@@ -76,24 +76,10 @@ def checksum(paths: Paths) -> str:
 def find_sources(paths: Paths, workspace: Workspace, notes: Notes) -> list[Source]:
     """The grids, or else the tables, among the paths. Archives are unpacked into the workspace."""
     unpacker = Unpacker()
-
-    def expand(path: Path, name: str, depth: int) -> Iterator[Source]:
-        with reading(name):
-            kind = _kind(path, name)
-            if kind not in ARCHIVES:
-                yield Source(path, name, kind)
-                return
-            cure = "Unpack it first."
-            limits.require_at_most(depth + 1, limits.MAX_ARCHIVE_DEPTH, f"Layers of packing in {name}", cure)
-            folder = workspace.new_folder()
-            unpacker.unpack(path, kind, name, folder, outermost=depth == 0)
-        for member in _walk(folder):
-            is_whole = member == folder or kind not in ("zip", "tar")
-            yield from expand(member, name if is_whole else f"{member.name} in {name}", depth + 1)
-
     given = _given(paths)
-    sources = [source for path in given for file in _walk(path) for source in expand(file, file.name, 0)]
-    sources = list(_distinctly_named(sources))
+    files = [file for path in given for file in _walk(path)]
+    found = [source for file in files for source in _unpacked(file, file.name, 0, unpacker, workspace)]
+    sources = list(_distinctly_named(found))
     if not sources:
         raise InputError(f"There are no data files in {listed(path.name for path in given)}.", "files")
     others = [source for source in sources if source.kind == "table"]
@@ -107,6 +93,24 @@ def find_sources(paths: Paths, workspace: Workspace, notes: Notes) -> list[Sourc
     if others:
         notes.add(f"Not read, as they are not grids: {listed(source.name for source in others)}.")
     return [source for source in sources if source.kind != "table"]
+
+
+def _unpacked(
+    path: Path, name: str, depth: int, unpacker: Unpacker, workspace: Workspace
+) -> Iterator[Source]:
+    with reading(name):
+        kind = _kind(path, name)
+        if kind not in ARCHIVES:
+            yield Source(path, name, kind)
+            return
+        cure = "Unpack it first."
+        limits.require_at_most(depth + 1, limits.MAX_ARCHIVE_DEPTH, f"Layers of packing in {name}", cure)
+        folder = workspace.new_folder()
+        unpacker.unpack(path, kind, name, folder, outermost=depth == 0)
+    for member in _walk(folder):
+        is_whole = member == folder or kind not in ("zip", "tar")
+        inner = name if is_whole else f"{member.name} in {name}"
+        yield from _unpacked(member, inner, depth + 1, unpacker, workspace)
 
 
 def _distinctly_named(sources: list[Source]) -> Iterator[Source]:

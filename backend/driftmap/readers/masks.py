@@ -23,7 +23,7 @@ def land_to_hide(sample: Field, pieces: Sequence[Piece], mask: str, notes: Notes
         notes.add("Land is not hidden.", "mask", mask)
         return None
     land, by = _land(sample.grid, pieces)
-    valid = np.isfinite(sample.head(2)).any(axis=0)
+    valid = np.isfinite(np.fmax.reduce(sample.head(2)))
     # ERA5-Land has values in a fringe of coastal cells that any other mask calls sea.
     is_land_only = land.any() and not land.all() and valid[~land].mean() < 0.5 < valid[land].mean()
     if land.all() or is_land_only:

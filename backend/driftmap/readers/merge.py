@@ -103,9 +103,10 @@ def _settle_repeats(
             if conflicts.any():
                 at = int(conflicts.argmax())
                 one, other = parts[owner[old[at]]], parts[owner[new[at]]]
+                who = f"{one.source} and {other.source} give" if one is not other else f"{one.source} gives"
                 raise InputError(
-                    f"{one.source} and {other.source} give different values of {one.name} at "
-                    f"{time.label(new[at])}. Leave one of them out, or choose a period without the overlap.",
+                    f"{who} different values of {one.name} at {time.label(new[at])}. "
+                    "Leave one of them out, or choose a period without the overlap.",
                     "files",
                 )
             owner[old[is_empty]], place[old[is_empty]] = owner[new[is_empty]], place[new[is_empty]]

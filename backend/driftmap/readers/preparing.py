@@ -20,7 +20,7 @@ from driftmap.readers.transforms import transformed
 from driftmap.readers.variables import Variables
 from driftmap.readers.workspace import BlockCache
 
-SHARED_FLUX_BYTES = 128 * 2**20
+SHARED_FLUX_BYTES = 64 * 2**20
 
 
 def prepared(

@@ -30,7 +30,7 @@ def wants_daily_means(time: Timeline) -> bool:
     if not (time.calendar and time.spacing < DAY):
         return False
     counts = np.unique(time.ticks // DAY, return_counts=True)[1]
-    return np.count_nonzero(counts >= DAY // time.spacing) >= 2 or np.count_nonzero(counts > 1) >= 3
+    return bool((counts >= DAY // time.spacing).sum() >= 2 or (counts > 1).sum() >= 3)
 
 
 def resampled(field: Field, step: str, how: str, notes: Notes) -> Field:

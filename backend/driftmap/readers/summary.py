@@ -109,12 +109,13 @@ def summarize(dataset: xr.Dataset) -> Summary:
     scattered = np.unique((np.arange(frames) * 0.6180339887 % 1 * len(time)).astype(int))
     parts = [slice(at, at + 1) for at in scattered.tolist()] if sampled else list(blocks(shape))
     times = time.at(np.concatenate([time.ticks[part] for part in parts]))
-    variables, previews, lead = [], {}, None
+    variables, lead = [], None
+    previews: dict[str, Preview] = {}
     for name, array in arrays.items():
         tally = _Tally(prod(shape[1:]))
         for part in parts:
             tally.add(array[part].values)
-        lead = lead or tally
+        lead = lead if lead and lead.counts.any() else tally
         variables.append(tally.summary(name, array.attrs))
         if len(previews) < PREVIEWED_VARIABLES:
             previews[name] = Preview(map=tally.map(dataset) if is_grid else None, series=tally.series(times))
@@ -126,7 +127,8 @@ def summarize(dataset: xr.Dataset) -> Summary:
         time=_time(dataset["time"], time, has_data),
         grid=_grid(dataset, int(np.count_nonzero(lead.counts))) if is_grid else None,
         assumptions=assumptions_of(dataset),
-        synthetic=any(item.attrs.get("synthetic") == "true" for item in (dataset, *arrays.values())),
+        synthetic="true"
+        in (dataset.attrs.get("synthetic"), *(a.attrs.get("synthetic") for a in arrays.values())),
         sampled=sampled,
         previews=previews,
     )

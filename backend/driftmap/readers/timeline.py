@@ -75,7 +75,7 @@ class Timeline:
         if self.calendar == GREGORIAN:
             return self.ticks.astype("datetime64[us]").astype("datetime64[M]").view(np.int64) + 12 * 1970
         days, inverse = np.unique(self.ticks // DAY, return_inverse=True)
-        dates = cftime.num2date(days * DAY, EPOCH, self.calendar)
+        dates = self.at(days * DAY).coordinate().values
         return np.array([12 * date.year + date.month - 1 for date in dates], np.int64)[inverse]
 
     def since_month_start(self) -> NDArray[np.int64]:

@@ -1,8 +1,10 @@
 """Logarithms, log returns, and residuals from a trend or the seasonal cycle, all a block at a time."""
 
+import weakref
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
+from tempfile import TemporaryFile
 from threading import Lock
 from typing import Any
 
@@ -20,7 +22,8 @@ from driftmap.readers.timeline import DAY, Timeline
 
 ANNUAL_HARMONICS = 3
 DAILY_HARMONICS = 2
-CELLS_WITH_GAPS_AT_ONCE = 50_000
+CELLS_AT_ONCE = 2**15
+LARGEST_HELD_BYTES = 2**22
 _DAYS_PER_YEAR = {"360_day": 360, "noleap": 365, "all_leap": 366, "julian": 365.25}
 
 Basis = Callable[[slice], NDArray[np.float64]]
@@ -123,38 +126,55 @@ def _residuals(field: Field, basis: Basis) -> Field:
     lock = Lock()
 
     @cache
-    def fit() -> NDArray[np.float64]:
-        return _least_squares(lambda at: field.read(at.start, at.stop).reshape(-1, shape[1]), shape, basis)
+    def fit() -> Callable[[], Frames]:
+        return _stowed(
+            _least_squares(lambda at: field.read(at.start, at.stop).reshape(-1, shape[1]), shape, basis)
+        )
 
     def read(start: int, stop: int) -> Frames:
         with lock:
-            coefficients = fit()
-        frames = field.read(start, stop)
+            fetch = fit()
+        frames, coefficients = field.read(start, stop), fetch()
         flat = frames.reshape(stop - start, -1)
         for block in blocks((len(flat), max(16, flat.shape[1])), 2**20):
-            flat[block] -= basis(slice(start + block.start, start + block.stop)) @ coefficients
+            flat[block] -= (
+                basis(slice(start + block.start, start + block.stop)).astype(np.float32) @ coefficients
+            )
         return frames
 
     return replace(field, read=read)
 
 
-def _least_squares(
-    read: Callable[[slice], Frames], shape: tuple[int, ...], basis: Basis
-) -> NDArray[np.float64]:
+def _stowed(values: Frames) -> Callable[[], Frames]:
+    """A large array waits on disk, so that memory does not grow with the number of variables."""
+    if values.nbytes <= LARGEST_HELD_BYTES:
+        return lambda: values
+    file = TemporaryFile()  # noqa: SIM115
+    values.tofile(file)
+    fetch = partial(np.memmap, file, values.dtype, "r", 0, values.shape)
+    weakref.finalize(fetch, file.close)
+    return fetch
+
+
+def _least_squares(read: Callable[[slice], Frames], shape: tuple[int, ...], basis: Basis) -> Frames:
     """Coefficients on ``(term, cell)``. Cells without gaps share one normal matrix, and one pass."""
     length, cells, terms = shape[0], shape[1], basis(slice(1)).shape[1]
     parts = list(blocks((length, max(cells, terms**2))))
+    tiles = list(blocks((cells,), CELLS_AT_ONCE))
     normal, moments, counts = np.zeros((terms, terms)), np.zeros((terms, cells)), np.zeros(cells, np.int64)
     for block in parts:
         values, functions = read(block), basis(block)
         valid = ~np.isnan(values)
         normal += functions.T @ functions
-        moments += functions.T @ np.where(valid, values, 0)
+        for tile in tiles:
+            moments[:, tile] += functions.T @ np.where(valid[:, tile], values[:, tile], 0)
         counts += valid.sum(axis=0)
-    coefficients = _inverse(normal) @ moments
+    coefficients = np.empty((terms, cells), np.float32)
+    for tile in tiles:
+        coefficients[:, tile] = _inverse(normal) @ moments[:, tile]
     gapped = np.flatnonzero((counts > 0) & (counts < length))
-    for at in range(0, gapped.size, CELLS_WITH_GAPS_AT_ONCE):
-        some = gapped[at : at + CELLS_WITH_GAPS_AT_ONCE]
+    for at in range(0, gapped.size, CELLS_AT_ONCE):
+        some = gapped[at : at + CELLS_AT_ONCE]
         normals = np.zeros((some.size, terms**2))
         for block in parts:
             valid, functions = (

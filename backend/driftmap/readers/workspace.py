@@ -12,7 +12,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-CHUNK_CACHE_BYTES = 320 * 2**20
+CHUNK_CACHE_BYTES = 256 * 2**20
 
 
 class BlockCache:

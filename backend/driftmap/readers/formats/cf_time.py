@@ -56,6 +56,7 @@ def decode_time(values: NDArray[Any], attrs: Mapping[str, Any], source: str) -> 
         raise InputError(f"Some times in {source} are missing: it was not written to its end. Make it again.")
     calendar = str(attrs.get("calendar") or "standard").strip().lower()
     calendar = _CALENDARS.get(calendar, calendar)
+    time: Timeline | None
     try:
         if match := re.fullmatch(r"(\w+)\s+(?:since|after)\s+(.+)", units, re.IGNORECASE):
             time = _since(values, match[1].lower(), match[2], calendar)

@@ -70,7 +70,7 @@ def read_grib(source: Source, workspace: Workspace) -> Contents:
         for handle in _handles(file):
             edition, grid = eccodes.codes_get_long(handle, "edition"), _text(handle, "md5GridSection") or ""
             parameter = [_whole(handle, key) for key in _PARAMETER_KEYS[edition]]
-            key = (grid, *parameter, *(_whole(handle, key) for key in _SERIES_KEYS[edition]))
+            key: tuple[Any, ...] = (grid, *parameter, *(_whole(handle, key) for key in _SERIES_KEYS[edition]))
             if grid not in grids:
                 grids[grid] = _grid(handle, source.name)
             if key not in firsts:

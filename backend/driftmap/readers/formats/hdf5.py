@@ -20,7 +20,7 @@ from driftmap.readers.files import Source
 from driftmap.readers.formats.stored import Key
 
 SMALLEST_CHUNK_BYTES = 2**14  # below it, a loop in Python costs more than it saves
-INFLATING_BYTES = 128 * 2**20
+INFLATING_BYTES = 96 * 2**20
 
 
 def require_self_contained(source: Source) -> None:

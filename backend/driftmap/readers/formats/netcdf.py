@@ -119,7 +119,8 @@ def _require_whole(source: Source) -> None:
         records = number()
         lengths = [number() for _ in entries()]
         skip_attributes()
-        fixed, growing = [], []
+        fixed: list[tuple[int, int]] = []
+        growing: list[tuple[int, int]] = []
         for _ in entries():
             shape = [lengths[number()] for _ in range(number())]
             skip_attributes()

@@ -75,7 +75,7 @@ def loader(
     codes = packing_of(variable).codes
 
     def load_version(spans: tuple[slice, ...], version: int) -> NDArray[Any]:
-        where = {**chosen, versions: version, **dict(zip(axes, spans, strict=True))}
+        where: dict[str | None, Any] = {**chosen, versions: version, **dict(zip(axes, spans, strict=True))}
         values = variable.read(tuple(where[dim] for dim in variable.dims))
         values = np.expand_dims(np.asarray(values).transpose(order), absent)
         return values.view(values.dtype.str.replace("i", "u")) if _is_unsigned(variable) else values
