@@ -16,26 +16,26 @@ from driftmap.core.netcdf import NETCDF_LOCK
 from driftmap.store import netcdf
 
 AXES = {
-    "dates": pd.date_range("1979-01-01", periods=900, freq="6h"),
-    "old dates": np.datetime64("1500-01-01", "s") + np.arange(900) * np.timedelta64(1, "D"),
-    "360 days": xr.date_range("2000-01-01", periods=900, calendar="360_day", use_cftime=True),
-    "numbers": ("time", np.arange(900) * 0.01, {"units": "days"}),
-    "ages": ("time", np.arange(-900.0, 0), {"units": "years since the present"}),
-    "durations": pd.to_timedelta(np.arange(900), "h"),
+    "dates": pd.date_range("1979-01-01", periods=300, freq="6h"),
+    "old dates": np.datetime64("1500-01-01", "s") + np.arange(300) * np.timedelta64(1, "D"),
+    "360 days": xr.date_range("2000-01-01", periods=300, calendar="360_day", use_cftime=True),
+    "numbers": ("time", np.arange(300) * 0.01, {"units": "days"}),
+    "ages": ("time", np.arange(-300.0, 0), {"units": "years since the present"}),
+    "durations": pd.to_timedelta(np.arange(300), "h"),
 }
 
 
 def grid(time):
-    values = np.random.default_rng(0).normal(size=(900, 31, 37)).astype("float32")
+    values = np.random.default_rng(0).normal(size=(300, 71, 127)).astype("float32")
     values[:, :3] = np.nan
     variables = {
         "latent": (("time", "lat", "lon"), values, {"units": "W m-2", "synthetic": "true"}),
         "edges": ("edge", np.arange(5.0)),
-        "count": (("time", "state"), np.full((900, 301), 255, "uint8")),
-        "Température (°C)": (("time", "state"), np.arange(900 * 301.0).reshape(900, 301)),
-        "converged": (("time", "state"), np.ones((900, 301), bool)),
+        "count": (("time", "state"), np.full((300, 901), 255, "uint8")),
+        "Température (°C)": (("time", "state"), np.arange(300 * 901.0).reshape(300, 901)),
+        "converged": (("time", "state"), np.ones((300, 901), bool)),
     }
-    coordinates = {"time": time, "lat": np.arange(31.0), "lon": np.arange(37.0), "model": ["km", "mz"]}
+    coordinates = {"time": time, "lat": np.arange(71.0), "lon": np.arange(127.0), "model": ["km", "mz"]}
     return xr.Dataset(variables, coordinates, {"K": 3, "assumptions": "[]"})
 
 
@@ -70,7 +70,7 @@ def index(size):
     return ends | st.builds(slice, ends, ends, st.integers(1, 9)) | st.lists(ends, min_size=1, max_size=9)
 
 
-@given(index(900), index(31), index(37))
+@given(index(300), index(71), index(127))
 def test_any_selection_equals_the_original(stored, time, lat, lon):
     original, opened, _ = stored
     xr.testing.assert_identical(opened["latent"][time, lat, lon], original["latent"][time, lat, lon])

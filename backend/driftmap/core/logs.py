@@ -8,7 +8,7 @@ from pythonjsonlogger.json import JsonFormatter
 
 HIDDEN = "[hidden]"
 SECRETS = re.compile(
-    r"""(?P<before>token=|bearer[ ]|://[^:/@\s]*:(?=[^@\s]+@)) [^\s"'&@\\]+ | \bdm_[\w-]{20,}""",
+    r"""(?P<before>token=|bearer[ ]|://[^:/@\s]*:(?=[^@\s*]+@)) [^\s"'&@\\]+ | \bdm_[\w-]{20,}""",
     re.VERBOSE | re.IGNORECASE,
 )
 CHATTY = ("alembic", "celery", "kombu", "numba", "python_multipart", "h5py", "uvicorn.error")

@@ -34,6 +34,7 @@ class Broker:
             task_ignore_result=True,
             task_publish_retry=False,
             broker_connection_max_retries=None,
+            broker_connection_retry_on_startup=True,
             broker_channel_error_retry=True,
             worker_cancel_long_running_tasks_on_connection_loss=False,
             worker_enable_remote_control=False,
@@ -80,7 +81,13 @@ class Broker:
 
         while True:
             quiet = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
-            self.app.WorkController(hostname=name, pool_cls="solo", concurrency=1, **quiet).start()
+            try:
+                # It wakes the lanes as it connects too, for whatever was sent before.
+                self.app.WorkController(
+                    hostname=name, pool_cls="solo", ready_callback=lambda _: on_wake(), **quiet
+                ).start()
+            except Exception:
+                log.exception("The Celery consumer ended, and starts again")
             sleep(RETRY_SECONDS)
 
     def _publish(self) -> None:

@@ -97,6 +97,7 @@ class WorkerProcess:
         with self.store.write_quickly() as connection:
             connection.execute(delete(Worker).where(Worker.seen_at < now() - FORGET_WORKERS_AFTER))
         self.broker.drop_delivered()
+        self._wake()  # in place of any message that was dropped unread
 
     def _leave(self) -> None:
         self.jobs.stopped = self.imports.stopped = True

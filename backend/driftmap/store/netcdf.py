@@ -7,8 +7,6 @@ written with file calls and read through memory maps, so threads do not queue on
 import os
 from collections.abc import Hashable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +17,11 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from driftmap.core.analysis import Progress
-from driftmap.core.errors import ConflictError, NotFoundError
-from driftmap.core.lazy import blocks, lazy_variable
+from driftmap.core.errors import ConflictError
+from driftmap.core.lazy import blocks
 from driftmap.core.netcdf import NETCDF_LOCK
 from driftmap.store.folders import require_room
+from driftmap.store.mapped import FileArray, stored_file
 
 FORMAT_VERSION = 1
 FORMAT_ATTRIBUTE = "driftmap_store_format"
@@ -51,9 +50,11 @@ def write(dataset: xr.Dataset, path: Path, progress: Progress | None = None) -> 
 
 def open_stored(path: Path) -> xr.Dataset:
     """A stored file, with its large variables lazy. It holds nothing open, and threads can share it."""
-    if not path.exists():
-        raise _gone()
-    with NETCDF_LOCK, xr.open_dataset(path, engine="netcdf4", decode_cf=False, lock=False) as opened:
+    with (
+        stored_file(path),
+        NETCDF_LOCK,
+        xr.open_dataset(path, engine="netcdf4", decode_cf=False, lock=False) as opened,
+    ):
         if opened.attrs[FORMAT_ATTRIBUTE] > FORMAT_VERSION:
             raise ConflictError("This was stored by a later release of Driftmap. Upgrade to open it.")
         large = {
@@ -69,9 +70,8 @@ def open_stored(path: Path) -> xr.Dataset:
         decode_timedelta=xr.coders.CFTimedeltaCoder(decode_via_units=False),
     ).load()
     for name, offset in _offsets(path, large).items():
-        dims, shape, dtype, attrs = large[name].dims, large[name].shape, large[name].dtype, large[name].attrs
-        read = partial(_map_rows, str(path), offset, dtype, shape[1:])
-        dataset[name] = lazy_variable(list(map(str, dims)), shape, read, dtype, attrs)
+        like = large[name]
+        dataset[name] = FileArray(path, offset, like.shape, like.dtype).variable(like.dims, like.attrs)
     del dataset.attrs[FORMAT_ATTRIBUTE]
     order = np.atleast_1d(dataset.attrs.pop("variable_order")).tolist()
     return dataset[[*order, *dataset.coords]].drop_encoding()
@@ -134,25 +134,3 @@ def _fill(path: Path, variables: dict[Hashable, xr.Variable], progress: Progress
         synced.result()
         file.flush()
         os.fsync(file)
-
-
-def _map_rows(
-    path: str, offset: int, dtype: np.dtype[Any], row: tuple[int, ...], start: int, stop: int
-) -> NDArray[Any]:
-    """Only these rows are mapped, and only while in use, so the process's resident size stays small."""
-    position = offset + start * prod(row) * dtype.itemsize
-    try:
-        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
-            # Copy-on-write makes the array writable, and Numba compiles anew for a read-only one.
-            rows = np.asarray(np.memmap(file, dtype, "c", position, (stop - start, *row)))
-    except FileNotFoundError:
-        raise _gone() from None
-    # A map holds a file descriptor, and callers may keep many small arrays.
-    return rows.copy() if rows.nbytes < 8 * LARGE_BYTES else rows
-
-
-def _gone() -> NotFoundError:
-    return NotFoundError(
-        "The stored file is gone: it was deleted, or the data folder does not belong to this database. "
-        "Check DRIFTMAP_DATA_DIR, or import or run it again."
-    )

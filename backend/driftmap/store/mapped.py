@@ -1,0 +1,97 @@
+"""Lazy access to a plain array inside a file. Nothing stays open, and no lock is taken."""
+
+import errno
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from io import FileIO
+from math import prod
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numba import types
+from numpy.typing import NDArray
+from xarray.backends import BackendArray
+from xarray.core import indexing
+
+from driftmap.core.errors import NotFoundError
+from driftmap.core.kernel import kernel
+from driftmap.core.lazy import Read, lazy_variable
+
+# A map holds a file descriptor, and callers may keep many small arrays, so those are copied.
+SMALLEST_MAP_BYTES = 2**21
+# Up to here, a read call per frame beats a page fault per frame: 10 ms against 130 for a point's 44 years.
+WIDEST_BAND_BYTES = 2**14
+
+_pread = types.ExternalFunction("pread", types.intp(types.intc, types.uintp, types.uintp, types.int64))
+
+
+@dataclass(frozen=True)
+class FileArray(BackendArray):
+    path: Path
+    offset: int
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+
+    def variable(self, dims: tuple[Any, ...], attrs: dict[Any, Any]) -> xr.Variable:
+        return xr.Variable(dims, indexing.LazilyIndexedArray(self), attrs)
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> NDArray[Any]:
+        return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, self._get)
+
+    def _get(self, key: tuple[Any, ...]) -> NDArray[Any]:
+        shape = self.shape
+        read: Read = self._map_frames
+        if self._bytes_below(0) > 2 * WIDEST_BAND_BYTES:
+            rows = np.arange(shape[1])[key[1]]
+            if rows.size and (count := int(np.ptp(rows)) + 1) * self._bytes_below(1) <= WIDEST_BAND_BYTES:
+                read = partial(self._read_band, int(rows.min()), count)
+                shape, key = (shape[0], count, *shape[2:]), (key[0], rows - rows.min(), *key[2:])
+        return lazy_variable(list(map(str, range(len(shape)))), shape, read, self.dtype)[key].values
+
+    def _bytes_below(self, axis: int) -> int:
+        return prod(self.shape[axis + 1 :]) * self.dtype.itemsize
+
+    def _map_frames(self, start: int, stop: int) -> NDArray[Any]:
+        """Only these frames are mapped, and only while in use, so the resident size stays small."""
+        position, shape = self.offset + start * self._bytes_below(0), (stop - start, *self.shape[1:])
+        with stored_file(self.path) as file:
+            # Copy-on-write makes the array writable, and Numba compiles anew for a read-only one.
+            frames = np.asarray(np.memmap(file, self.dtype, "c", position, shape))
+        return frames.copy() if frames.nbytes < SMALLEST_MAP_BYTES else frames
+
+    def _read_band(self, first_row: int, rows: int, start: int, stop: int) -> NDArray[Any]:
+        band = np.empty((stop - start, rows, *self.shape[2:]), self.dtype)
+        position = self.offset + start * self._bytes_below(0) + first_row * self._bytes_below(1)
+        with stored_file(self.path) as file:
+            if not _gather(
+                file.fileno(), position, self._bytes_below(0), band.reshape(len(band), -1).view("u1")
+            ):
+                raise OSError(errno.EIO, "A stored file cannot be read to its end", self.path.name)
+        return band
+
+
+@kernel()
+def _gather(descriptor: int, position: int, stride: int, pieces: NDArray[np.uint8]) -> bool:
+    """Compiled, because a Python loop would wait for the GIL after every call when the server is busy."""
+    count, size = pieces.shape
+    for n in range(count):
+        if _pread(descriptor, pieces[n].ctypes.data, size, position + n * stride) != size:
+            return False
+    return True
+
+
+@contextmanager
+def stored_file(path: Path) -> Iterator[FileIO]:
+    try:
+        file = FileIO(path)
+    except FileNotFoundError:
+        raise NotFoundError(
+            "The stored file is gone: it was deleted, or the data folder does not belong to this database. "
+            "Check DRIFTMAP_DATA_DIR, or import or run it again."
+        ) from None
+    with file:
+        yield file
