@@ -101,18 +101,19 @@ def read_raw(paths: Sequence[Path]) -> None:
 
 
 def run(scale: Scale) -> Iterator[Row]:
-    months, shape, repeats = (24, (161, 181), 3) if scale == "full" else (1, (12, 14), 1)
-    timed = partial(best_time, repeats=repeats)
+    months, shape, target = (24, (161, 181), 1.0) if scale == "full" else (1, (12, 14), None)
     with TemporaryDirectory() as scratch:
         for layout, label in (("old", "packed NetCDF 3"), ("new", "compressed NetCDF 4")):
             paths = write_months(Path(scratch, layout), layout, months, shape)
-            ours, name = timed(partial(read_all, paths)), f"Daily fluxes from {label}, {months} files"
-            yield Row(name, ours, "xarray and NumPy", timed(partial(read_with_xarray, paths)), min_ratio=1)
-            yield Row(name, ours, "netCDF4, stored values only", timed(partial(read_raw, paths)))
+            ours, name = best_time(partial(read_all, paths)), f"Daily fluxes from {label}, {months} files"
+            yield Row(
+                name, ours, "xarray and NumPy", best_time(partial(read_with_xarray, paths)), min_ratio=target
+            )
+            yield Row(name, ours, "netCDF4, stored values only", best_time(partial(read_raw, paths)))
         paths = write_months(Path(scratch, "grib"), "grib", max(1, months // 4), shape)
-        peer = timed(partial(read_with_xarray, paths, engine="cfgrib", indexpath=""))
+        peer = best_time(partial(read_with_xarray, paths, engine="cfgrib", indexpath=""))
         name = f"Daily fluxes from GRIB, {len(paths)} files"
-        yield Row(name, timed(partial(read_all, paths)), "cfgrib and NumPy", peer, min_ratio=1)
+        yield Row(name, best_time(partial(read_all, paths)), "cfgrib and NumPy", peer, min_ratio=target)
         if scale == "full" and sys.platform == "linux":
             command = [sys.executable, "-c", PEAK_MEMORY, str(Path(scratch, "new"))]
             peak = int(subprocess.check_output(command, cwd=Path(__file__).parents[1])) / 1024

@@ -151,7 +151,7 @@ def _stowed(values: Frames) -> Callable[[], Frames]:
         return lambda: values
     file = TemporaryFile()  # noqa: SIM115
     values.tofile(file)
-    fetch = partial(np.memmap, file, values.dtype, "r", 0, values.shape)
+    fetch: Callable[[], Any] = partial(np.memmap, file, values.dtype, "r", 0, values.shape)
     weakref.finalize(fetch, file.close)
     return fetch
 
