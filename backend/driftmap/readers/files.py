@@ -45,8 +45,8 @@ def reading(name: str) -> Iterator[None]:
     """Turn whatever a format's library raises into a message that names the file."""
     try:
         yield
-    except (DriftmapError, MemoryError):
-        raise
+    except (DriftmapError, MemoryError, ImportError, NameError, AttributeError):
+        raise  # no fault of the file
     except (FileNotFoundError, PermissionError) as error:
         raise InputError(
             f"{name} cannot be opened ({error.strerror}). Check that it is still there."
