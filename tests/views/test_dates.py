@@ -89,6 +89,8 @@ def test_selections_equal_xarrays(name):
 def test_years_follow_the_calendar():
     years, unit = dates.elapsed(AXES["360-day"])
     assert (years[720], unit) == (2, "year")
+    centuries = axis("1700", 5, "100YS").astype("M8[ns]")
+    assert dates.elapsed(centuries)[0][-1] == pytest.approx(400, abs=0.01)
 
 
 @given(

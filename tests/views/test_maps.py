@@ -61,7 +61,7 @@ def test_a_users_own_array_works():
     assert_close(views.average(theirs, month=7), data.sel(time="2011-07").mean("time"))
 
 
-slices = st.slices(9).filter(lambda part: range(9)[part])
+slices = st.slices(9).filter(lambda part: all(range(size)[part] for size in (9, 11, 12)))
 indexers = st.integers(-9, 8) | slices | st.lists(st.integers(0, 8), max_size=4)
 
 

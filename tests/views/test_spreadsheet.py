@@ -25,6 +25,8 @@ def test_users_text_stays_text_and_numbers_stay_numbers():
         ("W m-2 day-0.5", "W m-2", True),
         ("W m-2 day-0.5 decade-1", "W m-2 decade-1", True),
         ("step-1", "1", True),
+        ("K time unit-1", "K", True),
+        ("K time unit-0.5", "K", True),
         ("m of water equivalent day-1", "m day-1", False),
     ],
 )

@@ -18,7 +18,9 @@ AXES = {
 # What ECMWF writes for units that UDUNITS knows by other names.
 UNIT_SPELLINGS = {"m of water equivalent": "m", "(0 - 1)": "1", "~": "1"}
 # UDUNITS has neither square roots nor steps. It would read day-1/2 as half of day-1.
-_BEYOND_UDUNITS = re.compile(r"\S+?\^?\(?-?(?:\d/2|\d\.5)\)?(?!\S)|\bsteps?(?:-?\d)?(?!\S)")
+_BEYOND_UDUNITS = re.compile(
+    r"(?:time )?\S+?\^?\(?-?(?:\d/2|\d\.5)\)?(?!\S)|\b(?:steps?|time unit)(?:-?\d)?(?!\S)"
+)
 
 
 def as_cf(dataset: xr.Dataset, title: str = "Driftmap result") -> xr.Dataset:

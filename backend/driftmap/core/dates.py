@@ -115,7 +115,8 @@ def elapsed(time: xr.DataArray) -> tuple[NDArray[np.float64], str]:
     if not has_dates(time):
         numbers = _numbers(time.values)
         return numbers - numbers[0], "day" if time.dtype.kind == "m" else time.attrs.get("units") or "step"
-    days = (time.values - time.values[0]).astype("timedelta64[us]") / np.timedelta64(1, "D")
+    values = _wide(time)
+    days = (values - values[0]).astype("timedelta64[us]") / np.timedelta64(1, "D")
     return days / DAYS_PER_YEAR.get(str(calendar(time)), 365.25), "year"
 
 
@@ -123,6 +124,11 @@ def _months(time: xr.DataArray, field: str) -> NDArray[Any]:
     if not has_dates(time):
         raise InputError("This time axis holds numbers, not dates. Choose a time or a period.", field)
     return time.dt.month.values
+
+
+def _wide(time: xr.DataArray) -> NDArray[Any]:
+    """The dates in a form that can span millennia. Nanoseconds overflow at 292 years."""
+    return time.values.astype("M8[us]", copy=False) if time.dtype.kind == "M" else time.values
 
 
 def _numbers(values: NDArray[Any]) -> NDArray[np.float64]:
@@ -174,9 +180,7 @@ def _positions(time: xr.DataArray, parts: list[int], field: str) -> tuple[int, i
         unit = ("days", "hours", "minutes", "seconds", "microseconds")[len(parts) - 3]
         length = timedelta(**{unit: 1})
         closes = opens + (np.timedelta64(length) if time.dtype.kind == "M" else length)
-    values = time.values
-    if time.dtype.kind == "M":  # nanoseconds would overflow on a date far from the data
-        values = values.astype("M8[us]", copy=False)
+    values = _wide(time)
     return int(values.searchsorted(opens)), int(values.searchsorted(closes))
 
 

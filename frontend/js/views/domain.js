@@ -1,44 +1,53 @@
 /** The domain's maximum, minimum, mean and median through time, each with its trend. */
 
 import { chart } from "../components/chart.js";
-import { inputControl, selectControl } from "../components/controls.js";
+import { inputControl } from "../components/controls.js";
 import { parseBox } from "../components/map/geometry.js";
 import { panel } from "../components/states.js";
 import { table } from "../components/table.js";
-import { api, apiUrl } from "../lib/api.js";
+import { api } from "../lib/api.js";
 import { seriesColour } from "../lib/colours.js";
-import { count, number, place, withUnits } from "../lib/format.js";
-import { save } from "../lib/download.js";
+import { count, place, sentence, withUnits } from "../lib/format.js";
 import { html } from "../lib/html.js";
+import { exportButton, saveView } from "./maps/export.js";
+import { openField, quantity, QUANTITY_KEYS, quantityControls, quantityLabel } from "./maps/field-page.js";
 
 const STATISTICS = /** @type {const} */ (["maximum", "minimum", "mean", "median"]);
 const MOST_POINTS = 6000;
 
-/** @param {import("../lib/page.js").JobPage} page */
-export default async function show(page) {
-  const path = { job_id: page.job.id };
-  const axes = await api.get("/jobs/{job_id}/axes", { path, signal: page.signal });
-  const options = Object.fromEntries(axes.coefficients.map(({ name, label }) => [name, label]));
+/** @param {import("../lib/page.js").JobPage} bare */
+export default async function show(bare) {
+  const page = await openField(bare);
+  const [{ axes }, path] = [page, { job_id: page.job.id }];
+  /** @returns {import("./maps/export.js").Export} */
+  const chosen = () => ({
+    label: "The domain statistics",
+    job: page.job.id,
+    route: "domain",
+    query: {
+      ...quantity(page),
+      start: page.get("start"),
+      end: page.get("end"),
+      ...parseBox(page.get("box")),
+    },
+  });
 
-  const drawn = panel(page, ["coefficient", "start", "end", "box"], async (signal) => {
-    const [coefficient, box] = [page.get("coefficient") ?? "drift", parseBox(page.get("box"))];
-    const query = { coefficient, start: page.get("start"), end: page.get("end"), ...box };
+  const drawn = panel(page, [...QUANTITY_KEYS, "start", "end", "box"], async (signal) => {
+    const [view, box] = [chosen(), parseBox(page.get("box"))];
+    const { query } = view;
     const data = await api.get("/jobs/{job_id}/domain", {
       path,
       query: { ...query, max_points: MOST_POINTS },
       signal,
     });
-    /** @param {string} format */
-    const download = (format) =>
-      save(`domain.${format}`, apiUrl("/jobs/{job_id}/domain", { path, query: { ...query, format } }));
     const ends = [data.time[0], data.time.at(-1)];
     const charts = STATISTICS.map((name, index) => {
       const trend = data.trends[name];
       const line = { color: "var(--ink)", width: 2, dash: "dash" };
       return chart({
-        label: `${data.labels[name]}: ${options[coefficient]}`,
+        label: `${data.labels[name]}: ${quantityLabel(page, quantity(page).coefficient)}`,
         x: withUnits("Time", data.units.time),
-        y: withUnits(data.labels[name], data.units[name]),
+        y: withUnits(sentence(name), data.units[name]),
         height: 270,
         traces: [
           {
@@ -51,7 +60,7 @@ export default async function show(page) {
           ...(trend ? [{ name: "Trend", x: ends, y: [trend.first, trend.last], mode: "lines", line }] : []),
         ],
         layout: { showlegend: false },
-        downloads: { CSV: () => download("csv"), NetCDF: () => download("nc") },
+        downloads: { CSV: () => saveView(view, "csv") },
       });
     });
     const slopeUnits = Object.values(data.trends).find(Boolean)?.units;
@@ -66,19 +75,20 @@ export default async function show(page) {
       }
       <div class="columns">${charts.slice(0, 2)}</div>
       <div class="columns">${charts.slice(2)}</div>
-      <section class="card">
+      <section class="card stack">
         <h2>Trends over ${count(data.total_points, "step")}</h2>
         ${table({
           label: "Trends",
-          columns: ["Statistic", withUnits("Trend", slopeUnits), "Standard error", "The line runs from"],
+          columns: [
+            "Statistic",
+            withUnits("Trend", slopeUnits),
+            "Standard error",
+            "Line at the start",
+            "Line at the end",
+          ],
           rows: STATISTICS.map((name) => {
             const trend = data.trends[name];
-            return [
-              data.labels[name],
-              trend?.slope,
-              trend?.standard_error,
-              trend && `${number(trend.first)} to ${number(trend.last)}`,
-            ];
+            return [data.labels[name], trend?.slope, trend?.standard_error, trend?.first, trend?.last];
           }),
         })}
         <p class="muted">
@@ -90,9 +100,10 @@ export default async function show(page) {
 
   page.root.append(
     html`<div class="toolbar">
-        ${selectControl(page, { key: "coefficient", label: "Show", options })}
+        ${quantityControls(page)}
         ${inputControl(page, { key: "start", label: "From", placeholder: axes.time[0], size: 12 })}
         ${inputControl(page, { key: "end", label: "To", placeholder: axes.time.at(-1), size: 12 })}
+        ${exportButton(page, () => [chosen()])}
       </div>
       ${drawn}`,
   );

@@ -7,6 +7,8 @@ import { table } from "../components/table.js";
 import { api } from "../lib/api.js";
 import { number, units, withUnits } from "../lib/format.js";
 import { html } from "../lib/html.js";
+import { exportButton } from "./maps/export.js";
+import { openField } from "./maps/field-page.js";
 
 /** @typedef {import("../lib/api.js").Schemas["Existence"]} Check */
 
@@ -70,16 +72,15 @@ function summary(check) {
     ${verdict}`;
 }
 
-/** @param {import("../lib/page.js").JobPage} page */
-export default function show(page) {
-  const drawn = panel(page, ["trim", "block", "separation"], async (signal) => {
-    const [trim, block, separation] = ["trim", "block", "separation"].map(
-      (key) => page.number(key) ?? undefined,
-    );
-    const path = { job_id: page.job.id };
+/** @param {import("../lib/page.js").JobPage} bare */
+export default async function show(bare) {
+  const page = await openField(bare);
+  const [keys, job] = [["trim", "block", "separation"], page.job.id];
+  const query = () => Object.fromEntries(keys.map((key) => [key, page.number(key) ?? undefined]));
+  const drawn = panel(page, keys, async (signal) => {
     const check = await api.get("/jobs/{job_id}/existence", {
-      path,
-      query: { trim, block, separation },
+      path: { job_id: job },
+      query: query(),
       signal,
     });
     return html`${summary(check)}
@@ -97,6 +98,7 @@ export default function show(page) {
         ${inputControl(page, { key: "trim", label: "Share trimmed on each side", type: "number", fallback: 0.03, min: 0, max: 0.49 })}
         ${inputControl(page, { key: "block", label: "Steps in a block", type: "number", fallback: 1000, min: 1, step: 1 })}
         ${inputControl(page, { key: "separation", label: "Least separation of states", type: "number", fallback: 0.1, min: 0 })}
+        ${exportButton(page, () => [{ label: "The existence check", job, route: "existence", query: query() }])}
       </div>
       ${drawn}`,
   );

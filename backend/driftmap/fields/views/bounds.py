@@ -10,6 +10,8 @@ from driftmap.fields.result import FieldResult
 from driftmap.fields.views.catalogue import ESTIMATED, field
 from driftmap.fields.views.streaming import Blocks, Rows, in_shards
 
+PAPER_BLOCK = 1000
+MOST_SHORT_BLOCKS = 500
 # Values are tallied by their leading bits, which rounds them by at most 0.025%. That takes one pass and
 # 4 MB for a block of any size.
 DROPPED_BITS = 12
@@ -17,7 +19,7 @@ BUCKETS = 2 ** (32 - DROPPED_BITS)
 
 
 def existence(
-    result: FieldResult, trim: float = 0.03, block: int = 1000, separation: float = 0.1
+    result: FieldResult, trim: float = 0.03, block: int = PAPER_BLOCK, separation: float = 0.1
 ) -> xr.Dataset:
     """Bounds of ``a`` and ``b`` without their outliers, and the constants that follow.
 
@@ -35,6 +37,8 @@ def existence(
             raise InputError(f"{name} must be {words}.", name)
     steps = np.arange(result.time.size - 1)
     starts = steps[::block]
+    if block < (least := min(PAPER_BLOCK, -(-steps.size // MOST_SHORT_BLOCKS))):
+        raise InputError(f"That makes {starts.size:,} blocks. Give each at least {least} steps.", "block")
     variables, bounds = {}, {}
     for letter, name in zip("ab", ESTIMATED, strict=True):
         values = field(result, name)

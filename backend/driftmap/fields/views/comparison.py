@@ -12,10 +12,11 @@ from driftmap.core import dates
 from driftmap.core.cf import is_synthetic
 from driftmap.core.errors import InputError
 from driftmap.core.grid import area_weights, describe_grid, is_grid, same_grid
+from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.fields.result import FieldResult
-from driftmap.fields.views.catalogue import ESTIMATED, Truth, field
+from driftmap.fields.views.catalogue import ESTIMATED, Truth, coefficients
 from driftmap.fields.views.derived import Key, derive
-from driftmap.fields.views.streaming import Blocks, in_shards, read
+from driftmap.fields.views.streaming import Rows, Values, per_block, ratio
 
 
 @dataclass(frozen=True)
@@ -132,27 +133,36 @@ def differing(first: FieldResult, second: FieldResult) -> dict[str, tuple[Any, A
 def accuracy(result: FieldResult, truth: Truth) -> xr.Dataset:
     """Each coefficient's RMSE over every cell and time of synthetic data, plain and over the truth's RMS."""
 
-    def errors(name: str) -> tuple[float, float]:
-        true = field(result, f"true_{name}", truth=truth)
+    if "true_drift" not in coefficients(result, truth):
+        raise InputError(
+            "The true coefficients of this variable are not known. Choose synthetic data.", "job"
+        )
 
-        def add(shard: Blocks) -> NDArray[np.float64]:
-            sums = np.zeros(3)
-            for rows, estimate in shard:
-                known = read(true, rows)
-                error = np.square(estimate - known, dtype=float)
-                valid = np.isfinite(error)
-                sums += valid.sum(), error.sum(where=valid), np.square(known, dtype=float).sum(where=valid)
-            return sums
+    def squares(rows: Rows, values: Values) -> NDArray[np.float64]:
+        true = truth(result.data[rows].copy(deep=False, data=values)) or {}
+        pairs = ((result.apply(name, rows, values), true[name].values) for name in ESTIMATED)
+        return np.array([[_sum_squares(estimate.ravel(), known.ravel()) for estimate, known in pairs]])
 
-        count, error, size = np.sum(list(in_shards(field(result, name), add)), axis=0)
-        return np.sqrt(error / count) if count else np.nan, np.sqrt(error / size) if size else np.nan
-
-    rmse, relative = zip(*map(errors, ESTIMATED), strict=True)
+    count, error, size = per_block(result.data, squares).sum(axis=0).T
+    rmse, relative = np.sqrt(ratio(error, count)), np.sqrt(ratio(error, size))
     return xr.Dataset(
         {
-            "rmse": ("coefficient", list(rmse), {"long_name": "RMSE, in the coefficient's units"}),
-            "relative_rmse": ("coefficient", list(relative), {"long_name": "Relative RMSE", "units": "1"}),
+            "rmse": ("coefficient", rmse, {"long_name": "RMSE, in the coefficient's units"}),
+            "relative_rmse": ("coefficient", relative, {"long_name": "Relative RMSE", "units": "1"}),
         },
         {"name": ("coefficient", list(ESTIMATED))},
         {"synthetic": "true"},
     )
+
+
+@kernel(fastmath=VECTOR_MATH)
+def _sum_squares(estimate: Values, truth: Values) -> tuple[float, float, float]:
+    """The number of valid pairs, their squared errors and their squared truths."""
+    count = errors = truths = 0.0
+    for i in range(estimate.size):
+        error, size = np.float64(estimate[i] - truth[i]), np.float64(truth[i])
+        valid = error == error
+        count += 1.0 if valid else 0.0
+        errors += error * error if valid else 0.0
+        truths += size * size if valid else 0.0
+    return count, errors, truths

@@ -13,7 +13,7 @@ from driftmap.core.errors import InputError
 from driftmap.core.grid import area_weights, require_grid
 from driftmap.core.threads import map_in_threads
 from driftmap.fields.views.maps import trend, trend_design
-from driftmap.fields.views.streaming import Rows, Values, column_sums, per_time, ratio, read_blocks, row_sums
+from driftmap.fields.views.streaming import Rows, Values, column_sums, per_block, ratio, read_blocks, row_sums
 from driftmap.readers import as_analysis_ready
 
 STATISTICS = {"maximum": "Maximum", "minimum": "Minimum", "mean": "Area-weighted mean", "median": "Median"}
@@ -46,7 +46,7 @@ def domain_statistics(field: xr.DataArray) -> xr.Dataset:
             [highest, lowest, ratio(totals @ weights, counts @ weights), (below + above) / 2], axis=1
         )
 
-    columns = zip(STATISTICS.items(), per_time(field, summarise).T, strict=True)
+    columns = zip(STATISTICS.items(), per_block(field, summarise).T, strict=True)
     variables = {
         name: ("time", values, field.attrs | {"long_name": words}) for (name, words), values in columns
     }

@@ -126,7 +126,7 @@ def zonal_mean(map: xr.DataArray) -> xr.DataArray:
 
 
 def colour_limits(maps: Iterable[xr.DataArray], centred: bool = False) -> tuple[float, float]:
-    """Limits that leave out the extreme 0.5% on each side of some maps, symmetric about zero if ``centred``."""
+    """Limits that leave out the extreme 0.5% on each side of some maps, ``centred`` on zero if asked."""
     valid = (values[np.isfinite(values)] for values in (map.values for map in maps))
     sample = np.concatenate([[], *(values[:: 1 + values.size // VALUES_FOR_LIMITS] for values in valid)])
     low, high = np.percentile(sample, ROBUST_PERCENTILES) if sample.size else (0, 0)

@@ -8,7 +8,7 @@ from driftmap.core.errors import InputError
 from driftmap.core.grid import area_weights, in_box, is_grid, nearest_cell, require_grid
 from driftmap.fields.result import FieldResult
 from driftmap.fields.views.catalogue import ESTIMATED, Truth, coefficients
-from driftmap.fields.views.streaming import Rows, Values, area_mean, per_time
+from driftmap.fields.views.streaming import Rows, Values, area_mean, per_block
 from driftmap.readers import land_mask
 
 
@@ -53,7 +53,7 @@ def area_series(
             layers += [np.require(true[name].values, np.float32, "CW") for name in ESTIMATED]
         return np.stack([area_mean(layer, weights) for layer in layers], axis=1)
 
-    columns = dict(zip(names, per_time(box, means).T, strict=True))
+    columns = dict(zip(names, per_block(box, means).T, strict=True))
     if not ever_valid.any():
         raise InputError("The box holds only land or missing cells. Draw it over cells with data.", "south")
     centre = {axis: box[axis].values[[0, -1]].mean() for axis in ("lat", "lon")}

@@ -21,7 +21,7 @@ Outcome = TypeVar("Outcome")
 BLOCK_VALUES = 2**20
 
 
-def read(field: xr.DataArray, rows: Rows) -> Values:
+def _read(field: xr.DataArray, rows: Rows) -> Values:
     """Some times of a field, in ascending order."""
     consecutive = rows[-1] - rows[0] == rows.size - 1
     chosen = field.variable[slice(rows[0], rows[-1] + 1) if consecutive else rows]
@@ -30,7 +30,7 @@ def read(field: xr.DataArray, rows: Rows) -> Values:
 
 def read_blocks(field: xr.DataArray, rows: Rows) -> Blocks:
     for block in blocks((rows.size, *field.shape[1:]), BLOCK_VALUES):
-        yield rows[block], read(field, rows[block])
+        yield rows[block], _read(field, rows[block])
 
 
 def in_shards(
@@ -42,8 +42,8 @@ def in_shards(
     return map_in_threads(lambda shard: work(read_blocks(field, chosen[shard])), shards)
 
 
-def per_time(field: xr.DataArray, reduce: Callable[[Rows, Values], NDArray[Any]]) -> NDArray[Any]:
-    """Join what ``reduce`` makes of each block, which has one entry for each time."""
+def per_block(field: xr.DataArray, reduce: Callable[[Rows, Values], NDArray[Any]]) -> NDArray[Any]:
+    """Join what ``reduce`` makes of each block, along the first axis."""
     parts = in_shards(field, lambda shard: np.concatenate([reduce(rows, values) for rows, values in shard]))
     return np.concatenate(list(parts))
 

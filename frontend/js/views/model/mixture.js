@@ -8,7 +8,6 @@ import { facts, table } from "../../components/table.js";
 import { api, getBinary } from "../../lib/api.js";
 import { seriesColour } from "../../lib/colours.js";
 import { count, number, place, units, withUnits } from "../../lib/format.js";
-import { geography } from "../../lib/geography.js";
 import { element, html } from "../../lib/html.js";
 import { href } from "../../lib/router.js";
 
@@ -18,7 +17,7 @@ import { href } from "../../lib/router.js";
 const SHAPES = { skewness: "Skewness", kurtosis: "Excess kurtosis", tail_probability: "Tail probability" };
 
 /** @param {Model} model */
-export async function mixtureSection(model) {
+export function mixtureSection(model) {
   const { job, dataset, canWrite } = model.page;
   const heading = html`<h2>The shape of the increments</h2>`;
   if (job.method !== "semiparametric") {
@@ -30,12 +29,12 @@ export async function mixtureSection(model) {
       </p>`;
   }
   return html`${heading}
-    <div class="columns">${dataset.is_grid && (await shapeMap(model))}${cellPanel(model)}</div>`;
+    <div class="columns">${dataset.is_grid && shapeMap(model)}${cellPanel(model)}</div>`;
 }
 
 /** @param {Model} model */
-async function shapeMap({ page, path, time }) {
-  const [map, ground] = [linkedMap(page, { height: 440 }), await geography(page)];
+function shapeMap({ page, path, time }) {
+  const map = linkedMap(page, { height: 440 });
   const drawn = panel(page, ["time", "shape", "threshold"], async (signal) => {
     const coefficient = page.get("shape") ?? "skewness";
     const query = { coefficient, threshold: page.number("threshold") };
@@ -48,7 +47,7 @@ async function shapeMap({ page, path, time }) {
       lat,
       lon,
       values,
-      ...ground,
+      ...page.ground,
       title: labels.values,
       subtitle: when,
       scale,

@@ -80,7 +80,7 @@ function distinctNames(values, digits = 3) {
 
 /** @param {import("../model.js").Model} model */
 export function transitionsPanel({ page, path, time }) {
-  const matrix = chart({ label: "Transitions", traces: [], height: HEIGHT + 8 });
+  const matrix = chart({ label: "Transitions", traces: [], height: HEIGHT + 22 });
   return panel(page, ["time"], async (signal) => {
     const query = { time: time(), max_states: MOST_STATES };
     const data = await api.get("/jobs/{job_id}/transitions", { path, query, signal });

@@ -30,6 +30,9 @@ const PAPER_CELLS = [
   [0, 11],
   [0, 27],
 ];
+const DEMO_NOTE =
+  "The demo's true coefficients also depend on the place, and these methods pool over places, so some " +
+  "error must remain. The method “Each cell on its own” shows what they leave out.";
 const COEFFICIENTS = /** @type {const} */ ([
   ["drift", "a"],
   ["diffusion", "b"],
@@ -115,7 +118,7 @@ function usualCells(values, width) {
 }
 
 /** Figures 2 to 4 and tables 1 and 2. @param {Test} test @param {string} typed @param {AbortSignal} signal */
-async function atCells({ axes, ids, names }, typed, signal) {
+async function atCells({ page, axes, ids, names }, typed, signal) {
   const cells = [...typed.matchAll(/(\d+)\s*,\s*(\d+)/g)].map(([, row, column]) => [+row, +column]);
   if (
     !cells.length ||
@@ -136,26 +139,30 @@ async function atCells({ axes, ids, names }, typed, signal) {
       );
     }),
   );
+  // The paper counts steps; its process has dates only so that it is a dataset like any other.
+  const inSteps = page.dataset.options.generator === "trigonometric";
+  /** @param {string[]} times */
+  const along = (times) => (inSteps ? times.map((time) => axes.time.indexOf(time)) : times);
   const cellNames = cells.map((cell) => `(${cell.join(", ")})`);
   const figures = series.map((byJob, at) => {
     const [first] = byJob;
     const charts = COEFFICIENTS.map(([name, letter]) =>
       chart({
         label: `${letter} at cell ${cellNames[at]}`,
-        x: withUnits("Time", first.units.time),
+        x: inSteps ? "Step" : withUnits("Time", first.units.time),
         y: withUnits(first.labels[name], first.units[name]),
         height: 290,
         traces: [
           {
             name: "Truth",
-            x: first.time,
+            x: along(first.time),
             y: first[`true_${name}`],
             mode: "lines",
             line: { color: "var(--line-strong)", width: 5 },
           },
           ...byJob.map((one, job) => ({
             name: names[job],
-            x: one.time,
+            x: along(one.time),
             y: one[name],
             mode: "lines",
             line: { color: seriesColour(job), width: 1.3 },
@@ -214,6 +221,7 @@ export default async function show(page) {
   const fallback = usualCells(values, axes.lon.length)
     .map((cell) => `(${cell.join(", ")})`)
     .join(" ");
+  if (page.dataset.options.generator === "demo") page.root.append(element`<p class="note">${DEMO_NOTE}</p>`);
   page.root.append(
     html`${panel(page, [], (signal) => overAllCells(test, signal))} ${figure}
       <div class="toolbar">

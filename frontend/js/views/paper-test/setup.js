@@ -12,6 +12,12 @@ const TAG = "paper-test";
 /** The paper's own settings, and the default method's at that size. */
 const STATES = { nonparametric: 1000, semiparametric: 100, piecewise_linear: 20 };
 
+/** Defaults are shown only as hints, where 2/3 needs few digits. @param {object} schema */
+const withShortHints = (schema) =>
+  JSON.parse(JSON.stringify(schema), (key, value) =>
+    key === "default" && Array.isArray(value) ? value.map((one) => +one.toPrecision(4)) : value,
+  );
+
 /** K for each method, and the second moment. @param {Awaited<ReturnType<typeof methods>>} known */
 function methodSchema(known) {
   const states = Object.entries(STATES).map(([name, K]) => [
@@ -20,7 +26,7 @@ function methodSchema(known) {
       type: "integer",
       minimum: 1,
       title: `K, ${methodTitle(name).toLowerCase()}`,
-      description: `The number of states. On the paper's grid the automatic choice is ${K}.`,
+      description: `The number of states: ${K}, unless the grid is smaller than the paper's.`,
     },
   ]);
   /** @type {Record<string, any> | undefined} */
@@ -53,7 +59,7 @@ export default async function show(page) {
   const { signal } = page;
   page.title("The field paper's test");
   const [generators, known] = await Promise.all([api.get("/generators", { signal }), methods()]);
-  const process = schemaForm(generators.find(({ name }) => name === GENERATOR)?.schema ?? {});
+  const process = schemaForm(withShortHints(generators.find(({ name }) => name === GENERATOR)?.schema ?? {}));
   const settings = schemaForm(methodSchema(known));
   const progress = element`<div></div>`;
   /** A refused K must not leave a second copy of the same data. @type {Map<string, import("../../lib/api.js").Schemas["Dataset"]>} */
