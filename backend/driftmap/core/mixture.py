@@ -20,7 +20,7 @@ VARIANCE_FLOOR = 1e-6  # of the sample's variance: tied values would otherwise s
 LANES = 64  # samples are padded to a multiple of this, so that no loop ends in a slow scalar tail
 HEAVY_KURTOSIS = 3.5
 LONE_SHARE = 0.45  # of the fourth moment, in one value
-LLOYD_STEPS = 3
+LLOYD_STEPS = 2
 
 
 class Mixture(NamedTuple):
@@ -164,6 +164,7 @@ def _choose_start(work: Floats, padded: int, count: int, fitted: NDArray[np.floa
     skewness, kurtosis = (third - apart**3) / count / rest**1.5, (fourth - apart**4) / count / rest**2
     if components < 2 or (kurtosis < HEAVY_KURTOSIS + 2 * skewness**2 and (abs(skewness) > 0.7 or not lone)):
         _side_by_side(work, padded, count, third / count, fitted)
+        _soften(fitted, 0.85 if kurtosis > 2.4 and abs(skewness) < 0.9 else 0.97)
         return
     nested, kurtosis = components - lone, max(kurtosis, 4.0)
     fitted[0, -1], fitted[1, -1], fitted[2, -1] = 1 / count, extreme, 0.5
@@ -198,6 +199,17 @@ def _side_by_side(
                 fitted[1, c] = total / members
                 fitted[2, c] = np.sqrt(max(squares / members - fitted[1, c] ** 2, VARIANCE_FLOOR))
             low = high
+
+
+@kernel()
+def _soften(fitted: NDArray[np.float64], shrinkage: float) -> None:
+    """Hard clusters of a bell are too narrow and too far apart. Undoing that would take half of EM's work."""
+    within = 0.0
+    for c in range(fitted.shape[1]):
+        within += fitted[0, c] * fitted[2, c] ** 2
+    for c in range(fitted.shape[1]):
+        fitted[1, c] *= shrinkage
+        fitted[2, c] *= np.sqrt(1 + min(3.0, (1 - shrinkage**2) * max(0.0, 1 - within) / within))
 
 
 @kernel(fastmath=VECTOR_MATH)

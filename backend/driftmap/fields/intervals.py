@@ -29,22 +29,21 @@ NODES_PER_SEGMENT = 4  # a line is surer between its knots than at them
 ERRORS_PER_WINDOW = 6  # standard errors change slowly, so a whole record shares them between nearby steps
 
 
-def nodes(result: "FieldResult", index: int) -> Doubles:
-    """The values at which one time's intervals are given; NaN pads the end."""
-    positions = result.positions(index)
+def nodes(result: "FieldResult", rows: slice) -> Doubles:
+    """The values at which some times' intervals are given, as ``(time, node)``; NaN pads the end."""
+    edges = result.edges(rows).astype(float)
     if "knots" not in result.table:
-        return positions
-    shares = np.arange(NODES_PER_SEGMENT) / NODES_PER_SEGMENT
-    between = positions[:-1, None] + np.diff(positions)[:, None] * shares
-    between[:, 0] = positions[:-1]
-    spaced = np.append(between, positions[-1]).astype(np.float32)
-    distinct = np.unique(spaced[np.isfinite(spaced)])
-    return np.pad(distinct.astype(float), (0, spaced.size - distinct.size), constant_values=np.nan)
+        return np.broadcast_to(midpoints(edges.T).T, (rows.stop - rows.start, edges.shape[1] - 1))
+    between = (
+        edges[:, :-1, None] + np.diff(edges)[..., None] * np.arange(NODES_PER_SEGMENT) / NODES_PER_SEGMENT
+    )
+    between[..., 0] = edges[:, :-1]
+    return np.hstack([between.reshape(len(edges), -1), edges[:, -1:]]).astype(np.float32).astype(float)
 
 
-def standard_errors(result: "FieldResult", index: int) -> Doubles:
-    """At each node: the error of ``a``, the error of ``log b``, and their degrees of freedom."""
-    at, steps = nodes(result, index), result.window(index)
+def standard_errors(result: "FieldResult", index: int, at: Doubles) -> Doubles:
+    """At one time's nodes: the error of ``a``, the error of ``log b``, and their degrees of freedom."""
+    steps = result.window(index)
     errors = np.full((3, at.size), np.nan)
     used = count_edges(at)
     if used and steps.stop > steps.start:
@@ -62,21 +61,20 @@ def standard_errors(result: "FieldResult", index: int) -> Doubles:
     return errors
 
 
-def bounds(result: "FieldResult", index: int, errors: Doubles, level: float) -> Arrays:
-    """One time's estimates at its nodes, and the ends of their intervals."""
+def bounds(result: "FieldResult", rows: slice, level: float) -> Arrays:
+    """Some times' ``nodes``, the estimates there and the ends of their intervals, as ``(time, node)``."""
     from scipy.special import stdtrit
 
-    at = nodes(result, index)
-    if "knots" in result.table:
-        drift, diffusion = (result.apply(name, [index], at[None])[0] for name in ("drift", "diffusion"))
-    else:
-        drift, diffusion = (result.table.variables[name][index].values for name in ("drift", "diffusion"))
-    freedoms = np.geomspace(1, BLOCKS * 2, 32)
-    quantile = np.exp(
-        np.interp(1 / errors[2], 1 / freedoms[::-1], np.log(stdtrit(freedoms[::-1], (1 + level) / 2)))
+    at = nodes(result, rows)
+    drift, diffusion = (
+        result.apply(name, rows, at) if "knots" in result.table else result.table.variables[name][rows].values
+        for name in ("drift", "diffusion")
     )
-    reach, factor = quantile * errors[0], np.exp(np.minimum(quantile * errors[1], 20))
-    return {
+    drift_error, log_error, freedom = _shared_errors(result, rows, at)
+    freedoms = np.geomspace(2 * BLOCKS, 1, 32)
+    quantile = np.exp(np.interp(1 / freedom, 1 / freedoms, np.log(stdtrit(freedoms, (1 + level) / 2))))
+    reach, factor = quantile * drift_error, np.exp(np.minimum(quantile * log_error, 20))
+    found = {
         "nodes": at,
         "drift": drift,
         "drift_lower": drift - reach,
@@ -85,24 +83,22 @@ def bounds(result: "FieldResult", index: int, errors: Doubles, level: float) -> 
         "diffusion_lower": diffusion / factor,
         "diffusion_upper": diffusion * factor,
     }
+    return {name: values.astype(np.float32) for name, values in found.items()}
 
 
-def bounds_of_rows(result: "FieldResult", rows: slice, level: float) -> Arrays:
-    """The table's rows of interval ends, and of ``nodes`` where those are not the states."""
+def _shared_errors(result: "FieldResult", rows: slice, at: Doubles) -> Doubles:
+    """``standard_errors`` for each time, measured at the middle of a few."""
     spacing = max(1, int(result.table.attrs["window"]) // ERRORS_PER_WINDOW)
-    found = []
-    for start in range(rows.start, rows.stop, spacing):
-        nearby = range(start, min(start + spacing, rows.stop))
-        middle = nearby[len(nearby) // 2]
-        errors, at = standard_errors(result, middle), nodes(result, middle)
-        known = np.isfinite(errors).all(axis=0)
-        for index in nearby:
-            moved = errors
-            if index != middle and known.any():
-                moved = np.array([np.interp(nodes(result, index), at[known], row[known]) for row in errors])
-            found.append(bounds(result, index, moved, level))
-    names = [name for name in found[0] if "_" in name or (name == "nodes" and "knots" in result.table)]
-    return {name: np.array([row[name] for row in found], np.float32) for name in names}
+    errors = np.full((3, *at.shape), np.nan)
+    for start in range(0, len(at), spacing):
+        nearby = slice(start, min(start + spacing, len(at)))
+        middle = (nearby.start + nearby.stop) // 2
+        measured = standard_errors(result, rows.start + middle, at[middle])
+        known = np.isfinite(measured).all(axis=0)
+        if known.any():
+            errors[:, nearby] = [np.interp(at[nearby], at[middle, known], row[known]) for row in measured]
+        errors[:, middle] = measured
+    return errors
 
 
 def _jackknife(refits: Doubles, counts: Doubles) -> Doubles:

@@ -13,7 +13,7 @@ from pydantic import BeforeValidator, Field
 from driftmap.core.analysis import Analysis, Arrays, Inputs, Stage, split
 from driftmap.core.errors import InputError, LimitError
 from driftmap.fields.dependence import effective_size
-from driftmap.fields.intervals import bounds_of_rows
+from driftmap.fields.intervals import bounds
 from driftmap.fields.record import Record
 from driftmap.fields.result import COEFFICIENTS, FieldResult
 from driftmap.fields.table import fill_rows
@@ -188,7 +188,8 @@ class FieldMethod(WindowedMethod):
             return self.estimation(record)
 
         def resample(state: Arrays, rows: slice) -> Arrays:
-            return bounds_of_rows(FieldResult(self.assemble(inputs, state), record.data), rows, level)
+            found = bounds(FieldResult(self.assemble(inputs, state), record.data), rows, level)
+            return {name: found[name] for name in COEFFICIENTS[2:] + ("nodes",) * ("knots" in state)}
 
         shards = split(record.steps, max(RESAMPLING_COST * record.cells, 2**14))
         fill = partial(fill_rows, record.steps + 1)

@@ -60,9 +60,9 @@ class Record:
             return self
         return replace(self, held=self.frames(start, stop + 1), held_from=start)
 
-    def blocks(self, start: int, stop: int) -> Iterator[slice]:
+    def blocks(self, start: int, stop: int, longest: int | None = None) -> Iterator[slice]:
         """Those increments in runs that fit in memory."""
-        length = block_length(self.data.shape)
+        length = min(block_length(self.data.shape), longest or stop + 1)
         return (slice(at, min(at + length, stop)) for at in range(start, stop, length))
 
     def increments(self, steps: slice) -> tuple[Floats, NDArray[np.bool_]]:

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from driftmap.core.dates import label, locate
 from driftmap.core.errors import InputError
 from driftmap.core.lazy import blocks, lazy_variable
-from driftmap.fields.intervals import bounds, standard_errors
+from driftmap.fields.intervals import bounds
 from driftmap.fields.record import Record
 from driftmap.fields.states import Floats, float32_edges, look_up, midpoints
 
@@ -136,12 +136,11 @@ class FieldResult:
         if not 0.5 <= level <= 0.999:
             raise InputError(f"The level {level:g} is not between 0.5 and 0.999. Try 0.9.", "level")
         index = 0 if time is None else locate(self.time, time)
-        found = bounds(self, index, standard_errors(self, index), level)
+        found = {name: values[0] for name, values in bounds(self, slice(index, index + 1), level).items()}
         x = found.pop("nodes")
         used = np.isfinite(x) & np.isfinite(found["drift"])
         variables = {
-            name: ("x", values[used].astype(np.float32), self.table[name.split("_")[0]].attrs)
-            for name, values in found.items()
+            name: ("x", values[used], self.table[name.split("_")[0]].attrs) for name, values in found.items()
         }
         described = {
             "long_name": self.table.attrs["variable_long_name"],

@@ -21,6 +21,7 @@ PAPER_STATES = 100
 INCREMENTS_PER_DEFAULT_STATE = 100
 LARGEST_WINDOW = 2**24  # values, which EM needs in memory together
 MOST_WORK = 2**37  # values fitted in all
+CACHED_VALUES = 2**18  # larger blocks cost more in fresh pages than they save in calls
 COST_PER_VALUE = 4  # beside a plain pass over the data
 
 # The rows that ``_fit_states`` writes; the mixtures' weights, means and sigmas follow them.
@@ -70,7 +71,7 @@ class Semiparametric(FieldMethod):
         first, stop = record.windows(window)
         edges = blank((shard.stop - shard.start, states + 1))
         table = blank((len(edges), MIXTURE + 3 * self.components, states))
-        for rows in record.blocks(shard.start, shard.stop):
+        for rows in record.blocks(shard.start, shard.stop, window + CACHED_VALUES // record.cells):
             reach = slice(first[rows.start], stop[rows.stop - 1])
             values, increments, offsets = _valid_pairs(*record.increments(reach))
             lows, highs = offsets[first[rows] - reach.start], offsets[stop[rows] - reach.start]

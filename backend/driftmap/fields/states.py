@@ -148,18 +148,32 @@ def look_up(values: Floats, edges: Floats, table: Floats, interpolate: bool, squ
         if row and len(edges) > 1:
             index = state_index(knots, x.size)
         assign_states(x, index, states)
-        if not interpolate or count_edges(knots) < 2:
+        if interpolate and count_edges(knots) > 1:
+            _interpolate(x, states, knots[: count_edges(knots)], y, squared, out)
+        else:
             for i in range(x.size):
                 out[i] = y[states[i]] + x[i] * np.float32(0)  # a missing value stays missing
-            continue
-        for i in range(x.size):
-            k = states[i]
-            after = k + np.uint32(1)
-            share = (np.float64(x[i]) - knots[k]) / (np.float64(knots[after]) - knots[k])
-            share = 0.0 if share < 0 else 1.0 if share > 1 else share
-            left, right = np.float64(y[k]), np.float64(y[after])
-            if squared:
-                out[i] = np.sqrt((1 - share) * left * left + share * right * right)
-            else:
-                out[i] = (1 - share) * left + share * right
     return mapped
+
+
+@kernel(fastmath={"contract"})
+def _interpolate(
+    x: Floats, states: NDArray[np.uint32], knots: Floats, y: Floats, squared: bool, out: Floats
+) -> None:
+    unit = np.float32(1e-30)  # squares are taken of y / unit, so that float32 can hold them
+    for k in range(knots.size):
+        unit = abs(y[k]) if abs(y[k]) > unit else unit
+    segments = np.empty((knots.size - 1, 4), np.float32)
+    for k in range(knots.size - 1):
+        left, right = ((y[k] / unit) ** 2, (y[k + 1] / unit) ** 2) if squared else (y[k], y[k + 1])
+        segments[k, 0], segments[k, 2], segments[k, 3] = knots[k], left, right - left
+        segments[k, 1] = min(1 / np.float64(knots[k + 1] - knots[k]), 1e37)
+    first, last = knots[0], knots[-1]
+    for i in range(x.size):
+        inside = first if x[i] < first else x[i]
+        out[i] = (last if inside > last else inside) + x[i] * np.float32(0)
+    for i in range(x.size):
+        k = states[i]
+        out[i] = segments[k, 2] + (out[i] - segments[k, 0]) * segments[k, 1] * segments[k, 3]
+    for i in range(x.size if squared else 0):
+        out[i] = unit * np.sqrt(abs(out[i]))

@@ -150,6 +150,9 @@ def interpolate(x: Floats, y: Floats, knots: Floats, table: Floats) -> Floats:
         for quantity in range(table.shape[1]):
             at, out = table[own, quantity].reshape(-1), mapped[quantity, row]
             for cell in range(out.size):
+                if np.isnan(right[cell]):
+                    out[cell] = np.nan
+                    continue
                 k = np.uint32(across[cell] * width + along[cell])
                 low = at[k] + up[cell] * (at[k + np.uint32(1)] - at[k])
                 high = at[k + width] + up[cell] * (at[k + width + np.uint32(1)] - at[k + width])
