@@ -1,6 +1,7 @@
 """The layouts of producers' files, with made-up values."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from driftmap.core.step import find_step
@@ -41,6 +42,15 @@ BY_MONTH = {
             *([row[0], name, row[n + 1]] for row in YEARS for n, name in enumerate(MONTHS)),
         ]
     ),
+    "on its side": lines(zip(["Month", *MONTHS], *YEARS, strict=True), ","),
+    "starred years": lines([*YEARS[:2], ["1992**", *YEARS[2][1:]]]),
+    "month after the point": lines(
+        [f"{row[0]}.{month:02}", row[month]] for row in YEARS for month in range(1, 13)
+    ),
+    "years below months": lines(
+        [["", "x"], *([row[0] + f"{n:02}", row[n]] for row in YEARS for n in range(1, 13))], ","
+    )
+    + "\nAnnual\n,x\n1990,1.5\n",
     "packed": lines([row[0] + f"{month:02}", row[month]] for row in YEARS for month in range(1, 13)),
     "starts of months": lines([f"{1990 + n / 12:.2f}", str(value)] for n, value in enumerate(MONTHLY)),
     "middles of months": lines(
@@ -156,6 +166,7 @@ def test_a_staircase_is_read_once(read):
         ("", [0.5, -99.99, 2, -999], {}, [1, 3]),
         ("", [0.5, 1e20, 2], {}, [1]),
         ("", [95, 99, 40], {}, []),
+        ("", [3, 99, 5], {}, []),
         ("", [-20.5, -99.9, -97.3], {}, []),
         ("", [0.5, -999, 2], {"missing": []}, []),
         ("", [0.5, 0, 2], {"missing": 0}, [1]),
@@ -178,3 +189,29 @@ def test_an_unnamed_first_column_that_counts_is_the_time(read):
     text = "0.00 1.5\n0.01 1.2\n0.02 1.7\n"
     assert find_step(read(text).time).size == pytest.approx(0.01)
     assert list(read(text, time_column="none")) == ["column_1", "column_2"]
+
+
+@pytest.mark.parametrize("every_year_is_long", [False, True])
+def test_days_as_fractions_of_a_year(read, every_year_is_long):
+    days = pd.date_range("1903-01-01", periods=900)
+    long = days.is_leap_year | every_year_is_long
+    place = days.day_of_year - 1 + (long & ~days.is_leap_year & (days.month > 2))
+    table = read(lines([f"{year:.4f}", "1.5"] for year in days.year + place / (365 + long)))
+    np.testing.assert_array_equal(table.time, days)
+
+
+def test_left_aligned_columns_that_start_late(read):
+    table = read("Age   depth  d18O\n10    0.5\n20    10.25  -35.5\n30    11.5   -36\n40    12     -37\n")
+    np.testing.assert_array_equal(table["d18O"], [-37, -36, -35.5, np.nan])
+
+
+def test_a_data_logger_header(read):
+    table = read(
+        "TOA5,site,CR1000,7\nTIMESTAMP,LE\nTS,W/m^2\n,Avg\n2024-01-01 00:30,1.5\n2024-01-01 01:00,2\n"
+    )
+    assert table["LE"].attrs["units"] == "W/m^2"
+
+
+def test_a_packed_date_beside_a_packed_time(read):
+    table = read("YYYYMMDD HHMM  QLAT\n20070607 0000  1.5\n20070607 0030  2.5\n20070607 0100  0.5\n")
+    assert stamps(table, "m") == ["2007-06-07T00:00", "2007-06-07T00:30", "2007-06-07T01:00"]

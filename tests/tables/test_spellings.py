@@ -121,6 +121,8 @@ def test_an_ambiguity_names_the_option_that_settles_it(read, text, quoted, optio
         ("date,x\n", "no rows of numbers"),
         (CLEAN.replace("7.25", "about 7"), "Line 3, column 'flux': 'about 7' is not a number"),
         (CLEAN.replace("01-31", "02-31"), "Line 3, column 'date': '2024-02-31' is not a date"),
+        (CLEAN.replace("2024-02", "2O24-02"), "Line 4, column 'date'"),
+        ('{"a": [1.5, 2.5],\n "b": [1, 2]}', "JSON"),
         (CLEAN.replace("1234.5", "1,234.5"), "Line 2, column 4: -2 stands beyond"),
         (CLEAN.replace("3\n", "3\nsensor changed\n"), "Line 4: 'sensor changed'"),
         (CLEAN.replace("7.25", '"7.25'), "Line 3 opens a quote"),

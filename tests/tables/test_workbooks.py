@@ -40,7 +40,7 @@ def test_a_sheet_by_number_or_name(book, tmp_path, sheet):
 
 
 def test_an_unknown_sheet_lists_the_others(book, tmp_path):
-    with pytest.raises(InputError, match="2: Hourly; 3: Short") as raised:
+    with pytest.raises(InputError, match="'Hourly', 'Short'") as raised:
         read_table(saved(book, tmp_path), TableOptions(sheet="Daily"))
     assert raised.value.field == "sheet"
 

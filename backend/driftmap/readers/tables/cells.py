@@ -31,7 +31,7 @@ _DATE = re.compile(
 )
 _NUMBER = re.compile(
     r"[-+]?[$€£¥]?[-+]?(?:\d{1,3}(?:[ ,.']\d{3})+(?:[.,]\d+)?|\d+(?:[.,]\d*)?|[.,]\d+)"
-    r"(?:[ed][-+]?\d+)? ?[%€]?",
+    r"(?:[ed][-+]?\d+)? ?[%€]?\**",
     re.IGNORECASE,
 )
 _MISSING = re.compile(

@@ -125,20 +125,30 @@ def _fill_blanks(body: str, frame: pd.DataFrame, layout: Layout) -> str | None:
         return None
     lines = body.split("\n")
     full = next((line for line in lines if len(line.split()) == width), "")
-    ends = [word.end() for word in _WORD.finditer(full)] if "  " in full else []
     changed = False
     for offset in short:
-        words = {word.end(): word[0] for word in _WORD.finditer(lines[offset])}
-        if not words or len(words) >= width or list(words) == ends[: len(words)]:
+        words = lines[offset].split()
+        if not 0 < len(words) < width:
             continue
-        if words.keys() <= set(ends):
-            lines[offset], changed = " ".join(words.get(end, "NaN") for end in ends), True
+        if placed := _align(lines[offset], full):
+            changed |= placed[: len(words)] != words
+            lines[offset] = " ".join(placed)
         elif width < 13 or offset not in (0, len(frame) - 1) or not _is_latest(offset, frame):
             raise InputError(
                 f"Line {layout.first_line + offset} ({excerpt(lines[offset])!r}) has {len(words)} of {width} "
                 "cells, and nothing shows which are empty. Write NaN in their place."
             )
     return "\n".join(lines) if changed else None
+
+
+def _align(line: str, full: str) -> list[str] | None:
+    """A short line's cells under those of a full one, if they share their right or their left edges."""
+    for edge in (re.Match.end, re.Match.start) if "  " in full else ():
+        words = {edge(word): word[0] for word in _WORD.finditer(line)}
+        edges = [edge(word) for word in _WORD.finditer(full)]
+        if words.keys() <= set(edges):
+            return [words.get(place, "NaN") for place in edges]
+    return None
 
 
 def _is_latest(offset: int, frame: pd.DataFrame) -> bool:

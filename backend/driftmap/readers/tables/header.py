@@ -32,7 +32,7 @@ def read_header(layout: Layout, table: Table) -> list[tuple[str, str]]:
             f"No line names the columns; the data starts on line {layout.first_line}.", "header_line", 0
         )
         return []
-    line = wanted or _line_of_names(rows)
+    line = wanted or _line_of_names(rows, layout.shape.width)
     table.notes.add(
         f"Line {line} names the columns; the data starts on line {layout.first_line}.", "header_line", line
     )
@@ -149,11 +149,11 @@ def _are_units(row: list[str], names: list[str]) -> bool:
     return row is not names and not is_ticker and 3 * known >= len(filled)
 
 
-def _line_of_names(rows: dict[int, list[str]]) -> int:
+def _line_of_names(rows: dict[int, list[str]], width: int) -> int:
     """The line with the most different cells that are not units; among equals, one that names a time."""
 
     def merit(line: int) -> tuple[int, bool, int]:
-        names = {cell for cell in rows[line] if cell and not _UNIT.fullmatch(_part(cell, "")[0])}
+        names = {cell for cell in rows[line][:width] if cell and not _UNIT.fullmatch(_part(cell, "")[0])}
         is_units = line != min(rows) and _are_units(rows[line], []) and not _TIME_NAME.search(rows[line][0])
         return 0 if is_units else len(names), any(map(_TIME_NAME.search, names)), line
 

@@ -86,13 +86,29 @@ def _is_first_row(line: str, shape: Shape, above: list[str], table: Table) -> bo
     if not set("".join(cells)) - {"-"}:  # a row of units that has none
         return False
     if not shape.is_row(line):
-        # A row with a mistyped first cell must be reported, not taken for the header.
         header = split(above[-1], shape.separator) if above else []
         under_header = len(header) == len(cells) and all(kind_of(cell) == "word" for cell in header)
-        return under_header and any(map(str.isdigit, cells[shape.key])) and sum(map(is_value, kinds)) > 0
-    if table.options.header_line is None and not any(above) and _counts_columns(cells, shape):
+        return under_header and _is_mistyped(line, shape)
+    if table.options.header_line is None and (
+        _names_years(cells) or (not any(above) and _counts_columns(cells, shape))
+    ):
         return False
     return not is_value(kinds[shape.key]) or kinds[shape.key] == shape.kinds[shape.key]
+
+
+def _is_mistyped(line: str, shape: Shape) -> bool:
+    """A row with a faulty first cell must be reported, not taken for a header or a footer."""
+    cells = split(line, shape.separator)
+    if len(cells) != shape.width or COMMENT.match(line) or not any(map(str.isdigit, cells[shape.key])):
+        return False
+    return 2 * sum(is_value(kind_of(cell)) for cell in cells) >= shape.width > 1
+
+
+def _names_years(cells: list[str]) -> bool:
+    """As "Month, 2001, 2002" does."""
+    years = [int(cell) for cell in cells[1:] if re.fullmatch(r"[12]\d{3}", cell)]
+    is_run = len(years) == len(cells) - 1 > 1 and years == list(range(years[0], years[0] + len(years)))
+    return is_run and kind_of(cells[0]) in ("word", "blank")
 
 
 def _counts_columns(cells: list[str], shape: Shape) -> bool:
@@ -122,7 +138,7 @@ def _find_end(text: str, start: int, shape: Shape) -> int:
     for _ in range(MOST_LINES_AROUND):
         last = max(start, text.rfind("\n", 0, end - 1) + 1)
         line = _line_at(text, last)
-        if last == start or (shape.is_row(line) and not RULE.fullmatch(line)):
+        if last == start or (shape.is_row(line) and not RULE.fullmatch(line)) or _is_mistyped(line, shape):
             break
         end = last
     return end
@@ -155,7 +171,10 @@ def _note_second_table(layout: Layout, start: int, table: Table) -> None:
     following = body[start : start + 10_000].split("\n")
     offset = next((offset for offset, line in enumerate(following) if shape.is_row(line)), 0)
     opening, reopening = (split(line, shape.separator) for line in (_line_at(body, 0), following[offset]))
-    if shape.width == 1 or opening[: shape.key + 1] != reopening[: shape.key + 1]:
+    first, again = ("".join(cells[: shape.key + 1]) for cells in (opening, reopening))
+    has_header = offset > 1 and following[offset - 1] in layout.above[-1:]
+    # It covers the same times again, or other kinds of time: years below months.
+    if shape.width == 1 or not (first == again or (has_header and len(first) != len(again))):
         raise InputError(
             f"Line {number}: {excerpt(following[0])!r} stands among the rows but is not one. Correct it or "
             "remove it; if the table starts further down, give the line of its column names as header_line.",

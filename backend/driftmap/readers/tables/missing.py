@@ -76,6 +76,8 @@ def _outlying_code(values: NDArray[np.float64]) -> float | None:
             return float(code)
         gap = rest.min() - code if code < 0 else code - rest.max()
         repeats = np.count_nonzero(values == code)
+        if 0 < code < 999 and repeats == 1 and not (rest % 1).any():  # a large count
+            continue
         is_plain = code <= -999 or (abs(code) >= 999 and repeats > 1)
         if gap > (0.05 if is_plain else 0.5) * np.ptp(rest) and (is_plain or gap > 0.3 * abs(code)):
             return float(code)

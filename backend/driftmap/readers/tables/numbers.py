@@ -12,7 +12,7 @@ from driftmap.readers.tables.shape import Shape
 from driftmap.readers.tables.table import Column, Table
 
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-_ORNAMENT = str.maketrans("dD", "ee", "$€£¥% '")
+_ORNAMENT = str.maketrans("dD", "ee", "$€£¥%* '")
 _WRITTEN_WITH = {
     "point": re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:,\d{3})+|\d*)(?:\.\d*)?(?:[eE][-+]?\d+)?"),
     "comma": re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d*)(?:,\d*)?(?:[eE][-+]?\d+)?"),

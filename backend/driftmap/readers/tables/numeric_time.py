@@ -147,12 +147,20 @@ def _from_years(years: Floats) -> tuple[Times, str]:
     whole = np.floor(years)
     if not np.nanmax(years - whole):
         return from_parts(years), "in calendar years"
-    steps = np.diff(np.unique(years[~np.isnan(years)])) * 12
+    known = np.unique(years[~np.isnan(years)])
+    hundredths = known % 1 * 100
+    if np.ptp(known) > 0.5 and set(hundredths.round(4)) == set(range(1, 13)):
+        return from_parts(whole, np.round((years - whole) * 100)), "with the month after the point"
+    steps = np.diff(known) * 12
     if steps.size and steps.min() > 0.5 and np.abs(steps - np.round(steps)).max() < 0.2:
         months = _snap(years * 12)
         return from_parts(months // 12, months % 12 + 1), "in fractions of a year that mark months"
     start = from_parts(whole)
     days = (years - whole) * ((from_parts(whole + 1) - start) / np.timedelta64(1, "D"))
+    slots = (years - whole) * 366
+    if _off_whole(slots) < min(0.05, _off_whole(days) / 2):  # KNMI gives every year a place for 29 February
+        is_short = np.isnat(from_parts(whole, 2, 29))
+        days = np.round(slots) - (is_short & (slots > 59.5))
     if steps.size and np.median(steps) * 365 / 12 > 0.8:
         return start + as_duration(_snap(days) * 86_400), "in fractions of a year that mark days"
     return start + as_duration(np.round(days * 1440) * 60), "in fractions of a year, to the minute"
@@ -160,5 +168,8 @@ def _from_years(years: Floats) -> tuple[Times, str]:
 
 def _snap(counts: Floats) -> Floats:
     """The whole number that each count falls in, whether counts mark the starts or the middles."""
-    at_starts = np.nanmean(np.abs(counts - np.round(counts))) < 0.2
-    return np.round(counts) if at_starts else np.floor(counts)
+    return np.round(counts) if _off_whole(counts) < 0.2 else np.floor(counts)
+
+
+def _off_whole(counts: Floats) -> float:
+    return float(np.nanmean(np.abs(counts - np.round(counts))))

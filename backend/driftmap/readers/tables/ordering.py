@@ -66,8 +66,8 @@ def _merge_repeats(times: Times, frame: pd.DataFrame, table: Table) -> tuple[Tim
         time = pd.Timestamp(times[row]) if times.dtype.kind == "M" else f"{times[row]:.10g}"
         raise InputError(
             f"Lines {frame.index[row]} and {frame.index[row + 1]} have the same time, {time}, and different "
-            'values. Set repeats to "mean", "first" or "last"; if the table holds several stations or '
-            "series one below another, give each a column or a file of its own.",
+            'values. Set repeats to "mean", "first" or "last"; if the table holds several places '
+            "one below another, give each a column of its own, or save a grid as NetCDF.",
             "repeats",
         )
     kept = f"the {keep} of each is kept" if differing.size else "the copies are dropped"

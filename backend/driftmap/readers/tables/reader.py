@@ -63,6 +63,8 @@ def _text_of(path: Path, options: TableOptions) -> str:
             'If it is "Unicode text" from a spreadsheet, set encoding to "utf-16".',
             "encoding",
         )
+    if re.match(r'\s*[\[{]\s*["\[{]', text):
+        raise InputError("It is JSON, which is not read. Save it as CSV.")
     return text if text.endswith("\n") else text + "\n"
 
 
@@ -96,7 +98,7 @@ def _variable_names(columns: list[Column]) -> list[str]:
     names: list[str] = []
     for column in columns:
         name = unicodedata.normalize("NFC", " ".join(column.name.split())).replace("/", "_")
-        name = re.sub(r"^\W+|[\[\]\x00-\x1f\x7f\ufffd]", "", name)[:60].strip()
+        name = re.sub(r"^\W+|[\[\]<>\x00-\x1f\x7f\ufffd]", "", name)[:60].strip()
         name = name or ("value" if len(columns) == 1 else f"column_{column.number}")
         while name in names or name in _RESERVED:
             name = f"{name}_{column.number}"

@@ -1,5 +1,7 @@
 """Dates spread over several columns, and tables with a row for each year and a column for each month."""
 
+import re
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -109,6 +111,8 @@ def time_of_day(parts: dict[str, Column]) -> Times:
 
 def unfold_months(table: Table, name: str) -> Times | None:
     """Turn a year-by-month table into one column, and return its times. None for any other table."""
+    if (times := _unfold_years(table, name)) is not None:
+        return times
     months = _month_columns(table.columns)
     others = [column for column in table.columns if column.number not in {month.number for month in months}]
     year = named_parts(table).get("year") or next(iter(others), None)
@@ -131,6 +135,20 @@ def unfold_months(table: Table, name: str) -> Times | None:
         Column(months[0].number, name, months[0].unit, pd.Series(values, year.values.index.repeat(12)))
     ]
     return from_parts(years[:, None], np.arange(1.0, 13)).ravel()
+
+
+def _unfold_years(table: Table, name: str) -> Times | None:
+    """The same table turned on its side."""
+    first, *years = table.columns
+    if len(first.values) != 12 or not all(
+        year.is_numeric and re.fullmatch(r"[12]\d{3}", year.name) for year in years
+    ):
+        return None
+    if not years or _month_numbers(first).tolist() != list(range(1, 13)):
+        return None
+    table.notes.add("Each column is a year's twelve months, read as one monthly series.", "time_column")
+    table.columns = [Column(years[0].number, name, "", pd.concat([year.values for year in years]))]
+    return from_parts(np.array([[float(year.name)] for year in years]), np.arange(1.0, 13)).ravel()
 
 
 def _month_columns(columns: list[Column]) -> list[Column]:

@@ -92,12 +92,14 @@ def _extent(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> int:
 
 def _choose(workbook: CalamineWorkbook, table: Table) -> CalamineSheet:
     names = [sheet.name for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    listed = "; ".join(f"{number}: {name}" for number, name in enumerate(names, 1))
+    listed = ", ".join(map(repr, names))
     if wanted := table.options.sheet:
         known = {str(number): name for number, name in enumerate(names, 1)}
         known |= {name.strip().casefold(): name for name in names}
         if (name := known.get(wanted.strip().casefold())) is None:
-            raise InputError(f"There is no sheet {wanted!r}. Set sheet to one of {listed}.", "sheet")
+            raise InputError(
+                f"There is no sheet {wanted!r}. Set sheet to one of {listed}, or its number.", "sheet"
+            )
         names = [name]
     if not names:
         raise InputError("The workbook has no sheet of cells.")

@@ -15,9 +15,13 @@ import { href } from "../../lib/router.js";
 
 const TONES = { importing: "active", ready: "good", failed: "bad" };
 
+/** Whether an option would settle a failed import, rather than other files. @param {Dataset} dataset */
+export const hasQuestion = ({ error_field }) => Boolean(error_field) && error_field !== "files";
+
 /** @param {Dataset} dataset */
-export function importBadge({ status, error_field }) {
-  if (status === "failed" && error_field) return element`<span class="badge warn">Needs an answer</span>`;
+export function importBadge(dataset) {
+  const { status } = dataset;
+  if (hasQuestion(dataset)) return element`<span class="badge warn">Needs an answer</span>`;
   return element`<span class="badge ${TONES[status]}">${sentence(status)}</span>`;
 }
 
@@ -25,11 +29,18 @@ export function importBadge({ status, error_field }) {
 export const mayChange = ({ me, canWrite }, dataset) =>
   canWrite && (me.role === "administrator" || dataset.owner?.id === me.id);
 
-/** Where the analysis of a variable starts. @param {Dataset} dataset @param {string} [flux] */
-export function nextStep({ id, is_grid }, flux) {
-  return is_grid
+/**
+ * Where the analysis of a variable starts. A grid of one cell is best modelled as a series.
+ * @param {Dataset} dataset @param {string} [flux] @param {{ lat: number, lon: number }} [onlyCell]
+ */
+export function nextStep({ id, is_grid }, flux, onlyCell) {
+  return is_grid && !onlyCell
     ? { label: "Estimate drift and diffusion", short: "Estimate", link: href("/new", { dataset: id, flux }) }
-    : { label: "Model this series", short: "Model", link: href("/series", { dataset: id, flux }) };
+    : {
+        label: "Model this series",
+        short: "Model",
+        link: href("/series", { dataset: id, flux, ...onlyCell }),
+      };
 }
 
 /** @param {Dataset} dataset @param {() => void} changed */

@@ -7,7 +7,7 @@ import { api, poll } from "../../lib/api.js";
 import { ago, bytes, count } from "../../lib/format.js";
 import { element, html } from "../../lib/html.js";
 import { go, href, reloadView } from "../../lib/router.js";
-import { datasetActions, importBadge } from "./actions.js";
+import { datasetActions, hasQuestion, importBadge } from "./actions.js";
 import { retryForm } from "./derive.js";
 import { preview } from "./preview.js";
 
@@ -38,10 +38,11 @@ function head(page, dataset) {
 
 /** @param {Page} page @param {Dataset} dataset */
 async function failure(page, dataset) {
-  const { error, error_field, source } = dataset;
+  const { error, source } = dataset;
+  const asks = hasQuestion(dataset);
   return element`<section class="card stack import-failure">
-    <h2>${error_field ? "The import needs an answer" : "The import failed"}</h2>
-    <p class="note ${error_field ? "warn" : "bad"}" role="alert">${error}</p>
+    <h2>${asks ? "The import needs an answer" : "The import failed"}</h2>
+    <p class="note ${asks ? "warn" : "bad"}" role="alert">${error}</p>
     ${page.canWrite && source !== "synthetic" && (await retryForm(page, dataset))}
   </section>`;
 }

@@ -61,9 +61,9 @@ export async function retryForm(page, dataset) {
   const answer = fieldsFor(schema, asked, dataset.options);
   answer.element.classList.add("one-field");
   const others = optionsForm(schema, asked.includes("transform") ? {} : dataset.options, { omit: asked });
-  const more = element`<details><summary>${asked.length ? "Other options" : "Options"}</summary>${others.element}</details>`;
-  return creationForm({
-    content: [answer.element, more],
+  const more = element`<details><summary>Other options</summary>${others.element}</details>`;
+  const form = creationForm({
+    content: asked.length ? [answer.element, more] : others.element,
     action: "Read the files again",
     async create() {
       const retried = await derive(dataset, { ...others.values(), ...answer.values() }, dataset.name);
@@ -72,6 +72,9 @@ export async function retryForm(page, dataset) {
         await api.delete("/datasets/{dataset_id}", { path: { dataset_id: dataset.id } });
       return retried;
     },
-    showError: (failure) => (more.hasAttribute("open") ? others : answer).showError(failure),
+    showError: (failure) => (asked.length && !more.hasAttribute("open") ? answer : others).showError(failure),
   });
+  return asked.length
+    ? form
+    : element`<details><summary>Try these files with other options</summary>${form}</details>`;
 }

@@ -29,9 +29,9 @@ function row(page, dataset, refresh) {
       <small>${names.slice(0, 4).join(", ")}${names.length > 4 && ` and ${names.length - 4} more`}</small>
     </div>`,
     isReady
-      ? element`<div>${shape(dataset)}<br /><small>${span(dataset)}</small></div>`
+      ? element`<div class="unit">${shape(dataset)}<br /><small>${span(dataset)}</small></div>`
       : html`${importBadge(dataset)}${progress}`,
-    element`<div>${dataset.owner?.name ?? "–"}<br /><small>${ago(dataset.created_at)}</small></div>`,
+    element`<div class="owner">${dataset.owner?.name ?? "–"}<br /><small>${ago(dataset.created_at)}</small></div>`,
     dataset.job_count > 0
       ? element`<a href=${href("/jobs", { dataset: dataset.id })}>${count(dataset.job_count, "job")}</a>`
       : "–",

@@ -101,7 +101,7 @@ export function optionsForm(schema, values, { variables = [], isGrid = null, omi
   return {
     element: element`<div class="stack">
       ${variables.length > 1 && chosen.root}${preparing.element}${!omit.includes("transform") && transforms.root}
-      <details><summary>Heat fluxes and grids</summary>${grids.element}</details>
+      <details hidden=${isGrid === false && !others.some((name) => name in values)}><summary>Heat fluxes and grids</summary>${grids.element}</details>
       <details hidden=${isGrid === true}><summary>Tables</summary>${tables.element}</details>
     </div>`,
     values() {

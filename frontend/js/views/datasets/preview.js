@@ -38,8 +38,18 @@ function extent({ time, grid }) {
   });
 }
 
+/**
+ * The whole grid's land, at the preview's fewer cells.
+ * @param {{ lat: number[], lon: number[] }} map @param {NonNullable<Summary["grid"]>} grid @param {Uint8Array} land
+ */
+function landAt({ lat, lon }, { rows, columns, south, north, west, east }, land) {
+  const row = (/** @type {number} */ at) => Math.round(((at - south) / (north - south || 1)) * (rows - 1));
+  const column = (/** @type {number} */ at) => Math.round(((at - west) / (east - west || 1)) * (columns - 1));
+  return lat.flatMap((y) => lon.map((x) => land[row(y) * columns + column(x)]));
+}
+
 /** @param {Dataset} dataset @param {Summary} summary @param {Summary["variables"][number]} variable */
-async function figures(dataset, { previews, time, sampled }, { name, units: unit }) {
+async function figures(dataset, { previews, time, grid, sampled }, { name, units: unit }) {
   if (!(name in previews)) return element`<p class="muted">Only the first variables have a preview.</p>`;
   const { map, series } = previews[name];
   const plot = chart({
@@ -55,12 +65,21 @@ async function figures(dataset, { previews, time, sampled }, { name, units: unit
     x: withUnits("Time", time.units),
     y: withUnits(name, unit),
     height: 300,
+    layout: { xaxis: { exponentformat: "none" } },
   });
-  if (!map || map.lat.length * map.lon.length === 1) return plot;
+  if (!map || !grid || map.lat.length * map.lon.length === 1) return plot;
   const figure = fieldMap({ height: 300 });
-  const { coast } = await geography({ job: { dataset: dataset.id, flux: name } });
+  const { coast, land } = await geography({ job: { dataset: dataset.id, flux: name } });
   const subtitle = sampled ? "mean of a sample of times" : "mean over time";
-  figure.show({ ...map, title: name, subtitle, units: unit, scale: "sequential", coast });
+  figure.show({
+    ...map,
+    title: name,
+    subtitle,
+    units: unit,
+    scale: "sequential",
+    coast,
+    land: landAt(map, grid, land),
+  });
   return element`<div class="columns">${figure}${plot}</div>`;
 }
 
@@ -79,14 +98,14 @@ function assumptions(page, dataset, summary) {
 function variables({ variables, sampled }) {
   const rows = variables.map((one) => [
     element`<div>${one.name}${one.long_name !== one.name && html`<br /><small>${one.long_name}</small>`}</div>`,
-    units(one.units) || "–",
+    element`<span class="unit">${units(one.units) || "–"}</span>`,
     one.minimum,
     one.mean,
     one.maximum,
     `${number(100 * one.missing, 2)}%`,
   ]);
   const columns = ["Name", "Unit", "Least", "Mean", "Greatest", "Missing"];
-  return element`<section class="card">
+  return element`<section class="card dataset-variables">
     <h2>Variables</h2>${table({ label: "Variables", columns, rows })}
     ${sampled && element`<small>From a sample of the times.</small>`}
   </section>`;
@@ -113,8 +132,10 @@ export async function preview(page, dataset) {
   const chosen = () => all.find(({ name }) => name === page.get("flux")) ?? usual;
   const isRegular = Boolean(summary.time.step);
 
-  const next = element`<a class="button primary">${nextStep(dataset).label}</a>`;
-  page.watch(["flux"], () => next.setAttribute("href", nextStep(dataset, chosen().name).link));
+  const { grid } = summary;
+  const onlyCell = grid && grid.rows * grid.columns === 1 ? { lat: grid.south, lon: grid.west } : undefined;
+  const next = element`<a class="button primary">${nextStep(dataset, undefined, onlyCell).label}</a>`;
+  page.watch(["flux"], () => next.setAttribute("href", nextStep(dataset, chosen().name, onlyCell).link));
   const options = /** @type {[string, string][]} */ (all.map(({ name }) => [name, name]));
   const results = element`<a class="button" href=${href("/jobs", { dataset: dataset.id })}>See its ${count(dataset.job_count, "job")}</a>`;
   const derive = element`<button type="button" class=${!isRegular && "primary"} onclick=${() => attempt(() => prepare(dataset))}>Select, resample or transform</button>`;

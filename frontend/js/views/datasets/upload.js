@@ -83,6 +83,7 @@ export async function uploadCard(page) {
     if (sending) return;
     const identity = (/** @type {File} */ file) => `${file.name}/${file.size}/${file.lastModified}`;
     files = [...new Map(chosen.map((file) => [identity(file), file])).values()];
+    files.sort((one, other) => one.name.localeCompare(other.name));
     const rows = files.map(
       (file) => element`<li><span>${file.name}</span><small>${bytes(file.size)}</small>
         <button type="button" class="quiet small" aria-label="Remove ${file.name}"
