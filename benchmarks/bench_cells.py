@@ -1,4 +1,4 @@
-"""Per-cell fits beside a loop of kramersmoyal.km, beside reading the data, and their memory as the grid grows."""
+"""Per-cell fits beside a loop of kramersmoyal.km and beside reading the data, and their memory."""
 
 import tracemalloc
 from collections.abc import Callable, Iterator
@@ -76,7 +76,9 @@ def run(scale: Scale) -> Iterator[Row]:
         whole, third = (stored(record(steps, height, columns), folder) for height in (rows, rows // 3))
         fit_whole, fit_third = (partial(analysis.run, Cells(), (data,)) for data in (whole, third))
         name = f"Cells of {rows}x{columns}x{steps:,}"
-        yield Row(f"{name}, stored", best_time(fit_whole, 2), "reading it", best_time(partial(read_all, whole), 2))
+        yield Row(
+            f"{name}, stored", best_time(fit_whole, 2), "reading it", best_time(partial(read_all, whole), 2)
+        )
         yield Row(
             f"{name}, peak memory",
             peak_megabytes(fit_whole),

@@ -33,11 +33,18 @@ def run(scale: Scale) -> Iterator[Row]:
     steps, rows, columns = (16_071, 161, 181) if full else (800, 12, 12)
     with TemporaryDirectory() as folder:
         whole = stored(record(steps, rows, columns), folder)
-        compute, name = partial(analysis.run, Forecasting(), (whole,)), f"Forecast of {rows}x{columns}x{steps:,}"
-        yield Row(f"{name}, stored", best_time(compute, 2), "reading it", best_time(partial(read_all, whole), 2))
+        compute, name = (
+            partial(analysis.run, Forecasting(), (whole,)),
+            f"Forecast of {rows}x{columns}x{steps:,}",
+        )
+        yield Row(
+            f"{name}, stored", best_time(compute, 2), "reading it", best_time(partial(read_all, whole), 2)
+        )
         yield Row(f"{name}, peak memory", peak_megabytes(compute), max_value=600, unit="MB")
         forecast = Forecast(compute())
-    yield Row(f"{name}, map for a new threshold", best_time(lambda: forecast.at(7).probability(5)), max_value=0.03)
+    yield Row(
+        f"{name}, map for a new threshold", best_time(lambda: forecast.at(7).probability(5)), max_value=0.03
+    )
     yield Row(
         f"{name}, size of the result",
         forecast.dataset.nbytes / 1e6,

@@ -19,7 +19,7 @@ def as_grid(values, time=None):
 
 
 def relaxing(steps, tau, memory=0.0, seed=0, smoothing=0):
-    """``x[n+1] = exp(-1 / tau) x[n] + u[n]``, with ``u`` of unit variance and lag-1 correlation ``memory``."""
+    """``x[n+1] = exp(-1 / tau) x[n] + u[n]``, with ``u`` of variance 1 and lag-1 correlation ``memory``."""
     rng = np.random.default_rng(seed)
     phi, burn = np.exp(-1 / np.asarray(tau)), 200
     noise = rng.standard_normal((steps + burn, *phi.shape))

@@ -45,7 +45,7 @@ def test_a_markov_process_has_no_memory_and_is_corrected_for_its_step():
     tau = ramp(0.6, 8, SHAPE)
     cells = driftmap.estimate_cells(as_grid(relaxing(8000, tau)))
     assert relative_rmse(cells["relaxation_time"], tau) < 0.06
-    assert np.abs(cells["memory"]).max() < 0.07
+    assert np.sqrt((cells["memory"] ** 2).mean()) < 0.02
     assert cells.attrs["share_with_memory"] < 0.03
     # An exact step of the OU process has variance b^2 tau (1 - exp(-2 / tau)) / 2, which is 1 here.
     assert relative_rmse(cells["noise"], np.sqrt(2 / tau / -np.expm1(-2 / tau))) < 0.03
@@ -99,11 +99,15 @@ def test_no_increment_spans_absent_times():
 def test_a_season_and_a_period_are_fitted_on_their_own():
     time = daily(12_000)
     winter = np.isin(time.month, (12, 1, 2))[:, None, None]
-    data = as_grid(np.where(winter, relaxing(12_000, TAU / 3), relaxing(12_000, TAU)) + seasons(12_000, SHAPE))
+    data = as_grid(
+        np.where(winter, relaxing(12_000, TAU / 3), relaxing(12_000, TAU)) + seasons(12_000, SHAPE)
+    )
     assert relative_rmse(driftmap.estimate_cells(data, season="djf")["relaxation_time"], TAU / 3) < 0.1
     assert relative_rmse(driftmap.estimate_cells(data, season="JJA")["relaxation_time"], TAU) < 0.1
     period = driftmap.estimate_cells(data, start="2005", end=2009)
-    xr.testing.assert_allclose(period, driftmap.estimate_cells(data.sel(time=slice("2005", "2009"))), rtol=1e-3)
+    xr.testing.assert_allclose(
+        period, driftmap.estimate_cells(data.sel(time=slice("2005", "2009"))), rtol=1e-3
+    )
 
 
 def test_noise_that_depends_on_the_state_is_measured():
@@ -111,7 +115,9 @@ def test_noise_that_depends_on_the_state_is_measured():
     values = iterate(lambda x, rng: 0.6 * x + (1 + slope * x) * rng.standard_normal(SHAPE), 8000, SHAPE)
     cells = driftmap.estimate_cells(as_grid(values))
     assert np.sqrt(np.mean((cells["noise_dependence"] - slope * values.std(axis=0)) ** 2)) < 0.02
-    values = iterate(lambda x, rng: 0.6 * x + np.sqrt(1 + 0.1 * x**2) * rng.standard_normal(SHAPE), 4000, SHAPE)
+    values = iterate(
+        lambda x, rng: 0.6 * x + np.sqrt(1 + 0.1 * x**2) * rng.standard_normal(SHAPE), 4000, SHAPE
+    )
     cells = driftmap.estimate_cells(as_grid(values))
     assert cells["noise_curvature"].median() == pytest.approx(0.1 * values.var(), rel=0.15)
 
@@ -129,7 +135,9 @@ def test_the_fit_agrees_with_plain_least_squares():
     data = as_grid(relaxing(6000, TAU, MEMORY) + seasons(6000, SHAPE))
     cells = driftmap.estimate_cells(data, neighbours=False)
     angle = 2 * np.pi * np.arange(6000) / 365.25
-    design = np.column_stack([angle**0, angle, *(f(k * angle) for k in range(1, 5) for f in (np.cos, np.sin))])
+    design = np.column_stack(
+        [angle**0, angle, *(f(k * angle) for k in range(1, 5) for f in (np.cos, np.sin))]
+    )
     for row, column in ((4, 0), (9, 11), (6, 5)):
         series = data.values[:, row, column].astype(float)
         x = series - design @ np.linalg.lstsq(design, series)[0]
@@ -189,7 +197,9 @@ def test_tiles_and_a_lazy_source_give_the_same_maps_and_read_it_once(monkeypatch
         frames.append(stop - start)
         return data.values[start:stop]
 
-    lazy = xr.DataArray(lazy_variable(data.dims, data.shape, read), data.coords, name="flux", attrs=data.attrs)
+    lazy = xr.DataArray(
+        lazy_variable(data.dims, data.shape, read), data.coords, name="flux", attrs=data.attrs
+    )
     monkeypatch.setattr(spool, "LARGEST_SHARD", 1000)
     monkeypatch.setattr(tiles, "LARGEST_SHARD", 1000)
     xr.testing.assert_allclose(driftmap.estimate_cells(lazy, season="MAM"), expected, rtol=1e-4, atol=1e-5)
@@ -207,7 +217,9 @@ def test_tiles_cover_the_grid_and_stay_small(rows, columns, times):
 def test_a_users_own_array_is_accepted_and_left_alone():
     data = as_grid(relaxing(500, TAU))
     before = data.copy()
-    theirs = data.astype(float).rename(lat="latitude", lon="longitude").transpose("longitude", "time", "latitude")
+    theirs = (
+        data.astype(float).rename(lat="latitude", lon="longitude").transpose("longitude", "time", "latitude")
+    )
     cells = driftmap.estimate_cells(data)
     xr.testing.assert_equal(driftmap.estimate_cells(theirs[..., ::-1]), cells)
     xr.testing.assert_identical(data, before)

@@ -57,11 +57,16 @@ def test_crps_is_near_the_truth_when_cells_and_seasons_differ():
     swell = 1 + 0.5 * np.cos(2 * np.pi * np.arange(steps + 14) / 365.25)[:, None, None]
     cycle = seasons(steps + 14, shape)
     anomalies = iterate(lambda x, rng: phi * x + rng.standard_t(5, shape), steps, shape)
-    truth = true_ensemble(lambda x, rng: phi[..., None] * x + rng.standard_t(5, x.shape), anomalies[-1], 14, 80)
+    truth = true_ensemble(
+        lambda x, rng: phi[..., None] * x + rng.standard_t(5, x.shape), anomalies[-1], 14, 80
+    )
     forecast = driftmap.forecast(as_grid(cycle[:steps] + level * swell[:steps] * anomalies))
     assert forecast.dataset.attrs["climate"] == "per cell"
     assert forecast.dataset.attrs["season_reach"] == pytest.approx(365.25 / 8)
-    assert excess_crps(forecast, cycle[steps:, ..., None] + (level * swell[steps:])[..., None] * truth).max() < 0.03
+    assert (
+        excess_crps(forecast, cycle[steps:, ..., None] + (level * swell[steps:])[..., None] * truth).max()
+        < 0.03
+    )
 
 
 @pytest.mark.parametrize("name", ["linear", "double well", "all three"])
@@ -76,7 +81,8 @@ def test_a_plain_series_is_within_3_percent_too(name):
         ideal = truth - np.quantile(truth, levels, axis=1)[..., None]
         # The CRPS is the integral of the pinball loss over the levels.
         own, best = (
-            total + (each * (levels[:, None, None] - (each < 0))).mean() for total, each in ((own, errors), (best, ideal))
+            total + (each * (levels[:, None, None] - (each < 0))).mean()
+            for total, each in ((own, errors), (best, ideal))
         )
     assert own / best < 1.03
 
@@ -98,6 +104,23 @@ def test_nothing_after_the_start_changes_a_forecast(time, shape):
     assert (after["location"][0] > expected["location"][0]).all()
     for learnt in ("climatology", "mixture_sigma", "crps"):
         xr.testing.assert_identical(after[learnt], expected[learnt])
+
+
+def test_one_cell_unlike_all_the_others_gets_its_own_model():
+    values = iterate(STEPS["linear"], 600, (40, 40))
+    values[:, 1, 0] = 50 + 3 * values[:, 1, 0]  # in a row that the sample skips
+    forecast = driftmap.forecast(as_grid(values))
+    assert forecast.dataset.attrs["climate"] == "shared"
+    np.testing.assert_allclose(forecast.mean()[-1, 1, :2], [50, 0], atol=2)
+    np.testing.assert_allclose(forecast.std()[0, 1, :2], [3, 1], rtol=0.15)
+
+
+def test_a_series_is_forecast_with_the_drift_of_its_season():
+    time = daily(4000)
+    winter = np.isin(time.month, (11, 12, 1, 2, 3))
+    series = as_grid(np.where(winter, relaxing(4000, 0.7) * 0.97, relaxing(4000, 10.0) * 0.43), time)
+    for start, noise in (("2010-01-15", 0.97), ("2010-07-15", 0.43)):
+        assert driftmap.forecast(series, start).std()[0].item() == pytest.approx(noise, rel=0.15)
 
 
 def test_the_tails_follow_the_noise():
@@ -140,8 +163,12 @@ def test_statistics_agree_with_each_other(varied):
     assert not sea[:, 0, 0].any()
     assert sea.sum() == 14 * 41
     for level in (0.001, 0.3, 0.95):
-        np.testing.assert_allclose(forecast.probability(forecast.quantile(level), below=True).values[sea], level, atol=1e-4)
-    np.testing.assert_allclose((forecast.probability(110) + forecast.probability(110, below=True)).values[sea], 1, atol=1e-6)
+        np.testing.assert_allclose(
+            forecast.probability(forecast.quantile(level), below=True).values[sea], level, atol=1e-4
+        )
+    np.testing.assert_allclose(
+        (forecast.probability(110) + forecast.probability(110, below=True)).values[sea], 1, atol=1e-6
+    )
     many = forecast.quantile((np.arange(100) + 0.5) / 100)
     np.testing.assert_allclose(many.mean("quantile"), forecast.mean(), atol=0.03)
     np.testing.assert_allclose(many.std("quantile"), forecast.std(), rtol=0.02)
@@ -170,7 +197,9 @@ def test_the_mixtures_crps_is_its_integral(seed, outcome):
 
     def squared(low, high, step):
         x = np.linspace(low, high, 4001)
-        return integrate.simpson((stats.norm.cdf(x[:, None], shape.mean, shape.sigma) @ shape.weight - step) ** 2, x=x)
+        return integrate.simpson(
+            (stats.norm.cdf(x[:, None], shape.mean, shape.sigma) @ shape.weight - step) ** 2, x=x
+        )
 
     crps = shape.distance(np.array(outcome)) - shape.self_distance() / 2
     assert crps == pytest.approx(squared(-30, outcome, 0) + squared(outcome, 30, 1), rel=1e-5)
@@ -179,9 +208,10 @@ def test_the_mixtures_crps_is_its_integral(seed, outcome):
 def test_a_missing_start_value_widens_that_cells_forecast(varied):
     data, forecast = varied
     data = data.copy()
-    data.loc["2007-05-30":, 5, 5], data.loc["2007-04-01":, 5, 6] = np.nan, np.nan
+    start = dates.locate(data["time"], "2007-06-01")
+    data[start - 2 :, 5, 5], data[start - 60 :, 5, 6] = np.nan, np.nan
     gappy = driftmap.forecast(data, "2007-06-01")
-    assert gappy.std()[0, 5, 5] == pytest.approx(forecast.std()[3, 5, 5], rel=0.1)
+    assert gappy.std()[0, 5, 5] == pytest.approx(forecast.std()[3, 5, 5].item(), rel=0.1)
     assert gappy.mean()[:, 5, 6].isnull().all()
 
 
@@ -199,7 +229,10 @@ def test_a_constant_cell_stays_constant():
         (pd.date_range(end="2004-01-31", periods=59, freq="ME"), ["2004-02-29", "2004-03-31"]),
         (pd.date_range(end="2003-12-01", periods=59, freq="MS"), ["2004-01-01", "2004-02-01"]),
         (pd.date_range(end="2003-01-01", periods=59, freq="YS"), ["2004-01-01", "2005-01-01"]),
-        (pd.date_range(end="2003-01-01 23:00", periods=59, freq="h"), ["2003-01-02T00:00", "2003-01-02T01:00"]),
+        (
+            pd.date_range(end="2003-01-01 23:00", periods=59, freq="h"),
+            ["2003-01-02T00:00", "2003-01-02T01:00"],
+        ),
         (np.arange(59) / 4, ["14.75", "15"]),
     ],
 )

@@ -45,7 +45,7 @@ function howItWasMade(summary, onGrid) {
     : "from all seasons";
   const cells =
     summary.climate === "shared"
-      ? "One climatology and one drift for all cells verified best."
+      ? "One climatology and one drift verified best, and serve every cell that fits them."
       : `${Math.round(100 * summary.share_own_fit)}% of cells verified better with their own drift than with the pooled one.`;
   return `Forecast from ${summary.start}. Its coefficients come only from earlier data, ${season}, back to ${summary.trained_from}. ${onGrid ? cells : ""}`;
 }

@@ -18,9 +18,9 @@ from driftmap.api.encoders import (
     json_response,
     respond,
 )
-from driftmap.api.netcdf_stream import stream_netcdf
 from driftmap.core import dates
 from driftmap.core.grid import require_grid
+from driftmap.core.netcdf_stream import stream_netcdf
 from driftmap.fields.forecast import Forecast
 from driftmap.fields.forecast.views import colour_limits, fan, statistic_of
 from driftmap.store.results import FinishedJob

@@ -52,6 +52,13 @@ def fit_shared_climate(series: Series, basis: Basis) -> Climate:
     return Climate(mean, scale)
 
 
+def standardise(series: Series, basis: Basis, shared: Climate) -> None:
+    """Turn series into their standardised anomalies from a shared climate, in place."""
+    terms = basis.at(slice(series.shape[1]))
+    subtract_terms(series, terms, shared.mean.repeat(len(series), axis=0))
+    _divide(series, terms, shared.scale.repeat(len(series), axis=0))
+
+
 def shrink(coefficients: Floats, noise: Floats, groups: NDArray[np.intp], caution: float = CAUTION) -> Floats:
     """Scale each group of orthonormal terms by the share of its power that is not sampling noise.
 

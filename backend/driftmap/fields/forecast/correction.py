@@ -19,8 +19,9 @@ RANGE = (0.001, 0.999)
 CAUTION = 2
 SMALLEST_FACTOR = 0.2
 MEAN_ABSOLUTE_NORMAL = np.sqrt(2 / np.pi)
-COMPONENTS = 3
-EM_TOLERANCE = 1e-4
+COMPONENTS = 4
+CASES_PER_COMPONENT = 200
+EM_TOLERANCE = 1e-5  # the likelihood barely feels the far tails, which are the point
 FEWEST_CASES = 200  # and 20 for each step of lead: fewer say less about the tails than a normal does
 # With at least this many cases, the shape differs between the classes that these quantiles divide.
 CLASSES = ((20_000, (0.15, 0.4, 0.6, 0.85)), (3000, (1 / 3, 2 / 3)), (0, ()))
@@ -35,6 +36,10 @@ class Correction(NamedTuple):
     stretch: Floats
     class_edges: Floats
     mixture: Floats
+
+    @property
+    def class_count(self) -> int:
+        return self.class_edges.size + 1
 
     def apply(self, outlook: Outlook) -> tuple[Series, Series, NDArray[np.intp]]:
         """The location and scale, ``(case, lead)``, and each case's class."""
@@ -53,7 +58,7 @@ def fit_correction(outlook: Outlook, outcomes: Series, *, tails: bool = True) ->
     limits, knots = np.quantile(state, RANGE, axis=1), np.quantile(state[0], KNOTS)
     class_edges = np.quantile(state[0], next(edges for least, edges in CLASSES if cases >= least))
     mixture = np.zeros((3, leads, class_edges.size + 1, COMPONENTS))
-    mixture[0], mixture[2] = 1 / COMPONENTS, 1
+    mixture[0, ..., 0], mixture[2] = 1, 1
     if cases < FEWEST_CASES:
         unchanged = np.zeros((leads, GROUPS.size))
         return Correction(limits, knots, unchanged, unchanged, class_edges, mixture)
@@ -77,7 +82,8 @@ def _fit_tails(residuals: Series, mixture: Floats) -> None:
     for lead, sample in enumerate(residuals.T):
         sample = sample[np.isfinite(sample)]
         if sample.size >= FEWEST_CASES + 20 * lead and np.ptp(sample) > 0:
-            mixture[:, lead] = fit_mixture(sample - sample.mean(), COMPONENTS, tolerance=EM_TOLERANCE)[:3]
+            count = min(COMPONENTS, sample.size // CASES_PER_COMPONENT)
+            mixture[:, lead, :count] = fit_mixture(sample - sample.mean(), count, tolerance=EM_TOLERANCE)[:3]
 
 
 def _features(state: Floats, limits: Floats, knots: Floats) -> Floats:

@@ -18,16 +18,9 @@ from driftmap.fields.cells import tiles
 from driftmap.fields.cells.cycle import HARMONICS
 from driftmap.fields.cells.method import Moment, SeasonalAnalysis, provenance, synthetic_mark
 from driftmap.fields.forecast import verification
+from driftmap.fields.forecast.choices import Choice, choose
 from driftmap.fields.forecast.linear import RECENT_STEPS
-from driftmap.fields.forecast.model import (
-    FEWEST_STEPS,
-    Model,
-    Training,
-    cells_are_alike,
-    fit_sample,
-    forecast_cells,
-    varies,
-)
+from driftmap.fields.forecast.model import FEWEST_STEPS, Training, varies
 from driftmap.fields.forecast.timeline import Timeline, make_timeline, valid_times
 
 SHORTEST_HISTORY = 30
@@ -104,17 +97,14 @@ class Forecasting(SeasonalAnalysis):
                 )
             if task == "verify":
                 return verification.verify(sample, timeline)
-            model = fit_sample(sample, training(), alike=cells_are_alike(sample, timeline)).model
-            return model.to_arrays() | {"sampled": np.array([len(sample)])}
+            return choose(sample, training()).choice.to_arrays() | {"sampled": np.array([len(sample)])}
 
         def forecast_tile(state: Arrays, tile: tiles.Tile) -> Arrays:
-            model, history = Model.from_arrays(state), None
             cells, recent = tiles.read_tile(data, tile, past[-RECENT_STEPS - 1 :])
             recent[np.isinf(recent)] = np.nan
-            if model.shared is None:
-                kept, history = tiles.drop_sparse(*tiles.read_tile(data, tile, before), FEWEST_STEPS)
-                cells, recent = kept, recent[cells.searchsorted(kept)]
-            found = forecast_cells(model, training(), history, recent) | {"cell": cells}
+            kept, history = tiles.drop_sparse(*tiles.read_tile(data, tile, before), FEWEST_STEPS)
+            found = Choice.from_arrays(state).forecast(training(), history, recent[cells.searchsorted(kept)])
+            found["cell"] = kept
             has_value = np.isfinite(found["location"][:, 0])
             return {name: values[has_value] for name, values in found.items()}
 
@@ -146,7 +136,7 @@ class Forecasting(SeasonalAnalysis):
             "state_class": maps("state", "Class of the starting anomaly", "1"),
             "own_fit": maps("own_fit", "Whether the cell uses its own drift", "1"),
         }
-        for name, values in zip(("weight", "mean", "sigma"), state["correction_mixture"], strict=True):
+        for name, values in zip(("weight", "mean", "sigma"), Choice.from_arrays(state).mixture, strict=True):
             described = {"long_name": f"Component {name} of the standardised outcome", "units": "1"}
             variables[f"mixture_{name}"] = xr.Variable(("lead", "state", "component"), values, described)
         coords = {
@@ -160,7 +150,8 @@ class Forecasting(SeasonalAnalysis):
 
     def _findings(self, data: xr.DataArray, state: Arrays) -> dict[str, str | float]:
         past, timeline = data["time"][self.times(data)], self._timeline(data)
-        start, reach = timeline.start, timeline.reach(timeline.start)
+        choice, start = Choice.from_arrays(state), timeline.start
+        reach = timeline.reach(start, choice.narrow)
         year = (timeline.clock.year or 0) * timeline.clock.step.size
         return {
             "start": dates.label(past, start),
@@ -170,7 +161,7 @@ class Forecasting(SeasonalAnalysis):
             "verified_from": dates.label(past, verification.first_held_out(start)),
             "verified_to": dates.label(past, start - 1),
             "season_reach": 0.0 if reach == 0.5 else reach * year,
-            "climate": "shared" if "shared_mean" in state else "per cell",
+            "climate": "shared" if choice.common else "per cell",
             "share_own_fit": float(state["own_fit"].mean()),
             "sampled_cells": int(state["sampled"][0]),
         }

@@ -1,8 +1,8 @@
-"""The whole forecast model: fitted to a sample of the cells, then carried to every cell."""
+"""One forecast model: fitted to a sample of the cells, then carried to every cell."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,6 @@ from driftmap.fields.cells.climatology import Basis
 from driftmap.fields.cells.tiles import Series
 from driftmap.fields.forecast.climate import Climate, fit_climate, fit_shared_climate
 from driftmap.fields.forecast.correction import Correction, fit_correction
-from driftmap.fields.forecast.distribution import NORMAL
 from driftmap.fields.forecast.linear import Dynamics, cell_dynamics, look_ahead, pooled_dynamics
 from driftmap.fields.forecast.timeline import Timeline
 
@@ -22,26 +21,27 @@ Cases = tuple[NDArray[np.intp], NDArray[np.intp]]
 
 FITTED_CASES = 48_000
 TRIAL_CASES = 12_000
-TRIAL_SHARE = 0.25
 FEWEST_STEPS = 20
 
 
 class Model(NamedTuple):
-    """``shared`` is the one climate of a grid whose cells are all alike, and None if each has its own."""
+    """``climate`` is shared by all cells, or None if each has its own. A series has no ``pooled``."""
 
-    shared: Climate | None
+    climate: Climate | None
     pooled: Dynamics | None
     correction: Correction
 
-    def to_arrays(self) -> Arrays:
+    def to_arrays(self, prefix: str) -> Arrays:
         parts = {part: values._asdict() for part, values in self._asdict().items() if values is not None}
-        return {f"{part}_{name}": array for part, arrays in parts.items() for name, array in arrays.items()}
+        return {f"{prefix}_{part}_{name}": each[name] for part, each in parts.items() for name in each}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays) -> "Model":
-        parts = zip(cls._fields, (Climate, Dynamics, Correction), strict=True)
-        found = [(kind, [arrays.get(f"{part}_{name}") for name in kind._fields]) for part, kind in parts]  # type: ignore[attr-defined]
-        return cls(*(None if values[0] is None else kind(*values) for kind, values in found))  # type: ignore[arg-type]
+    def from_arrays(cls, arrays: Arrays, prefix: str) -> "Model":
+        def part(name: str, kind: Any) -> Any:
+            keys = [f"{prefix}_{name}_{field}" for field in kind._fields]
+            return kind(*(arrays[key] for key in keys)) if keys[0] in arrays else None
+
+        return cls(part("climate", Climate), part("pooled", Dynamics), part("correction", Correction))
 
 
 class Prediction(NamedTuple):
@@ -58,14 +58,15 @@ class Training:
 
     timeline: Timeline
     fitted: int
+    narrow: bool = False
 
-    @cached_property
+    @property
     def basis(self) -> Basis:
         return self.timeline.basis(self.fitted)
 
     @cached_property
     def in_season(self) -> NDArray[np.bool_]:
-        return self.timeline.in_season(self.fitted)
+        return self.timeline.in_season(self.fitted, self.narrow)
 
     def sums(self, anomalies: Series) -> ar.Sums:
         joined = self.timeline.clock.step.joined[: self.fitted - 1]
@@ -129,42 +130,21 @@ def fit_sample(sample: Series, training: Training, *, alike: bool, trial: bool =
     return SampleFit(model, dynamics, training, mean, scale, (sample - mean) / scale)
 
 
-def cells_are_alike(sample: Series, timeline: Timeline) -> bool:
-    """Whether one climate and one drift for the whole grid forecast the sample's last quarter better."""
-    stop = sample.shape[1]
-    training = Training(timeline, int(stop * (1 - TRIAL_SHARE)))
-    sample = sample[varies(sample[:, : training.fitted])]
-    if len(sample) < 2:
-        return False
-    cases = training.cases(sample, slice(training.fitted, stop), TRIAL_CASES)
-    later = timeline.later(cases[1], stop)
-    observed = outcomes(sample, cases, later)
-
-    def crps(alike: bool) -> float:
-        location, scale, _ = fit_sample(sample, training, alike=alike, trial=True).predict(cases, later)
-        return np.nansum(
-            scale * (NORMAL.distance((observed - location) / scale) - NORMAL.self_distance() / 2)
-        )
-
-    return bool(crps(True) < crps(False))
-
-
 def varies(series: Series) -> NDArray[np.bool_]:
     """Which cells have enough values, and not all the same, to learn from."""
     differ = np.fmax.reduce(series, axis=1) > np.fmin.reduce(series, axis=1)
     return differ & (np.isfinite(series).sum(axis=1) >= FEWEST_STEPS)
 
 
-def forecast_cells(model: Model, training: Training, history: Series | None, recent: Series) -> Arrays:
+def forecast_cells(model: Model, training: Training, history: Series, recent: Series) -> Arrays:
     """Every cell's forecast from its ``recent`` values, which end at the start.
 
-    ``history`` holds the training times and is overwritten. A model with a shared climate needs none.
+    ``history`` holds the training times. It is overwritten unless the model has one climate for all.
     """
     timeline, (count, length) = training.timeline, recent.shape
-    if model.shared and model.pooled:
-        climate, dynamics = model.shared, model.pooled
+    if model.climate and model.pooled:
+        climate, dynamics = model.climate, model.pooled
     else:
-        assert history is not None
         climate = fit_climate(history, training.basis)
         dynamics = cell_dynamics(training.sums(history), model.pooled)
     mean, unit = climate.at(training.basis.at(slice(-length - timeline.leads, None)))
@@ -176,7 +156,7 @@ def forecast_cells(model: Model, training: Training, history: Series | None, rec
     return {
         "location": mean + unit * location,
         "scale": (unit * scale).clip(np.finfo(np.float32).tiny),
-        "climatology": np.broadcast_to(mean, location.shape),
+        "climatology": np.broadcast_to(mean, location.shape).copy(),
         "state": classes.astype(np.int8),
-        "own_fit": np.broadcast_to(dynamics.is_own, count),
+        "own_fit": np.broadcast_to(dynamics.is_own, count).copy(),
     }

@@ -1,6 +1,6 @@
 """The times up to a forecast's start and after it. Nothing here sees a later time of the data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from math import ceil
 from typing import Any
@@ -16,6 +16,7 @@ from driftmap.fields.cells.cycle import Clock, make_clock
 SEASON_REACH = 1 / 8  # of a year to either side: about 45 days
 SEASON_STEPS = 1000  # the season widens until each cell has this many steps,
 SEASON_VALUES = 5000  # and all of them together have this many
+NARROW_STEPS = 300  # or only this many, where the drift plainly changes with the season
 YEARS_FOR_TREND = 3
 
 
@@ -31,6 +32,7 @@ class Timeline:
     leads: int
     harmonics: int
     cells: int
+    _bases: dict[int, Basis] = field(default_factory=dict, repr=False)
 
     @property
     def start(self) -> int:
@@ -38,6 +40,11 @@ class Timeline:
 
     def basis(self, fitted: int) -> Basis:
         """The terms of a climatology that is fitted to the first times and used on all, the leads too."""
+        if fitted not in self._bases:
+            self._bases[fitted] = self._make_basis(fitted)
+        return self._bases[fitted]
+
+    def _make_basis(self, fitted: int) -> Basis:
         past, year = self.clock.steps, self.clock.year
         years = (past[fitted] - past[0]) / year if year else np.inf
         return make_basis(
@@ -49,16 +56,16 @@ class Timeline:
             harmonics=self.harmonics,
         )
 
-    def reach(self, fitted: int) -> float:
+    def reach(self, fitted: int, narrow: bool) -> float:
         """How far the season extends to either side of the start's date, in years. 0.5 is all year."""
-        wanted = max(SEASON_STEPS, ceil(SEASON_VALUES / self.cells))
+        wanted = NARROW_STEPS if narrow else max(SEASON_STEPS, ceil(SEASON_VALUES / self.cells))
         if not self.clock.year or wanted >= fitted:
             return 0.5
         return max(SEASON_REACH, float(np.partition(self._distance()[:fitted], wanted)[wanted]))
 
-    def in_season(self, fitted: int) -> NDArray[np.bool_]:
+    def in_season(self, fitted: int, narrow: bool) -> NDArray[np.bool_]:
         """Which times are in the season of a fit to the first ones."""
-        return self._distance() <= self.reach(fitted) + 1e-9
+        return self._distance() <= self.reach(fitted, narrow) + 1e-9
 
     def later(self, times: NDArray[np.intp], stop: int) -> NDArray[np.intp]:
         """The indices, ``(time, lead)``, of the steps after each time; -1 if absent or from ``stop`` on."""

@@ -9,14 +9,13 @@ from numpy.typing import NDArray
 from driftmap.core.analysis import Arrays
 from driftmap.fields.cells.climatology import Floats
 from driftmap.fields.cells.tiles import Series, spaced
+from driftmap.fields.forecast.choices import choose
 from driftmap.fields.forecast.distribution import NORMAL, Shape
 from driftmap.fields.forecast.linear import cell_dynamics
 from driftmap.fields.forecast.model import (
     Cases,
     SampleFit,
     Training,
-    cells_are_alike,
-    fit_sample,
     outcomes,
     varies,
 )
@@ -54,18 +53,16 @@ def verify(sample: Series, timeline: Timeline) -> Arrays:
     scores = {name: np.full(shape + (BINS,) * ("_" in name), np.nan) for name in SCORES}
     if not len(sample):
         return scores | {"cases": np.zeros(timeline.leads, np.int32)}
-    alike = cells_are_alike(sample[:, : training.fitted], timeline)
-    local = fit_sample(sample, training, alike=False, trial=alike)
-    chosen = fit_sample(sample, training, alike=True) if alike else local
-    cases = training.cases(sample, slice(training.fitted, stop), SCORED_CASES)
+    chosen = choose(sample, training)
+    cases = chosen.own.training.cases(sample, slice(training.fitted, stop), SCORED_CASES)
     later = timeline.later(cases[1], stop)
     observed = outcomes(sample, cases, later)
     location, scale, classes = chosen.predict(cases, later)
-    forecasts = [(location, scale), *_baselines(sample, local, cases, later)]
+    forecasts = [(location, scale), *_baselines(sample, chosen.own, cases, later)]
     threshold = forecasts[2][0] + EVENT * forecasts[2][1]
     for lead in range(timeline.leads):
         known = np.isfinite(observed[:, lead])
-        mixture = Shape(*chosen.model.correction.mixture[:, lead])
+        mixture = Shape(*chosen.choice.mixture[:, lead])
         for index, (location, scale) in enumerate(forecasts if known.any() else ()):
             centre, unit = location[known, lead], scale[known, lead].astype(float).clip(1e-300)
             outcome, event = ((values[known, lead] - centre) / unit for values in (observed, threshold))

@@ -1,0 +1,61 @@
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.local.processes import as_grid, relaxing
+
+
+@pytest.fixture(scope="module")
+def atlantic(server):
+    return server.generate("demo", name="Atlantic by cell", years=3, lat_points=21, lon_points=24)
+
+
+def click_sea(dashboard):
+    surface = dashboard.page.locator(".map-surface")
+    box = surface.bounding_box()
+    surface.click(position={"x": 0.55 * box["width"], "y": 0.55 * box["height"]})
+    dashboard.settle()
+
+
+def test_a_cell_leads_to_its_series_models(dashboard, server, atlantic):
+    job = server.run(atlantic, "latent", "cells")
+    page = dashboard.open(f"#/job/{job['id']}")
+    expect(page.get_by_role("figure", name="Relaxation time")).to_be_visible()
+    page.get_by_label("Show").select_option("memory")
+    expect(page.get_by_role("figure", name="Memory of the residuals")).to_be_visible()
+    click_sea(dashboard)
+    lat, lon = re.search(r"lat=([^&]+)&lon=([^&]+)", page.url).groups()
+    cell = server.http.get(f"/jobs/{job['id']}/cells/point", params={"lat": lat, "lon": lon}).json()
+    row = page.get_by_role("row").filter(has_text=re.compile(r"^\s*Relaxation time"))
+    assert float(row.get_by_role("cell").nth(1).inner_text()) == pytest.approx(
+        cell["values"]["relaxation_time"], rel=0.01
+    )
+    dashboard.check_accessibility()
+    page.get_by_role("link", name="Open this cell's series models").click()
+    expect(page).to_have_url(re.compile(r"#/series\?"))
+    dashboard.settle()
+
+
+def test_a_forecast_takes_a_new_lead_and_threshold_without_a_new_job(dashboard, server, atlantic):
+    job = server.run(atlantic, "latent", "forecast")
+    jobs = server.http.get("/jobs", params={"method": "forecast"}).json()["total"]
+    page = dashboard.open(f"#/job/{job['id']}")
+    expect(page.get_by_role("group", name="Verification by lead").get_by_role("row")).to_have_count(15)
+    page.get_by_label("Steps ahead").select_option("7")
+    page.get_by_label("Map", exact=True).select_option("probability")
+    page.get_by_label(re.compile("^Threshold")).fill("250")
+    page.keyboard.press("Enter")
+    expect(page.locator("field-map")).to_have_attribute("aria-label", re.compile("Probability above 250"))
+    expect(page.get_by_role("figure", name="Where outcomes fell, lead 7")).to_be_visible()
+    click_sea(dashboard)
+    expect(page.get_by_role("figure", name=re.compile("^Forecast at .*N"))).to_be_visible()
+    assert dashboard.download(page.get_by_role("link", name="Forecast as NetCDF")).read_bytes()[1:4] == b"HDF"
+    assert server.http.get("/jobs", params={"method": "forecast"}).json()["total"] == jobs
+
+
+def test_a_series_shows_its_fan_and_what_happened(dashboard, server):
+    job = server.run(server.upload(as_grid(relaxing(400, 4.0))), "flux", "forecast", start="2001-01-01")
+    page = dashboard.open(f"#/job/{job['id']}")
+    expect(page.get_by_text("What happened")).to_be_visible()
+    expect(page.locator("field-map")).to_have_count(0)
