@@ -6,7 +6,7 @@ import pytest
 import xarray as xr
 
 from driftmap import series
-from driftmap.api.schemas.series import Comparison, MovingMixture, Passages, Scores, Surrogates
+from driftmap.api.schemas.series import MovingMixture, Passages, SeriesComparison, SeriesScores, Surrogates
 from driftmap.synthetic import Series
 
 PROCESS = {"process": "double_well_coloured", "steps": 60_000, "seed": 3}
@@ -28,12 +28,12 @@ def local():
 
 
 def test_a_job_gives_the_librarys_numbers(server, job, local):
-    answer = Comparison.model_validate(server.http.get(f"{job}/comparison").json())
+    answer = SeriesComparison.model_validate(server.http.get(f"{job}/comparison").json())
     assert (answer.recommended, answer.recommendation) == ("hybrid", local.attrs["recommendation"])
     assert answer.synthetic
     np.testing.assert_allclose(answer.acf_error, local["acf_error"], rtol=1e-9)
     np.testing.assert_allclose(answer.true_drift, np.array(answer.x) - np.array(answer.x) ** 3, atol=1e-5)
-    assert Scores.model_validate(server.http.get(f"{job}/scores").json()).pdf_error == answer.pdf_error
+    assert SeriesScores.model_validate(server.http.get(f"{job}/scores").json()).pdf_error == answer.pdf_error
 
 
 def test_surrogates_and_the_model_download(server, job, local, tmp_path):
@@ -84,7 +84,7 @@ def test_a_point_of_a_grid(server):
     refused = server.http.post("/jobs", json={"dataset": grid["id"], "method": "km"})
     assert (refused.status_code, refused.json()["field"]) == (422, "lat")
     job = server.run(grid, "latent", "hybrid", lat=40, lon=-50, members=4)
-    answer = Comparison.model_validate(server.http.get(f"/jobs/{job['id']}/comparison").json())
+    answer = SeriesComparison.model_validate(server.http.get(f"/jobs/{job['id']}/comparison").json())
     assert (answer.lat, answer.lon, answer.anomaly, answer.units["drift"]) == (40, -50, "true", "W m-2 day-1")
 
 

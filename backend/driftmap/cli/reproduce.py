@@ -35,7 +35,7 @@ def command(
     synthetic: Annotated[bool, typer.Option(help="Include the synthetic processes.")] = True,
     steps: Annotated[int, typer.Option(min=1000, help="The length of each synthetic series.")] = 1_000_000,
     members: Annotated[
-        int | None, typer.Option(help="The paper has 1000. Default: 200, or fewer on a long series.")
+        int | None, typer.Option(help="The paper has 1000. Default: 100, or fewer on a long series.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="Seeds the synthetic series and the ensembles.")] = 0,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="A CSV file for every score.")] = None,

@@ -5,7 +5,7 @@ import numpy as np
 from driftmap.core.analysis import Arrays
 from driftmap.series.lags import autocorrelation
 from driftmap.series.model import Model
-from driftmap.series.options import Scheme
+from driftmap.series.options import OPTIONS, Scheme
 from driftmap.series.record import Floats, Record
 from driftmap.series.simulation import Run, Simulator
 
@@ -44,7 +44,7 @@ def diagnose(model: Model, record: Record, seed: int, scheme: Scheme) -> Arrays:
     groups = np.minimum(shares * STATE_GROUPS, STATE_GROUPS - 1).astype(int)[nodes]
     sizes = np.bincount(groups, minlength=STATE_GROUPS)
     places = path_places(record)
-    run = Run(Simulator(model, scheme), seed, 0)
+    run = Run(Simulator(model, scheme), seed, list(OPTIONS).index(model.method))
     found = {
         "residual_acf": autocorrelation(innovation, lags)[1:],
         "noise_acf": autocorrelation(noise, lags)[1:],

@@ -51,7 +51,7 @@ def _regress(target: Floats, columns: list[Floats]) -> Floats:
         block = np.stack([column[start : start + ROWS_AT_ONCE] for column in (*columns, target)])
         block[:, np.isnan(block[-1])] = 0
         sums += block @ block.T
-    return np.linalg.lstsq(sums[:-1, :-1], sums[:-1, -1], rcond=None)[0]
+    return np.linalg.lstsq(sums[:-1, :-1], sums[:-1, -1], rcond=None)[0].astype(float)
 
 
 def _is_white(level: Floats, change: Floats, next_level: Floats) -> bool:

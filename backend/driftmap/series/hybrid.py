@@ -76,7 +76,7 @@ class HybridFit:
         previous, best = trial, np.inf
         for _ in range(MOST_ITERATIONS):
             residuals = self.equation(trial).invert(self.record.values)
-            variance = np.nanmean(residuals.innovation**2)
+            variance = float(np.nanmean(residuals.innovation**2))
             if not NOISELESS < variance < RUNAWAY * max(best, 1):
                 return trial if variance <= NOISELESS else previous
             previous, best = trial, min(best, variance)
@@ -107,7 +107,7 @@ class HybridFit:
         """
         equation, markov = self.equation(trial), self.markov
         residuals = equation.invert(self.record.values)
-        size, fresh = (float(np.sqrt(max(np.nanmean(part**2), NOISELESS))) for part in residuals[:2])
+        size, fresh = (max(float(np.nanmean(part**2)), NOISELESS) ** 0.5 for part in residuals[:2])
         diffusion = equation.diffusion_table * size
         kept = 1 / (1 + (diffusion * np.sqrt(self.record.step) / (WILD_STEP * self.record.summary.std)) ** 8)
         return replace(

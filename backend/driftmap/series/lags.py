@@ -14,25 +14,25 @@ RIDGE = 1e-11  # keeps a noiseless series solvable
 
 
 def lagged_products(a: NDArray[np.floating], lags: int) -> Floats:
-    """``sum_n a[n] a[n + k]`` for ``k = 0 ... lags``.
+    """``sum_n a[n] a[n + k]`` for ``k = 0 ... lags``, along the last axis.
 
     A long series goes in overlapping blocks that fit the cache. A pair is then counted twice exactly when
     both of its values lie in an overlap, so the overlaps' own products are subtracted.
     """
     from scipy import fft
 
-    def within_rows(rows: NDArray[np.floating]) -> Floats:
-        size = fft.next_fast_len(rows.shape[1] + lags, real=True)
-        parts = fft.rfft(rows, size).view(rows.dtype)
-        power = np.einsum("ij,ij->j", parts, parts).astype(float)
-        return fft.irfft(power[::2] + power[1::2], size)[: lags + 1]
+    def within_blocks(blocks: NDArray[np.floating]) -> Floats:
+        size = fft.next_fast_len(blocks.shape[-1] + lags, real=True)
+        parts = fft.rfft(blocks, size).view(blocks.dtype)
+        power = np.einsum("...ij,...ij->...j", parts, parts).astype(float)
+        return fft.irfft(power[..., ::2] + power[..., 1::2], size)[..., : lags + 1]
 
-    if a.size <= 2 * FFT_BLOCK:
-        return within_rows(a[None])
+    if a.shape[-1] <= 2 * FFT_BLOCK:
+        return within_blocks(a[..., None, :])
     stride = FFT_BLOCK - 2 * lags
-    padded = np.pad(a, (0, -a.size % stride + lags))
-    blocks = np.lib.stride_tricks.sliding_window_view(padded, stride + lags)[::stride]
-    return within_rows(blocks) - within_rows(blocks[1:, :lags])
+    padded = np.concatenate([a, np.zeros((*a.shape[:-1], -a.shape[-1] % stride + lags), a.dtype)], axis=-1)
+    blocks = np.lib.stride_tricks.sliding_window_view(padded, stride + lags, axis=-1)[..., ::stride, :]
+    return within_blocks(blocks) - within_blocks(blocks[..., 1:, :lags])
 
 
 def autocorrelation(values: Floats, lags: int) -> Floats:
@@ -74,7 +74,7 @@ class LagRegression:
         self.gram[np.diag_indices(longest + 1)] *= 1 + RIDGE
 
     def coefficients(self) -> Floats:
-        return np.linalg.lstsq(self.gram, self.cross, rcond=None)[0]
+        return np.linalg.lstsq(self.gram, self.cross, rcond=None)[0].astype(float)
 
     def supported_terms(self) -> int:
         """The fewest regressors, from the first, that no more of them beat in a likelihood-ratio test."""
@@ -89,7 +89,7 @@ class LagRegression:
         beaten = (
             np.any(deviance[n] - deviance[n + 1 :] > needed[: needed.size - n]) for n in range(left.size)
         )
-        return list(beaten).index(False)
+        return int(np.argmin(list(beaten)))
 
 
 @kernel()

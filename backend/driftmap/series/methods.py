@@ -34,7 +34,7 @@ from driftmap.series.simulation import Simulator
 from driftmap.series.source import SeriesAnalysis
 
 DEFAULT_ENSEMBLE_STEPS = 32_000_000
-FEWEST_DEFAULT_MEMBERS, MOST_DEFAULT_MEMBERS = 32, 200
+FEWEST_DEFAULT_MEMBERS, MOST_DEFAULT_MEMBERS = 32, 100
 MEMBER_OVERHEAD = 5000  # what starting and scoring a member costs, in steps
 FIT_COST = 50  # of a value, in steps
 
@@ -47,7 +47,7 @@ class Scoring(SeriesAnalysis, CommonOptions):
         ge=2,
         le=2000,
         title="Members",
-        description="The size of the ensembles that are scored. Omit it for 200, or fewer on a long series.",
+        description="The size of the ensembles that are scored. Omit it for 100, or fewer on a long series.",
     )
     scheme: SchemeChoice = "euler"
     bootstrap: Bootstrap = 200
@@ -92,7 +92,8 @@ class Scoring(SeriesAnalysis, CommonOptions):
         )
 
     def _fit(self, inputs: Inputs, _: Arrays, fits: list[tuple[str, Method]]) -> Arrays:
-        record, found = self.record(inputs), {}
+        record = self.record(inputs)
+        found: Arrays = {}
         for sample, method in fits:
             if sample == IN_SAMPLE:
                 model, scored = fit_record(record, method, self), record
@@ -128,7 +129,7 @@ def _merge(state: Arrays, parts: Iterable[Arrays]) -> Arrays:
 class Compare(Scoring, AllOptions):
     """Fit all four series models, score them on a held-out half, and recommend one."""
 
-    title: ClassVar[str] = "Series: compare all four models"
+    title: ClassVar[str] = "All four series models"
     method: Literal["compare"] = "compare"
 
     @property
@@ -139,28 +140,28 @@ class Compare(Scoring, AllOptions):
 class Hybrid(Scoring, HybridOptions):
     """Noise that depends on the state, and memory, together."""
 
-    title: ClassVar[str] = "Series: hybrid"
+    title: ClassVar[str] = "Hybrid series model"
     method: Literal["hybrid"] = "hybrid"
 
 
 class KramersMoyal(Scoring, KmOptions):
     """Drift and diffusion from the increments' conditional moments. It has no memory."""
 
-    title: ClassVar[str] = "Series: Kramers-Moyal"
+    title: ClassVar[str] = "Kramers-Moyal model"
     method: Literal["km"] = "km"
 
 
 class MoriZwanzig(Scoring, MzOptions):
     """The Kramers-Moyal drift, a memory kernel and additive noise."""
 
-    title: ClassVar[str] = "Series: Mori-Zwanzig"
+    title: ClassVar[str] = "Mori-Zwanzig model"
     method: Literal["mz"] = "mz"
 
 
 class ModelReduction(Scoring, EmrOptions):
     """The Kramers-Moyal drift, and levels of regression that model what it leaves as coloured noise."""
 
-    title: ClassVar[str] = "Series: empirical model reduction"
+    title: ClassVar[str] = "Empirical model reduction"
     method: Literal["emr"] = "emr"
 
 

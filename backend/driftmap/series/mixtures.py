@@ -27,7 +27,7 @@ EM_COST = 4  # of an increment in a window
 class MovingMixture(SeriesAnalysis):
     """Drift and diffusion as they change with time, from a normal mixture fitted in a sliding window."""
 
-    title: ClassVar[str] = "Series: moving separation of mixtures"
+    title: ClassVar[str] = "Moving mixture"
     kind: ClassVar[str] = "mixture"
     method: Literal["moving_mixture"] = "moving_mixture"
 
@@ -123,12 +123,14 @@ class MovingMixture(SeriesAnalysis):
 
     def _separate(self, inputs: Inputs, _: Arrays, times: range) -> Arrays:
         """For time ``t``, the increments that start at ``t - (window - 1) // 2 ... t + window // 2``."""
-        series, (window, _) = self.series(inputs), self._window_and_stride(inputs)
-        moves, places = np.diff(series.values.astype(float)), np.arange(series.size)
-        if "time" in series.coords:
-            step = find_step(series["time"])
-            moves[~step.joined], places = np.nan, step_numbers(series["time"], step, window + 1)
-        valid, centres = ~np.isnan(moves), np.array(times)
+        series, window = self.series(inputs), self._window_and_stride(inputs)[0]
+        near = slice(max(times[0] - window, 0), times[-1] + window + 2)
+        moves = np.diff(series.variable[near].values.astype(float))
+        places = np.arange(moves.size + 1)
+        if "time" in series.coords and not (step := find_step(series["time"])).joined.all():
+            places = step_numbers(series["time"], step, window + 1)[near]
+            moves[np.diff(places) > 1] = np.nan
+        valid, centres = ~np.isnan(moves), np.array(times) - near.start
         moves, starts_at = moves[valid], places[:-1][valid]
         starts = np.searchsorted(starts_at, places[centres] - (window - 1) // 2)
         stops = np.searchsorted(starts_at, places[centres] + window // 2, "right")
@@ -140,7 +142,7 @@ class MovingMixture(SeriesAnalysis):
         found = {
             name: np.take_along_axis(getattr(mixture, name), order, 1) for name in ("weight", "mean", "sigma")
         }
-        centre, size = moves.mean(), np.where(fitted, count, np.nan)
+        centre, size = moves.sum() / max(moves.size, 1), np.where(fitted, count, np.nan)
         first, second = (np.concatenate([[0], np.cumsum((moves - centre) ** power)]) for power in (1, 2))
         mean = (first[stops] - first[starts]) / size
         variance = np.maximum((second[stops] - second[starts]) / size - mean**2, 0)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 
 from driftmap.core.analysis import split
 from driftmap.core.errors import InputError, LimitError
@@ -203,7 +204,7 @@ class Model(Equation):
         return corrected if corrected and corrected.stable else None
 
     @cached_property
-    def _supported(self) -> Floats:
+    def _supported(self) -> NDArray[np.bool_]:
         neighbours = self.moments.neighbours()
         return neighbours >= min(FEWEST_NEIGHBOURS, neighbours.max() / 2)
 

@@ -28,7 +28,7 @@ def fit_mz(record: Record, markov: Equation, memory: int | None) -> Equation:
     regression = LagRegression(unexplained, y, memory)
     weights = regression.coefficients()
     variance = (regression.total - weights @ regression.cross) / (regression.rows - weights.size)
-    return replace(_additive(markov, variance), kernel=-weights / record.step**2)
+    return replace(_additive(markov, float(variance)), kernel=-weights / record.step**2)
 
 
 def _additive(markov: Equation, variance: float) -> Equation:

@@ -17,7 +17,7 @@ from driftmap.core.step import Step, find_step, has_dates
 Floats = NDArray[np.float64]
 
 FEWEST_INCREMENTS = 30
-MOST_VALUES = 50_000_000
+MOST_VALUES = 20_000_000
 LONGEST_LAG = 1000
 
 
@@ -126,7 +126,7 @@ def as_record(series: xr.DataArray | ArrayLike, dt: float | None = None) -> Reco
         step = find_step(array["time"])
         values, size, unit = _open_gaps(values, array["time"], step), step.size, step.unit
     if dt is not None and dt != size:
-        size, unit = dt, "time"
+        size, unit = dt, "time unit"
     name, attrs = "x" if array.name is None else str(array.name), array.attrs
     long_name, units = str(attrs.get("long_name") or name), str(attrs.get("units") or "")
     labels = Labels(name, long_name, units, unit, attrs.get("synthetic") == "true")
@@ -139,7 +139,7 @@ def as_series(series: Any) -> xr.DataArray:
         names = ", ".join(map(str, series.keys()))
         raise InputError(f"Pass one variable, not the whole table. Choose one of: {names}.")
     if isinstance(series, np.ma.MaskedArray):
-        series = series.astype(float).filled(np.nan)
+        series = np.ma.filled(series.astype(float), np.nan)
     array = xr.DataArray(series)
     if array.ndim > 1:
         array = array.squeeze()

@@ -27,6 +27,10 @@ NO_HOLD_OUT = (
     "Half of the series is too little to fit or to score {}, so there is no held-out evidence. "
     "In-sample scores reward overfitting: do not choose a model by them."
 )
+UNCONFIRMED_MEMORY = (
+    "The whole series shows some memory, but what its first half tells of that does not help on the second. "
+    "The memory is weak, or it changes with time."
+)
 WANDERING = (
     "The series changes mostly over its whole length, so it may have a trend or be a random walk. These "
     "models assume a steady climate: remove the trend, or model the differences or log returns."
@@ -140,7 +144,7 @@ def _shown(models: dict[Method, Model], record: Record, state: Arrays) -> xr.Dat
 
 def _scores(record: Record, methods: list[Method], state: Arrays) -> tuple[xr.Dataset, Matches]:
     sizes = {"sample": len(SAMPLES), "model": len(methods), "bin": BINS, "lag": record.longest_lag + 1}
-    layout = {"bin_centre": ("sample", "bin"), "diverged": ("sample", "model")}
+    layout: dict[str, tuple[str, ...]] = {"bin_centre": ("sample", "bin"), "diverged": ("sample", "model")}
     for name, axis in (("pdf", "bin"), ("acf", "lag")):
         layout[f"observed_{name}"] = ("sample", axis)
         layout |= {f"{name}{end}": ("sample", "model", axis) for end in ("", "_lower", "_upper")}
@@ -205,6 +209,8 @@ def _verdict(
         chosen, reason = recommend(evidence)
         sentence = f"Use {chosen} ({models[chosen].describe()}): {reason}"
         verdict.attrs |= {"recommended": chosen, "recommendation": sentence}
+        if chosen == "km" and models["hybrid"].depth:
+            verdict.attrs["notes"] = "\n".join([*notes, UNCONFIRMED_MEMORY])
     elif len(models) > 1:
         verdict.attrs["recommendation"] = (
             "No model can be recommended: none has a stable fit with a held-out score."

@@ -13,6 +13,7 @@ from driftmap.series.simulation import Run, Simulator
 
 BINS = 50
 LONGEST_MEMBER = 2_000_000
+VALUES_AT_ONCE = 65_536
 BAND = (0.05, 0.95)
 
 
@@ -74,14 +75,15 @@ def member_statistics(simulator: Simulator, target: Target, seed: int, members: 
     pdf = np.zeros((len(members), BINS), np.float32)
     acf = np.zeros((len(members), target.lags + 1), np.float32)
     diverged = np.zeros(len(members), bool)
-    for row, member in enumerate(members):
-        run = Run(simulator, seed, member)
-        values = run.take(target.steps)
-        diverged[row] = run.diverged
-        if not run.diverged:
-            pdf[row] = target.density(values)
-            products = lagged_products(_standardise(values, target.std), target.lags)
-            acf[row] = products / (products[0] or 1)
+    values, each = np.empty(target.steps), max(1, VALUES_AT_ONCE // target.steps)
+    for first in range(0, len(members), each):
+        standard = np.empty((len(members[first : first + each]), target.steps), np.float32)
+        for row, place in enumerate(standard, first):
+            run = Run(simulator, seed, members[row])
+            pdf[row], diverged[row] = target.density(run.fill(values)), run.diverged
+            _standardise(values, target.std, place)
+        products = lagged_products(standard, target.lags)
+        acf[first : first + each] = products / np.maximum(products[:, :1], 1e-30)
     return {"pdf": pdf, "acf": acf, "diverged": diverged}
 
 
@@ -98,11 +100,9 @@ def histogram(values: Floats, low: float, high: float, bins: int) -> Floats:
 
 
 @kernel(fastmath=VECTOR_MATH)
-def _standardise(values: Floats, std: float) -> NDArray[np.float32]:
+def _standardise(values: Floats, std: float, standard: NDArray[np.float32]) -> None:
     total = 0.0
     for n in range(values.size):
         total += values[n]
-    standard = np.empty(values.size, np.float32)
     for n in range(values.size):
         standard[n] = (values[n] - total / values.size) / std
-    return standard

@@ -39,10 +39,9 @@ class SeriesAnalysis(Analysis):
 
     def run_on(self, data: xr.DataArray | ArrayLike, progress: Progress | None = None) -> xr.Dataset:
         """Run here, on a series or on a point of a grid."""
-        gridded = isinstance(data, xr.DataArray) and data.ndim == 3
-        return run(
-            self, (self.pick(readers.as_analysis_ready(data) if gridded else as_series(data)),), progress
-        )
+        if isinstance(data, xr.DataArray) and data.ndim == 3:
+            return run(self, (self.pick(readers.as_analysis_ready(data)),), progress)
+        return run(self, (self.pick(as_series(data)),), progress)
 
     def pick(self, data: xr.DataArray) -> xr.DataArray:
         """The series at ``lat`` and ``lon``, if the data has a grid."""
@@ -61,7 +60,7 @@ class SeriesAnalysis(Analysis):
 
     def check(self, inputs: Inputs) -> None:
         (data,) = inputs
-        if "lat" in data.coords and np.isnan(data.values).all():
+        if is_point(data) and np.isnan(data.values).all():
             raise InputError(
                 f"There is no data at {place(data)}: it may be land. Choose another point.", "lat"
             )
@@ -69,7 +68,7 @@ class SeriesAnalysis(Analysis):
     def resolve(self, inputs: Inputs) -> Self:
         if self.anomaly is not None:
             return self
-        return self.model_copy(update={"anomaly": "lat" in inputs[0].coords and is_seasonal(inputs[0])})
+        return self.model_copy(update={"anomaly": is_point(inputs[0]) and is_seasonal(inputs[0])})
 
     def series(self, inputs: Inputs) -> xr.DataArray:
         """The values that are modelled."""
@@ -78,8 +77,13 @@ class SeriesAnalysis(Analysis):
     def provenance(self, inputs: Inputs) -> dict[str, str | float]:
         """What a result says about its series."""
         (data,) = inputs
-        point = {axis: float(data[axis]) for axis in ("lat", "lon") if axis in data.coords}
+        point = {axis: float(data[axis]) for axis in ("lat", "lon")} if is_point(data) else {}
         return point | {"anomaly": str(bool(self.anomaly)).lower()}
+
+
+def is_point(data: xr.DataArray) -> bool:
+    """Whether the series was taken from a grid."""
+    return all(axis in data.coords and data[axis].ndim == 0 for axis in ("lat", "lon"))
 
 
 def is_seasonal(data: xr.DataArray) -> bool:

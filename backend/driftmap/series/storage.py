@@ -2,6 +2,7 @@
 
 import json
 import os
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -44,7 +45,9 @@ def from_arrays(arrays: Arrays) -> Model:
     settings = json.loads(str(arrays["settings"]))
     if settings["format_version"] > FORMAT_VERSION:
         raise InputError("A newer Driftmap saved this model. Upgrade Driftmap to open it.")
-    tables = {name: np.array(arrays[name], dtype=float, order="C") for name in DIMENSIONS if name in arrays}
+    tables: dict[str, Any] = {
+        name: np.array(arrays[name], dtype=float, order="C") for name in DIMENSIONS if name in arrays
+    }
     moments = Moments(tables["states"], tables.pop("sums"), settings["bandwidth"])
     return Model(
         method=settings["method"],

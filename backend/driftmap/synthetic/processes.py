@@ -16,7 +16,7 @@ from driftmap.core.kernel import kernel
 STEP = 0.01
 SIGMA = 0.5
 SETTLING_STEPS = 5000
-MOST_STEPS = 50_000_000
+MOST_STEPS = 20_000_000
 LARGEST_MOVE = 0.1  # of 1 + |x|, for one substep's standard deviation
 MOST_SUBSTEPS = 100_000
 
@@ -51,7 +51,7 @@ class Process:
         values = _run(f, g, self.g_power, *self.colour, self.delay, SETTLING_STEPS + steps, random)
         return xr.DataArray(
             values[SETTLING_STEPS:],
-            coords={"time": ("time", np.arange(steps) * STEP, {"units": "time"})},
+            coords={"time": ("time", np.arange(steps) * STEP, {"units": "time unit"})},
             name="x",
             attrs={"long_name": f"{self.title} (synthetic)", "units": "1", "synthetic": "true"},
         )

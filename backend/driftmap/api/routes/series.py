@@ -9,10 +9,10 @@ from driftmap.api.dependencies import finished_job
 from driftmap.api.encoders import CSV, NETCDF, json_response, respond
 from driftmap.api.schemas.series import (
     BuiltInProcess,
-    Comparison,
     MovingMixture,
     Passages,
-    Scores,
+    SeriesComparison,
+    SeriesScores,
     Surrogates,
 )
 from driftmap.core.errors import LimitError
@@ -55,7 +55,7 @@ def list_processes() -> list[BuiltInProcess]:
     ]
 
 
-@router.get("/jobs/{job_id}/comparison", response_model=Comparison)
+@router.get("/jobs/{job_id}/comparison", response_model=SeriesComparison)
 def get_comparison(job: SeriesJob) -> Response:
     """Every curve and score of a series job, and its recommendation."""
     view = storage.without_models(_result(job))
@@ -64,11 +64,11 @@ def get_comparison(job: SeriesJob) -> Response:
         truth = true_coefficients(
             xr.DataArray(view["x"].values, dims="time", name=series.name, attrs=series.attrs)
         )
-        view = view.assign({f"true_{name}": ("x", truth[name].values) for name in truth or ()})
+        view = view.assign({f"true_{name}": ("x", known.values) for name, known in (truth or {}).items()})
     return respond(view, "json", job.name, notes=view.attrs.get("notes", "").splitlines())
 
 
-@router.get("/jobs/{job_id}/scores", response_model=Scores, responses=FILES)
+@router.get("/jobs/{job_id}/scores", response_model=SeriesScores, responses=FILES)
 def get_scores(job: SeriesJob, format: Format = "json") -> Response:
     """The errors of each model's density and autocorrelation, in sample and on the held-out half."""
     return respond(score_table(_result(job)), format, f"{job.name} scores")

@@ -24,7 +24,7 @@ class SeriesResult(View):
     lon: float | None = None
 
 
-class Scores(View):
+class SeriesScores(View):
     """Mean squared errors on [sample][model]. A spread is the 95th percentile of the members' own errors."""
 
     sample: list[Literal["in_sample", "held_out"]]
@@ -36,7 +36,7 @@ class Scores(View):
     diverged: BySample
 
 
-class Comparison(SeriesResult, Scores):
+class SeriesComparison(SeriesResult, SeriesScores):
     """Every curve and score of a series job. Arrays run over sample, then model, then their own axis."""
 
     recommended: Method | None = None

@@ -69,7 +69,10 @@ export function statistics(data, sample, model) {
     },
     {
       label: `Autocorrelation (ACF), ${where}`,
-      traces: traces("acf", data.lag),
+      traces: traces(
+        "acf",
+        data.lag.slice(0, 1 + data.observed_acf[sample].findLastIndex((value) => value != null)),
+      ),
       x: withUnits("Lag", data.units.lag),
       y: "Correlation",
     },
@@ -113,6 +116,11 @@ export function potential(data, model) {
     size: 11,
     line: { color: "var(--surface)", width: 2 },
   };
+  // The walls rise so steeply that on their scale the wells would not show.
+  const [low, high] = [Math.min(...data.state_group), Math.max(...data.state_group)];
+  const top = Math.max(
+    ...data.x.map((x, index) => (x >= low && x <= high ? (data.potential[model][index] ?? 0) : 0)),
+  );
   return {
     label: "Potential and its stable states",
     traces: [
@@ -128,7 +136,7 @@ export function potential(data, model) {
     ],
     x: valueTitle(data),
     y: withUnits("−∫F dx", data.units.potential),
-    layout: LEGEND,
+    layout: { ...LEGEND, yaxis: top > 0 ? { range: [-0.1 * top, 2 * top] } : {} },
   };
 }
 

@@ -142,7 +142,7 @@ function recent(jobs) {
 export async function showChooser(page, refusal) {
   const { signal } = page;
   const [{ items: datasets }, processes, { items: jobs }] = await Promise.all([
-    api.get("/datasets", { query: { status: "ready", limit: 200 }, signal }),
+    api.get("/datasets", { query: { status: ["ready"], limit: 200 }, signal }),
     api.get("/processes", { signal }),
     api.get("/jobs", { query: { kind: "series", limit: 10 }, signal }),
   ]);

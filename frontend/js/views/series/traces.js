@@ -2,7 +2,7 @@
 
 /**
  * @typedef {import("../../lib/plotly.js").Attributes} Trace
- * @typedef {import("../../lib/api.js").Schemas["Comparison"]} Comparison
+ * @typedef {import("../../lib/api.js").Schemas["SeriesComparison"]} Comparison
  * @typedef {(number | null)[]} Numbers
  */
 
@@ -11,7 +11,7 @@ export const MODELS = {
   km: { title: "Kramers-Moyal", colour: "var(--series-1)", dash: "solid" },
   mz: { title: "Mori-Zwanzig", colour: "var(--series-5)", dash: "6px,3px" },
   emr: { title: "Empirical model reduction", colour: "var(--series-3)", dash: "2px,3px" },
-  hybrid: { title: "Hybrid", colour: "var(--series-2)", dash: "solid" },
+  hybrid: { title: "", colour: "var(--series-2)", dash: "solid" },
 };
 
 const HOVER = "%{y:.4~g} at %{x:.4~g}";
