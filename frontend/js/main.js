@@ -4,7 +4,7 @@ import { failed, loading, messageOf, toast, wasAborted } from "./components/stat
 import { api, Problem } from "./lib/api.js";
 import { element, find } from "./lib/html.js";
 import { Page } from "./lib/page.js";
-import { currentRoute, loadView } from "./lib/router.js";
+import { currentRoute, loadView, NoSuchPage } from "./lib/router.js";
 import { installThemeSwitch } from "./lib/theme.js";
 
 const NOBODY = /** @type {Page["me"]} */ ({ id: "", name: "", role: "viewer" });
@@ -47,8 +47,9 @@ async function route() {
     root.focus({ preventScroll: true });
     await view.default?.(page);
   } catch (error) {
-    if (!(error instanceof Problem) && !page.signal.aborted) console.error(error);
-    root.append(failed(error));
+    const failure = error instanceof NoSuchPage ? new Problem(404, { detail: error.message }) : error;
+    if (!(failure instanceof Problem) && !page.signal.aborted) console.error(failure);
+    root.append(failed(failure));
   }
   waiting.remove();
   if (page === current) main.ariaBusy = null;

@@ -35,7 +35,7 @@ class Dashboard:
 
     def __init__(self, browser, url, token=None):
         self.url = url
-        self.context = browser.new_context(viewport={"width": 1280, "height": 860})
+        self.context = browser.new_context(viewport={"width": 1280, "height": 860}, reduced_motion="reduce")
         self.context.set_default_timeout(PATIENCE_MS)
         expect.set_options(timeout=PATIENCE_MS / 2)
         if token:

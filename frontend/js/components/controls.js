@@ -83,11 +83,12 @@ export function choiceControl(page, spec) {
 /**
  * @param {Page} page
  * @param {{ key: string, label: string, type?: string, fallback?: string | number, placeholder?: string,
- *   min?: number, max?: number, step?: number | "any", size?: number }} spec
+ *   min?: number, max?: number, step?: number | "any", size?: number, check?: (text: string) => string }} spec
+ *   `check` says what is wrong with typed text, or nothing.
  */
 export function inputControl(
   page,
-  { key, label, type = "text", fallback = "", placeholder, min, max, step, size },
+  { key, label, type = "text", fallback = "", placeholder, min, max, step, size, check },
 ) {
   const markup = html`<input
     type=${type}
@@ -99,6 +100,7 @@ export function inputControl(
   />`;
   const input = find(markup, "input", HTMLInputElement);
   input.onchange = () => {
+    input.setCustomValidity((input.value && check?.(input.value)) || "");
     if (input.reportValidity())
       page.set({ [key]: input.value === String(fallback) ? null : input.value.trim() });
   };

@@ -6,7 +6,7 @@ import { toast } from "./states.js";
 
 const PLAY = "M3 1v12l10-6z";
 const PAUSE = "M2 1h4v12H2zm6 0h4v12H8z";
-const SPEEDS = [2, 5, 10, 30];
+const SPEEDS = [2, 5, 10, 20, 60];
 const USUAL_SPEED = 10;
 const OWNS_ARROW_KEYS = "input, select, textarea, dialog, .table-scroll";
 

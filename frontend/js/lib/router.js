@@ -25,9 +25,11 @@ export function currentRoute() {
   return { path, params: new URLSearchParams(query.join("?")) };
 }
 
+export class NoSuchPage extends Error {}
+
 /** The module of the view with this name. @param {string} name @returns {Promise<import("./page.js").View>} */
 export async function loadView(name) {
-  const missing = new Error("There is no such page. Choose one from the menu above.");
+  const missing = new NoSuchPage("There is no such page. Choose one from the menu above.");
   if (!/^[a-z][a-z-]*$/.test(name)) throw missing;
   return import(`../views/${name}.js`).catch((error) => {
     throw error instanceof TypeError ? missing : error;

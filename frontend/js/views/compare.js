@@ -20,6 +20,7 @@ import {
   QUANTITY_KEYS,
   quantityControls,
 } from "./maps/field-page.js";
+import { firstPlace } from "./maps/first-place.js";
 import { frameStore, liveRegion } from "./maps/frames.js";
 import { peerJobs } from "./maps/peers.js";
 import { PERIOD_KEYS, periodControls } from "./maps/period.js";
@@ -65,12 +66,14 @@ export default async function show(jobPage) {
   const [page, peers] = await Promise.all([openField(jobPage), peerJobs(jobPage)]);
   const { job } = page;
   const near = peers.find(({ dataset }) => dataset === job.dataset);
+  if (near && !page.get("other")) page.set({ other: near.id }, { replace: true });
   const other = () => peers.find(({ id }) => id === page.get("other")) ?? near;
   const options = peers.map(({ id, label }) => [id, label]);
   const picker = selectControl(page, {
     key: "other",
     label: "B, to compare with",
     options: near ? options : [["", "Choose…"], ...options],
+    fallback: "",
   });
 
   const frames = frameStore(page);
@@ -85,6 +88,7 @@ export default async function show(jobPage) {
   );
   const period = periodControls(page, live.ready);
   const limits = limitControls(page);
+  const choosePlace = firstPlace(page);
   const query = (ahead = 0) => ({ ...quantity(page), ...period.query(ahead) });
   const minus = () => ({ minus: other()?.id, absolute: page.get("difference") === "absolute" });
   /** @param {Job} b @returns {[string, import("./maps/period.js").MapQuery][]} */
@@ -102,12 +106,13 @@ export default async function show(jobPage) {
       if (isActive(b)) Object.assign(b, await followJob(b, progress, page.signal));
       const { absolute } = minus();
       const asked = requests(b);
-      // The difference goes first, because its refusal says best why two jobs do not match.
+
       const waiting = asked.map(([id, own]) =>
         Promise.all([frames.frame(id, own), frames.colours(id, own, period.kind())]),
       );
       if (period.playing()) for (const [id, own] of requests(b, 1)) frames.frame(id, own);
       await Promise.allSettled(waiting);
+      // The difference goes first, because its refusal says best why two jobs do not match.
       const [[gap, gapColours], [first, firstColours], [second, secondColours]] = [
         await waiting[2],
         await waiting[0],
@@ -115,6 +120,7 @@ export default async function show(jobPage) {
       ];
       const stipple = await dots.load(asked[2][1]);
       return () => {
+        choosePlace(gap);
         const both = [...firstColours.limits, ...secondColours.limits];
         const shared = {
           scale: firstColours.scale,

@@ -1,6 +1,6 @@
 /** One map through time, beside the series at a place on it. */
 
-import { linkedMap, selection } from "../components/map/linked.js";
+import { linkedMap } from "../components/map/linked.js";
 import { html } from "../lib/html.js";
 import { exportButton } from "./maps/export.js";
 import {
@@ -12,6 +12,7 @@ import {
   QUANTITY_KEYS,
   quantityControls,
 } from "./maps/field-page.js";
+import { firstPlace } from "./maps/first-place.js";
 import { FRAMES_AHEAD, frameStore, liveRegion } from "./maps/frames.js";
 import { PERIOD_KEYS, periodControls } from "./maps/period.js";
 import { pointSeries, seriesExport, seriesQuery } from "./maps/point-series.js";
@@ -19,21 +20,6 @@ import { stippling } from "./maps/stippling.js";
 
 // What the page needs above and below the map, so that all of it is in sight.
 const SURROUNDINGS_PX = 370;
-
-/** The cell with a value that is nearest the middle. @param {{ lat: number[], lon: number[], values: Float32Array }} frame */
-function centralCell({ lat, lon, values }) {
-  let [best, nearest] = [-1, Infinity];
-  values.forEach((value, cell) => {
-    const distance = Math.hypot(
-      Math.floor(cell / lon.length) - (lat.length - 1) / 2,
-      (cell % lon.length) - (lon.length - 1) / 2,
-    );
-    if (distance < nearest && !Number.isNaN(value)) [best, nearest] = [cell, distance];
-  });
-  return best < 0
-    ? {}
-    : { lat: +lat[Math.floor(best / lon.length)].toFixed(4), lon: +lon[best % lon.length].toFixed(4) };
-}
 
 /** @param {import("../lib/page.js").JobPage} jobPage */
 export default async function show(jobPage) {
@@ -52,7 +38,7 @@ export default async function show(jobPage) {
   const period = periodControls(page, live.ready);
   const limits = limitControls(page);
   const query = (ahead = 0) => ({ ...quantity(page), ...period.query(ahead) });
-  let firstFrame = true;
+  const choosePlace = firstPlace(page);
 
   live.follow([...QUANTITY_KEYS, ...PERIOD_KEYS, ...LIMIT_KEYS, "stipple"], async () => {
     const loading = Promise.all([
@@ -63,10 +49,10 @@ export default async function show(jobPage) {
     if (period.playing()) for (const ahead of FRAMES_AHEAD) frames.frame(job, query(ahead));
     const [frame, colours, stipple] = await loading;
     return () => {
-      map.show({ ...frame, scale: colours.scale, limits: limits.apply(colours.limits), stipple });
-      const { point, box } = selection(page);
-      if (firstFrame && !point && !box) page.set(centralCell(frame), { replace: true });
-      firstFrame = false;
+      const noEstimate = frame.index === page.axes.time.length - 1 && frame.values.every(Number.isNaN);
+      const subtitle = frame.when + (noEstimate ? ": no increment follows the last time" : "");
+      map.show({ ...frame, subtitle, scale: colours.scale, limits: limits.apply(colours.limits), stipple });
+      choosePlace(frame);
     };
   });
 

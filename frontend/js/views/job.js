@@ -18,7 +18,7 @@ const SHARED_KEYS = ["time", "lat", "lon", "box", "zoom", "coefficient", "with"]
 /** @param {JobPage} page */
 function header(page) {
   const { job, dataset } = page;
-  const { K, window } = parametersOf(job);
+  const { K, window, components, moment, start, end } = parametersOf(job);
   const samples = job.summary.effective_sample_size;
   const items = [
     ["Dataset", html`<a href=${href(`/datasets/${dataset.id}`)}>${dataset.name}</a>`],
@@ -27,6 +27,10 @@ function header(page) {
     ["Step", dataset.step],
     ["K", K],
     ["Window", window && count(window, "step")],
+    ["Components", components],
+    ["Second moment", moment === "raw" ? moment : null],
+    ["From", start],
+    ["Until", end],
     ["Effective sample size", typeof samples === "number" ? count(Math.round(samples)) : null],
   ].filter(([, value]) => value != null);
   const again = href("/new", { dataset: job.dataset, flux: job.flux, method: job.method, from: job.id });

@@ -50,7 +50,7 @@ function row(page, job, changed) {
     <td>${job.dataset_name} <small>${job.flux} ${job.synthetic && syntheticBadge()}</small></td>
     <td>${methodTitle(job.method)} <small>${[K && `K ${K}`, window && `window ${window}`].filter(Boolean).join(", ")}</small></td>
     <td class="job-status"></td>
-    <td class="job-owner">${job.owner?.name ?? "Driftmap"} <small>${ago(job.created_at)}</small></td>
+    <td class="job-owner">${job.owner?.name ?? "Driftmap"} <small title=${new Date(job.created_at).toLocaleString()}></small></td>
     <td><div class="figure-tools">${jobActions(page, job, changed)}</div></td>
   </tr>`;
 }
@@ -66,17 +66,10 @@ function liveRows(page, changed) {
     update(jobs) {
       const next = new Map();
       for (const job of jobs) {
-        const key = JSON.stringify([
-          job.id,
-          job.name,
-          job.tags,
-          job.note,
-          job.resolved,
-          isActive(job),
-          ago(job.created_at),
-        ]);
+        const key = JSON.stringify([job.id, job.name, job.tags, job.note, job.resolved, isActive(job)]);
         const line = rows.get(key) ?? row(page, job, changed);
         find(line, ".job-status").replaceChildren(statusOf(job));
+        find(line, ".job-owner small").textContent = ago(job.created_at);
         next.set(key, line);
       }
       for (const [key, line] of rows) if (!next.has(key)) line.remove();

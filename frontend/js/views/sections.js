@@ -1,7 +1,7 @@
 /** The field with one dimension averaged away: a Hovmöller plot, and the zonal mean at one time. */
 
 import { chart } from "../components/chart.js";
-import { choiceControl, inputControl } from "../components/controls.js";
+import { choiceControl } from "../components/controls.js";
 import { parseBox } from "../components/map/geometry.js";
 import { panel } from "../components/states.js";
 import { api, getBinary } from "../lib/api.js";
@@ -10,6 +10,7 @@ import { units, withUnits } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { exportButton, saveView } from "./maps/export.js";
 import {
+  boxControl,
   LIMIT_KEYS,
   limitControls,
   openField,
@@ -55,6 +56,7 @@ function hovmoller(page, limits, view) {
     const scale =
       page.axes.coefficients.find(({ name }) => name === query.coefficient)?.scale ?? "sequential";
     const [zmin, zmax] = limits.apply(robustLimits(values, scale));
+    const runs = section.steps_per_row > 1 ? ` and over ${section.steps_per_row} steps` : "";
     const trace = {
       type: "heatmap",
       x: page.axes.calendar ? time : time.map(Number),
@@ -68,7 +70,7 @@ function hovmoller(page, limits, view) {
       hovertemplate: "%{x}, %{y}°: %{z:.4~g}<extra></extra>",
     };
     drawing.update({
-      label: `${quantityLabel(page, query.coefficient)}, mean over ${query.along === "lat" ? "longitude" : "latitude"}`,
+      label: `${quantityLabel(page, query.coefficient)}, mean over ${query.along === "lat" ? "longitude" : "latitude"}${runs}`,
       traces: [trace],
       x: page.axes.calendar ? "" : withUnits("Time", section.units.time),
       y: AXIS_TITLES[query.along],
@@ -111,8 +113,7 @@ export default async function show(jobPage) {
   ];
   page.root.append(
     html`<div class="toolbar">
-        ${quantityControls(page)}${boundControls(page)}
-        ${inputControl(page, { key: "box", label: "Within a box", placeholder: "S, N, W, E", size: 16 })}
+        ${quantityControls(page)}${boundControls(page)} ${boxControl(page, "Within a box")}
         ${exportButton(page, views)}
       </div>
       <div class="explorer">

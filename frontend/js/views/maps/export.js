@@ -11,7 +11,7 @@ import { element, find, html } from "../../lib/html.js";
 /**
  * @typedef {import("./field-page.js").FieldPage} FieldPage
  * @typedef {import("../../lib/router.js").Params} Params
- * @typedef {{ label: string, job: string, route: "map" | "series" | "zonal" | "hovmoller", query: Params }} Export
+ * @typedef {{ label: string, job: string, route: string, query: Params }} Export
  */
 
 /** @param {Export} view @param {string} format */

@@ -1,6 +1,7 @@
 /** What the map views of a field job share: its axes, and the choice of quantity and colour limits. */
 
 import { choiceControl, inputControl, selectControl } from "../../components/controls.js";
+import { parseBox } from "../../components/map/geometry.js";
 import { api } from "../../lib/api.js";
 import { number } from "../../lib/format.js";
 import { geography } from "../../lib/geography.js";
@@ -79,6 +80,18 @@ export function limitControls(page) {
       return ordered ? [low, high] : robust;
     },
   };
+}
+
+/** @param {FieldPage} page @param {string} label */
+export function boxControl(page, label) {
+  const hint = "Type south, north, west and east in degrees, such as 30, 45, -75, -50.";
+  return inputControl(page, {
+    key: "box",
+    label,
+    placeholder: "S, N, W, E",
+    size: 14,
+    check: (text) => (parseBox(text) ? "" : hint),
+  });
 }
 
 /** @param {FieldPage} page */

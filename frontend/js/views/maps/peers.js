@@ -1,12 +1,14 @@
 /** Other field jobs to set beside this one. */
 
+import { attempt } from "../../components/states.js";
 import { api } from "../../lib/api.js";
 import { distinguish } from "../../lib/jobs.js";
 
 const MOST_PEERS = 100;
 
 /** Those on the same data come first. Each has a `label` that says how it differs. @param {import("../../lib/page.js").JobPage} page */
-export async function peerJobs({ job, signal }) {
+export async function peerJobs(page) {
+  const { job, signal } = page;
   /** @param {string} [dataset] */
   const list = (dataset) =>
     api.get("/jobs", {
@@ -17,8 +19,14 @@ export async function peerJobs({ job, signal }) {
   const sameFlux = (/** @type {typeof job} */ other) => Number(other.flux === job.flux);
   const close = near.items.filter(({ id }) => id !== job.id).sort((a, b) => sameFlux(b) - sameFlux(a));
   const far = all.items.filter(({ dataset }) => dataset !== job.dataset);
+  // A shared link may name a job too old to be listed, or one that has been deleted since.
+  for (const job_id of [page.get("other"), ...(page.get("with")?.split(",") ?? [])]) {
+    if (!job_id || [job, ...close, ...far].some(({ id }) => id === job_id)) continue;
+    const named = await attempt(() => api.get("/jobs/{job_id}", { path: { job_id }, signal }));
+    if (named) far.push(named);
+  }
   return [
-    ...close.map((other) => ({ ...other, label: `${distinguish([job, other])[1]} (${other.name})` })),
+    ...close.map((other) => ({ ...other, label: `${distinguish([job, other])[1]} · ${other.name}` })),
     ...far.map((other) => ({ ...other, label: `${other.dataset_name}: ${other.name}` })),
   ];
 }

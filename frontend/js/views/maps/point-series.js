@@ -9,22 +9,26 @@ import { table } from "../../components/table.js";
 import { locate } from "../../components/time-control.js";
 import { api } from "../../lib/api.js";
 import { seriesColour } from "../../lib/colours.js";
+import { csv, save } from "../../lib/download.js";
 import { count, latitude, longitude, place, units, withUnits } from "../../lib/format.js";
 import { element, find, html } from "../../lib/html.js";
 import { distinguish, isActive } from "../../lib/jobs.js";
 import { href } from "../../lib/router.js";
 import { squeezed } from "../../lib/traces.js";
-import { saveView } from "./export.js";
+import { boxControl } from "./field-page.js";
 import { peerJobs } from "./peers.js";
 
 /**
  * @typedef {import("./field-page.js").FieldPage} FieldPage
- * @typedef {Awaited<ReturnType<typeof loadSeries>>} Series
+ * @typedef {import("../../lib/jobs.js").Job} Job
+ * @typedef {import("../../lib/api.js").Schemas["FieldSeries"]} Series
  */
 
 // About two points a pixel, whatever the record's length. The server keeps each stretch's extremes.
 const POINTS = 1500;
 const MOST_JOBS = 8;
+const DEMO_TRUTH =
+  "The demo's true drift also depends on the place, which these methods pool over. The method “Each cell on its own” shows that part.";
 const ROWS = /** @type {const} */ ([
   { name: "value", axis: "y3", domain: [0.7, 1] },
   { name: "drift", axis: "y2", domain: [0.35, 0.65] },
@@ -39,9 +43,39 @@ export function seriesQuery(page) {
   return where && { ...where, start, end };
 }
 
-/** @param {string} job_id @param {ReturnType<typeof seriesQuery>} query @param {AbortSignal} signal */
+/** @param {string} job_id @param {ReturnType<typeof seriesQuery> & { max_points?: number }} query @param {AbortSignal} signal */
 const loadSeries = (job_id, query, signal) =>
-  api.get("/jobs/{job_id}/series", { path: { job_id }, query: { ...query, max_points: POINTS }, signal });
+  api.get("/jobs/{job_id}/series", { path: { job_id }, query, signal });
+
+/** Every time of every job drawn, not only the extremes that the chart keeps. @param {FieldPage} page @param {Job[]} jobs @param {string} label */
+async function saveTable(page, jobs, label) {
+  const all = await Promise.all(jobs.map(({ id }) => loadSeries(id, seriesQuery(page) ?? {}, page.signal)));
+  const columns = /** @type {const} */ ([
+    "value",
+    "drift",
+    "diffusion",
+    "true_drift",
+    "true_diffusion",
+  ]).filter((name) => all[0][name]);
+  const note = all.some(({ synthetic }) => synthetic) ? " (synthetic data)" : "";
+  const header = [
+    "job",
+    "time",
+    "lat [degrees_north]",
+    "lon [degrees_east]",
+    ...columns.map((name) => `${name} [${all[0].units[name] || 1}]`),
+  ];
+  const rows = all.flatMap((series, index) =>
+    series.time.map((time, step) => [
+      jobs[index].name + note,
+      page.axes.calendar ? time : +time,
+      series.lat,
+      series.lon,
+      ...columns.map((name) => series[name]?.[step]),
+    ]),
+  );
+  save(`${label}${note}.csv`, csv([header, ...rows]));
+}
 
 /** @param {FieldPage} page @param {Series[]} all @param {string[]} names */
 function figure(page, all, names) {
@@ -156,8 +190,7 @@ function placeControls(page) {
     inputControl(page, { key: "lon", label: "Longitude", type: "number", min: -360, max: 360 }),
   ];
   for (const control of controls) control.onchange = () => page.set({ box: null }, { replace: true });
-  const box = inputControl(page, { key: "box", label: "Or a box", placeholder: "S, N, W, E", size: 11 });
-  return [...controls, box];
+  return [...controls, boxControl(page, "Or a box")];
 }
 
 /**
@@ -202,12 +235,14 @@ export function pointSeries(page, { peers = peerJobs(page), also = () => undefin
       if (isActive(other)) Object.assign(other, await followJob(other, progress, signal));
       if (other.status === "succeeded") jobs.push(other);
     }
-    const all = await Promise.all(jobs.map(({ id }) => loadSeries(id, query, signal)));
-    const names = distinguish(jobs);
+    const all = await Promise.all(
+      jobs.map(({ id }) => loadSeries(id, { ...query, max_points: POINTS }, signal)),
+    );
+    const [names, label] = [distinguish(jobs), caption(page, all[0])];
     drawing.update({
-      label: caption(page, all[0]),
+      label,
       ...figure(page, all, names),
-      downloads: { CSV: () => saveView(seriesExport(page), "csv") },
+      downloads: { CSV: () => saveTable(page, jobs, label) },
     });
     const scores = all.flatMap(({ rmse }, index) =>
       rmse ? [[names[index], rmse.drift, rmse.diffusion]] : [],
@@ -222,6 +257,7 @@ export function pointSeries(page, { peers = peerJobs(page), also = () => undefin
     return [
       drawing,
       scores.length > 0 && table({ label: "Errors against the truth", columns, rows: scores }),
+      page.dataset.options.generator === "demo" && html`<small>${DEMO_TRUTH}</small>`,
       html`<div class="series-foot">
         ${
           query.start
