@@ -37,7 +37,7 @@ QUICK: dict[str, tuple[str, Query, float]] = {
     "An average-year map": ("map", lambda n: {"day_of_year": f"02-{n + 10}"}, 0.2),
 }
 WHOLE_RECORD: dict[str, tuple[str, dict[str, Any]]] = {
-    "A monthly mean": ("map", {"month": 2}),
+    "A monthly mean": ("map", {"month": 1}),
     "The whole period's mean": ("map", {"statistic": "mean"}),
     "A trend map": ("map", {"statistic": "trend"}),
     "A 10 degree box's series": ("series", {"south": 30, "north": 40, "west": -60, "east": -50}),

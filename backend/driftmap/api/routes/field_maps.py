@@ -41,7 +41,9 @@ def get_axes(job: FieldJob) -> Response:
     """A result's grid and times, and the coefficients that it can show."""
     result = result_of(job)
     known = views.coefficients(result, true_coefficients)
-    grid = {axis: result.data[axis].values if is_grid(result.data) else [] for axis in ("lat", "lon")}
+    grid: dict[str, Any] = {
+        axis: result.data[axis].values if is_grid(result.data) else [] for axis in ("lat", "lon")
+    }
     return json_response(
         {
             **grid,

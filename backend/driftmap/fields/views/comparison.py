@@ -139,7 +139,7 @@ def accuracy(result: FieldResult, truth: Truth) -> xr.Dataset:
         )
 
     def squares(rows: Rows, values: Values) -> NDArray[np.float64]:
-        true = truth(result.data[rows].copy(deep=False, data=values)) or {}
+        true: Any = truth(result.data[rows].copy(deep=False, data=values))
         pairs = ((result.apply(name, rows, values), true[name].values) for name in ESTIMATED)
         return np.array([[_sum_squares(estimate.ravel(), known.ravel()) for estimate, known in pairs]])
 

@@ -76,7 +76,7 @@ def trend_line(series: xr.DataArray) -> Line | None:
 
     residual = anomaly(y - slope * t)
     squares = residual @ residual
-    memory = max(0.0, residual[1:] @ residual[:-1] / squares) if squares else 0.0
+    memory = max(0.0, float(residual[1:] @ residual[:-1] / squares)) if squares else 0.0
     freedom = t.size * (1 - memory) / (1 + memory) - group.max() - 2
     error = float(np.sqrt(squares / freedom / np.sum(anomaly(t) ** 2))) if freedom >= 1 else None
     first, last = y.mean() + slope * (times[[0, -1]] - t.mean())

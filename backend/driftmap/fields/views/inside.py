@@ -78,11 +78,8 @@ def time_by_state(
     length, table = result.time.size - 1, result.table
     sampled = np.unique(np.linspace(0, length - 1, SAMPLED_TIMES).astype(int))
     positions = np.concatenate([result.positions(index) for index in sampled])
-    x = np.unique(
-        np.linspace(
-            *np.nanpercentile(positions if np.isfinite(positions).any() else [0], SHOWN_RANGE), states
-        )
-    )
+    low, high = np.nanpercentile(positions if np.isfinite(positions).any() else [0], SHOWN_RANGE)
+    x = np.unique(np.linspace(low, high, states))
     run = -(-length // max(1, max_points))
     edges = table.variables["knots" if "knots" in table else "edges"]
     rows_at_once = run * max(1, 2**20 // (run * max(x.size, table.sizes["state"])))
@@ -125,11 +122,10 @@ def transitions(result: FieldResult, time: Any = None, max_states: int | None = 
     merged = -(-x.size // (max_states or x.size))
     group = np.arange(x.size) // merged
     size = int(group[-1]) + 1
-    counts = np.zeros(size * size)
+    counts = np.zeros((size, size))
     for pairs in _window_pairs(result, index, ends=True):
         before, after = np.minimum(result.states([index], pairs[None])[0], x.size - 1) // merged
-        counts += np.bincount(before * size + after, minlength=counts.size)
-    counts = counts.reshape(size, size)
+        counts += np.bincount(before * size + after, minlength=counts.size).reshape(size, size)
     centres, label = np.bincount(group, x) / np.bincount(group), _state_label(result)
     return xr.DataArray(
         ratio(counts, np.maximum(1, counts.sum(axis=1, keepdims=True))),

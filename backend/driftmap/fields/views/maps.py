@@ -121,7 +121,7 @@ def zonal_mean(map: xr.DataArray) -> xr.DataArray:
     """A map's mean along each latitude, over its valid cells."""
     require_grid(map)
     map = map.transpose("lat", "lon")
-    totals, counts = row_sums(np.require(map.values[None], np.float32, "CW"))
+    totals, counts = row_sums(np.require(map.values[None], np.float32, ["C", "W"]))
     return map.isel(lon=0, drop=True).copy(data=ratio(totals[0], counts[0]))
 
 

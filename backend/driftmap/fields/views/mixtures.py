@@ -24,8 +24,9 @@ def components(result: FieldResult, key: Any) -> list[Doubles]:
 
 def shape_table(result: FieldResult, name: str, rows: Any, threshold: float | None = None) -> Doubles:
     """One of ``SHAPES`` on ``(rows, state)``. A state whose increments do not vary has none."""
+    weight, mean, sigma = components(result, rows)
     with np.errstate(invalid="ignore", divide="ignore"):
-        shape = mixture_shape(name, *components(result, rows), threshold=threshold)
+        shape = mixture_shape(name, weight, mean, sigma, threshold)
     return np.where(result.table.variables["diffusion"][rows].values > 0, shape, np.nan)
 
 

@@ -50,7 +50,7 @@ def area_series(
         ever_valid[np.isfinite(values).any(axis=0)] = True
         layers = [values, *(result.apply(name, rows, values) for name in ESTIMATED)]
         if truth and (true := truth(box[rows].copy(deep=False, data=values))) is not None:
-            layers += [np.require(true[name].values, np.float32, "CW") for name in ESTIMATED]
+            layers += [np.require(true[name].values, np.float32, ["C", "W"]) for name in ESTIMATED]
         return np.stack([area_mean(layer, weights) for layer in layers], axis=1)
 
     columns = dict(zip(names, per_block(box, means).T, strict=True))

@@ -25,7 +25,7 @@ def _read(field: xr.DataArray, rows: Rows) -> Values:
     """Some times of a field, in ascending order."""
     consecutive = rows[-1] - rows[0] == rows.size - 1
     chosen = field.variable[slice(rows[0], rows[-1] + 1) if consecutive else rows]
-    return np.require(chosen.values, np.float32, "CW")
+    return np.require(chosen.values, np.float32, ["C", "W"])
 
 
 def read_blocks(field: xr.DataArray, rows: Rows) -> Blocks:
