@@ -1,13 +1,15 @@
 import json
 import re
+import shutil
 import signal
 import stat
+import subprocess
 
 import psutil
 import pytest
 
 from driftmap.store.local_server import find_local_server
-from tests.service.helpers import HOOKS, assert_undisturbed, held_job, small_grid
+from tests.service.helpers import HOOKS, assert_undisturbed, held_job, refusal, small_grid
 from tests.support.server import accepted, environment, eventually, launch, running_server
 
 
@@ -126,3 +128,43 @@ def test_logs_are_structured_and_hold_no_token(lab, dataset):
     assert lab.token not in json.dumps(records())
     printed_link = "DRIFTMAP_BROKER_URL" not in lab.env
     assert lab.log.read_text().count(lab.token) == printed_link
+
+
+def test_a_first_start_compiles_so_that_a_second_need_not(tmp_path):
+    with running_server(tmp_path, demo="small", precompile="yes", log_level="debug") as server:
+        eventually(lambda: "Every method is compiled" in server.log.read_text(), 550)
+        server.wait_dataset("demo")
+        server.stop()
+        server.env |= {"NUMBA_DEBUG_CACHE": "1", "PYTHONUNBUFFERED": "1", "DRIFTMAP_PRECOMPILE": "no"}
+        server.start()
+        for method in ("nonparametric", "semiparametric", "piecewise_linear"):
+            server.run("demo", method=method, K=7)
+        assert "data loaded from" in server.log.read_text()
+        assert "data saved to" not in server.log.read_text()
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    disk = tmp_path / "data"
+    disk.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", disk], check=False).returncode:
+        pytest.skip("this user may not mount a small disk")
+    yield disk
+    subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def test_a_disk_that_is_full_to_the_last_byte_loses_nothing(tmp_path, small_disk):
+    with running_server(tmp_path, python_path=HOOKS) as server:
+        dataset = server.upload(small_grid())
+        job, gate, _ = held_job(server, dataset)
+        with pytest.raises(OSError, match="No space"):
+            (small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).total))
+        assert "disk is full" in refusal(server.http.post("/datasets", files={"files": ("a.csv", b"1")}), 507)
+        gate.open()
+        server.http.get(f"/jobs/{job['id']}?wait=3").raise_for_status()
+        (small_disk / "filler").unlink()
+        ended = server.wait_job(job["id"])
+        if ended["status"] == "failed":
+            assert "disk is full" in ended["error"]
+            accepted(server.http.post(f"/jobs/{job['id']}/rerun"))
+        assert_undisturbed(server, job)

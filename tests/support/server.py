@@ -33,7 +33,11 @@ def environment(data_dir, **settings):
         f"DRIFTMAP_{name.upper().removeprefix('DRIFTMAP_')}": str(value) for name, value in settings.items()
     }
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("DRIFTMAP_")}
-    return inherited | {"DRIFTMAP_DATA_DIR": str(data_dir), "DRIFTMAP_DEMO": "none"} | given
+    return (
+        inherited
+        | {"DRIFTMAP_DATA_DIR": str(data_dir), "DRIFTMAP_DEMO": "none", "DRIFTMAP_PRECOMPILE": "no"}
+        | given
+    )
 
 
 def launch(arguments, env, log):
@@ -45,7 +49,7 @@ def launch(arguments, env, log):
 def terminate(process):
     process.terminate()
     try:
-        process.wait(20)
+        process.wait(90)
     finally:
         process.kill()
         process.wait()

@@ -1,6 +1,7 @@
 """``driftmap serve``."""
 
 import errno
+import gc
 import os
 import signal
 import socket
@@ -82,6 +83,7 @@ def _run(settings: Settings, listener: socket.socket, on_ready: Callable[[], Non
     )
     # uvicorn raises the signal again once it has stopped, which must not skip stopping the worker.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    gc.freeze()  # so that collections, during requests and at exit, skip all that has been loaded
     on_ready()
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])

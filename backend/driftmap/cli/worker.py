@@ -2,6 +2,7 @@
 
 import os
 import socket
+import sys
 from threading import Event
 from typing import Annotated
 
@@ -22,6 +23,7 @@ def command(
     check: Annotated[
         bool, typer.Option("--check", help="Only say whether a worker on this host is alive.")
     ] = False,
+    embedded: Annotated[bool, typer.Option("--embedded", hidden=True)] = False,
 ) -> None:
     """Run imports and jobs from the queue. Start any number, on hosts that see the data folder."""
     settings = load_settings(data_dir)
@@ -36,6 +38,11 @@ def command(
     from driftmap.store.schema import open_store
 
     store = open_store(settings)
+    if embedded:
+        worker = WorkerProcess(store)
+        worker.take_over()
+        # Its input is a pipe from the server, which closes when the server ends, however it ends.
+        worker.run(lambda: os.read(sys.stdin.fileno(), 1))
     if not check:
         WorkerProcess(store).run(Event().wait)
     if not any(worker.host == socket.gethostname() for worker in live_workers(store)):

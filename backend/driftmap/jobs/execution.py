@@ -65,7 +65,6 @@ class JobExecutor:
     def _plan(self, lease: Lease) -> None:
         persistently(lambda: self._mark_running(lease))
         analysis, inputs = self._load(lease, "parameters")
-        analysis.check(inputs)
         analysis = analysis.resolve(inputs)
         stages = analysis.stages(inputs)
         self._scratch(lease).folder.mkdir(parents=True, exist_ok=True)

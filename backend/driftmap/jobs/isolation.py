@@ -1,13 +1,17 @@
 """Running a function in a process of its own, so that a crash in a C library ends only that."""
 
+import logging
 import multiprocessing
 import multiprocessing.forkserver
 import os
 import signal
 from collections.abc import Callable
+from functools import partial
+from logging.handlers import QueueHandler
 from multiprocessing.connection import Connection
-from threading import Thread
+from threading import Lock, Thread
 from time import monotonic
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from driftmap.core.analysis import Progress
@@ -59,7 +63,10 @@ def _listen(receiver: Connection, on_tick: Progress) -> Any:
                 return value
             if kind == "error":
                 raise DriftmapError(*value)
-            fraction, heard = value, monotonic()
+            if kind == "log":
+                logging.getLogger(value.name).handle(value)
+            else:
+                fraction, heard = value, monotonic()
         if monotonic() - ticked >= TICK_SECONDS:
             on_tick(fraction)
             ticked = monotonic()
@@ -71,11 +78,19 @@ def _child(function: Callable[[Progress], Any], sender: Connection) -> None:
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.SIG_IGN)
     Thread(target=_end_with_parent, daemon=True).start()
+    sending = Lock()
+
+    def send(kind: str, value: Any) -> None:
+        with sending:
+            sender.send((kind, value))
+
+    logging.root.handlers = [QueueHandler(SimpleNamespace(put_nowait=partial(send, "log")))]
+    logging.captureWarnings(True)
     try:
-        sender.send(("outcome", function(lambda fraction: sender.send(("progress", fraction)))))
+        send("outcome", function(partial(send, "progress")))
     except Exception as error:
         explained = explain(error)
-        sender.send(("error", (str(explained), explained.field)))
+        send("error", (str(explained), explained.field))
 
 
 def _end_with_parent() -> None:

@@ -56,16 +56,15 @@ class Lease:
         return {"shard": self.id, "worker": self.worker_id, "attempt": self.attempts}
 
 
-_AVAILABLE = (
-    Shard.leased_until <= _Clock(),
-    Shard.action.in_(bindparam("actions", expanding=True)),
-    Shard.id.not_in(bindparam("held", expanding=True)),
-)
-_WAITING = select(Shard.person).where(*_AVAILABLE).distinct()
 _NEXT = (
     select(Shard.id)
-    .where(Shard.person == bindparam("whose"), *_AVAILABLE)
-    .order_by(Shard.cost, Shard.queued_at, Shard.id)
+    .where(
+        Shard.leased_until <= _Clock(),
+        Shard.worker_id.is_distinct_from(bindparam("worker")),
+        (Shard.action == "import") == bindparam("imports"),
+    )
+    # People take turns in a ring, from the one after the person who was served last.
+    .order_by(Shard.person <= bindparam("served"), Shard.person, Shard.cost, Shard.queued_at, Shard.id)
     .limit(1)
     .with_for_update(skip_locked=True)
     .correlate(None)
@@ -106,28 +105,18 @@ def follow(database: Database, lease: Lease, action: Action, stage: int, count: 
     )
 
 
-def waiting_people(database: Database, actions: Collection[Action], held: Collection[int]) -> list[str]:
-    return list(database.scalars(_WAITING, {"actions": list(actions), "held": list(held)}))
-
-
-def claim(
-    database: Database,
-    worker_id: str,
-    person: str,
-    actions: Collection[Action],
-    held: Collection[int],
-    seconds: float,
-) -> Lease | None:
-    """Lease a person's next shard that nobody holds, or whose holder has gone silent."""
-    wanted = {"whose": person, "actions": list(actions), "held": list(held)}
-    row = database.execute(_CLAIM, wanted | {"worker": worker_id, "seconds": seconds}).first()
+def claim(database: Database, worker_id: str, imports: bool, served: str, seconds: float) -> Lease | None:
+    """Lease the next shard that nobody holds, or whose holder has gone silent."""
+    wanted = {"worker": worker_id, "imports": imports, "served": served, "seconds": seconds}
+    row = database.execute(_CLAIM, wanted).first()
     return Lease(*row) if row else None
 
 
 def renew(database: Database, worker_id: str, held: Collection[int], seconds: float) -> None:
-    _update_unlocked(
-        database, {"leased_until": _Clock() + seconds}, Shard.worker_id == worker_id, Shard.id.in_(held)
-    )
+    """Extend a worker's leases, and free any that it lost track of, as when a claim's answer never came."""
+    own = Shard.worker_id == worker_id
+    _update_unlocked(database, {"leased_until": _Clock() + seconds}, own, Shard.id.in_(held))
+    _update_unlocked(database, {"worker_id": None}, own, Shard.leased_until <= _Clock())
 
 
 def release(database: Database, worker_id: str) -> None:

@@ -20,12 +20,7 @@ log = logging.getLogger(__name__)
 
 class Supervisor:
     def __init__(self, settings: Settings) -> None:
-        # Shards bring the parallelism, so threads inside the linear algebra would only compete with them.
-        self._environment = {
-            "OPENBLAS_NUM_THREADS": "1",
-            **os.environ,
-            "DRIFTMAP_DATA_DIR": str(settings.data_dir),
-        }
+        self._environment = os.environ | {"DRIFTMAP_DATA_DIR": str(settings.data_dir)}
         self._stopping = Event()
         self._thread = Thread(target=self._supervise, name="supervisor", daemon=True)
         self.is_beating: Callable[[], bool] = lambda: True
@@ -40,7 +35,7 @@ class Supervisor:
     def _supervise(self) -> None:
         while not self._stopping.is_set():
             # -P: a folder named driftmap in the current directory must not stand in for the package.
-            command = [sys.executable, "-P", "-m", "driftmap.jobs.worker"]
+            command = [sys.executable, "-P", "-m", "driftmap", "worker", "--embedded"]
             worker = subprocess.Popen(
                 command, stdin=subprocess.PIPE, env=self._environment, start_new_session=True
             )

@@ -1,10 +1,10 @@
 """A worker process: a lane for jobs, a lane for imports, a Celery consumer that wakes them, a heartbeat."""
 
+import gc
 import logging
 import os
 import signal
 import socket
-import sys
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
@@ -15,26 +15,22 @@ from typing import NoReturn
 from sqlalchemy import delete, insert, update
 
 from driftmap import __version__
-from driftmap.core.logs import configure_logs
+from driftmap.core.errors import DriftmapError
 from driftmap.core.threads import thread_count
 from driftmap.jobs import isolation, leases
 from driftmap.jobs.broker import Broker
 from driftmap.jobs.execution import JobExecutor
-from driftmap.jobs.failures import DATABASE_DOWN, first_line, persistently
+from driftmap.jobs.failures import DATABASE_DOWN, first_line
 from driftmap.jobs.importing import ImportExecutor
 from driftmap.jobs.lane import Lane
+from driftmap.jobs.precompiling import precompile
 from driftmap.store.base import new_id, now
 from driftmap.store.cleanup import sweep
 from driftmap.store.models import Worker
-from driftmap.store.schema import open_store
-from driftmap.store.settings import Settings
 from driftmap.store.store import Store
 
 # Imports are long and cannot be split, so they have threads of their own and never hold up a job.
 IMPORT_THREADS = 2
-JOB_ATTEMPTS = 4
-# An import has its own process, so it is never what kills a worker.
-IMPORT_ATTEMPTS = 20
 BEATS_PER_LEASE = 7
 TIDY_EVERY_SECONDS = 300
 FORGET_WORKERS_AFTER = timedelta(hours=1)
@@ -47,22 +43,29 @@ class WorkerProcess:
         self.store, self.threads, self.id = store, thread_count(), new_id()
         self.broker = Broker(store.settings)
         self.executor = JobExecutor(store, self._share_shards)
-        self.jobs = Lane(store, self.id, self.executor, ("plan", "compute", "combine"), JOB_ATTEMPTS)
-        self.imports = Lane(
-            store, self.id, ImportExecutor(store, self._share_shards), ("import",), IMPORT_ATTEMPTS
-        )
+        self.jobs = Lane(store, self.id, self.executor, imports=False)
+        self.imports = Lane(store, self.id, ImportExecutor(store, self._share_shards), imports=True)
+
+    def take_over(self) -> None:
+        """For a server's only worker: its predecessor is dead, so there is no need to wait out the leases."""
+        with self.store.write_quickly() as connection:
+            leases.expire_all(connection)
+            connection.execute(delete(Worker))
 
     def run(self, wait_for_stop: Callable[[], object]) -> NoReturn:
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, signal.default_int_handler)
+        gc.freeze()
         with suppress(KeyboardInterrupt):
-            isolation.preload("driftmap.jobs.worker", "driftmap.jobs.preloaded")
+            isolation.preload("driftmap.jobs.preloaded")
             name = f"{self.id}@{socket.gethostname()}"
             Thread(target=self.broker.consume, args=(name, self._wake), name="celery", daemon=True).start()
             _repeat(self._beat, self.store.settings.lease_seconds / BEATS_PER_LEASE)
             _repeat(self._tidy, TIDY_EVERY_SECONDS)
             self.jobs.start(self.threads)
             self.imports.start(IMPORT_THREADS)
+            if self.store.settings.precompile:
+                Thread(target=_precompile, name="precompile", daemon=True).start()
             log.info("Worker %s is running on %d threads", self.id, self.threads, extra={"worker": self.id})
             wait_for_stop()
         try:
@@ -106,6 +109,15 @@ class WorkerProcess:
             connection.execute(delete(Worker).where(Worker.id == self.id))
 
 
+def _precompile() -> None:
+    try:
+        isolation.run_isolated(precompile, lambda _: None)
+    except DriftmapError as error:
+        log.warning("Kernels will be compiled on first use, because compiling them now failed: %s", error)
+    else:
+        log.debug("Every method is compiled")
+
+
 def _repeat(chore: Callable[[], None], seconds: float) -> None:
     def loop() -> None:
         while True:
@@ -118,22 +130,3 @@ def _repeat(chore: Callable[[], None], seconds: float) -> None:
             sleep(seconds)
 
     Thread(target=loop, name=chore.__name__, daemon=True).start()
-
-
-def run_embedded() -> NoReturn:
-    """The worker that ``driftmap serve`` starts. Its input closes when the server ends, however it ends."""
-    settings = Settings()
-    configure_logs(settings.log_format, settings.log_level, settings.token)
-    store = open_store(settings)
-
-    def take_over() -> None:
-        with store.write_quickly() as connection:
-            leases.expire_all(connection)
-            connection.execute(delete(Worker))
-
-    persistently(take_over)  # its predecessor is dead, so there is no need to wait for the leases to end
-    WorkerProcess(store).run(lambda: os.read(sys.stdin.fileno(), 1))
-
-
-if __name__ == "__main__":
-    run_embedded()

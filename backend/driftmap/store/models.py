@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
 
-from sqlalchemy import BigInteger, Double, ForeignKey, Index, Integer, String, func, select
+from sqlalchemy import BigInteger, Double, ForeignKey, Integer, String, func, select
 from sqlalchemy.orm import Mapped, column_property, mapped_column, relationship
 
 from driftmap.store.accounts import User
@@ -110,10 +110,7 @@ class Shard(Base):
     """A piece of work that is waiting or leased. It is deleted when done."""
 
     __tablename__ = "shards"
-    __table_args__ = (
-        Index("ix_shards_order", "person", "cost", "queued_at", "id"),
-        {"sqlite_autoincrement": True},
-    )
+    __table_args__ = ({"sqlite_autoincrement": True},)  # an id that came back could revive a void lease
 
     id: Mapped[int] = mapped_column(BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
     subject_id: Mapped[str] = mapped_column(index=True)

@@ -27,6 +27,7 @@ FORMAT_VERSION = 1
 FORMAT_ATTRIBUTE = "driftmap_store_format"
 LARGE_BYTES = 2**18
 PAGE_BYTES = 4096
+PROBE_BYTES = 2**22
 SYNC_EVERY_BLOCKS = 4
 
 
@@ -43,7 +44,7 @@ def write(dataset: xr.Dataset, path: Path, progress: Progress | None = None) -> 
             )
             _allocate(path, large)
         except (RuntimeError, OSError):
-            require_room(path.parent, dataset.nbytes)  # HDF5 does not say when a full disk is the cause
+            _try_writing(path, dataset.nbytes)
             raise
     _fill(path, large, progress)
 
@@ -84,6 +85,14 @@ def _is_large(variable: xr.Variable) -> bool:
 def _is_encoded(variable: xr.Variable) -> bool:
     """Whether xarray turned booleans, dates or durations into these numbers."""
     return "dtype" in variable.attrs or "calendar" in variable.attrs
+
+
+def _try_writing(path: Path, position: int) -> None:
+    """HDF5 does not say why a write failed. If a full disk or a quota is the cause, this one raises it."""
+    with path.open("wb") as file:
+        file.write(bytes(min(position, PROBE_BYTES)))
+        file.truncate(position + PROBE_BYTES)
+        os.fsync(file)
 
 
 def _allocate(path: Path, variables: dict[Hashable, xr.Variable]) -> None:

@@ -32,6 +32,7 @@ class Settings(BaseSettings):
     max_upload: ByteSize = Field(ByteSize(64 * 2**30), description="The largest upload, such as 64GiB.")
     demo: Literal["full", "small", "none"] = Field("full", description="The demo made at first start.")
     threads: int | None = Field(None, ge=1, description="Threads of a worker. By default, one per core.")
+    precompile: bool = Field(True, description="Whether an idle worker compiles every method as it starts.")
     lease_seconds: float = Field(15, gt=0, description="How long a silent worker keeps its shards.")
     log_format: Literal["text", "json"] = Field("text", description="json writes one object per line.")
     log_level: Literal["debug", "info", "warning", "error"] = "info"

@@ -84,7 +84,10 @@ def import_from_server(
 ) -> Dataset:
     """Import files or folders under `DRIFTMAP_IMPORT_ROOTS`. They are only read, and stay where they are."""
     roots = [root.expanduser().resolve() for root in store.settings.import_roots]
-    originals = datasets.sizes_on_server([_within(roots, path) for path in body.paths])
+    try:
+        originals = datasets.sizes_on_server([_within(roots, path) for path in body.paths])
+    except OSError as error:
+        raise InputError(f"The server cannot read {error.filename}: {error.strerror}.", "paths") from None
     return _enqueue(
         store,
         broker,

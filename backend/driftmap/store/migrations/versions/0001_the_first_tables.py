@@ -31,7 +31,6 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     with op.batch_alter_table("shards", schema=None) as batch_op:
-        batch_op.create_index("ix_shards_order", ["person", "cost", "queued_at", "id"], unique=False)
         batch_op.create_index(batch_op.f("ix_shards_subject_id"), ["subject_id"], unique=False)
         batch_op.create_index(batch_op.f("ix_shards_worker_id"), ["worker_id"], unique=False)
 
@@ -163,7 +162,6 @@ def downgrade() -> None:
     with op.batch_alter_table("shards", schema=None) as batch_op:
         batch_op.drop_index(batch_op.f("ix_shards_worker_id"))
         batch_op.drop_index(batch_op.f("ix_shards_subject_id"))
-        batch_op.drop_index("ix_shards_order")
 
     op.drop_table("shards")
     op.drop_table("milestones")
