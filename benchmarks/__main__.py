@@ -19,11 +19,16 @@ NAMES = [
 def table_line(row: Row) -> str:
     targets = [f"at least {row.min_ratio:.3g}x"] if row.min_ratio is not None else []
     targets += [f"at most {row.max_value:g} {row.unit}"] if row.max_value is not None else []
+    figures = [f"{row.value:.3g} {row.unit}".strip()]
+    figures += [f"cold {row.cold:.3g} {row.unit}"] if row.cold is not None else []
+    figures += [f"{row.peak_megabytes:.0f} MB"] if row.peak_megabytes is not None else []
     cells = [
         row.name,
-        f"{row.value:.4g} {row.unit}",
-        "" if row.peer_value is None else f"{row.peer}: {row.peer_value:.4g} {row.unit}",
-        "" if row.ratio is None else f"{row.ratio:.4g}x",
+        ", ".join(figures),
+        "" if row.peer_value is None else f"{row.peer}: {row.peer_value:.3g} {row.unit}",
+        ""
+        if row.ratio is None
+        else f"{row.ratio:,.{0 if row.ratio >= 100 else 1 if row.ratio >= 2 else 2}f}x",
         ", ".join(targets) + (" **missed**" if row.missed else ""),
     ]
     return f"| {' | '.join(cells)} |"

@@ -10,6 +10,7 @@ from typing import Literal
 
 # "toy" is for the test suite and takes seconds; "full" is the size at which the targets are stated.
 Scale = Literal["toy", "full"]
+MOST_MEGABYTES = 1000
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,10 @@ class Row:
     min_ratio: float | None = None
     max_value: float | None = None
     unit: str = "s"
+    cold: float | None = None
+    """The same in a process that has just started."""
+    peak_megabytes: float | None = None
+    """Of the largest process."""
 
     @property
     def ratio(self) -> float | None:
@@ -31,7 +36,8 @@ class Row:
     @property
     def missed(self) -> bool:
         too_slow = self.min_ratio is not None and (self.ratio or 0) < self.min_ratio
-        return too_slow or (self.max_value is not None and self.value > self.max_value)
+        too_large = (self.peak_megabytes or 0) > MOST_MEGABYTES
+        return too_slow or too_large or (self.max_value is not None and self.value > self.max_value)
 
 
 def best_time(call: Callable[[], object], repeats: int = 3) -> float:

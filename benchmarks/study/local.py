@@ -1,0 +1,62 @@
+"""The library and the command line, on a NetCDF file."""
+
+import sys
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import xarray as xr
+
+from benchmarks.measure import Row, best_time
+from benchmarks.study.features import BOX, POINT, Feature
+from benchmarks.study.timing import timed_process
+
+
+def library_rows(path: Path, features: dict[str, Feature]) -> Iterator[tuple[str, Row]]:
+    """Cold is a whole script, from Python's start. Both times include opening the file."""
+    reading = best_time(lambda: xr.open_dataset(path)["latent"].load().close(), 2)
+    for name in features:
+        timing, output = timed_process([sys.executable, "-m", "benchmarks.study.library", path, name])
+        warm = float(output)
+        cold, peak = timing.seconds - warm, timing.peak_megabytes
+        yield (
+            name,
+            Row(f"{name}, library", warm, "xarray reading one flux", reading, cold=cold, peak_megabytes=peak),
+        )
+
+
+def command_row(path: Path, name: str, feature: Feature, output: Path, library: Row) -> Row:
+    """A command is always cold. It also checksums its input, and writes its result as dense maps."""
+    options = {
+        "flux": feature.flux,
+        "method": feature.method,
+        "mask": "none",
+        "output": output,
+    } | feature.parameters
+    words = [word for option, value in options.items() for word in (f"--{option}", value)]
+    timing, _ = timed_process([sys.executable, "-m", "driftmap", feature.command, path, *words])
+    return Row(
+        f"{name}, CLI", timing.seconds, "library, cold", library.cold, peak_megabytes=timing.peak_megabytes
+    )
+
+
+def xarray_view_seconds(export: Path, other: Path) -> dict[str, float]:
+    """Each view from uncompressed dense exports, xarray's best case."""
+
+    def average(path: Path) -> xr.DataArray:
+        with xr.open_dataset(path) as maps:
+            return maps["drift"][(maps["time"].dt.month == 1) & (maps["time"].dt.day == 15)].mean("time")
+
+    def part(**selection: object) -> xr.Dataset:
+        with xr.open_dataset(export) as maps:
+            return maps.sel(selection, method="nearest" if selection == POINT else None).load()
+
+    box = {"lat": slice(BOX["south"], BOX["north"]), "lon": slice(BOX["west"], BOX["east"])}
+    scripts = {
+        "frame": lambda: xr.open_dataset(export)["drift"][9].load(),
+        "point series": partial(part, **POINT),
+        "average year": partial(average, export),
+        "difference": lambda: average(export) - average(other),
+        "box mean": lambda: part(**box).mean(["lat", "lon"]),
+    }
+    return {name: best_time(script, 2) for name, script in scripts.items()}
