@@ -37,7 +37,7 @@ def test_the_server_gives_the_library_s_numbers_as_xarray(client, fluxes):
     expected = result.maps()
     np.testing.assert_array_equal(client.data(dataset)["sensible"], fluxes["sensible"])
     np.testing.assert_array_equal(client.result(job)["drift"], result.table["drift"])
-    xr.testing.assert_equal(client.maps(job)["diffusion"], expected["diffusion"])
+    np.testing.assert_array_equal(client.maps(job)["diffusion"], expected["diffusion"])
     day = str(fluxes.time.values[5])[:10]
     np.testing.assert_array_equal(client.map(job, time=day), expected["drift"][5])
     assert np.nanmax(abs(client.map(job, time=day, minus=job))) == 0

@@ -11,6 +11,7 @@ import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 import httpx
 import psycopg
@@ -29,10 +30,11 @@ SECRETS = {"POSTGRES_PASSWORD": "p@ss/word", "DRIFTMAP_TOKEN": "the-administrato
 
 def compose_config(secrets):
     tool = require(shutil.which("docker-compose"), "docker-compose is not installed")
-    command = [tool, "--env-file", os.devnull, "--file", ROOT / "docker-compose.yml", "config"]
-    return subprocess.run(
-        command, env={"PATH": os.environ["PATH"], **secrets}, capture_output=True, text=True
-    )
+    with NamedTemporaryFile() as no_settings:  # in place of the checkout's own .env
+        command = [tool, "--env-file", no_settings.name, "--file", ROOT / "docker-compose.yml", "config"]
+        return subprocess.run(
+            command, env={"PATH": os.environ["PATH"], **secrets}, capture_output=True, text=True
+        )
 
 
 def require_password(postgres, user, password):

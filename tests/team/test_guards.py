@@ -1,10 +1,7 @@
 import httpx
 import pytest
-from fastapi.testclient import TestClient
 
-from driftmap.api.app import create_app
-from driftmap.store.schema import open_store
-from driftmap.store.settings import Settings
+from tests.support.server import running_server
 
 
 def test_the_printed_link_signs_a_browser_in(server):
@@ -41,12 +38,9 @@ def test_a_huge_json_body_is_refused(server):
 
 
 def test_behind_a_tls_proxy_cookies_are_secure_and_links_public(tmp_path):
-    settings = Settings(
-        data_dir=tmp_path, database_url=None, token="secret", public_url="https://maps.example"
-    )
-    open_store(settings)
-    proxy = TestClient(create_app(settings), "http://maps.example", follow_redirects=False)
-    assert "Secure" in proxy.get("/?token=secret").headers["set-cookie"]
-    headers = {"Authorization": "Bearer secret", "Origin": "https://maps.example"}
-    invitation = proxy.post("/api/v1/users", json={"name": "someone"}, headers=headers).json()
-    assert invitation["link"].startswith("https://maps.example/#/join?")
+    with running_server(tmp_path, public_url="https://maps.example") as server:
+        proxied = {"Host": "maps.example", "Origin": "https://maps.example"}
+        signed_in = server.http.get(f"{server.url}/", params={"token": server.token}, headers=proxied)
+        assert "Secure" in signed_in.headers["set-cookie"]
+        invitation = server.http.post("/users", json={"name": "someone"}, headers=proxied).json()
+        assert invitation["link"].startswith("https://maps.example/#/join?")
