@@ -60,6 +60,7 @@ def command(
 def _run(settings: Settings, listener: socket.socket, on_ready: Callable[[], None], held: ExitStack) -> None:
     supervisor = Supervisor(settings)
     if settings.embedded:
+        Folders(settings.data_dir).broker().unlink(missing_ok=True)  # a crash may have spoilt it
         supervisor.start()  # first, so that it loads its libraries while this process loads its own
         held.callback(supervisor.stop)
 

@@ -1,28 +1,46 @@
 """The Celery app. Its one task wakes workers; what there is to do, they read from the database."""
 
 import logging
+import sqlite3
 from collections.abc import Callable
-from pathlib import Path
+from functools import partial
 from threading import Event, Thread
-from time import sleep
+from time import monotonic, sleep
 
 from celery import Celery
 from kombu.common import Broadcast
 from kombu.transport import sqlalchemy as sql_transport
+from sqlalchemy import QueuePool
 
 from driftmap.jobs.failures import RETRY_SECONDS, first_line
+from driftmap.store.folders import Folders
 from driftmap.store.settings import Settings
 
 WAKE = "driftmap.wake"
 QUEUE = "driftmap"
-SQLITE_POLL_SECONDS = 0.05
+BUSY_POLL_SECONDS = 0.025
+IDLE_POLL_SECONDS = 0.25
+AT_WORK_SECONDS = 60
 TIMEOUT_SECONDS = 3
 
 log = logging.getLogger(__name__)
 
 
-def sqlite_file(settings: Settings) -> Path:
-    return settings.data_dir / "broker.sqlite"
+class _SqliteTransport(sql_transport.Transport):  # type: ignore[misc]
+    """It has to poll: often while someone is at work, and seldom otherwise, to spare a laptop's battery."""
+
+    last_message = monotonic()
+
+    @property
+    def polling_interval(self) -> float:
+        at_work = monotonic() - self.last_message < AT_WORK_SECONDS
+        return BUSY_POLL_SECONDS if at_work else IDLE_POLL_SECONDS
+
+
+def _connect(settings: Settings) -> sqlite3.Connection:
+    connection = sqlite3.connect(Folders(settings.data_dir).broker(), check_same_thread=False)
+    connection.execute("PRAGMA synchronous=OFF")  # the server starts with a new file
+    return connection
 
 
 class Broker:
@@ -38,10 +56,15 @@ class Broker:
             broker_channel_error_retry=True,
             worker_cancel_long_running_tasks_on_connection_loss=False,
             worker_enable_remote_control=False,
+            # With a limit, a polling transport stalls until its acknowledgements go out, up to 2 s later.
+            worker_prefetch_multiplier=0,
         )
         if self.embedded:
-            sql_transport.Transport.polling_interval = SQLITE_POLL_SECONDS
-            self.app.conf.broker_url = f"sqla+sqlite:///{sqlite_file(settings)}"
+            self.app.conf.update(
+                broker_url="sqlite://",
+                broker_transport=_SqliteTransport,
+                broker_transport_options={"creator": partial(_connect, settings), "poolclass": QueuePool},
+            )
         else:
             self.app.conf.update(
                 broker_url=settings.broker_url,
@@ -77,8 +100,10 @@ class Broker:
 
         @self.app.task(name=WAKE, shared=False)
         def wake() -> None:
+            _SqliteTransport.last_message = monotonic()
             on_wake()
 
+        self.app.set_current()
         while True:
             quiet = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
             try:

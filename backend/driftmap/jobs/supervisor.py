@@ -36,9 +36,7 @@ class Supervisor:
         while not self._stopping.is_set():
             # -P: a folder named driftmap in the current directory must not stand in for the package.
             command = [sys.executable, "-P", "-m", "driftmap", "worker", "--embedded"]
-            worker = subprocess.Popen(
-                command, stdin=subprocess.PIPE, env=self._environment, start_new_session=True
-            )
+            worker = subprocess.Popen(command, stdin=subprocess.PIPE, env=self._environment, process_group=0)
             self._watch(worker)
             try:
                 worker.communicate(timeout=STOP_SECONDS)  # closing its input asks it to stop

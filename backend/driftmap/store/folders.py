@@ -29,6 +29,9 @@ class Folders:
     def result(self, job_id: str) -> Path:
         return self.root / "results" / f"{job_id}.nc"
 
+    def broker(self) -> Path:
+        return self.root / "broker.sqlite"
+
     def work(self, identifier: str = "") -> Path:
         """The working files of an upload, import or job. While it exists, ``cleanup`` watches that id."""
         return self.root / "work" / identifier

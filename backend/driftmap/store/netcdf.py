@@ -128,13 +128,12 @@ def _fill(path: Path, variables: dict[Hashable, xr.Variable], progress: Progress
             file.seek(position)
             file.write(values.data)
 
-        written = writer.submit(file.flush)
-        synced = syncer.submit(os.fsync, file)
+        written = synced = writer.submit(file.flush)
         for done, (rows, name) in enumerate(pieces, 1):
             values = np.ascontiguousarray(variables[name][rows].values, variables[name].dtype)
             written.result()
             written = writer.submit(put, values, offsets[name] + rows.start * values[0].nbytes)
-            if done % SYNC_EVERY_BLOCKS == 0 and synced.done():
+            if done % SYNC_EVERY_BLOCKS == 0 and done < len(pieces) and synced.done():
                 synced.result()
                 synced = syncer.submit(os.fsync, file)  # so that the last sync has little left to do
             if progress:
