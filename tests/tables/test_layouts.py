@@ -213,5 +213,8 @@ def test_a_data_logger_header(read):
 
 
 def test_a_packed_date_beside_a_packed_time(read):
-    table = read("YYYYMMDD HHMM  QLAT\n20070607 0000  1.5\n20070607 0030  2.5\n20070607 0100  0.5\n")
+    table = read(
+        "Time: 1200 7 Jun 2007 to 9 Jun 2007\n"
+        "YYYYMMDD HHMM  QLAT\n20070607 0000  1.5\n20070607 0030  2.5\n20070607 0100  0.5\n"
+    )
     assert stamps(table, "m") == ["2007-06-07T00:00", "2007-06-07T00:30", "2007-06-07T01:00"]

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from driftmap.core.errors import InputError
 from driftmap.readers.assumptions import assumptions_of
+from driftmap.readers.tables import parser
 
 ROWS = "2024-01-30,1234.5,-2\n2024-01-31,7.25,3\n2024-02-01,-0.5,4\n"
 CLEAN = "date,flux,n\n" + ROWS
@@ -80,6 +81,12 @@ SAME = {
 }
 
 
+@pytest.fixture(params=[parser.BLOCK_LENGTH, 1], ids=["whole", "line by line"])
+def blocks(request, monkeypatch):
+    monkeypatch.setattr(parser, "BLOCK_LENGTH", request.param)
+
+
+@pytest.mark.usefixtures("blocks")
 @pytest.mark.parametrize("text", SAME.values(), ids=SAME)
 def test_same_as_the_clean_table(read, text):
     table = read(text)
@@ -131,6 +138,7 @@ def test_an_ambiguity_names_the_option_that_settles_it(read, text, quoted, optio
         ("year,month,x\n2000,12,1\n2000,13,2\n", "Line 3, column 'month': 13 is not a month"),
     ],
 )
+@pytest.mark.usefixtures("blocks")
 def test_a_fault_is_named_with_its_line(read, text, message):
     with pytest.raises(InputError, match=f"index.txt: .*{message}"):
         read(text)

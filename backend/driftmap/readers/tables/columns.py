@@ -1,19 +1,18 @@
-"""From the text of a table to its columns. pandas does the parsing."""
+"""From the text of a table to its columns."""
 
-import io
 import re
-from functools import partial
-from itertools import islice
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from driftmap.core.errors import InputError
-from driftmap.readers.tables.cells import FUSED_MINUS, MISSING_WORDS, SEPARATORS, split
+from driftmap.readers.tables.cells import FUSED_MINUS, SEPARATORS, split
 from driftmap.readers.tables.header import read_header
 from driftmap.readers.tables.layout import Layout, find_layout
-from driftmap.readers.tables.limits import MAX_COLUMNS, MAX_ROWS, MAX_TEXT_CELLS, check_limit
+from driftmap.readers.tables.limits import MAX_COLUMNS, check_limit
 from driftmap.readers.tables.numbers import convert, find_decimal
+from driftmap.readers.tables.parser import Parser
 from driftmap.readers.tables.shape import Shape
 from driftmap.readers.tables.table import Column, Table, excerpt
 
@@ -35,14 +34,14 @@ def read_columns(text: str, table: Table, separator: str | None = None) -> None:
     if decimal == "unsure" or table.options.date_format:
         as_text = set(range(width))
     dated = set() if table.options.date_format else {place for place in as_text if _is_iso(shape, place)}
-    parse = partial(_parse, layout=layout, width=width, decimal=decimal, dated=dated)
-    frame = parse(body, as_text)
+    parser = Parser(shape.separator, width, decimal, as_text - dated, dated, layout.first_line)
+    frame = parser.parse(body)
     if shape.separator == " " and (aligned := _fill_blanks(body, frame, layout)):
         body = aligned
-        frame = parse(body, as_text)
-    # A column that pandas read partly as numbers is read again as text, so that one rule judges every cell.
-    if mixed := {place for place in range(width) if frame[place].dtype.kind not in "fiu"} - as_text:
-        frame = parse(body, as_text | mixed)
+        frame = parser.parse(body)
+    # A column that pandas read only in part is read again as text, so that one rule judges every cell.
+    if mixed := {place for place in range(width) if frame[place].dtype.kind not in "fiuM"} - parser.texts:
+        frame = replace(parser, texts=parser.texts | mixed, dated=dated - mixed).parse(body)
     frame = _without_empty_lines(frame, body, table)
     table.remarks = [*layout.above, *layout.below]
     for place in range(width):
@@ -79,44 +78,6 @@ def _is_dated(column: Column, table: Table) -> bool:
     return column.number == 1 or bool(re.search("date|time", column.name, re.IGNORECASE))
 
 
-def _parse(
-    body: str, as_text: set[int], *, layout: Layout, width: int, decimal: str | None, dated: set[int]
-) -> pd.DataFrame:
-    separator, first_line = layout.shape.separator, layout.first_line
-    lines = body.count("\n")
-    check_limit(lines, MAX_ROWS, "rows")
-    check_limit(lines * width, MAX_TEXT_CELLS, "cells")
-    try:
-        frame = pd.read_csv(
-            io.BytesIO(body.encode()),
-            sep=r"\s+" if separator == " " else separator,
-            names=range(width),
-            header=None,
-            dtype=dict.fromkeys(as_text - dated, object),
-            parse_dates=sorted(dated),  # a column with a faulty date stays text, and the fault is named later
-            date_format="ISO8601",
-            decimal="," if decimal == "comma" and separator != "," else ".",
-            na_values=list(MISSING_WORDS),
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            low_memory=False,
-        )
-    except pd.errors.ParserError as error:
-        if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
-            line = next(islice(io.StringIO(body), int(found[1]) - 1, None), "")
-            raise InputError(
-                f"Line {first_line + int(found[1]) - 1} ({excerpt(line)!r}) has {found[2]} cells, and the "
-                f"table has {width} columns. Correct it, or quote a cell that holds the separator."
-            ) from None
-        frame = pd.DataFrame()
-    if len(frame) != lines:
-        offset = next((at for at, line in enumerate(io.StringIO(body)) if line.count('"') % 2), 0)
-        raise InputError(
-            f"Line {first_line + offset} opens a quote that it does not close. Keep each row on one line."
-        )
-    return frame.set_axis(pd.RangeIndex(first_line, first_line + lines))
-
-
 def _fill_blanks(body: str, frame: pd.DataFrame, layout: Layout) -> str | None:
     """Between spaces an empty cell leaves no trace: find it by the alignment, and write NaN there."""
     width = layout.shape.width
@@ -126,7 +87,7 @@ def _fill_blanks(body: str, frame: pd.DataFrame, layout: Layout) -> str | None:
     lines = body.split("\n")
     full = next((line for line in lines if len(line.split()) == width), "")
     changed = False
-    for offset in short:
+    for offset in short.tolist():
         words = lines[offset].split()
         if not 0 < len(words) < width:
             continue

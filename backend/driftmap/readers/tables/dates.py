@@ -1,6 +1,7 @@
 """Dates written as text."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ Times = NDArray[Any]
 
 _ORDERS = {"day_first": "dmy", "month_first": "mdy", "year_first": "ymd"}
 _ISO = re.compile(r"\d{4}-\d\d(-\d\d)?|\d{8}T")
-_CLOCK_START = re.compile(r"[T_, ]{1,2}(?=\d{1,2}:\d\d)")
+_CLOCK_START = re.compile(r"[T_, ](?= ?\d\d?:\d\d)")
 _ZONE = re.compile(r"(?<=\d\d:\d\d)(?::[\d.]+)? ?([-+]\d\d(?::?\d\d)?)$")
 _FIELD = re.compile(rf"q[1-4]|\d+|{'|'.join(MONTHS)}")
 _HELP = "Correct it, or describe the dates with date_format."
@@ -51,7 +52,7 @@ def require_dates(times: Times, column: Column, problem: str = f"is not a date. 
     unread = np.isnat(times)
     if unread.any() and (failed := unread & column.values.notna().to_numpy()).any():
         field = "date_format" if "date_format" in problem else None
-        raise InputError(f"{column.at(column.values.index[failed.argmax()])} {problem}", field)
+        raise InputError(f"{column.at(column.first(failed))} {problem}", field)
     return times
 
 
@@ -71,10 +72,12 @@ def parse_dates(column: Column, table: Table) -> Times:
         if options.date_format or not np.isnat(times).any():
             return require_dates(times, column)
     # A long record repeats its days and its times of day, so each is read once.
-    parts = [_CLOCK_START.split(cell, 1) if isinstance(cell, str) else [None] for cell in cells.to_numpy()]
-    days = Column(column.number, column.name, "", pd.Series([part[0] for part in parts], cells.index, object))
-    clocks = pd.Series([part[1] if len(part) > 1 else "0:00" for part in parts], cells.index, object)
-    return require_dates(_parse_days(days, table) + parse_clocks(clocks, table), column)
+    texts = cells.fillna("").tolist()
+    cuts = [clock.start() if (clock := _CLOCK_START.search(text)) else len(text) for text in texts]
+    days = [text[:cut] or None for text, cut in zip(texts, cuts, strict=True)]
+    clocks = [text[cut + 1 :] or "0:00" for text, cut in zip(texts, cuts, strict=True)]
+    dates = _parse_days(replace(column, values=pd.Series(days, cells.index, object)), table)
+    return require_dates(dates + parse_clocks(pd.Series(clocks, dtype=object), table), column)
 
 
 def parse_clocks(cells: "pd.Series[Any]", table: Table) -> Times:
@@ -118,7 +121,7 @@ def _parse_days(column: Column, table: Table) -> Times:
         if len(steady) != 1:
             place = np.argmax(rivals[0][:-1] != days[:-1])
             raise InputError(
-                f"{column.at(column.values.index[np.argmax(places == place)])} may be "
+                f"{column.at(column.first(places == place))} may be "
                 f"{days[place].astype('datetime64[D]')} or {rivals[0][place].astype('datetime64[D]')}. "
                 f"Set date_order to {' or '.join(f'{order!r}' for order in possible)}.",
                 "date_order",

@@ -26,7 +26,8 @@ def read_header(layout: Layout, table: Table) -> list[tuple[str, str]]:
     """Each column's name and unit; nothing if the table has no header."""
     wanted = table.options.header_line
     rows = {} if wanted == 0 else _header_rows(layout, wanted)
-    is_title = layout.shape.width > 1 and not wanted and all(filled_width(row) == 1 for row in rows.values())
+    has_several = max(map(filled_width, layout.shape.rows)) > 1
+    is_title = has_several and not wanted and all(filled_width(row) == 1 for row in rows.values())
     if not rows or is_title:
         table.notes.add(
             f"No line names the columns; the data starts on line {layout.first_line}.", "header_line", 0
@@ -94,7 +95,9 @@ def _header_rows(layout: Layout, wanted: int | None) -> dict[int, list[str]]:
             )
         elif not wanted and (rows or not comment or layout.first_line - number > 50):
             break
-        if not wanted and (len(rows) == MOST_HEADER_LINES or (rows and shape.width == 1)):
+        if not wanted and (
+            len(rows) == MOST_HEADER_LINES or (cells and shape.width == 1 and not _are_units(cells, []))
+        ):
             break
     # Comments above an uncommented header are prose, whatever their length.
     uncommented = {at: row for at, row in rows.items() if not COMMENT.match(layout.above[at - 1])}

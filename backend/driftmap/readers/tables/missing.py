@@ -32,9 +32,7 @@ def mask_missing(table: Table) -> None:
         values = column.values.to_numpy()
         if max(-np.fmin.reduce(values), np.fmax.reduce(values)) > FLOAT32_MAX:
             beyond = np.abs(values) > FLOAT32_MAX
-            table.notes.add(
-                f"Infinite values, as on line {column.values.index[beyond.argmax()]}, are missing."
-            )
+            table.notes.add(f"Infinite values, as on line {column.first(beyond)}, are missing.")
             values = np.where(beyond, np.nan, values)
         for code in declared:
             if (matches := _equal(values, code)).any():
@@ -88,7 +86,7 @@ def _outlying_code(values: NDArray[np.float64]) -> float | None:
         -999.0,
         -999.9,
     ):  # among the values, yet far commoner than its neighbours
-        repeats = np.count_nonzero(values == code) if least <= code else 0
-        if repeats >= 5 and repeats > 0.9 * np.count_nonzero(np.abs(values - code) <= 1.5):
+        copies = np.count_nonzero(values == code) if least <= code else 0
+        if copies >= 5 and copies > 0.9 * np.count_nonzero(np.abs(values - code) <= 1.5):
             return code
     return None

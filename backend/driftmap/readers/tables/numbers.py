@@ -68,7 +68,7 @@ def convert(column: Column, decimal: str | None, table: Table) -> None:
     values = np.full(len(cells) + 1, np.nan)  # the last stands for the empty cells, whose place is -1
 
     def where(place: int) -> str:
-        return column.at(column.values.index[np.argmax(places == place)])
+        return column.at(column.first(places == place))
 
     for place, (cell, kind) in enumerate(zip(bare, kinds, strict=True)):
         if kind in ("blank", "missing"):

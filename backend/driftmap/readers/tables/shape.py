@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import zip_longest
 
 from driftmap.core.errors import InputError
@@ -61,13 +61,19 @@ def find_shape(text: str, separator: str | None) -> Shape:
     check_limit(max(widths), MAX_COLUMNS, "columns")
     rows = [cells for cells in rows if 2 * len(cells) > width]
     columns = list(zip_longest(*rows, fillvalue=""))[:width]
-    return Shape(separator, [_usual_kind(column) for column in columns], rows)
+    shape = Shape(separator, [_usual_kind(column) for column in columns], rows)
+    # Prose can hold numbers too, but not where the rows have their first.
+    fitting = (shape.kinds[shape.key], "blank", "missing")
+    return replace(
+        shape, rows=[row for row in rows if kind_of("".join(row[shape.key : shape.key + 1])) in fitting]
+    )
 
 
 def _sample(text: str) -> list[str]:
     """Whole lines, spread evenly over the text."""
     count = SAMPLED_LINES if len(text) > 20_000 else len(text) // 2 + 1
-    lines, end, size = [], -1, 0
+    lines: list[str] = []
+    end, size = -1, 0
     for position in range(0, len(text), 1 + len(text) // count):
         if position > end and (size < SAMPLED_BYTES or len(lines) < 10):
             start, end = text.rfind("\n", 0, position) + 1, text.index("\n", position)

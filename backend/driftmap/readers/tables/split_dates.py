@@ -66,8 +66,9 @@ def unnamed_parts(table: Table) -> dict[str, Column]:
 
 def _month_numbers(column: Column) -> NDArray[np.float64]:
     if column.is_numeric:
-        return column.values.to_numpy()
-    return column.values.astype(str).str.strip().str[:3].str.lower().map(_MONTH_NUMBERS).to_numpy(float)
+        return np.asarray(column.values, np.float64)
+    names = column.values.astype(str).str.strip().str[:3].str.lower()
+    return np.asarray(names.map(_MONTH_NUMBERS), np.float64)
 
 
 def join_parts(parts: dict[str, Column], table: Table) -> Times:
@@ -103,7 +104,7 @@ def time_of_day(parts: dict[str, Column]) -> Times:
             if part == "hour" and np.nanmax(values) >= 100 and np.nanmax(values % 100) < 60:  # 1330
                 values = values // 100 + values % 100 / 60
             if (wrong := (values < 0) | (values > most)).any():
-                line = parts[part].values.index[wrong.argmax()]
+                line = parts[part].first(wrong)
                 raise InputError(f"{parts[part].at(line)} is no {part}. Correct or remove the row.")
             seconds = seconds + values * length
     return as_duration(seconds)

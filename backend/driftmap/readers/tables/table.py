@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from driftmap.readers.assumptions import Notes
 from driftmap.readers.tables.options import TableOptions
@@ -30,6 +32,10 @@ class Column:
     @property
     def is_dates(self) -> bool:
         return self.values.dtype.kind == "M"
+
+    def first(self, where: NDArray[np.bool_]) -> int:
+        """The line of the first cell that is marked."""
+        return int(self.values.index[int(where.argmax())])
 
     def at(self, line: Any) -> str:
         """Where a cell is and what it holds, to open a message."""

@@ -130,7 +130,7 @@ def _column_of_numbers(table: Table) -> Column | None:
 def _orderliness(column: Column) -> float:
     """The share of the changes from row to row that go the commoner way."""
     steps = np.diff(column.values.dropna().to_numpy()[:10_000])
-    rising, falling = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    rising, falling = int((steps > 0).sum()), int((steps < 0).sum())
     return max(rising, falling) / max(1, rising + falling)
 
 

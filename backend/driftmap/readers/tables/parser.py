@@ -1,0 +1,93 @@
+"""The rows of a table through ``pandas.read_csv``, in blocks, to bound its memory and use every core."""
+
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import pandas as pd
+
+from driftmap.core.errors import InputError
+from driftmap.readers.tables.cells import MISSING_WORDS, split
+from driftmap.readers.tables.limits import MAX_ROWS, MAX_TEXT_CELLS, check_limit
+from driftmap.readers.tables.table import excerpt
+
+BLOCK_LENGTH = 2**22
+
+
+@dataclass(frozen=True)
+class Block:
+    start: int
+    end: int
+    first_line: int
+    lines: int
+
+
+@dataclass(frozen=True)
+class Parser:
+    """Columns in ``texts`` stay text. Those in ``dated`` become dates, unless one of theirs is faulty."""
+
+    separator: str
+    width: int
+    decimal: str | None
+    texts: set[int]
+    dated: set[int]
+    first_line: int
+
+    def parse(self, body: str) -> pd.DataFrame:
+        """A row for each line, indexed by line number."""
+        blocks = list(self._blocks(body))
+        lines = sum(block.lines for block in blocks)
+        check_limit(lines, MAX_ROWS, "rows")
+        check_limit(lines * self.width, MAX_TEXT_CELLS, "cells")
+        if len(blocks) == 1:
+            return self._parse_block(body, blocks[0])
+        from driftmap.core.threads import map_in_threads  # slow to import, so only for a large table
+
+        return pd.concat(list(map_in_threads(lambda block: self._parse_block(body, block), blocks)))
+
+    def _blocks(self, body: str) -> Iterator[Block]:
+        start, line = 0, self.first_line
+        while start < len(body):
+            end = body.find("\n", start + BLOCK_LENGTH) + 1 or len(body)
+            yield (block := Block(start, end, line, body.count("\n", start, end)))
+            start, line = end, line + block.lines
+
+    def _parse_block(self, body: str, block: Block) -> pd.DataFrame:
+        text = body[block.start : block.end]
+        # pandas would take the surplus cells of a first row for an index.
+        if (cells := len(split(text[: text.index("\n")], self.separator))) > self.width:
+            raise self._too_wide(text, block, 0, cells)
+        try:
+            frame = pd.read_csv(
+                io.BytesIO(text.encode()),
+                sep=r"\s+" if self.separator == " " else self.separator,
+                names=range(self.width),
+                header=None,
+                dtype=dict.fromkeys(self.texts, object),
+                parse_dates=sorted(self.dated),
+                date_format="ISO8601",
+                decimal="," if self.decimal == "comma" and self.separator != "," else ".",
+                na_values=list(MISSING_WORDS),
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                low_memory=False,
+            )
+        except pd.errors.ParserError as error:
+            if found := re.search(r"in line (\d+), saw (\d+)", str(error)):
+                raise self._too_wide(text, block, int(found[1]) - 1, int(found[2])) from None
+            frame = pd.DataFrame()
+        if len(frame) != block.lines:
+            offset = next((at for at, line in enumerate(text.split("\n")) if line.count('"') % 2), 0)
+            raise InputError(
+                f"Line {block.first_line + offset} opens a quote that it does not close. "
+                "Keep each row on one line."
+            )
+        return frame.set_axis(pd.RangeIndex(block.first_line, block.first_line + block.lines))
+
+    def _too_wide(self, text: str, block: Block, offset: int, cells: int) -> InputError:
+        line = excerpt(text.split("\n")[offset])
+        return InputError(
+            f"Line {block.first_line + offset} ({line!r}) has {cells} cells, and the table has {self.width} "
+            "columns. Correct it, or quote a cell that holds the separator."
+        )
