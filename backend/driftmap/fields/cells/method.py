@@ -88,7 +88,7 @@ def synthetic_mark(data: xr.DataArray | xr.Dataset) -> dict[str, str]:
 class Cells(SeasonalAnalysis):
     """Fit every cell's anomalies on their own, and map the relaxation time, the noise and its memory."""
 
-    title: ClassVar[str] = "Each cell on its own"
+    title: ClassVar[str] = "Per-cell fit"
     kind: ClassVar[str] = "cells"
 
     method: Literal["cells"] = "cells"

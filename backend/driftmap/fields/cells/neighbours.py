@@ -26,8 +26,9 @@ def borrow(values: Floats, noise: Floats, error: Floats, where: NDArray[np.bool_
 
     if values.size < FEWEST_CELLS or not noise.any():
         return values, 1.0
-    # Halves that interleave within the process's own memory agree too well.
-    noise = noise / min(1, np.sqrt(np.mean((noise / error) ** 2)))
+    # Theory understates the error of noise that comes in bursts, and the halves that of a very short record.
+    excess = np.sqrt(np.mean((noise / error) ** 2))
+    noise, error = noise / min(excess, 1), error * max(excess, 1)
     trust = np.minimum(np.median(error) / error, 1) ** 2
     best, blended, left = 0.0, values, 1.0
     for radius in RADII:

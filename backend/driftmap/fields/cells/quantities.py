@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from driftmap.core.analysis import Arrays
 from driftmap.fields.cells import autoregression as ar
 from driftmap.fields.cells.climatology import Floats, fit_terms, subtract_terms
-from driftmap.fields.cells.neighbours import borrow
+from driftmap.fields.cells.neighbours import FEWEST_CELLS, borrow
 from driftmap.fields.cells.tiles import Series
 
 UNCERTAIN = 0.07  # the relative error past which a typical cell needs its neighbours
@@ -49,6 +49,10 @@ def conclude(
     count = cells["counts"].sum(axis=1, dtype=float)
     fit = ar.Correlations(*cells["fit"].T)
     partial_error = 1 / np.sqrt(np.maximum(cells["triples"], 1.0))
+    if (
+        count.size >= FEWEST_CELLS
+    ):  # noise that comes in bursts makes the halves disagree more than theory says
+        partial_error *= max(1, np.sqrt(np.mean((cells["fit_noise"][:, 1] / partial_error) ** 2)))
     time_error, memory_error = _relative_errors(ar.believed(fit, partial_error), count)
     if neighbours is None:
         neighbours = max(np.median(time_error), np.median(memory_error)) > UNCERTAIN

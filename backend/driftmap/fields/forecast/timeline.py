@@ -17,6 +17,7 @@ SEASON_REACH = 1 / 8  # of a year to either side: about 45 days
 SEASON_STEPS = 1000  # the season widens until each cell has this many steps,
 SEASON_VALUES = 5000  # and all of them together have this many
 NARROW_STEPS = 300  # or only this many, where the drift plainly changes with the season
+YEARS_FOR_CYCLE = 2 / 3  # one wave bridges the rest of the year, where more would swing wildly
 YEARS_FOR_TREND = 3
 
 
@@ -51,9 +52,9 @@ class Timeline:
             np.append(past, past[-1] + np.arange(1, self.leads + 1)),
             fitted,
             trend=years >= YEARS_FOR_TREND,
-            year=year if years >= 1 else None,  # part of a cycle says nothing of the rest
+            year=year if years >= YEARS_FOR_CYCLE else None,
             day=self.clock.day,
-            harmonics=self.harmonics,
+            harmonics=self.harmonics if years >= 1 else min(self.harmonics, 1),
         )
 
     def reach(self, fitted: int, narrow: bool) -> float:

@@ -16,7 +16,7 @@ export function fanCharts(fan, name, threshold, chance) {
   const opening = (values) => [fan.observed[start], ...values.slice(start + 1)];
   /** @param {string} label @param {"q05" | "q25"} low @param {"q75" | "q95"} high @param {boolean} showlegend */
   function band(label, low, high, showlegend) {
-    const edge = { x, mode: "lines", line: { width: 0 }, legendgroup: "bands", hovertemplate: "%{y:.4~g}" };
+    const edge = { x, mode: "lines", line: { width: 0 }, hovertemplate: "%{y:.4~g}" };
     return [
       { ...edge, y: opening(fan[low]), name: `${+low.slice(1)}%`, showlegend: false },
       { ...edge, y: opening(fan[high]), name: label, showlegend, fill: "tonexty", fillcolor: "var(--band)" },
@@ -58,7 +58,7 @@ export function fanCharts(fan, name, threshold, chance) {
       label: `Forecast${where}, with 50% and 90% ranges`,
       traces: later.some((value) => value !== null) ? [...traces, happened] : traces,
       y: withUnits(name, fan.units.mean),
-      layout: { shapes, hovermode: "x unified" },
+      layout: { shapes, legend: { traceorder: "normal" }, hovermode: "x unified" },
     }),
     chart({
       label: chance,
