@@ -109,13 +109,11 @@ def run(scale: Scale) -> Iterator[Row]:
             if route == "map":
                 best = varied(partial(from_export, by_frame), query, 9)
                 yield Row(f"{title}, library", library, "xarray, a chunk per frame", best)
-        frames = [
-            best_time(partial(get, each, "map", {"time": DAY, "format": "binary"}), 50)
-            for each in (job, short)
-        ]
-        yield Row(
-            "A frame, REST (binary)", frames[0], "a record an eleventh as long", frames[1], min_ratio=0.8
-        )
+        calls = [partial(get, each, "map", {"time": DAY, "format": "binary"}) for each in (job, short)]
+        # In turn, so that both meet the same noise.
+        turns = [[best_time(call, 1) for call in calls] for _ in range(50)]
+        whole, part = map(min, zip(*turns, strict=True))
+        yield Row("A frame, REST (binary)", whole, "a record an eleventh as long", part, min_ratio=0.8)
 
         for title, (route, fixed) in WHOLE_RECORD.items():
             get(short, route, fixed)  # loads the kernels
