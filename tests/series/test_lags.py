@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from driftmap.series.lags import LagRegression, autocorrelation, lagged_products
 
 
-@pytest.mark.parametrize("size", [40, 32_768, 32_769, 16_384 * 3 - 180, 100_003])
+@pytest.mark.parametrize("size", [40, 32_768, 32_769, 16_384 * 3 - 180, 130_592, 130_600, 300_003])
 def test_products_in_blocks_are_the_plain_ones(size):
     a = np.random.default_rng(size).standard_normal(size).cumsum()
     assert_allclose(lagged_products(a, 30), [a[k:] @ a[: size - k] for k in range(31)], atol=1e-10 * (a @ a))

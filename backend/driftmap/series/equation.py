@@ -91,15 +91,16 @@ class Equation:
         spread = np.sum(self.counts * centred**2)
         return float(np.sum(self.counts * centred * self.drift_table) / spread) if spread else 0.0
 
+    @property
+    def loudness(self) -> Floats:
+        """``b^2`` at each state over its mean."""
+        return self.diffusion_table**2 / np.average(self.diffusion_table**2, weights=self.counts)
+
     @cached_property
     def outer_slopes(self) -> tuple[float, float]:
         """The slopes of ``F`` below and above the observed range, where ``b`` keeps its last value."""
-        variance = self.diffusion_table**2
-        loudness, step = (
-            variance[[0, -1]] / np.average(variance, weights=self.counts),
-            self.step / self.substeps,
-        )
-        steep = (steepened(step * self.mean_slope, loudness) / step).tolist()
+        step = self.step / self.substeps
+        steep = (steepened(step * self.mean_slope, self.loudness[[0, -1]]) / step).tolist()
         below, above = (slope if self._growth(slope) < 1 else self.mean_slope for slope in steep)
         return below, above
 

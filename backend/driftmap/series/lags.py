@@ -9,7 +9,7 @@ from driftmap.series.record import Floats, Record
 
 LONGEST_CHOSEN_MEMORY = 200
 FALSE_ALARM = 5e-4  # for each longer memory that is tested against a shorter one
-FFT_BLOCK = 16_384
+FFT_BLOCK, BLOCKS_AT_ONCE = 16_384, 8
 RIDGE = 1e-11  # keeps a noiseless series solvable
 
 
@@ -29,10 +29,15 @@ def lagged_products(a: NDArray[np.floating], lags: int) -> Floats:
 
     if a.shape[-1] <= 2 * FFT_BLOCK:
         return within_blocks(a[..., None, :])
-    stride = FFT_BLOCK - 2 * lags
-    padded = np.concatenate([a, np.zeros((*a.shape[:-1], -a.shape[-1] % stride + lags), a.dtype)], axis=-1)
-    blocks = np.lib.stride_tricks.sliding_window_view(padded, stride + lags, axis=-1)[..., ::stride, :]
-    return within_blocks(blocks) - within_blocks(blocks[..., 1:, :lags])
+    stride, total = FFT_BLOCK - 2 * lags, np.zeros((*a.shape[:-1], lags + 1))
+    for start in range(0, a.shape[-1], BLOCKS_AT_ONCE * stride):
+        piece = a[..., start : start + BLOCKS_AT_ONCE * stride + lags]
+        length = stride * min(BLOCKS_AT_ONCE, -(-piece.shape[-1] // stride)) + lags
+        if piece.shape[-1] < length:
+            piece = np.concatenate([piece, np.zeros((*a.shape[:-1], length - piece.shape[-1]), a.dtype)], -1)
+        blocks = np.lib.stride_tricks.sliding_window_view(piece, stride + lags, axis=-1)[..., ::stride, :]
+        total += within_blocks(blocks) - within_blocks(blocks[..., 0 if start else 1 :, :lags])
+    return total
 
 
 def autocorrelation(values: Floats, lags: int) -> Floats:

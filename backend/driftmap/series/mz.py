@@ -8,6 +8,7 @@ from driftmap.series.equation import Equation
 from driftmap.series.lags import LagRegression, longest_memory, require_history
 from driftmap.series.record import Floats, Record
 
+UNREACHED_LOUDNESS = 25.0
 QUIETEST = 1e-10  # of the observed range: b divides residuals, so it cannot be zero
 
 
@@ -17,7 +18,7 @@ def fit_mz(record: Record, markov: Equation, memory: int | None) -> Equation:
     ``C`` and ``G`` are summed over the same increments, those with unbroken history, so the system stays
     positive definite whatever the gaps.
     """
-    y = record.values - markov.mean
+    y, markov = record.values - markov.mean, _straightened(markov)
     unexplained = unexplained_moves(record, markov)
     if memory is None:
         terms = LagRegression(unexplained, y, longest_memory(record)).supported_terms()
@@ -29,6 +30,18 @@ def fit_mz(record: Record, markov: Equation, memory: int | None) -> Equation:
     weights = regression.coefficients()
     variance = (regression.total - weights @ regression.cross) / (regression.rows - weights.size)
     return replace(_additive(markov, float(variance)), kernel=-weights / record.step**2)
+
+
+def _straightened(markov: Equation) -> Equation:
+    """``F`` made a straight line in states that additive noise never reaches.
+
+    What the series does there is then left to the kernel, the only term that can imitate it.
+    """
+    kept = 1 / (1 + (markov.loudness / UNREACHED_LOUDNESS) ** 4)
+    reached = replace(markov, counts=markov.counts * kept)
+    line = reached.mean_slope * markov.states
+    line += np.average(markov.drift_table - line, weights=reached.counts)
+    return replace(markov, drift_table=kept * markov.drift_table + (1 - kept) * line)
 
 
 def _additive(markov: Equation, variance: float) -> Equation:

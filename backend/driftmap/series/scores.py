@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from driftmap.core.analysis import Arrays
-from driftmap.core.kernel import VECTOR_MATH, kernel
+from driftmap.core.kernel import kernel
 from driftmap.series.lags import autocorrelation, lagged_products
 from driftmap.series.record import Floats, Record
 from driftmap.series.simulation import Run, Simulator
@@ -75,14 +74,18 @@ def member_statistics(simulator: Simulator, target: Target, seed: int, members: 
     pdf = np.zeros((len(members), BINS), np.float32)
     acf = np.zeros((len(members), target.lags + 1), np.float32)
     diverged = np.zeros(len(members), bool)
-    values, each = np.empty(target.steps), max(1, VALUES_AT_ONCE // target.steps)
+    each = max(1, VALUES_AT_ONCE // target.steps)
     for first in range(0, len(members), each):
-        standard = np.empty((len(members[first : first + each]), target.steps), np.float32)
-        for row, place in enumerate(standard, first):
+        paths = np.empty((len(members[first : first + each]), target.steps), np.float32)
+        for row, path in enumerate(paths, first):
             run = Run(simulator, seed, members[row])
-            pdf[row], diverged[row] = target.density(run.fill(values)), run.diverged
-            _standardise(values, target.std, place)
-        products = lagged_products(standard, target.lags)
+            for start in range(0, target.steps, VALUES_AT_ONCE):
+                values = run.take(min(VALUES_AT_ONCE, target.steps - start))
+                pdf[row] += target.density(values) * (values.size / target.steps)
+                path[start : start + values.size] = (values - simulator.equation.mean) / target.std
+            diverged[row] = run.diverged
+        paths -= paths.mean(axis=1, keepdims=True)
+        products = lagged_products(paths, target.lags)
         acf[first : first + each] = products / np.maximum(products[:, :1], 1e-30)
     return {"pdf": pdf, "acf": acf, "diverged": diverged}
 
@@ -97,12 +100,3 @@ def histogram(values: Floats, low: float, high: float, bins: int) -> Floats:
         if low <= values[n] <= high:
             counts[n & 3, np.uint64(min(int((values[n] - low) * per_unit), bins - 1))] += 1
     return counts.sum(axis=0) * per_unit / valid
-
-
-@kernel(fastmath=VECTOR_MATH)
-def _standardise(values: Floats, std: float, standard: NDArray[np.float32]) -> None:
-    total = 0.0
-    for n in range(values.size):
-        total += values[n]
-    for n in range(values.size):
-        standard[n] = (values[n] - total / values.size) / std
