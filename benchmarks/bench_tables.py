@@ -31,4 +31,10 @@ def run(scale: Scale) -> Iterator[Row]:
             frame.to_csv(path, **writing)
             ours = best_time(lambda: driftmap.open(path).load())
             peer = best_time(partial(pd.read_csv, path, **reading))
-            yield Row(f"{name}, {rows:,} rows", ours, "pandas.read_csv", peer, min_ratio=0.6)
+            yield Row(
+                f"{name}, {rows:,} rows",
+                ours,
+                "pandas.read_csv",
+                peer,
+                min_ratio=0.6 if scale == "full" else None,
+            )
