@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 
@@ -88,9 +90,12 @@ def test_two_runs_of_one_process_do_not_differ():
         data = synthetic.Seasonal(days=2200, lat_points=20, lon_points=20, smoothing=2, seed=seed).generate()
         return driftmap.estimate(data["x"]).maps()["drift"].load()
 
-    first, second = drift(0), drift(1)
-    found = [significance(first, second, day_of_year=f"{month}-15").attrs["share"] for month in range(1, 13)]
-    assert np.count_nonzero(found) <= 1
+    found = [
+        significance(first, second, day_of_year=f"{month}-15")["significant"].any()
+        for first, second in combinations(map(drift, range(5)), 2)
+        for month in range(1, 13)
+    ]
+    assert np.mean(found) <= 0.1
 
 
 def test_too_short_a_record_is_refused():

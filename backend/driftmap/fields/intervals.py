@@ -25,6 +25,8 @@ BLOCKS = 20
 ENOUGH_RUNS = 8  # with this many runs of whole maps, no map is cut
 FEWEST_BLOCKS = 3
 SAMPLES_PER_TILE = 5
+# A long window measures b so closely that the smoothing over time and knots is about half its sampling error.
+SMOOTHING_ALLOWANCE = 1.12
 NODES_PER_SEGMENT = 4  # a line is surer between its knots than at them
 ERRORS_PER_WINDOW = 6  # standard errors change slowly, so a whole record shares them between nearby steps
 
@@ -56,6 +58,8 @@ def standard_errors(result: "FieldResult", index: int, at: Doubles) -> Doubles:
             if steps.stop - steps.start < ENOUGH_RUNS:
                 steadied = _steadied(errors[1, :used], counts.sum(axis=0))
                 errors[1, :used] = np.where(blocks > FEWEST_BLOCKS, steadied, errors[1, :used])
+            elif "knots" in result.table:
+                errors[1, :used] *= SMOOTHING_ALLOWANCE
         errors[2, :used] = np.maximum(blocks - 1, 1)
         errors[:, :used][:, (counts > 0).sum(axis=0) < FEWEST_BLOCKS] = np.nan
     return errors

@@ -26,6 +26,7 @@ BLOCKS_WITHOUT_YEARS = 12
 YEARS_FOR_A_MEAN = 6
 MOST_BLOCK_VALUES = 2**24
 BLOCKS_TO_RESAMPLE = 8
+SKEW_ALLOWANCE = 1.5  # on Student's p-value, where there are too few blocks to resample
 RESAMPLED_STATISTICS = 2**21
 RESAMPLED_CELLS = 4096
 WHOLE_YEAR = 0.9  # of the steps in the fullest year
@@ -217,7 +218,7 @@ def _p_values(tests: list[_Test]) -> Doubles:
         freedom = sum(variances) ** 2 / sum(v**2 / t.freedom for v, t in zip(variances, tests, strict=True))
     p_values = 2 * stdtr(np.nan_to_num(freedom, nan=1, posinf=1), -observed)
     if min(test.size for test in tests) < BLOCKS_TO_RESAMPLE:
-        return p_values
+        return np.minimum(1, SKEW_ALLOWANCE * p_values)
     every, random = 1 + observed.size // RESAMPLED_CELLS, np.random.default_rng(0)
     draws = min(2000, RESAMPLED_STATISTICS // observed[::every].size)
     resampled = [test.resample(draws, every, random) for test in tests]

@@ -36,7 +36,7 @@ class Joint(WindowedMethod):
     """Two variables together, such as sensible and latent flux: how each drifts given both, how strong each
     one's noise is, and how the two noises are correlated."""
 
-    title: ClassVar[str] = "Two variables together"
+    title: ClassVar[str] = "Joint fit"
     kind: ClassVar[str] = "joint"
     increments_per_state: ClassVar[int] = 4
 
