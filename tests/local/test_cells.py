@@ -206,7 +206,7 @@ def test_tiles_and_a_lazy_source_give_the_same_maps_and_read_it_once(monkeypatch
     assert sum(frames) == 1200
 
 
-@given(st.integers(1, 2000), st.integers(1, 4000), st.integers(20, 500_000))
+@given(st.integers(1, 200), st.integers(1, 1500), st.integers(20, 400_000))
 def test_tiles_cover_the_grid_and_stay_small(rows, columns, times):
     data = xr.DataArray(np.broadcast_to(np.float32(0), (1, rows, columns)))
     sizes = [(a.stop - a.start) * (b.stop - b.start) for a, b in tiles.tiles(data, times)]

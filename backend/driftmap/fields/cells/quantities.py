@@ -55,7 +55,7 @@ def conclude(
         partial_error *= max(1, np.sqrt(np.mean((cells["fit_noise"][:, 1] / partial_error) ** 2)))
     time_error, memory_error = _relative_errors(ar.believed(fit, partial_error), count)
     if neighbours is None:
-        neighbours = max(np.median(time_error), np.median(memory_error)) > UNCERTAIN
+        neighbours = bool(max(np.median(time_error), np.median(memory_error)) > UNCERTAIN)
     left = 1.0
     if neighbours:
         fit, left = _with_neighbours(fit, cells["fit_noise"], count, partial_error, where)
@@ -123,7 +123,7 @@ def _relative_errors(fit: ar.Correlations, count: Floats) -> tuple[Floats, Float
 
 
 def _with_neighbours(
-    fit: ar.Correlations, noise: Series, count: Floats, partial_error: Floats, where: NDArray[np.bool_]
+    fit: ar.Correlations, noise: Floats, count: Floats, partial_error: Floats, where: NDArray[np.bool_]
 ) -> tuple[ar.Correlations, float]:
     """Also gives the share of the partial correlation's error that is left."""
     # The arcsine of a lag-1 correlation has the same error whatever its size.

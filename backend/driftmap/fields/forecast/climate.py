@@ -29,7 +29,7 @@ class Climate(NamedTuple):
         mean, inverse = np.zeros(shape, np.float32), np.ones(shape, np.float32)
         subtract_terms(mean, terms, -self.mean)
         _divide(inverse, terms, self.scale)
-        return mean, 1 / inverse
+        return mean, np.reciprocal(inverse)
 
 
 def fit_climate(series: Series, basis: Basis) -> Climate:

@@ -97,7 +97,7 @@ def _beyond(state: Floats, limits: Floats, knots: Floats) -> Floats:
     return _features(state, np.column_stack([(-np.inf, np.inf), limits[:, 1:]]), knots)
 
 
-def _regress(features: Floats, targets: Series) -> Floats:
+def _regress(features: Floats, targets: NDArray[np.floating]) -> Floats:
     """Least squares for every lead, keeping of each group of features what stands out from sampling noise."""
     transform, kept = orthonormalise(features)
     valid = np.isfinite(targets)

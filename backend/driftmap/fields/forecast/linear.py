@@ -72,7 +72,7 @@ def look_ahead(
 ) -> Outlook:
     """The linear forecast from each case, given as cell and time. It reads no later value."""
     by_cell = np.array([np.broadcast_to(values, len(anomalies)) for values in dynamics[:4]])
-    return Outlook(*_look_ahead(anomalies, slots, *map(np.ascontiguousarray, cases), by_cell, leads))
+    return Outlook(*_look_ahead(anomalies, slots, cases[0], cases[1], by_cell, leads))
 
 
 def _variance(sums: ar.Sums) -> Floats:

@@ -1,6 +1,7 @@
 """Scores on held-out time, beside persistence, climatology and AR(1)."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -90,7 +91,7 @@ def as_dataset(arrays: Arrays, units: str) -> xr.Dataset:
 
 def _baselines(
     sample: Series, fit: SampleFit, cases: Cases, later: NDArray[np.intp]
-) -> Iterator[tuple[Floats, Floats]]:
+) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
     """The mean and standard deviation of each normal baseline, fitted to the same times and season."""
     training, cells = fit.training, cases[0]
     own = cell_dynamics(training.sums(fit.anomalies[:, : training.fitted].copy()), None)
@@ -114,7 +115,7 @@ def _typical_changes(sample: Series, training: Training) -> Floats:
     return np.sqrt(squares).T
 
 
-def _reliability(ranks: Floats, probability: Floats, happened: NDArray[np.bool_]) -> dict[str, Floats]:
+def _reliability(ranks: Floats, probability: Floats, happened: NDArray[np.bool_]) -> dict[str, Any]:
     rank_bins, bins = ((values * BINS).astype(int).clip(max=BINS - 1) for values in (ranks, probability))
     cases = np.bincount(bins, minlength=BINS)
     divisor = np.where(cases, cases, np.nan)
