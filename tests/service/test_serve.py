@@ -8,7 +8,9 @@ import subprocess
 import psutil
 import pytest
 
+from driftmap.jobs import supervisor
 from driftmap.store.local_server import find_local_server
+from driftmap.store.settings import Settings
 from tests.service.helpers import HOOKS, assert_undisturbed, held_job, refusal, small_grid
 from tests.support.server import accepted, environment, eventually, launch, running_server
 
@@ -75,6 +77,18 @@ def test_a_killed_worker_is_replaced(own):
     psutil.Process(worker).kill()
     gate.open()
     assert_undisturbed(own, job)
+
+
+def test_a_worker_with_no_heartbeat_is_replaced(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(supervisor, "STOP_SECONDS", 0.1)
+    monkeypatch.setattr(supervisor, "LONGEST_SILENCE_SECONDS", 0.2)
+    watcher = supervisor.Supervisor(Settings(data_dir=tmp_path))
+    watcher.is_beating = lambda: False
+    watcher.start()
+    try:
+        eventually(lambda: "Starting another" in caplog.text, 30)
+    finally:
+        watcher.stop()
 
 
 @pytest.mark.parametrize("how", ["terminate", "kill the server", "kill everything"])
