@@ -22,7 +22,8 @@ def test_text_helpers(dashboard):
         dashboard,
         "lib/html",
         """const text = '"><i>{{0}}</i>';
-        const row = module.element`<tr title=${text} class="a ${text}" hidden=${false}><td>${[text, null, 0]}</td></tr>`;
+        const row = module.element`<tr title=${text} class="a ${text}" hidden=${false}
+          ><td>${[text, null, 0]}</td></tr>`;
         return [row.title, row.className, row.hidden, row.textContent, row.querySelector("i")];""",
     )
     text = '"><i>{{0}}</i>'

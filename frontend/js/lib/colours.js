@@ -20,7 +20,7 @@ export const seriesColour = (index) => `var(--series-${(index % 8) + 1})`;
 const SAMPLE_SIZE = 20_000;
 
 /**
- * The 2nd to 98th percentile, so that a few extreme cells do not wash out the rest.
+ * The 0.5th to 99.5th percentile, so that a few extreme cells do not wash out the rest.
  * A diverging scale is centred on zero.
  * @param {Float32Array} values
  * @param {Scale} scale
@@ -29,7 +29,7 @@ const SAMPLE_SIZE = 20_000;
 export function robustLimits(values, scale) {
   const stride = Math.ceil(values.length / SAMPLE_SIZE);
   const sample = values.filter((value, index) => index % stride === 0 && Number.isFinite(value)).sort();
-  const [low, high] = [0.02, 0.98].map((share) => sample[Math.round(share * (sample.length - 1))] ?? 0);
+  const [low, high] = [0.005, 0.995].map((share) => sample[Math.round(share * (sample.length - 1))] ?? 0);
   const reach = Math.max(Math.abs(low), Math.abs(high)) || 1;
   if (scale === "diverging") return [-reach, reach];
   return low < high ? [low, high] : [low - reach / 2, high + reach / 2];

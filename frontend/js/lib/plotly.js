@@ -71,7 +71,10 @@ export const COLOUR_BAR = {
 };
 
 const TEMPLATE = {
-  data: { scatter: [{ line: { width: 1.6 } }], heatmap: [{ colorbar: COLOUR_BAR }] },
+  data: {
+    scatter: [{ line: { width: 1.6 } }],
+    heatmap: [{ colorbar: { ...COLOUR_BAR, ticksuffix: "\u2003" } }],
+  },
   layout: {
     font: { family: "Helvetica, Arial, sans-serif", size: 12, color: "var(--ink)" },
     paper_bgcolor: "rgba(0,0,0,0)",

@@ -81,7 +81,7 @@ function hovmoller(page, limits, view) {
 
 /** @param {FieldPage} page @param {() => import("./maps/period.js").MapQuery} query */
 function zonalMean(page, query) {
-  const drawing = chart({ label: "Zonal mean", traces: [], height: HEIGHT, y: AXIS_TITLES.lat });
+  const drawing = chart({ label: "Zonal mean", traces: [], height: HEIGHT - 42, y: AXIS_TITLES.lat });
   return panel(page, [...QUANTITY_KEYS, ...PERIOD_KEYS, "box"], async (signal) => {
     const mean = await api.get("/jobs/{job_id}/zonal", {
       path: { job_id: page.job.id },
@@ -125,8 +125,8 @@ export default async function show(jobPage) {
           ${hovmoller(page, limits, () => views()[0])}
         </section>
         <section class="card stack" aria-label="Zonal mean">
-          <div class="toolbar">${period.choice}${period.player}</div>
-          ${zonalMean(page, zonalQuery)}
+          <div class="toolbar">${period.choice}</div>
+          ${period.player} ${zonalMean(page, zonalQuery)}
         </section>
       </div>`,
   );

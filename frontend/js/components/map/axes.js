@@ -10,7 +10,7 @@ import { wrapped } from "./geometry.js";
  * @typedef {{ point?: import("./geometry.js").Point | null, box?: Box | null }} Marks
  */
 
-export const MARGIN = { left: 52, right: 84, top: 8, bottom: 26 };
+export const MARGIN = { left: 52, right: 80, top: 8, bottom: 26 };
 const TICK_STEPS = [0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1, 2, 5, 10, 15, 20, 30, 60, 90];
 
 /** @param {number} from @param {number} to @param {number} most @param {(degrees: number) => string} label */

@@ -44,7 +44,7 @@ export function saveMaps(maps, format, heading) {
       top: top + Math.floor(index / columns) * cell.height + TITLE_HEIGHT,
     });
     const suffix = index ? String(index + 1) : "";
-    const { data, layout } = mapAxes({ frame, view, marks, rect, size, suffix });
+    const { data, layout } = mapAxes({ frame, view, marks: { box: marks.box }, rect, size, suffix });
     const canvas = document.createElement("canvas");
     Object.assign(canvas, { width: rect.width * PRINT_SCALE, height: rect.height * PRINT_SCALE });
     paint(canvas, frame, view, "light");

@@ -115,7 +115,7 @@ function figure(page, all, names) {
       ...all.map((series, index) =>
         trace(names[index], series, series[name], { color: seriesColour(index), width: 1.1 }),
       ),
-    ]);
+    ]).map((one, index, drawn) => ({ ...one, opacity: index > drawn.length - all.length ? 0.6 : 1 }));
   });
   const titles = { value: page.job.flux, drift: "Drift a", diffusion: "Diffusion b" };
   const rows = ROWS.map(({ name, axis, domain }) => {

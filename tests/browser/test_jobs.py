@@ -1,0 +1,132 @@
+import csv
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.map_reading import shown
+from tests.support.browser import Dashboard
+from tests.support.server import running_server
+
+MARKUP = "<img src=x onerror=alert(1)><a href='//example.org'>b</a>"
+
+
+@pytest.fixture
+def dataset(server, request):
+    # The seed keeps each test's jobs apart from identical ones of another test.
+    seed = sum(request.node.name.encode())
+    return server.generate("demo", years=1, lat_points=9, lon_points=10, seed=seed)
+
+
+def jobs_of(server, dataset):
+    return server.http.get("/jobs", params={"dataset": dataset["id"]}).json()["items"]
+
+
+def test_a_first_visit_lands_on_the_demo(browser, tmp_path):
+    with running_server(tmp_path, demo="small") as server:
+        window = Dashboard(browser, server.url, server.token)
+        page = window.open()
+        expect(page.get_by_text("Synthetic data")).to_be_visible()
+        assert (shown(page.locator("field-map"))["values"] > 0).any()
+        expect(page.locator("plot-chart")).to_be_visible()
+        page.get_by_role("button", name="Dark theme").click()
+        window.settle()
+        window.finish()
+
+
+def test_the_form_explains_its_fields_and_shows_an_error_beside_its_own(dashboard, server, dataset):
+    dashboard.expect_failure(422)
+    page = dashboard.open(f"#/new?dataset={dataset['id']}")
+    for method in server.http.get("/methods").json():
+        page.get_by_role("radio", name=method["title"], exact=True).check()
+        for name, field in method["schema"]["properties"].items():
+            if name != "method":
+                expect(page.locator(f"[name={name}]")).to_have_accessible_description(field["description"])
+    page.get_by_role("radio", name="Semiparametric").check()
+    page.locator("[name=start]").fill("1850-01-01")
+    page.locator("[name=end]").fill("1850-02-01")
+    page.get_by_role("button", name="Run").click()
+    expect(page.locator("[aria-invalid=true] ~ .error")).to_contain_text("Choose one within 2001-01-01")
+    assert jobs_of(server, dataset) == []
+
+
+def test_a_sweep_then_search_edit_and_delete(dashboard, server, dataset):
+    page = dashboard.open(f"#/new?dataset={dataset['id']}")
+    page.locator("[name=K]").fill("3, 4")
+    page.locator("[name=window]").fill("5,9")
+    page.get_by_role("button", name="Run").click()
+    expect(page.locator("tbody").get_by_text("Succeeded")).to_have_count(4)
+    made = {(job["resolved"]["K"], job["resolved"]["window"]) for job in jobs_of(server, dataset)}
+    assert made == {(3, 5), (3, 9), (4, 5), (4, 9)}
+
+    page.get_by_role("button", name="Edit").first.click()
+    for label, text in {"Name": "The keeper", "Tags": "winter, draft", "Note": "For figure 3"}.items():
+        page.get_by_role("dialog").get_by_label(label).fill(text)
+    dashboard.check_accessibility()
+    page.get_by_role("button", name="Save").click()
+    page.get_by_label("Search").fill("keeper")
+    expect(page.locator("tbody tr")).to_have_text([re.compile(r"keeper\s+winter\s+draft\s+For figure 3")])
+
+    page.get_by_role("button", name="Delete").click()
+    page.get_by_role("dialog").get_by_role("button", name="Cancel").click()
+    assert len(jobs_of(server, dataset)) == 4
+    page.get_by_role("button", name="Delete").click()
+    page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    expect(page.get_by_text("No job matches")).to_be_visible()
+    assert len(jobs_of(server, dataset)) == 3
+
+
+def test_progress_cancel_and_rerun(dashboard, server, dataset):
+    job = server.run(dataset)
+    # A real job this small ends before it can be watched, so the list is told that it still runs.
+    running = job | {"status": "running", "progress": 0.42, "seconds_left": 12}
+    answer = {"items": [running], "total": 1, "limit": 25, "offset": 0}
+    page = dashboard.page
+    page.route("**/api/v1/jobs?*", lambda route: route.fulfill(json=answer))
+
+    def cancel(route):
+        running["status"] = "cancelled"
+        route.fulfill(json=running)
+
+    page.route(f"**/jobs/{job['id']}/cancel", cancel)
+    dashboard.open(f"#/jobs?dataset={dataset['id']}")
+    expect(page.locator("tbody")).to_contain_text("42%, 12 s left")
+    page.get_by_role("button", name="Cancel").click()
+    expect(page.locator("tbody")).to_contain_text("Cancelled")
+    with page.expect_response(f"**/jobs/{job['id']}/rerun"):
+        page.get_by_role("button", name="Re-run").click()
+    page.unroute("**/api/v1/jobs?*")
+    expect(page.locator("tbody")).to_contain_text("Succeeded")
+    assert server.wait_job(job["id"])["finished_at"] > job["finished_at"]
+
+
+def test_compare_methods_is_one_click(dashboard, server, dataset):
+    page = dashboard.open(f"#/job/{server.run(dataset)['id']}/compare")
+    page.get_by_role("button", name="Compare methods").click()
+    expect(page.get_by_role("group", name="Errors against the truth").locator("tbody tr")).to_have_count(3)
+    expect(page.locator("field-map").nth(2)).to_contain_text("B")
+    assert len({job["method"] for job in jobs_of(server, dataset)}) == 3
+
+
+def test_names_stay_text(dashboard, server):
+    datasets = [
+        server.generate("demo", name=name, years=1, lat_points=8, lon_points=9, seed=seed)
+        for seed, name in enumerate([MARKUP, "=1+1"])
+    ]
+    first, second = (
+        server.run(one, name=one["name"], tags=["<b>x</b>"], note=MARKUP)["id"] for one in datasets
+    )
+    for route in ("#/jobs", f"#/new?dataset={datasets[0]['id']}", f"#/job/{first}/compare?other={second}"):
+        page = dashboard.open(route)
+        expect(page.locator("main")).to_contain_text(MARKUP)
+        expect(page.locator("main").locator("img, b, a[*|href*='example.org']")).to_have_count(0)
+    expect(page.locator(".legend")).to_contain_text(MARKUP)
+    for figure in (page.locator("plot-chart"), page.locator("field-map").nth(1)):
+        with dashboard.download(figure.get_by_label("Download CSV")).open(encoding="utf-8-sig") as saved:
+            assert not [cell for row in csv.reader(saved) for cell in row if cell.startswith("=")]
+
+
+def test_wrong_addresses_say_what_to_do(dashboard):
+    dashboard.expect_failure(404)
+    expect(dashboard.open("#/nowhere").get_by_role("alert")).to_contain_text("no such page")
+    expect(dashboard.open("#/job/gone").get_by_role("alert")).to_contain_text("gone")
