@@ -63,6 +63,13 @@ def test_a_small_grid_whose_coefficients_jump_gets_single_steps():
     assert driftmap.estimate(data).table.attrs["window"] == 1
 
 
+def test_real_weather_over_a_small_region_gets_weeks(real_data):
+    latent = driftmap.open(sorted((real_data / "grids/london").iterdir()), step="1D")["latent"]
+    attrs = driftmap.estimate(latent).table.attrs
+    assert attrs["window"] >= 14
+    assert attrs["effective_sample_size"] < 4 * attrs["window"]
+
+
 def test_the_effective_sample_size_is_near_the_theory():
     data, _, _ = simulate(noise=smoothed(3), shape=(120, 120), steps=20)
     attrs = driftmap.estimate(data, window=5).table.attrs

@@ -50,7 +50,7 @@ def fit_mixture(
     fitted = np.zeros((3, components)) if start is None else np.array(start, float).reshape(3, -1)
     work = workspace(values.size, fitted.shape[1])
     outcome = fit_sample(values, fitted, start is not None, tolerance, max_iterations, work)
-    return Mixture(*fitted, *outcome[2:])
+    return Mixture._make([*fitted, *outcome[2:]])
 
 
 def fit_mixtures(
@@ -64,7 +64,8 @@ def fit_mixtures(
     """Fit each ``values[start:stop]``, which must hold no NaN. ``warm`` begins each at the fit before it."""
     bounds = np.stack([starts, stops], axis=1).astype(np.int64)
     fitted, outcomes = _fit_each(np.ascontiguousarray(values, float), bounds, components, warm, tolerance)
-    return Mixture(*fitted.swapaxes(0, 1), outcomes[:, 0], outcomes[:, 1].astype(int), outcomes[:, 2] == 1)
+    weight, mean, sigma = fitted.swapaxes(0, 1)
+    return Mixture(weight, mean, sigma, outcomes[:, 0], outcomes[:, 1].astype(int), outcomes[:, 2] == 1)
 
 
 @kernel()
@@ -101,9 +102,9 @@ def workspace(longest: int, components: int) -> Floats:
 def fit_sample(
     sample: NDArray[Any],
     fitted: NDArray[np.float64],
-    resume: bool,
+    resume: bool | np.bool_,
     tolerance: float,
-    max_iterations: int,
+    max_iterations: int | np.int64,
     work: Floats,
 ) -> tuple[float, float, float, int, bool]:
     """Write weights, means and sigmas to the rows of ``fitted``, from which ``resume`` also starts.
@@ -163,7 +164,7 @@ def _choose_start(work: Floats, padded: int, count: int, fitted: NDArray[np.floa
     rest = max(0.05, 1 - apart**2 / count)
     skewness, kurtosis = (third - apart**3) / count / rest**1.5, (fourth - apart**4) / count / rest**2
     if components < 2 or (kurtosis < HEAVY_KURTOSIS + 2 * skewness**2 and (abs(skewness) > 0.7 or not lone)):
-        _side_by_side(work, padded, count, third / count, fitted)
+        _side_by_side(work, padded, count, np.float64(third) / count, fitted)
         _soften(fitted, 0.85 if kurtosis > 2.4 and abs(skewness) < 0.9 else 0.97)
         return
     nested, kurtosis = components - lone, max(kurtosis, 4.0)
@@ -194,7 +195,7 @@ def _side_by_side(
                 members += inside
                 total += inside * z
                 squares += inside * z * z
-            fitted[0, c], fitted[2, c] = max(members, 0.5) / count, 1.0
+            fitted[0, c], fitted[2, c] = max(float(members), 0.5) / count, 1.0
             if members > 0:
                 fitted[1, c] = total / members
                 fitted[2, c] = np.sqrt(max(squares / members - fitted[1, c] ** 2, VARIANCE_FLOOR))

@@ -11,7 +11,7 @@ import numpy as np
 from driftmap.fields import lines
 from driftmap.fields.record import Floats, Record
 
-CELLS_FOR_OWN_FIT = 30
+SAMPLES_FOR_OWN_FIT = 15
 NEGLIGIBLE_CORRELATION = 0.05
 LAGS = np.unique(np.round(1.3 ** np.arange(24))).astype(int)
 
@@ -35,24 +35,30 @@ class EffectiveSize:
 
 
 def effective_size(record: Record) -> EffectiveSize:
-    """From the integrated autocorrelation, along each axis, of residuals at a few stretches of the record."""
+    """From the integrated autocorrelation, along each axis, of residuals at a few stretches of the record.
+
+    Each map is fitted alone, so that coefficients which change in time do not pass for correlation. But a fit
+    to a map of a few weather systems takes in the weather too, so such maps are fitted together.
+    """
     if "effective_size" not in record.notes:
-        shape = record.data.shape[1:]
-        residuals = [_residuals(record, steps).reshape(-1, *shape) for steps in record.probe]
-        in_time, *in_space = (_integrated_correlation(residuals, axis) for axis in range(record.data.ndim))
-        record.notes["effective_size"] = EffectiveSize(
-            record.increments_per_step, float(np.prod(in_space)), in_time
-        )
+        size = _measure(record, alone=True) if record.increments_per_step >= SAMPLES_FOR_OWN_FIT else None
+        if size is None or size.over(1) < SAMPLES_FOR_OWN_FIT:
+            size = _measure(record, alone=False)
+        record.notes["effective_size"] = size
     return record.notes["effective_size"]
 
 
-def _residuals(record: Record, steps: slice) -> Floats:
-    """Standardised and clipped residuals of a quick fit, 0 where there is none.
+def _measure(record: Record, alone: bool) -> EffectiveSize:
+    residuals = [
+        _residuals(record, steps, alone).reshape(-1, *record.data.shape[1:]) for steps in record.probe
+    ]
+    in_time, *in_space = (_integrated_correlation(residuals, axis) for axis in range(record.data.ndim))
+    return EffectiveSize(record.increments_per_step, float(np.prod(in_space)), in_time)
 
-    A map is fitted alone if it can be, so that coefficients which change in time do not pass for correlation.
-    """
+
+def _residuals(record: Record, steps: slice, alone: bool) -> Floats:
+    """Standardised and clipped residuals of a quick fit, 0 where there is none."""
     frames, joined = record.increments(steps)
-    alone = record.increments_per_step >= CELLS_FOR_OWN_FIT
     group = np.arange(joined.size) * alone
     count = int(group[-1]) + 1
     per_fit = record.increments_per_step * joined.size / count

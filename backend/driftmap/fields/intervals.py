@@ -156,7 +156,7 @@ def _block_sums(record: Record, steps: slice, edges: Floats, rounded_to: Doubles
     runs = int(np.clip(length // size.block_steps, 1, BLOCKS))
     wanted = 1 if runs >= ENOUGH_RUNS else min(ceil(BLOCKS / runs), int(size.over(1) // SAMPLES_PER_TILE))
     sums, extremes = lines.empty_sums(runs * max(1, wanted), edges)
-    tiles = None
+    tiles: list[slice | NDArray[np.intp]] = []
     for block in record.blocks(steps.start, steps.stop):
         frames, joined = record.increments(block)
         tiles = tiles or _tiles(record, frames, wanted)
@@ -170,11 +170,11 @@ def _block_sums(record: Record, steps: slice, edges: Floats, rounded_to: Doubles
     return sums[sums[..., lines.N].any(axis=1)]
 
 
-def _tiles(record: Record, frames: Floats, wanted: int) -> list[slice] | list[NDArray[np.intp]]:
+def _tiles(record: Record, frames: Floats, wanted: int) -> list[slice | NDArray[np.intp]]:
     """At most ``wanted`` compact sets of cells, with about as many valid ones in each."""
     if wanted < 2:
         return [slice(None)]
-    valid, (rows, columns) = np.isfinite(frames).any(axis=0), record.data.shape[1:]
+    valid, (rows, columns) = np.isfinite(frames).sum(axis=0) > 0, record.data.shape[1:]
     bands = int(np.clip(isqrt(wanted * rows // columns), 1, wanted))
 
     def cut(cells: NDArray[np.intp], parts: int) -> list[NDArray[np.intp]]:

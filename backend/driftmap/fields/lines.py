@@ -49,7 +49,9 @@ def bin_edges(sample: Floats, bins: int) -> Floats:
 
 def empty_sums(groups: int, edges: Floats) -> tuple[Doubles, Floats]:
     """The sums and extremes that ``add_to_bins`` starts from."""
-    return np.zeros((groups, edges.size - 1, SUMS)), np.tile(np.float32([np.inf, -np.inf]), (groups, 1))
+    return np.zeros((groups, edges.size - 1, SUMS)), np.tile(
+        np.array([np.inf, -np.inf], np.float32), (groups, 1)
+    )
 
 
 @kernel()
@@ -101,7 +103,7 @@ def fit_windows(
     """For each window: its knots, and at them the mean increment, its variance and the count."""
     table = np.full((len(pooled), 4, levels.size), np.nan)
     for row in range(len(pooled)):
-        lowest, highest = np.float32(np.inf), np.float32(-np.inf)
+        lowest, highest = np.inf, -np.inf
         for group in range(first[row], stop[row]):
             lowest, highest = min(lowest, extremes[group, 0]), max(highest, extremes[group, 1])
         if lowest <= highest:

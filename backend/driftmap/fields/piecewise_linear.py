@@ -12,7 +12,7 @@ from driftmap.fields.dependence import effective_size
 from driftmap.fields.method import FieldMethod, label, states_field
 from driftmap.fields.record import Record
 from driftmap.fields.runs import Run, runs, window_shards
-from driftmap.fields.states import pool_windows
+from driftmap.fields.states import Doubles, pool_windows
 from driftmap.fields.table import fill_rows
 from driftmap.fields.window import longest_window, validated_window
 
@@ -63,7 +63,7 @@ class PiecewiseLinear(FieldMethod):
             "count": np.nan_to_num(count).round().astype(np.uint32),
         }
 
-    def _fit_run(self, record: Record, run: Run) -> lines.Doubles:
+    def _fit_run(self, record: Record, run: Run) -> Doubles:
         states, _ = self.sizes
         record = record.holding(run.reach.start, run.reach.stop)
         edges = lines.bin_edges(run.sample(record), bin_count(states))

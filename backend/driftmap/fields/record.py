@@ -108,5 +108,5 @@ class Record:
     @cached_property
     def increments_per_step(self) -> float:
         """The usual number of valid increments at a step that has any; 0 if no step has."""
-        counts = np.concatenate([self.counts(steps) for steps in self.probe] or [[0]])
+        counts = np.concatenate([self.counts(steps) for steps in self.probe] or [np.zeros(1, int)])
         return float(counts.sum() / max(1, np.count_nonzero(counts)))

@@ -55,7 +55,10 @@ class FieldResult:
 
         variables = {
             name: lazy_variable(
-                self.data.dims, self.data.shape, partial(read, name), attrs=dict(self.table[name].attrs)
+                list(map(str, self.data.dims)),
+                self.data.shape,
+                partial(read, name),
+                attrs=dict(self.table[name].attrs),
             )
             for name in self.coefficients
         }
@@ -161,9 +164,9 @@ class FieldResult:
             states = self.states(EVERYTHING, frames)
             valid = (states[:-1] >= 0) & (states[1:] >= 0) & joined[:, None]
             counts += np.bincount((states[:-1] * size + states[1:])[valid], minlength=counts.size)
-        counts = counts.reshape(size, size)
+        matrix = counts.reshape(size, size)
         return xr.DataArray(
-            counts / np.maximum(1, counts.sum(axis=1, keepdims=True)),
+            matrix / np.maximum(1, matrix.sum(axis=1, keepdims=True)),
             coords={"state": values, "next_state": values},
             dims=("state", "next_state"),
             name="probability",

@@ -20,6 +20,8 @@ SHRINKAGE = 1.4  # from one candidate to the next
 SHORTEST_CANDIDATE = 7
 FEWEST_INCREMENTS = 300
 LARGEST_MISS = 25  # variances: one wild step must not decide
+SAMPLES_TO_TRUST_ONE_STEP = 30  # with fewer, a fit to one map gains by absorbing its weather
+JUMP_GAIN = 0.5
 CLEAR_GAIN = 5e-4  # in mean log-likelihood
 
 
@@ -53,10 +55,9 @@ def validated_window(record: Record, longest: int, states: int) -> int:
     if not losses.size:
         return longest
     means = losses.mean(axis=1)
-    if grain == 1 and record.increments_per_step >= 30:
-        by_chance = 0.2 + 8 / effective_size(record).over(1)
-        if trial.own_loss() < means.min() - by_chance:
-            return 1
+    samples = effective_size(record).over(1)
+    if grain == 1 and samples >= SAMPLES_TO_TRUST_ONE_STEP and trial.own_loss() < means.min() - JUMP_GAIN:
+        return 1
     best = int((means + CLEAR_GAIN * np.arange(len(candidates)) / 2).argmin())
     return longest if best == 0 else candidates[best] * grain | 1
 

@@ -135,7 +135,7 @@ def _ocean(lat_bytes: bytes, lon_bytes: bytes) -> Array:
     east, north, width, strength = (np.interp(along, range(len(CURRENT)), column) for column in CURRENT.T)
     north += 0.7 * np.sin(east / 2.2) * np.clip((east + 74) / 15, 0, 1)  # meanders, once it leaves the coast
     current = np.zeros(lat.shape, np.float32)
-    for x, y, reach, share in np.float32([east, north, width, strength]).T:
+    for x, y, reach, share in np.array([east, north, width, strength], np.float32).T:
         distance = ((0.75 * (lon - x)) ** 2 + (lat - y) ** 2) / reach**2
         np.maximum(current, share / (1 + distance / 3) ** 2, out=current)
     cold = sum(np.exp(-(((lon - x) / dx) ** 2 + ((lat - y) / dy) ** 2) / 2) for x, y, dx, dy in COLD_SEAS)

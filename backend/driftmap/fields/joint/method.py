@@ -127,7 +127,7 @@ class Joint(WindowedMethod):
         states, _ = self.sizes
         edges = np.array([_quantiles(run.sample(record), states) for record in pair])
         sums = np.zeros((run.group_count, states, states, planes.SUMS))
-        extremes = np.float32([[np.inf, -np.inf]] * 2)
+        extremes = np.array([[np.inf, -np.inf]] * 2, np.float32)
         for steps in pair[0].blocks(run.reach.start, run.reach.stop):
             x, y = (record.increments(steps)[0] for record in pair)
             planes.add_to_states(x, y, run.groups(steps), edges, sums, extremes)
@@ -190,7 +190,7 @@ def _quantiles(sample: Floats, states: int) -> Floats:
     """``states + 1`` edges that lean towards the tails. Tied ones merge, and NaN pads the end."""
     valid = np.sort(sample[np.isfinite(sample)])
     edges = np.unique(valid[(knot_levels(states) * (valid.size - 1)).astype(int)]) if valid.size else [0]
-    edges = np.resize(np.float32(edges), max(2, len(edges)))
+    edges = np.resize(np.array(edges, np.float32), max(2, len(edges)))
     return np.pad(edges, (0, states + 1 - edges.size), constant_values=np.nan)
 
 
