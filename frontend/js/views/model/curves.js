@@ -9,6 +9,9 @@ import { element } from "../../lib/html.js";
 const CLOUD_POINTS = 2000;
 const MOST_MARKED_STATES = 60;
 
+const ROUNDED =
+  " This method first rounds values to their state's midpoint, so wide outer states can stray from the dots.";
+
 const PARTS = /** @type {const} */ ([
   { name: "drift", title: "Drift a(x)", cloud: "rate", dots: "Increment ÷ step" },
   { name: "diffusion", title: "Diffusion b(x)", cloud: "spread", dots: "|Residual| ÷ √step" },
@@ -73,7 +76,8 @@ export function curvesPanel({ page, path, time }) {
     const shown = cloud.x.length < cloud.total_points ? `a sample of ${count(cloud.x.length)} of` : "all";
     note.textContent =
       `The dots are ${shown} the ${count(cloud.total_points, "increment")} in this time's window. ` +
-      "The drift is their mean, and the diffusion the root mean square of what is left.";
+      "The drift is their mean, and the diffusion the root mean square of what is left." +
+      (page.job.method === "nonparametric" ? ROUNDED : "");
     return content;
   });
 }

@@ -20,10 +20,15 @@ export function statesPanel({ page, path, time }) {
   let times = [];
   picture.on("plotly_click", ({ points }) => page.set({ time: times[points[0].pointIndex[1]] }));
   page.watch(["time"], () => {
-    const at = times.some((stamp) => stamp.includes("-02-30")) ? squeezed(time()) : time();
-    const line = { color: "var(--ink)", width: 1.5, dash: "dot" };
+    const at = page.axes.calendar === "360_day" ? squeezed(time()) : time();
+    const line = { color: "#111", width: 1.5, dash: "dot" };
     picture.update({
-      layout: { shapes: [{ type: "line", x0: at, x1: at, yref: "paper", y0: 0, y1: 1, line }] },
+      layout: {
+        plot_bgcolor: "var(--land)",
+        xaxis: { showgrid: false },
+        yaxis: { showgrid: false },
+        shapes: [{ type: "line", x0: at, x1: at, yref: "paper", y0: 0, y1: 1, line }],
+      },
     });
   });
   const options = { drift: "Drift", diffusion: "Diffusion" };
@@ -67,7 +72,7 @@ export function statesPanel({ page, path, time }) {
     ${drawn}
     <div class="toolbar">
       ${choiceControl(page, { key: "picture", label: "Picture of", options })}
-      <span class="muted end">Click the picture to go to that time.</span>
+      <span class="muted end">Click to go to a time. Grey: no such value then.</span>
     </div>
   </div>`;
 }
