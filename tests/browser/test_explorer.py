@@ -196,3 +196,26 @@ def test_downloads_and_copied_code(dashboard, server, job, axes, monkeypatch):
     names = {}
     exec(page.evaluate("navigator.clipboard.readText()"), names)
     np.testing.assert_allclose(names["view"]["drift"].squeeze(), values)
+
+
+def test_a_series_zooms_sets_the_time_and_saves_every_job(dashboard, server, demo_jobs, job, axes):
+    page = dashboard.open(f"#/job/{job}?lat=30&lon=-45&with={demo_jobs['semiparametric']}")
+    chart = page.locator("plot-chart")
+    area = chart.locator(".nsewdrag").first.bounding_box()
+    middle = area["y"] + area["height"] / 2
+    page.mouse.move(area["x"] + 0.25 * area["width"], middle)
+    page.mouse.down()
+    page.mouse.move(area["x"] + 0.5 * area["width"], middle, steps=2)
+    page.mouse.up()
+    expect(page).to_have_url(re.compile("span=2001-07-0.,200"))
+    dashboard.settle()
+    times = traces(chart)[0]["x"]
+    assert len(times) == pytest.approx(len(axes["time"]) / 4, abs=5)
+
+    table = pd.read_csv(dashboard.download(chart.get_by_label("Download CSV")))
+    assert [list(rows["time"]) for _, rows in table.groupby("job")] == [times, times]
+    page.mouse.click(area["x"] + 0.5 * area["width"], middle)
+    expect(page.get_by_label("Time", exact=True)).to_have_value(re.compile("2001-(09|10)"))
+    page.get_by_role("button", name="Whole period").click()
+    dashboard.settle()
+    assert chart.evaluate("({plot}) => plot.layout.xaxis.range")[0] == axes["time"][0]

@@ -1,5 +1,6 @@
 /** One map through time, beside the series at a place on it. */
 
+import { aspect, extent } from "../components/map/geometry.js";
 import { linkedMap } from "../components/map/linked.js";
 import { html } from "../lib/html.js";
 import { exportButton } from "./maps/export.js";
@@ -66,7 +67,7 @@ export default async function show(jobPage) {
         ${quantityControls(page)}${period.choice}${period.bounds}${limits.boxes}${dragControl(page)}${dots.control}
         ${exportButton(page, views)}
       </div>
-      <div class="explorer">
+      <div class="explorer ${aspect(extent(page.axes)) > 1.3 ? "wide" : ""}">
         <section class="card stack" aria-label="Map">${period.player}${live.element}</section>
         ${pointSeries(page)}
       </div>`,

@@ -103,6 +103,8 @@ export default async function show(page) {
   const details = element`<div class="stack"></div>`;
   const compare = element`<button value="compare">Compare methods</button>`;
   let parameters = schemaForm({});
+  // Typed values follow a change of method only within a kind: elsewhere "start" means something else.
+  let shownKind = "";
   /** @type {Record<string, unknown> | undefined} */
   let carried = earlier?.parameters;
 
@@ -123,8 +125,12 @@ export default async function show(page) {
   });
   page.watch(["dataset", "method"], () => {
     const { title, description, schema, kind } = method();
-    parameters = schemaForm(schema, { values: carried ?? parameters.values(), several: SWEPT });
+    parameters = schemaForm(schema, {
+      values: carried ?? (kind === shownKind ? parameters.values() : {}),
+      several: SWEPT,
+    });
     carried = undefined;
+    shownKind = kind;
     compare.hidden = kind !== "field";
     const swept = SWEPT.filter((key) => key in Object(schema.properties));
     details.replaceChildren(

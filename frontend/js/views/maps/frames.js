@@ -12,6 +12,7 @@ import { element } from "../../lib/html.js";
 const KEPT_CELLS = 16e6;
 const MOST_KEPT = 400;
 const MOST_IN_FLIGHT = 3;
+const SLOW_MS = 500;
 export const FRAMES_AHEAD = [1, 2, 3];
 
 /** @param {FieldPage} page */
@@ -83,14 +84,18 @@ export function liveRegion(page, content) {
     const ticket = ++asked;
     inFlight++;
     region.ariaBusy = "true";
+    // Not a delayed CSS transition, which would rebuild the layers at every frame of playback.
+    const dimming = setTimeout(() => ticket > shown && body.classList.add("outdated"), SLOW_MS);
     const outcome = await load().then(
       (show) => ({ show, error: null }),
       (error) => ({ show: null, error }),
     );
     inFlight--;
+    clearTimeout(dimming);
     if (page.signal.aborted) return;
     if (ticket > shown) {
       shown = ticket;
+      body.classList.remove("outdated");
       outcome.show?.();
       problem.hidden = !(body.hidden = !outcome.show);
       if (outcome.error) problem.textContent = messageOf(outcome.error);

@@ -8,32 +8,25 @@ import { empty, panel } from "../../components/states.js";
 import { table } from "../../components/table.js";
 import { locate } from "../../components/time-control.js";
 import { api } from "../../lib/api.js";
-import { seriesColour } from "../../lib/colours.js";
 import { csv, save } from "../../lib/download.js";
-import { count, latitude, longitude, place, units, withUnits } from "../../lib/format.js";
+import { withUnits } from "../../lib/format.js";
 import { element, find, html } from "../../lib/html.js";
-import { distinguish, isActive } from "../../lib/jobs.js";
+import { distinguish, isActive, methodTitle } from "../../lib/jobs.js";
 import { href } from "../../lib/router.js";
 import { squeezed } from "../../lib/traces.js";
 import { boxControl } from "./field-page.js";
 import { peerJobs } from "./peers.js";
+import { seriesCaption, seriesFigure } from "./series-figure.js";
 
 /**
  * @typedef {import("./field-page.js").FieldPage} FieldPage
  * @typedef {import("../../lib/jobs.js").Job} Job
- * @typedef {import("../../lib/api.js").Schemas["FieldSeries"]} Series
  */
 
 // About two points a pixel, whatever the record's length. The server keeps each stretch's extremes.
 const POINTS = 1500;
 const MOST_JOBS = 8;
-const DEMO_TRUTH =
-  "The demo's true drift also depends on the place, which these methods pool over. The method “Each cell on its own” shows that part.";
-const ROWS = /** @type {const} */ ([
-  { name: "value", axis: "y3", domain: [0.7, 1] },
-  { name: "drift", axis: "y2", domain: [0.35, 0.65] },
-  { name: "diffusion", axis: "y", domain: [0, 0.3] },
-]);
+const DEMO_TRUTH = "The demo's true drift also depends on the place, which these methods pool over. ";
 
 /** The place and span in the URL, as query parameters; null until a place is chosen. @param {FieldPage} page */
 export function seriesQuery(page) {
@@ -43,7 +36,7 @@ export function seriesQuery(page) {
   return where && { ...where, start, end };
 }
 
-/** @param {string} job_id @param {ReturnType<typeof seriesQuery> & { max_points?: number }} query @param {AbortSignal} signal */
+/** @param {string} job_id @param {NonNullable<import("../../lib/api.js").Routes["/jobs/{job_id}/series"]["get"]["parameters"]["query"]>} query @param {AbortSignal} signal */
 const loadSeries = (job_id, query, signal) =>
   api.get("/jobs/{job_id}/series", { path: { job_id }, query, signal });
 
@@ -75,76 +68,6 @@ async function saveTable(page, jobs, label) {
     ]),
   );
   save(`${label}${note}.csv`, csv([header, ...rows]));
-}
-
-/** @param {FieldPage} page @param {Series[]} all @param {string[]} names */
-function figure(page, all, names) {
-  const [first] = all;
-  const xOf = (/** @type {Series} */ { time }) => (page.axes.calendar ? time : time.map(Number));
-  const mode = first.time.length < 4 ? "lines+markers" : "lines";
-  const line = { mode, hovertemplate: "%{y:.4~g}" };
-  const traces = ROWS.flatMap(({ name, axis: yaxis }) => {
-    if (name === "value") {
-      const look = { color: "var(--muted)", width: 1 };
-      return [
-        {
-          ...line,
-          x: xOf(first),
-          y: first.value,
-          yaxis,
-          name: first.labels.value,
-          showlegend: false,
-          line: look,
-        },
-      ];
-    }
-    /** @param {string} label @param {Series} series @param {unknown} y @param {object} look */
-    const trace = (label, series, y, look) => ({
-      ...line,
-      x: xOf(series),
-      y,
-      yaxis,
-      name: label,
-      legendgroup: label,
-      showlegend: name === "drift",
-      line: look,
-    });
-    const truth = first[`true_${name}`];
-    return /** @type {object[]} */ ([
-      ...(truth ? [trace("Truth", first, truth, { color: "var(--ink)", width: 1.1 })] : []),
-      ...all.map((series, index) =>
-        trace(names[index], series, series[name], { color: seriesColour(index), width: 1.1 }),
-      ),
-    ]).map((one, index, drawn) => ({ ...one, opacity: index > drawn.length - all.length ? 0.6 : 1 }));
-  });
-  const titles = { value: page.job.flux, drift: "Drift a", diffusion: "Diffusion b" };
-  const rows = ROWS.map(({ name, axis, domain }) => {
-    const text = [titles[name], units(first.units[name])].filter(Boolean).join("\n");
-    return [`yaxis${axis.slice(1)}`, { domain, fixedrange: true, title: { text } }];
-  });
-  const xaxis = page.axes.calendar
-    ? { type: "date" }
-    : { title: { text: withUnits("Time", first.units.time) } };
-  const layout = {
-    ...Object.fromEntries(rows),
-    xaxis,
-    showlegend: true,
-    hovermode: "x unified",
-    hoversubplots: "axis",
-    margin: { l: 68, r: 10, t: 8, b: 30 },
-  };
-  return { traces, layout };
-}
-
-/** @param {FieldPage} page @param {Series} series */
-function caption(page, { lat, lon, cells }) {
-  const { box } = selection(page);
-  if (!page.dataset.is_grid || lat == null || lon == null) return "Through time";
-  if (!box) return `At ${place(lat, lon)}`;
-  const rounded = (/** @type {number} */ degrees) => +degrees.toFixed(2);
-  const [south, north] = [box.south, box.north].map(rounded).map(latitude);
-  const [west, east] = [box.west, box.east].map(rounded).map(longitude);
-  return `Mean of ${count(cells ?? 0, "cell")}, ${south}–${north}, ${west}–${east}`;
 }
 
 /** The first of the job's times at or after a position on the chart's axis. @param {FieldPage} page @param {string | number} x */
@@ -238,10 +161,10 @@ export function pointSeries(page, { peers = peerJobs(page), also = () => undefin
     const all = await Promise.all(
       jobs.map(({ id }) => loadSeries(id, { ...query, max_points: POINTS }, signal)),
     );
-    const [names, label] = [distinguish(jobs), caption(page, all[0])];
+    const [names, label] = [distinguish(jobs), seriesCaption(page, all[0])];
     drawing.update({
       label,
-      ...figure(page, all, names),
+      ...seriesFigure(page, all, names),
       downloads: { CSV: () => saveTable(page, jobs, label) },
     });
     const scores = all.flatMap(({ rmse }, index) =>
@@ -257,7 +180,8 @@ export function pointSeries(page, { peers = peerJobs(page), also = () => undefin
     return [
       drawing,
       scores.length > 0 && table({ label: "Errors against the truth", columns, rows: scores }),
-      page.dataset.options.generator === "demo" && html`<small>${DEMO_TRUTH}</small>`,
+      page.dataset.options.generator === "demo" &&
+        html`<small>${DEMO_TRUTH} “${methodTitle("cells")}” shows that part.</small>`,
       html`<div class="series-foot">
         ${
           query.start
