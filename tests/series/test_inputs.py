@@ -142,7 +142,10 @@ def test_awkward_series_give_finite_models(name):
     for method in METHODS:
         model = series.load(result, method)
         assert np.isfinite([model.drift_table, model.diffusion_table, *model.bands]).all()
-        assert model.stable or f"The {method} fit is unstable" in result.attrs["notes"]
+        assert (
+            model.stable
+            or method in result.attrs["notes"].partition("is unstable")[0].replace(",", "").split()
+        )
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -26,7 +26,7 @@ CURVE_POINTS = 201
 DENSITY_STEPS = 8_000_000
 SHORT_STEP = 0.03  # of the relaxation time: below it the finite-time correction is lost in the noise
 UNSTABLE = (
-    "The {} fit is unstable: far from the mean its runs grow and do not come back. The series may have a "
+    "The fit of {} is unstable: far from the mean runs grow and do not come back. The series may have a "
     "trend. Remove it, or model the differences or log returns."
 )
 

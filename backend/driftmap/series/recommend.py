@@ -67,9 +67,9 @@ def recommend(evidence: dict[Method, Evidence]) -> tuple[Method, str]:
     if not simpler:
         return chosen, "it is the simplest, and on the held-out half no other model does clearly better."
     grouped = {fault: [m for m in simpler if faults[m] == fault] for fault in (faults[m] for m in simpler)}
-    reasons = " and ".join(f"it {fault} than {_listed(methods)}" for fault, methods in grouped.items())
+    reasons = " and ".join(f"it {fault} than {listed(methods)}" for fault, methods in grouped.items())
     tied = [method for method in evidence if not faults[method] and method != chosen]
-    rest = f", and {_listed(tied)} {'does' if len(tied) == 1 else 'do'} no better" if tied else ""
+    rest = f", and {listed(tied)} {'does' if len(tied) == 1 else 'do'} no better" if tied else ""
     return chosen, f"on the held-out half {reasons}{rest}."
 
 
@@ -90,5 +90,5 @@ def _mismatch(own: Evidence, rivals: list[Evidence]) -> str:
     return ""
 
 
-def _listed(methods: list[Method]) -> str:
+def listed(methods: list[Method]) -> str:
     return " and ".join(filter(None, [", ".join(methods[:-1]), methods[-1]]))

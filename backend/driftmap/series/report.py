@@ -14,7 +14,7 @@ from driftmap.series.km import fit_km
 from driftmap.series.model import UNSTABLE, Model
 from driftmap.series.mz import mori_kernel
 from driftmap.series.options import Method
-from driftmap.series.recommend import Evidence, recommend, surprises
+from driftmap.series.recommend import Evidence, listed, recommend, surprises
 from driftmap.series.record import Floats, Record
 from driftmap.series.scores import BINS, Match, observed_statistics
 from driftmap.series.source import is_seasonal
@@ -176,11 +176,12 @@ def _scores(record: Record, methods: list[Method], state: Arrays) -> tuple[xr.Da
 def _verdict(
     models: dict[Method, Model], record: Record, state: Arrays, scores: xr.Dataset, matches: Matches
 ) -> xr.Dataset:
-    notes = [UNSTABLE.format(method) for method, model in models.items() if not model.stable]
+    unstable = [method for method, model in models.items() if not model.stable]
+    notes = [UNSTABLE.format(listed(unstable))] if unstable else []
     halves = {method: part(state, "model", HELD_OUT, method) for method in models}
     fitted = {method: storage.from_arrays(arrays) for method, arrays in halves.items() if arrays}
     if len(fitted) < len(models):
-        notes.append(NO_HOLD_OUT.format(", ".join(method for method in models if method not in fitted)))
+        notes.append(NO_HOLD_OUT.format(listed([method for method in models if method not in fitted])))
     members = len(state[f"members.{IN_SAMPLE}.{next(iter(models))}.diverged"])
     for (method, model), counts in zip(models.items(), scores["diverged"].values.T, strict=True):
         worst = int(np.nanmax(counts))

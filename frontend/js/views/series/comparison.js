@@ -160,7 +160,13 @@ export async function showComparison(page) {
       </p>
       <div class="columns series-pairs">${charts.residuals(data).map(chart)}</div>
       <h2>Rare events and surrogates</h2>
-      <div class="columns series-pairs">${chart(charts.density(data))}${passageCard(page, data)}</div>
+      ${
+        data.density_by.every((by) => by === "none")
+          ? html`<p class="muted">An unstable model has no stationary density and no mean passage time.</p>`
+          : html`<div class="columns series-pairs">
+              ${chart(charts.density(data))}${passageCard(page, data)}
+            </div>`
+      }
       ${surrogateCard(page, data, leading)}`,
   );
 }
