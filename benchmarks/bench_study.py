@@ -23,7 +23,7 @@ from driftmap.synthetic import Demo
 from tests.support.server import running_server
 
 RECORDS: dict[Scale, dict[str, dict[str, Any]]] = {
-    "toy": {"tiny": {"years": 0.2, "lat_points": 7, "lon_points": 7}},
+    "toy": {"tiny": {"years": 2, "lat_points": 7, "lon_points": 7}},
     "full": {
         "tiny": {"years": 3, "lat_points": 7, "lon_points": 7},
         "tenth": {"years": 4.4},

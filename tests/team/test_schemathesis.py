@@ -32,7 +32,7 @@ def scratch_server(tmp_path_factory, postgres):
 
 def jobs_that_fit(server, path):
     """Real ids get a request past the 404 and the check of the job's kind, to the code behind them."""
-    answers = {job: server.http.get(server.url + path.format(job_id=job)) for job in server.jobs}
+    answers = {job: server.http.get(server.url + path.format(job_id=job, format="nc")) for job in server.jobs}
     return [job for job, answer in answers.items() if "This needs a job" not in answer.text]
 
 
