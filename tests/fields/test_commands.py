@@ -91,3 +91,14 @@ def test_any_selection_can_be_written(tmp_path, selection):
     maps = driftmap.estimate(simulate()[0]).maps().isel(selection)
     write_maps(maps, tmp_path / "part.nc")
     np.testing.assert_array_equal(xr.load_dataset(tmp_path / "part.nc")["drift"].squeeze(), maps["drift"])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [lambda m: m.astype(float), lambda m: m.drop_vars("lon"), lambda m: m.mean(), lambda m: m > 0],
+    ids=["float64", "no coordinate", "one number", "booleans"],
+)
+def test_what_a_user_computes_from_maps_can_be_written(tmp_path, change):
+    maps = change(driftmap.estimate(simulate()[0]).maps())
+    write_maps(maps, tmp_path / "own.nc")
+    xr.testing.assert_equal(xr.load_dataset(tmp_path / "own.nc"), maps)

@@ -4,16 +4,15 @@ The library writes a sparse file in which each large variable is one unwritten r
 around those runs is small, and is sent with the computed values in between.
 """
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import h5py
-import netCDF4
 import numpy as np
 import xarray as xr
 
 from driftmap.core.cf import as_cf
+from driftmap.core.contiguous import offsets, reserve
 from driftmap.core.lazy import blocks
 from driftmap.core.netcdf import NETCDF_LOCK
 from driftmap.core.threads import map_in_threads
@@ -22,15 +21,20 @@ BLOCK_VALUES = 2**20
 
 
 def stream_netcdf(maps: xr.Dataset, title: str) -> tuple[int, Iterator[bytes | memoryview]]:
-    """The size in bytes of a CF file of lazy float32 variables, and its content."""
+    """The size in bytes of a CF file of lazy variables, and its content."""
     maps = as_cf(maps, title)
-    large = {name: array.variable for name, array in maps.data_vars.items()}
+    large = {
+        name: array.variable
+        for name, array in maps.data_vars.items()
+        if array.ndim and array.dtype.kind == "f"
+    }
+    small = maps.drop_vars(large).compute()
     with TemporaryDirectory() as folder:
         path = Path(folder, "frame.nc")
         with NETCDF_LOCK:
-            maps.drop_vars(large).to_netcdf(path, engine="netcdf4")
-            starts = _reserve(path, large)
-        size = path.stat().st_size
+            small.to_netcdf(path, engine="netcdf4")
+        reserve(path, large, missing=np.nan)
+        starts, size = offsets(path, large), path.stat().st_size
         with path.open("rb") as file:
             before = {}
             for name in sorted(starts, key=starts.__getitem__):
@@ -47,19 +51,6 @@ def stream_netcdf(maps: xr.Dataset, title: str) -> tuple[int, Iterator[bytes | m
         yield after
 
     return size, content()
-
-
-def _reserve(path: Path, variables: dict[Hashable, xr.Variable]) -> dict[Hashable, int]:
-    """Add the variables without their values, and give the position of each in the file."""
-    with netCDF4.Dataset(path, "a") as file:
-        file.set_fill_off()
-        for name, variable in variables.items():
-            dims = tuple(map(str, variable.dims))
-            created = file.createVariable(str(name), "f4", dims, contiguous=True, fill_value=np.nan)
-            created.setncatts(variable.attrs)
-            created[(-1,) * variable.ndim] = 0  # the first write places it
-    with h5py.File(path, "r", locking=False) as placed:
-        return {name: placed[name].id.get_offset() for name in variables}
 
 
 def _bytes(block: xr.Variable) -> memoryview:
