@@ -201,3 +201,10 @@ def test_no_query_is_a_server_error(server, jobs, parameters, data):
         query[name] = data.draw(st.sampled_from(choices) if choices else VALUES.get(name, numbers))
     answer = server.http.get(f"/jobs/{jobs[0]}/{route}", params=query)
     assert answer.status_code in (200, 422), server.log.read_text()[-3000:]
+
+
+@pytest.mark.parametrize("route", ["map", "zonal"])
+def test_a_difference_downloads_with_its_scores(get, jobs, route):
+    query = {"time": DAY, "minus": jobs[1]}
+    saved = opened(get(route, **query, format="nc"))
+    assert json.loads(saved.attrs["comparison"]) == get(route, **query).json()["comparison"]

@@ -109,7 +109,7 @@ def _values(array: xr.Variable) -> Any:
 
 
 def _attribute(value: Any) -> Any:
-    return _json(value).decode() if isinstance(value, dict | list) else value
+    return value if np.isscalar(value) else _json(value).decode()
 
 
 def _marked(name: str, view: xr.Dataset | xr.DataArray) -> str:
