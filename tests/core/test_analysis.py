@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from driftmap.core.analysis import Analysis, Stage, add_up, run, split
 from driftmap.core.errors import InputError
 from driftmap.core.files import written_aside
+from driftmap.core.parameters import Parameters
 
 
 class Centred(Analysis):
@@ -57,3 +58,8 @@ def test_a_failed_write_keeps_the_old_file(tmp_path):
     with pytest.raises(OSError, match="disk full"):
         write_half()
     assert [path.read_text() for path in tmp_path.iterdir()] == ["whole"]
+
+
+def test_any_unknown_parameter_is_an_input_error():
+    with pytest.raises(InputError, match="cls"):
+        Parameters.parse(cls=1)

@@ -48,3 +48,8 @@ def test_no_increment_spans_a_gap(absent, frequency):
 def test_irregular_times_are_told_to_resample():
     with pytest.raises(InputError, match="Resample"):
         find_step(axis(np.random.default_rng(0).exponential(size=500).cumsum()))
+
+
+def test_a_long_axis_is_not_sampled_in_step_with_its_gaps():
+    from_a_friday = np.busday_offset("1700-01-01", np.arange(90_000)).astype("M8[s]")
+    assert find_step(axis(from_a_friday)).label == "1 day"

@@ -13,7 +13,7 @@ class Parameters(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     @classmethod
-    def parse(cls, **values: Any) -> Self:
+    def parse(cls, /, **values: Any) -> Self:
         """Validate keyword arguments, raising ``InputError`` where Pydantic would raise its own."""
         try:
             return cls.model_validate(values)

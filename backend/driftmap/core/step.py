@@ -12,6 +12,7 @@ from driftmap.core.errors import InputError
 SECONDS_PER_DAY = 86_400
 TOLERANCE = 0.01  # of a step: files round their stamps
 SAMPLED_INTERVALS = 20_000
+GOLDEN_SECTION = (5**0.5 - 1) / 2
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,13 @@ def find_step(time: xr.DataArray) -> Step:
     return _regular(days, "day")
 
 
+def scattered(length: int, count: int) -> NDArray[np.intp]:
+    """At most ``count`` indices from all over an axis. Unlike a stride, they keep step with no cycle."""
+    if length <= count:
+        return np.arange(length)
+    return (np.arange(count) * GOLDEN_SECTION % 1 * length).astype(np.intp)
+
+
 def _follows_months(time: xr.DataArray) -> bool:
     """Whether the stamps keep their place in the month: its start, middle or end."""
     day = time.dt.day.values
@@ -65,7 +73,7 @@ def _follows_months(time: xr.DataArray) -> bool:
 
 
 def _regular(intervals: NDArray[Any], unit: str) -> Step:
-    sample = np.sort(intervals[:: 1 + intervals.size // SAMPLED_INTERVALS])
+    sample = np.sort(intervals[scattered(intervals.size, SAMPLED_INTERVALS)])
     if not intervals.min() > 0:
         raise InputError("Times repeat or are out of order. Sort them and drop the repeats.", "time")
     alike = np.searchsorted(sample, sample * (1 + 2 * TOLERANCE), "right") - np.arange(sample.size)

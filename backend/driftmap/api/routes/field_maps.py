@@ -26,6 +26,7 @@ from driftmap.core import dates
 from driftmap.core.analysis import variable as variable_of
 from driftmap.core.errors import InputError
 from driftmap.core.grid import is_grid, require_grid
+from driftmap.core.step import scattered
 from driftmap.fields import views
 from driftmap.fields.views.catalogue import Scale
 from driftmap.synthetic import true_coefficients
@@ -120,8 +121,7 @@ def _typical(time: xr.DataArray, kind: str) -> list[dict[str, Any]]:
     if kind in ("mean", "trend"):
         return [{"statistic": kind}]
     if kind == "frame":
-        # Golden-ratio spacing cannot fall in step with a daily or yearly cycle.
-        places = np.unique((np.arange(FRAMES_FOR_LIMITS) * 0.618034 % 1 * max(1, time.size - 1)).astype(int))
+        places = scattered(max(1, time.size - 1), FRAMES_FOR_LIMITS)
         return [{"time": dates.label(time, index)} for index in places]
     dates.in_month(time[:1], 1)  # refuses an axis of numbers
     months = time.dt.month.values

@@ -13,6 +13,7 @@ from driftmap.api.field_selection import kept, provenance, title
 from driftmap.api.schemas.view_queries import Encoded, Subset, TimeQuery, ViewQuery, When
 from driftmap.core import dates
 from driftmap.core.netcdf_stream import stream_netcdf
+from driftmap.core.step import scattered
 from driftmap.fields import JointResult, views
 from driftmap.fields.joint.result import Quantity, leading_direction
 from driftmap.store.results import FinishedJob
@@ -131,7 +132,7 @@ def get_joint_limits(job: JointJob, query: Annotated[Named, Query()]) -> JointLi
 
     def measure() -> JointLimits:
         field = _maps(job)[query.quantity]
-        spread = {int((n * 0.618034 % 1) * (field.sizes["time"] - 1)) for n in range(FRAMES_FOR_LIMITS)}
+        spread = scattered(field.sizes["time"] - 1, FRAMES_FOR_LIMITS).tolist()
         frames = [views.frame(field, index=index) for index in spread]
         low, high = views.colour_limits(frames)
         if low < 0 < high:
