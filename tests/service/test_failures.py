@@ -7,7 +7,7 @@ import psutil
 import pytest
 import xarray as xr
 
-from driftmap.jobs.broker import WAKE, Broker
+from driftmap.jobs.broker import Broker
 from driftmap.store.base import new_id
 from driftmap.store.settings import Settings
 from tests.service.helpers import HOOKS, Gate, assert_undisturbed, held_job, refusal, result, small_grid
@@ -133,9 +133,9 @@ def test_work_that_ends_while_postgresql_is_down_is_recorded_when_it_is_back(tea
 
 def test_duplicate_deliveries_run_nothing_twice(team):
     job, gate, _ = held_job(team, team.dataset)
-    app = Broker(Settings(broker_url=team.redis.url)).app
+    broker = Broker(Settings(broker_url=team.redis.url))
     for _ in range(20):
-        app.send_task(WAKE, task_id="the same message")
+        broker.send_wake(task_id="the same message")
     team.run(team.dataset, method="probe", label=new_id())
     assert len(gate.arrived()) == 1
     gate.open()

@@ -95,13 +95,14 @@ def test_a_finished_job_opens_once_and_only_as_its_kind(lab, dataset):
     with pytest.raises(ConflictError, match="Wait"):
         store.finished_job(job["id"])
     gate.open()
-    lab.wait_job(job["id"])
+    job = lab.run(dataset, method="nonparametric", window=2)
     with ThreadPoolExecutor(4) as pool:
-        [opened] = set(pool.map(lambda _: store.finished_job(job["id"], "probe"), range(8)))
+        [opened] = set(pool.map(lambda _: store.finished_job(job["id"], "field"), range(8)))
         assert len(set(pool.map(lambda _: opened.cached("key", new_id), range(8)))) == 1
-    assert (opened.inputs[0].name, opened.result["distance"].size, opened.analysis.shards) == ("x", 60, 6)
-    with pytest.raises(InputError, match="field result"):
-        store.finished_job(job["id"], "field")
+    assert (opened.inputs[0].name, opened.result.sizes["time"]) == ("x", 60)
+    assert opened.analysis.K == job["resolved"]["K"] > 0
+    with pytest.raises(InputError, match="series result"):
+        store.finished_job(job["id"], "series")
     lab.http.delete(f"/jobs/{job['id']}")
     with pytest.raises(NotFoundError):
         store.finished_job(job["id"])

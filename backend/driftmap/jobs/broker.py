@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import partial
 from threading import Event, Thread
 from time import monotonic, sleep
+from typing import Any
 
 from celery import Celery
 from kombu.common import Broadcast
@@ -18,6 +19,7 @@ from driftmap.store.settings import Settings
 
 WAKE = "driftmap.wake"
 QUEUE = "driftmap"
+EVERY_WORKER = Broadcast(QUEUE)
 BUSY_POLL_SECONDS = 0.025
 IDLE_POLL_SECONDS = 0.25
 AT_WORK_SECONDS = 60
@@ -68,8 +70,8 @@ class Broker:
         else:
             self.app.conf.update(
                 broker_url=settings.broker_url,
-                task_queues=[Broadcast(QUEUE)],
-                task_routes={WAKE: {"queue": QUEUE, "exchange": QUEUE}},
+                task_queues=[EVERY_WORKER],
+                task_routes={WAKE: {"queue": QUEUE, "exchange": QUEUE, "routing_key": QUEUE}},
                 broker_transport_options={
                     "socket_connect_timeout": TIMEOUT_SECONDS,
                     "socket_timeout": TIMEOUT_SECONDS,
@@ -115,11 +117,15 @@ class Broker:
                 log.exception("The Celery consumer ended, and starts again")
             sleep(RETRY_SECONDS)
 
+    def send_wake(self, **options: Any) -> None:
+        # Celery leaves a broadcast's exchange undeclared, and then the Redis transport drops the message.
+        self.app.send_task(WAKE, declare=None if self.embedded else [EVERY_WORKER.exchange], **options)
+
     def _publish(self) -> None:
         while self._wanted.wait():
             self._wanted.clear()
             try:
-                self.app.send_task(WAKE)
+                self.send_wake()
             except Exception as error:
                 log.warning(
                     "The broker cannot be reached, so work starts a little later: %s", first_line(error)
