@@ -8,6 +8,7 @@ import xarray as xr
 import driftmap
 from driftmap.store.base import new_id
 from tests.service.helpers import (
+    Gate,
     assert_undisturbed,
     held_job,
     person,
@@ -169,16 +170,25 @@ def test_spoilt_working_files_start_the_job_again(lab, dataset):
 
 
 def test_a_hundred_jobs_do_not_hold_up_someone_elses_one(lab, dataset):
-    tag, hoarder = new_id(), person(lab)
-    vary = {"label": [f"{tag} {number}" for number in range(100)]}
-    sweep = {"dataset": dataset, "method": "probe", "seconds": 0.2, "shards": 10, "tags": [tag], "vary": vary}
-    hoard = accepted(hoarder.post("/jobs/sweep", json=sweep))
-    single = lab.run(dataset, method="probe", shards=1, label=tag)
+    tag, hoarder, gate = new_id(), person(lab), Gate(lab)
+    slow = {"dataset": dataset, "method": "probe", "shards": 1, "seconds": 0.2, "gate": str(gate.path)}
+    labels = [f"{tag} {number}" for number in range(100)]
+    hoard = accepted(hoarder.post("/jobs/sweep", json=slow | {"tags": [tag], "vary": {"label": labels}}))
+    gate.arrived()  # at most two of them, one a thread, have started and stand still
+    single = lab.submit(dataset, method="probe", shards=1, label=tag)
+    gate.open()
+    single = lab.wait_job(single["id"])
     for job in hoard[::-1]:
         hoarder.post(f"/jobs/{job['id']}/cancel")
-    ended = accepted(lab.http.get("/jobs", params={"tag": tag, "status": "succeeded"}))["items"]
-    times = [datetime.fromisoformat(job["finished_at"]) for job in (single, *ended)]
-    assert sum(time < times[0] for time in times) <= 1
+    theirs = accepted(lab.http.get("/jobs", params={"tag": tag, "limit": 100}))["items"]
+
+    def ahead(moment):
+        own = datetime.fromisoformat(single[moment])
+        return sum(datetime.fromisoformat(job[moment]) < own for job in theirs if job[moment])
+
+    assert single["status"] == "succeeded"
+    assert ahead("started_at") <= 2 + 1
+    assert ahead("finished_at") < 20
 
 
 def test_jobs_are_labelled_searched_filtered_and_paged(lab, dataset):
