@@ -64,6 +64,7 @@ def test_a_sweep_then_search_edit_and_delete(dashboard, server, dataset):
         page.get_by_role("dialog").get_by_label(label).fill(text)
     dashboard.check_accessibility()
     page.get_by_role("button", name="Save").click()
+    expect(page.get_by_role("dialog")).to_have_count(0)
     page.get_by_label("Search").fill("keeper")
     expect(page.locator("tbody tr")).to_have_text([re.compile(r"keeper\s+winter\s+draft\s+For figure 3")])
 
@@ -93,11 +94,12 @@ def test_progress_cancel_and_rerun(dashboard, server, dataset):
     expect(page.locator("tbody")).to_contain_text("42%, 12 s left")
     page.get_by_role("button", name="Cancel").click()
     expect(page.locator("tbody")).to_contain_text("Cancelled")
-    with page.expect_response(f"**/jobs/{job['id']}/rerun"):
+    with page.expect_response(f"**/jobs/{job['id']}/rerun") as rerun:
         page.get_by_role("button", name="Re-run").click()
     page.unroute("**/api/v1/jobs?*")
     expect(page.locator("tbody")).to_contain_text("Succeeded")
-    assert server.wait_job(job["id"])["finished_at"] > job["finished_at"]
+    assert rerun.value.json()["id"] == job["id"]
+    expect(page.get_by_role("button", name="Re-run")).to_have_count(0)
 
 
 def test_compare_methods_is_one_click(dashboard, server, dataset):

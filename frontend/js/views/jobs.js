@@ -66,7 +66,7 @@ function liveRows(page, changed) {
     update(jobs) {
       const next = new Map();
       for (const job of jobs) {
-        const key = JSON.stringify([job.id, job.name, job.tags, job.note, job.resolved, isActive(job)]);
+        const key = JSON.stringify([job.id, job.name, job.tags, job.note, job.resolved, job.status]);
         const line = rows.get(key) ?? row(page, job, changed);
         find(line, ".job-status").replaceChildren(statusOf(job));
         find(line, ".job-owner small").textContent = ago(job.created_at);

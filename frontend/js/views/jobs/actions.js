@@ -6,6 +6,7 @@ import { attempt, messageOf } from "../../components/states.js";
 import { api } from "../../lib/api.js";
 import { element, find, html } from "../../lib/html.js";
 import { isActive, parseTags } from "../../lib/jobs.js";
+import { go } from "../../lib/router.js";
 
 /** @typedef {import("../../lib/jobs.js").Job} Job */
 
@@ -54,6 +55,12 @@ export function jobActions({ me, canWrite }, job, changed) {
     await api.delete("/jobs/{job_id}", { path });
     changed(null);
   }
+  async function rerun() {
+    const again = await api.post("/jobs/{job_id}/rerun", { path });
+    // The server answers with an identical job, if there is one, and does not do the work twice.
+    if (again.id === job.id) changed(again);
+    else go(`/job/${again.id}`);
+  }
   /** @param {string} label @param {() => unknown} action */
   const button = (label, action) =>
     html`<button
@@ -68,7 +75,7 @@ export function jobActions({ me, canWrite }, job, changed) {
     button("Edit", () => edit(job, changed)),
     isActive(job)
       ? button("Cancel", async () => changed(await api.post("/jobs/{job_id}/cancel", { path })))
-      : button("Re-run", async () => changed(await api.post("/jobs/{job_id}/rerun", { path }))),
+      : job.status !== "succeeded" && button("Re-run", rerun),
     button("Delete", remove),
   ];
 }

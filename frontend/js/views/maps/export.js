@@ -78,7 +78,10 @@ function wholeRecord(page) {
     const query = { start: start.value, end: end.value, ...zoom };
     const url = apiUrl("/jobs/{job}/export.nc", { path: { job: page.job.id }, query });
     // A link cannot show a refusal, so try the bounds on a small view first.
-    await send(apiUrl("/jobs/{job}/zonal", { path: { job: page.job.id }, query }));
+    const trial = page.dataset.is_grid
+      ? { route: "zonal", query }
+      : { route: "series", query: { ...query, max_points: 20 } };
+    await send(address({ label: "", job: page.job.id, ...trial }, "json"));
     save(`${page.job.name}.nc`, url);
   }
   return html`<section class="export" aria-label="Every step">
