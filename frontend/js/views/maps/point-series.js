@@ -190,7 +190,7 @@ export function pointSeries(page, { peers = peerJobs(page), also = () => undefin
               </button>`
             : html`<small>Drag across the chart to zoom in.</small>`
         }
-        ${!box && page.canWrite && html`<a href=${model}>Model this series</a>`}
+        ${!box && page.canWrite && html`<a href=${model}>Model this ${page.dataset.is_grid ? "point" : "series"}</a>`}
       </div>`,
     ];
   });
