@@ -11,8 +11,9 @@ from fastapi import Response
 from pydantic import BaseModel, Field
 
 from driftmap.core import dates
-from driftmap.core.cf import AXES, is_synthetic, netcdf_bytes
+from driftmap.core.cf import AXES, netcdf_bytes
 from driftmap.core.errors import InputError
+from driftmap.core.labels import is_synthetic
 from driftmap.core.spreadsheet import to_csv
 
 Format = Literal["json", "binary", "csv", "nc"]

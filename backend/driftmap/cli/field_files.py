@@ -15,6 +15,7 @@ from driftmap import readers
 from driftmap.cli.output import console, progress_bar
 from driftmap.core.analysis import Inputs
 from driftmap.core.errors import InputError
+from driftmap.core.files import require_folder
 from driftmap.core.lazy import blocks, lazy_variable
 from driftmap.fields.export import write_maps
 from driftmap.readers.assumptions import assumptions_of
@@ -45,10 +46,7 @@ def check_output(files: list[Path], output: Path | None) -> None:
         raise InputError(f"{output} is a folder. Name a file in it, such as {output / 'maps.nc'}.", "output")
     if output.exists() and any(file.exists() and output.samefile(file) for file in files):
         raise InputError(f"{output} is one of the inputs. Choose another name for the output.", "output")
-    if not output.parent.is_dir():
-        raise InputError(
-            f"The folder {output.parent} does not exist. Create it, or choose another.", "output"
-        )
+    require_folder(output)
 
 
 @contextmanager

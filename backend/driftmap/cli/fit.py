@@ -11,8 +11,8 @@ from driftmap.cli.options import with_options
 from driftmap.cli.output import console, print_table, progress_bar
 from driftmap.cli.series_files import is_csv, write
 from driftmap.core.analysis import run
-from driftmap.core.errors import InputError
 from driftmap.core.flux import default_flux
+from driftmap.core.parameters import choose
 from driftmap.readers.options import OpenOptions
 from driftmap.series import METHODS
 from driftmap.series.report import score_table
@@ -40,19 +40,12 @@ def command(
     --method fits just one, or moving_mixture. On a grid, --lat and --lon choose the point.
     """
     known = {method.name(): method for method in METHODS}
-    name = parameters.get("method", "compare")
-    if name not in known:
-        raise InputError(f"There is no series method {name!r}. Choose one of: {', '.join(known)}.", "method")
-    analysis = known[name].parse(**parameters)
+    analysis = choose(known, parameters.get("method", "compare"), "series method").parse(**parameters)
     with open_files(files, output, reading) as dataset, progress_bar("Fitting") as report:
         (series,) = analysis.select(dataset, flux or default_flux(dataset))
         result = run(analysis, (series.compute(),), report)
     attrs = result.attrs
-    marks = [
-        words
-        for key, words in (("anomaly", "anomaly"), ("synthetic", "synthetic"))
-        if attrs.get(key) == "true"
-    ]
+    marks = [mark for mark in ("anomaly", "synthetic") if attrs.get(mark) == "true"]
     console.print(
         ", ".join([attrs["variable"], *marks, f"{attrs['increments']:,} increments of {attrs['step']}."])
     )

@@ -45,6 +45,11 @@ def concatenate(state: Arrays, parts: Iterable[Arrays]) -> Arrays:
     return state | {name: np.concatenate([part.pop(name) for part in held]) for name in list(held[0])}
 
 
+def merge(state: Arrays, parts: Iterable[Arrays]) -> Arrays:
+    """Keep the shards' arrays side by side, under their own names."""
+    return state | {name: values for part in parts for name, values in part.items()}
+
+
 def add_up(state: Arrays, parts: Iterable[Arrays]) -> Arrays:
     """Sum the shards' arrays."""
     totals: Arrays = {}

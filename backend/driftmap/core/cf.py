@@ -8,6 +8,7 @@ import xarray as xr
 
 from driftmap import __version__
 from driftmap.core import dates
+from driftmap.core.labels import is_synthetic, synthetic_mark
 from driftmap.core.netcdf import NETCDF_LOCK
 from driftmap.core.step import has_dates
 
@@ -36,21 +37,14 @@ def as_cf(dataset: xr.Dataset, title: str = "Driftmap result") -> xr.Dataset:
             _describe_dates(variable, dataset["time"])
         elif "units" in variable.attrs:
             variable.attrs |= _udunits(variable.attrs["units"], variable.attrs["long_name"])
-    synthetic = is_synthetic(dataset)
     own = {
         "Conventions": "CF-1.11",
-        "title": f"{title} (synthetic data)" if synthetic else title,
+        "title": f"{title} (synthetic data)" if is_synthetic(dataset) else title,
         "source": f"Driftmap {__version__}",
         "history": f"Written by Driftmap {__version__}",
     }
-    dataset.attrs = _plain(dataset.attrs) | own | ({"synthetic": "true"} if synthetic else {})
+    dataset.attrs = _plain(dataset.attrs) | own | synthetic_mark(dataset)
     return dataset
-
-
-def is_synthetic(data: xr.Dataset | xr.DataArray) -> bool:
-    """Whether the data, or any variable in it, is marked as synthetic."""
-    holders = [data, *data.variables.values()] if isinstance(data, xr.Dataset) else [data]
-    return any(holder.attrs.get("synthetic") == "true" for holder in holders)
 
 
 def netcdf_bytes(dataset: xr.Dataset, title: str = "Driftmap result") -> bytes:

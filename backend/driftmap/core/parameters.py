@@ -1,10 +1,15 @@
 """The base of every set of user options."""
 
-from typing import Any, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from driftmap.core.errors import InputError
+
+Choice = TypeVar("Choice")
+TypedDate = Annotated[str, Field(max_length=40), BeforeValidator(str)]
+"""A date as ``core.dates`` reads it. Python users may give a year or a date object."""
 
 
 class Parameters(BaseModel):
@@ -19,3 +24,10 @@ class Parameters(BaseModel):
             return cls.model_validate(values)
         except ValidationError as error:
             raise InputError.from_validation(error) from None
+
+
+def choose(known: Mapping[Any, Choice], name: object, noun: str, field: str = "method") -> Choice:
+    """The entry that a user named, or an error that lists the names there are."""
+    if not isinstance(name, str) or name not in known:
+        raise InputError(f"There is no {noun} {name!r}. Choose one of: {', '.join(known)}.", field)
+    return known[name]

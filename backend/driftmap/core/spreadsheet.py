@@ -5,7 +5,8 @@ import pandas as pd
 import xarray as xr
 
 from driftmap.core import dates
-from driftmap.core.cf import AXES, is_synthetic
+from driftmap.core.cf import AXES
+from driftmap.core.labels import is_synthetic
 from driftmap.core.step import has_dates
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")

@@ -6,7 +6,7 @@ import xarray as xr
 
 from driftmap import readers
 from driftmap.core.analysis import Progress, run
-from driftmap.core.errors import InputError
+from driftmap.core.parameters import choose
 from driftmap.fields.method import FieldMethod
 from driftmap.fields.nonparametric import Nonparametric
 from driftmap.fields.piecewise_linear import PiecewiseLinear
@@ -20,9 +20,7 @@ HELD_VALUES = 2**25
 def field_method(method: str = "piecewise_linear", **parameters: Any) -> FieldMethod:
     """A method by its name, with its parameters validated."""
     known = {candidate.name(): candidate for candidate in FIELD_METHODS}
-    if method not in known:
-        raise InputError(f"There is no field method {method!r}. Choose one of: {', '.join(known)}.", "method")
-    return known[method].parse(**parameters)
+    return choose(known, method, "field method").parse(**parameters)
 
 
 def prepared(data: xr.DataArray) -> xr.DataArray:

@@ -8,10 +8,12 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 import xarray as xr
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from driftmap.core.analysis import Analysis, Arrays, Inputs, Stage, split
 from driftmap.core.errors import InputError, LimitError
+from driftmap.core.labels import compound_units, describe_variable, label
+from driftmap.core.parameters import TypedDate
 from driftmap.fields.dependence import effective_size
 from driftmap.fields.intervals import bounds
 from driftmap.fields.record import Record
@@ -25,11 +27,10 @@ RESAMPLING_COST = 4  # beside a plain pass over the data
 FEW_CELLS = 100
 SMALL_GRID_SAMPLE = 200
 
-Date = Annotated[str, Field(max_length=40), BeforeValidator(str)]
 Start = Annotated[
-    Date | None, Field(title="Start", description="The first date to use, such as 1990 or 1990-01-15.")
+    TypedDate | None, Field(title="Start", description="The first date to use, such as 1990 or 1990-01-15.")
 ]
-End = Annotated[Date | None, Field(title="End", description="The last date to use, which is included.")]
+End = Annotated[TypedDate | None, Field(title="End", description="The last date to use, which is included.")]
 Window = Annotated[
     Annotated[int, Field(ge=1, le=LONGEST_WINDOW)] | None,
     Field(
@@ -149,16 +150,7 @@ class WindowedMethod(Analysis):
             "time_unit": record.step.unit,
             "increments_per_window": round(record.increments_per_step * pooled),
             "effective_sample_size": max(1, round(effective_size(record).over(pooled))),
-        } | self.describe_variable(record.data, "x")
-
-    @staticmethod
-    def describe_variable(data: xr.DataArray, unnamed: str) -> dict[str, str]:
-        name = str(data.name or unnamed)
-        return {
-            "variable": name,
-            "variable_units": data.attrs.get("units", ""),
-            "variable_long_name": data.attrs.get("long_name") or name,
-        } | ({"synthetic": "true"} if data.attrs.get("synthetic") == "true" else {})
+        } | describe_variable(record.data, "x")
 
 
 class FieldMethod(WindowedMethod):
@@ -225,11 +217,6 @@ class FieldMethod(WindowedMethod):
         return xr.Dataset(variables | self.own_variables(state, units), {"time": time}, attrs)
 
 
-def label(long_name: str, units: str) -> dict[str, str]:
-    """A variable's attributes."""
-    return {"long_name": long_name} | ({"units": units} if units else {})
-
-
 def rate(units: str, record: Record, power: float) -> str:
     """``units`` per a power of the record's unit of time."""
-    return f"{'' if units == '1' else units} {record.step.unit}-{power:g}".strip()
+    return compound_units(units, 1, record.step.unit, -power)

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from driftmap.core.analysis import Arrays, Stage, split
 from driftmap.core.kernel import kernel
-from driftmap.fields.method import FieldMethod, label
+from driftmap.core.labels import label
+from driftmap.fields.method import FieldMethod
 from driftmap.fields.quantiles import quantile_stages
 from driftmap.fields.record import Record
 from driftmap.fields.states import (

@@ -7,9 +7,10 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from driftmap.core.analysis import Arrays, Stage
+from driftmap.core.labels import label
 from driftmap.fields import lines
 from driftmap.fields.dependence import effective_size
-from driftmap.fields.method import FieldMethod, label, states_field
+from driftmap.fields.method import FieldMethod, states_field
 from driftmap.fields.record import Record
 from driftmap.fields.runs import Run, runs, window_shards
 from driftmap.fields.states import Doubles, pool_windows

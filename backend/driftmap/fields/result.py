@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from driftmap.core.dates import label, locate
 from driftmap.core.errors import InputError
+from driftmap.core.labels import synthetic_mark
 from driftmap.core.lazy import blocks, lazy_variable
 from driftmap.fields.intervals import bounds
 from driftmap.fields.record import Record
@@ -58,7 +59,7 @@ class FieldResult:
                 list(map(str, self.data.dims)),
                 self.data.shape,
                 partial(read, name),
-                attrs=dict(self.table[name].attrs),
+                attrs=self.table[name].attrs | synthetic_mark(self.table),
             )
             for name in self.coefficients
         }

@@ -11,8 +11,9 @@ from pydantic import Field
 from driftmap.core.analysis import Arrays, Inputs, Stage, split
 from driftmap.core.errors import LimitError
 from driftmap.core.kernel import kernel
+from driftmap.core.labels import label
 from driftmap.core.mixture import MAX_ITERATIONS, TOLERANCE, fit_sample, workspace
-from driftmap.fields.method import FieldMethod, label
+from driftmap.fields.method import FieldMethod
 from driftmap.fields.record import Indices, Record
 from driftmap.fields.states import Floats, assign_states, coefficients, round_up, state_index
 from driftmap.fields.table import blank, fill_rows

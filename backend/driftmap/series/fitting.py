@@ -7,7 +7,7 @@ from typing import Any
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from driftmap.core.errors import InputError
+from driftmap.core.parameters import choose
 from driftmap.series import finite_time
 from driftmap.series.bands import Resamples, bands
 from driftmap.series.emr import fit_emr
@@ -28,11 +28,7 @@ def fit(
     Every method takes ``bandwidth``, and ``bootstrap`` and ``seed`` for bands. ``km`` takes ``finite_time``,
     ``mz`` takes ``memory``, ``emr`` takes ``levels``, and ``hybrid`` takes ``memory`` and ``noise_lags``.
     """
-    if method not in OPTIONS:
-        raise InputError(
-            f"There is no series model {method!r}. Choose one of: {', '.join(OPTIONS)}.", "method"
-        )
-    asked = OPTIONS[method].parse(dt=dt, **options)
+    asked = choose(OPTIONS, method, "series model").parse(dt=dt, **options)
     model = fit_record(as_record(series, asked.dt), method, asked)
     if not model.stable:
         warnings.warn(UNSTABLE.format(method), UnstableModelWarning, stacklevel=2)

@@ -1,6 +1,6 @@
 """The series models as jobs: fit on the whole series and on its first half, then score by ensembles."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any, ClassVar, Literal, Self, cast
 
@@ -9,8 +9,9 @@ import xarray as xr
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from driftmap.core.analysis import Arrays, Inputs, Progress, Stage, concatenate, split
+from driftmap.core.analysis import Arrays, Inputs, Progress, Stage, concatenate, merge, split
 from driftmap.core.errors import InputError
+from driftmap.core.parameters import choose
 from driftmap.series import storage
 from driftmap.series.diagnostics import diagnose
 from driftmap.series.fitting import fit_record
@@ -80,7 +81,7 @@ class Scoring(SeriesAnalysis, CommonOptions):
                 "Fitting",
                 [fits[s] for s in split(len(fits), FIT_COST * size)],
                 partial(self._fit, inputs),
-                _merge,
+                merge,
             ),
             Stage("Simulating", [members[s] for s in split(len(members), work)], self._simulate, concatenate),
         ]
@@ -120,10 +121,6 @@ class Scoring(SeriesAnalysis, CommonOptions):
                         member_statistics(simulator, target, self.seed, members), "members", sample, method
                     )
         return found
-
-
-def _merge(state: Arrays, parts: Iterable[Arrays]) -> Arrays:
-    return state | {name: values for arrays in parts for name, values in arrays.items()}
 
 
 class Compare(Scoring, AllOptions):
@@ -179,8 +176,4 @@ def compare(
     The result's ``recommendation`` attribute is the verdict, and ``load(result)`` gives that model.
     """
     known = {scoring.name(): scoring for scoring in SCORINGS}
-    if method not in known:
-        raise InputError(
-            f"There is no series method {method!r}. Choose one of: {', '.join(known)}.", "method"
-        )
-    return known[method].parse(**options).run_on(series, progress)
+    return choose(known, method, "series method").parse(**options).run_on(series, progress)

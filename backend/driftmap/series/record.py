@@ -12,7 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from driftmap.core.errors import InputError, LimitError
 from driftmap.core.kernel import VECTOR_MATH, kernel
+from driftmap.core.labels import compound_units, is_synthetic
 from driftmap.core.step import Step, find_step, has_dates
+from driftmap.readers.ready import without_zone
 
 Floats = NDArray[np.float64]
 
@@ -37,17 +39,7 @@ class Labels(NamedTuple):
 
     def unit(self, power: int, time_power: float) -> str:
         """The series' unit to one power, times the unit of time to another."""
-        own = (
-            ""
-            if self.units in ("", "1") or not power
-            else self.units
-            if power == 1
-            else f"({self.units}){power}"
-        )
-        time = {0: "", 1: self.time_unit, -0.5: f"{self.time_unit}-1/2"}.get(
-            time_power, f"{self.time_unit}{time_power:g}"
-        )
-        return f"{own} {time}".strip() or "1"
+        return compound_units(self.units, power, self.time_unit, time_power)
 
 
 class Summary(NamedTuple):
@@ -98,6 +90,14 @@ class Record:
     def checked(self) -> "Record":
         """This record, or an error that says what a model needs."""
         summary = self.summary
+        if summary.increments < FEWEST_INCREMENTS <= summary.valid // 4:
+            spacing = self.step * float(np.median(np.diff(np.flatnonzero(~np.isnan(self.values)))))
+            apart = Step(spacing, self.labels.time_unit, np.empty(0, bool)).label
+            raise InputError(
+                f"The series has {summary.valid:,} values, but only {summary.increments} pairs are one step "
+                f"apart: most are {apart} apart. Resample it to that step.",
+                "step",
+            )
         if summary.increments < FEWEST_INCREMENTS:
             raise InputError(
                 f"The series is too short: it has {summary.increments} valid pairs one step apart, "
@@ -129,7 +129,7 @@ def as_record(series: xr.DataArray | ArrayLike, dt: float | None = None) -> Reco
         size, unit = dt, "time unit"
     name, attrs = "x" if array.name is None else str(array.name), array.attrs
     long_name, units = str(attrs.get("long_name") or name), str(attrs.get("units") or "")
-    labels = Labels(name, long_name, units, unit, attrs.get("synthetic") == "true")
+    labels = Labels(name, long_name, units, unit, is_synthetic(array))
     return Record(values, float(size), labels).checked()
 
 
@@ -140,6 +140,8 @@ def as_series(series: Any) -> xr.DataArray:
         raise InputError(f"Pass one variable, not the whole table. Choose one of: {names}.")
     if isinstance(series, np.ma.MaskedArray):
         series = np.ma.filled(series.astype(float), np.nan)
+    if isinstance(series, list | tuple):
+        series = [np.nan if value is None else value for value in series]
     array = xr.DataArray(series)
     if array.ndim > 1:
         array = array.squeeze()
@@ -159,7 +161,7 @@ def as_series(series: Any) -> xr.DataArray:
     if isinstance(index, pd.PeriodIndex):
         array = array.assign_coords(time=index.to_timestamp())
     elif isinstance(index, pd.DatetimeIndex) and index.tz is not None:
-        array = array.assign_coords(time=index.tz_convert(None))
+        array = array.assign_coords(time=without_zone(index))
     elif index.dtype.kind not in "fiuMm" and not isinstance(index, xr.CFTimeIndex):
         raise InputError(
             "The time axis must hold dates or numbers. Convert it, or pass values and dt.", "time"

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from driftmap.core import dates
 from driftmap.core.analysis import Arrays
+from driftmap.core.labels import synthetic_mark
 from driftmap.series import diagnostics, storage
 from driftmap.series.km import fit_km
 from driftmap.series.model import UNSTABLE, Model
@@ -73,9 +74,7 @@ def report(series: xr.DataArray, record: Record, methods: list[Method], state: A
 def score_table(result: xr.Dataset) -> xr.Dataset:
     """Only the scores, on (sample, model)."""
     scores = result[["pdf_error", "acf_error", "pdf_spread", "acf_spread", "diverged"]]
-    return scores.drop_attrs(deep=False).assign_attrs(
-        {k: v for k, v in result.attrs.items() if k == "synthetic"}
-    )
+    return scores.drop_attrs(deep=False).assign_attrs(synthetic_mark(result))
 
 
 def _wanders(record: Record) -> bool:

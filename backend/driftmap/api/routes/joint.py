@@ -121,7 +121,6 @@ def get_joint_map(job: JointJob, query: Annotated[JointMapQuery, Query()]) -> Re
         view = kept(job, "joint map", query.part(Named, Subset, When), summarise)
     else:
         view = views.frame(field, query.time, index=query.index)
-    view = view.assign_attrs(synthetic=str(job.synthetic).lower())
     name = title(job, query.quantity, view.attrs["when"])
     return respond(view, query.format, name, **provenance(job, query.format))
 

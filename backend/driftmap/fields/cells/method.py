@@ -13,6 +13,8 @@ from pydantic import BeforeValidator, Field
 from driftmap.core import dates
 from driftmap.core.analysis import Analysis, Arrays, Inputs, Stage
 from driftmap.core.errors import InputError
+from driftmap.core.labels import compound_units, describe_variable, label, synthetic_mark
+from driftmap.core.parameters import TypedDate
 from driftmap.core.step import find_step, has_dates
 from driftmap.fields.cells.autoregression import FEWEST_INCREMENTS
 from driftmap.fields.cells.cycle import choose_harmonics, find_cycle, make_clock, stand_in_cycle
@@ -21,22 +23,18 @@ from driftmap.fields.cells.tiles import Series, Tile, drop_sparse, on_grid, read
 
 FORMAT_VERSION = 1
 
-Moment = Annotated[
-    Annotated[str, Field(max_length=40)] | None,
-    BeforeValidator(lambda when: when if when is None else str(when)),
-]
 
-# Each quantity's name in words and its units, from the variable's units and the unit of time.
+# Each quantity's name in words, and the powers of the variable's units and of time in its own.
 QUANTITIES = {
-    "relaxation_time": ("Relaxation time", "{time}"),
-    "noise": ("Noise level b", "{units} {time}-1/2"),
-    "noise_dependence": ("Change of noise with the anomaly", "1"),
-    "noise_curvature": ("Growth of noise at both extremes", "1"),
-    "memory": ("Memory of the residuals", "1"),
-    "local_gain": ("Held-out gain of the local fit", "1"),
-    "spread": ("Standard deviation of the anomaly", "{units}"),
-    "relaxation_time_error": ("Standard error of the relaxation time", "{time}"),
-    "count": ("Increments", "1"),
+    "relaxation_time": ("Relaxation time", 0, 1),
+    "noise": ("Noise level b", 1, -0.5),
+    "noise_dependence": ("Change of noise with the anomaly", 0, 0),
+    "noise_curvature": ("Growth of noise at both extremes", 0, 0),
+    "memory": ("Memory of the residuals", 0, 0),
+    "local_gain": ("Held-out gain of the local fit", 0, 0),
+    "spread": ("Standard deviation of the anomaly", 1, 0),
+    "relaxation_time_error": ("Standard error of the relaxation time", 0, 1),
+    "count": ("Increments", 0, 0),
 }
 
 
@@ -73,16 +71,7 @@ class SeasonalAnalysis(Analysis):
 
 def provenance(data: xr.DataArray) -> dict[str, str | int]:
     """The attributes that say what a result describes."""
-    return {
-        "format_version": FORMAT_VERSION,
-        "variable": str(data.name or "value"),
-        "variable_units": data.attrs.get("units", ""),
-        "variable_long_name": data.attrs.get("long_name", str(data.name or "value")),
-    } | synthetic_mark(data)
-
-
-def synthetic_mark(data: xr.DataArray | xr.Dataset) -> dict[str, str]:
-    return {"synthetic": "true"} if data.attrs.get("synthetic") == "true" else {}
+    return {"format_version": FORMAT_VERSION} | describe_variable(data, "value")
 
 
 class Cells(SeasonalAnalysis):
@@ -96,8 +85,10 @@ class Cells(SeasonalAnalysis):
         Literal["all", "DJF", "MAM", "JJA", "SON"],
         BeforeValidator(lambda name: "all" if str(name).lower() in ("all", "none") else str(name).upper()),
     ] = Field("all", title="Season", description="Use only these three months of every year.")
-    start: Moment = Field(None, title="From", description="The first date to use, such as 1990-01-01.")
-    end: Moment = Field(None, title="To", description="The last date to use.")
+    start: TypedDate | None = Field(
+        None, title="From", description="The first date to use, such as 1990-01-01."
+    )
+    end: TypedDate | None = Field(None, title="To", description="The last date to use.")
     neighbours: bool | None = Field(
         None,
         title="Borrow from neighbours",
@@ -157,14 +148,14 @@ class Cells(SeasonalAnalysis):
         where = np.zeros(data.shape[1:], bool)
         where.flat[state["cell"]] = True
         quantities, findings = conclude(state, where, step.size, self.neighbours)
-        units = {"units": data.attrs.get("units", ""), "time": step.unit}
+        units = data.attrs.get("units", "")
         maps = {
             name: (
                 ("lat", "lon"),
                 on_grid(data, state["cell"], quantities[name]),
-                {"long_name": words, "units": unit.format(**units).strip()} | synthetic_mark(data),
+                label(words, compound_units(units, power, step.unit, time_power)) | synthetic_mark(data),
             )
-            for name, (words, unit) in QUANTITIES.items()
+            for name, (words, power, time_power) in QUANTITIES.items()
         }
         attrs = {
             "step": step.label,

@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from driftmap.core import dates
-from driftmap.core.analysis import Arrays, Inputs, Stage
+from driftmap.core.analysis import Arrays, Inputs, Stage, merge
 from driftmap.core.errors import InputError, LimitError
+from driftmap.core.labels import synthetic_mark
+from driftmap.core.parameters import TypedDate
 from driftmap.core.step import find_step
 from driftmap.fields.cells import tiles
 from driftmap.fields.cells.cycle import HARMONICS
-from driftmap.fields.cells.method import Moment, SeasonalAnalysis, provenance, synthetic_mark
+from driftmap.fields.cells.method import SeasonalAnalysis, provenance
 from driftmap.fields.forecast import verification
 from driftmap.fields.forecast.choices import Choice, choose
 from driftmap.fields.forecast.linear import RECENT_STEPS
@@ -39,7 +41,7 @@ class Forecasting(SeasonalAnalysis):
     needs_grid: ClassVar[bool] = False
 
     method: Literal["forecast"] = "forecast"
-    start: Moment = Field(
+    start: TypedDate | None = Field(
         None,
         title="Start",
         description="The date of the last value that the forecast may see. Omitted, the data's last time.",
@@ -55,7 +57,7 @@ class Forecasting(SeasonalAnalysis):
                 cure = f"Start on {dates.label(data['time'], SHORTEST_HISTORY)} or later."
             raise InputError(
                 f"A forecast learns from at least {SHORTEST_HISTORY} steps before its start, "
-                f"and there are {past.size - 1}. {cure}",
+                f"and there are {max(0, past.size - 1)}. {cure}",
                 "start",
             )
         find_step(data["time"][past])
@@ -110,7 +112,7 @@ class Forecasting(SeasonalAnalysis):
 
         return [
             Stage("Sampling cells", [0], read_sample),
-            Stage("Fitting and verifying", ["verify", "fit"], learn, _merge),
+            Stage("Fitting and verifying", ["verify", "fit"], learn, _without_sample),
             Stage("Forecasting cells", tiles.tiles(data, before.size), forecast_tile),
         ]
 
@@ -176,6 +178,5 @@ class Forecasting(SeasonalAnalysis):
         return make_timeline(past, self.steps, self.cycle, self.harmonics or 0, prod(data.shape[1:]))
 
 
-def _merge(state: Arrays, parts: Iterable[Arrays]) -> Arrays:
-    """The shards' arrays side by side. The sample is left behind."""
-    return {name: values for part in parts for name, values in part.items()}
+def _without_sample(state: Arrays, parts: Iterable[Arrays]) -> Arrays:
+    return merge({}, parts)

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from driftmap.core.errors import InputError
 from driftmap.core.grid import nearest_cell
+from driftmap.core.labels import synthetic_mark
 from driftmap.core.lazy import lazy_variable
 from driftmap.fields.cells.climatology import Floats
-from driftmap.fields.cells.method import synthetic_mark
 from driftmap.fields.forecast.distribution import Shape
 from driftmap.fields.forecast.verification import SCORES
 

@@ -6,7 +6,7 @@ import xarray as xr
 from driftmap.core import dates
 from driftmap.core.errors import InputError
 from driftmap.core.grid import is_grid
-from driftmap.fields.cells.method import synthetic_mark
+from driftmap.core.labels import synthetic_mark
 from driftmap.fields.forecast.result import Forecast
 from driftmap.fields.forecast.timeline import make_timeline
 

@@ -12,11 +12,12 @@ from pydantic import Field
 from driftmap.core.analysis import Arrays, Inputs, Stage, variable
 from driftmap.core.errors import InputError
 from driftmap.core.grid import is_grid, same_grid
+from driftmap.core.labels import describe_variable, label
 from driftmap.fields.dependence import effective_size
 from driftmap.fields.joint import planes
 from driftmap.fields.joint.correlation import BINS, fit_correlation, period_of_step, tile_of_cell
 from driftmap.fields.lines import knot_levels
-from driftmap.fields.method import WindowedMethod, label, rate, states_field
+from driftmap.fields.method import WindowedMethod, rate, states_field
 from driftmap.fields.record import Record
 from driftmap.fields.runs import Run, runs, sample_values, window_shards
 from driftmap.fields.states import Floats, pool_windows
@@ -146,7 +147,7 @@ class Joint(WindowedMethod):
         of_period, of_state, of_place = fit_correlation(state, record.data.shape[1:])
         of_time = np.append(of_period[period_of_step(record.steps)], np.nan)
         attrs, mesh, dt = self.describe(record), ("time", "knot_x", "knot_y"), record.step.size
-        second = self.describe_variable(inputs[1], "y")
+        second = describe_variable(inputs[1], "y")
         attrs |= {name.replace("variable", "partner"): value for name, value in second.items()}
         variables: dict[str, Any] = {
             "count": (

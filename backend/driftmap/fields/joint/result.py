@@ -8,6 +8,7 @@ import xarray as xr
 
 from driftmap.core import dates
 from driftmap.core.errors import InputError
+from driftmap.core.labels import synthetic_mark
 from driftmap.core.lazy import lazy_variable
 from driftmap.fields.joint.planes import interpolate
 from driftmap.fields.record import Record
@@ -59,7 +60,8 @@ class JointResult:
 
         dims, shape = list(map(str, self.first.dims)), self.first.shape
         variables = {
-            n: lazy_variable(dims, shape, partial(read, n), attrs=self._attrs(n)) for n in QUANTITIES
+            n: lazy_variable(dims, shape, partial(read, n), attrs=self._attrs(n) | synthetic_mark(self.table))
+            for n in QUANTITIES
         }
         return xr.Dataset(variables, self.first.coords, dict(self.table.attrs))
 

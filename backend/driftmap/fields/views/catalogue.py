@@ -9,6 +9,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from driftmap.core.errors import InputError
+from driftmap.core.labels import synthetic_mark
 from driftmap.fields.result import FieldResult
 from driftmap.fields.views import mixtures
 from driftmap.fields.views.derived import Key, derive
@@ -78,7 +79,7 @@ def field(
     if coefficient == "tail_probability" and threshold is not None:
         size = f"{threshold:g} {known['value'].units}".strip()
         attrs["long_name"] = f"Probability of an increment larger in size than {size}"
-    attrs |= {"synthetic": "true"} if table.attrs.get("synthetic") == "true" else {}
+    attrs |= synthetic_mark(table)
 
     def compute(key: Key) -> NDArray[Any]:
         rows = key[0]

@@ -9,10 +9,10 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from driftmap.core import dates
-from driftmap.core.cf import is_synthetic
 from driftmap.core.errors import InputError
 from driftmap.core.grid import area_weights, describe_grid, is_grid, same_grid
 from driftmap.core.kernel import VECTOR_MATH, kernel
+from driftmap.core.labels import synthetic_mark
 from driftmap.fields.result import FieldResult
 from driftmap.fields.views.catalogue import ESTIMATED, Truth, coefficients
 from driftmap.fields.views.derived import Key, derive
@@ -54,8 +54,7 @@ def difference(first: xr.DataArray, second: xr.DataArray, absolute: bool = False
     attrs = first.attrs | {"long_name": f"{first.attrs.get('long_name', first.name)}, {words}"}
     if first.attrs.get("when") != second.attrs.get("when"):
         attrs["when"] = f"{first.attrs.get('when')} minus {second.attrs.get('when')}"
-    if is_synthetic(second):
-        attrs["synthetic"] = "true"
+    attrs |= synthetic_mark(second)
     if "time" in first.dims:
         first, second = shared_times(first, second)
     second = second.transpose(*first.dims)

@@ -8,6 +8,7 @@ import xarray as xr
 
 from driftmap.core import dates
 from driftmap.core.errors import InputError
+from driftmap.core.labels import synthetic_mark
 from driftmap.fields.record import Record
 from driftmap.fields.result import FieldResult
 from driftmap.fields.views import mixtures
@@ -102,7 +103,9 @@ def time_by_state(
         )
     coords = {"time": result.time.variable[:length:run], "x": ("x", x, _state_label(result))}
     attrs = (
-        _label(known[coefficient].label, known[coefficient].units) | _marks(result) | {"steps_per_row": run}
+        _label(known[coefficient].label, known[coefficient].units)
+        | synthetic_mark(result.table)
+        | {"steps_per_row": run}
     )
     return xr.DataArray(np.concatenate(parts), coords, ("time", "x"), coefficient, attrs)
 
@@ -220,9 +223,5 @@ def _state_label(result: FieldResult) -> dict[str, Any]:
     return _label(result.table.attrs["variable_long_name"], result.table.attrs["variable_units"])
 
 
-def _marks(result: FieldResult) -> dict[str, Any]:
-    return {"synthetic": "true"} if result.table.attrs.get("synthetic") == "true" else {}
-
-
 def _about(result: FieldResult, index: int) -> dict[str, Any]:
-    return _marks(result) | {"when": dates.label(result.time, index)}
+    return synthetic_mark(result.table) | {"when": dates.label(result.time, index)}

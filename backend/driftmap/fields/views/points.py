@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from driftmap.core.errors import InputError
 from driftmap.core.grid import area_weights, in_box, is_grid, nearest_cell, require_grid
+from driftmap.core.labels import synthetic_mark
 from driftmap.fields.result import FieldResult
 from driftmap.fields.views.catalogue import ESTIMATED, Truth, coefficients
 from driftmap.fields.views.streaming import Rows, Values, area_mean, per_block
@@ -116,5 +117,4 @@ def _labelled(
         name: ("time", values, {"long_name": known[name].label, "units": known[name].units})
         for name, values in columns.items()
     }
-    attrs = {"synthetic": "true"} if result.table.attrs.get("synthetic") == "true" else {}
-    return xr.Dataset(variables, result.time.coords, attrs)
+    return xr.Dataset(variables, result.time.coords, synthetic_mark(result.table))

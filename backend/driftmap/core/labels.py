@@ -1,0 +1,36 @@
+"""The attributes by which results name their quantities, their units and their origin."""
+
+import xarray as xr
+
+
+def label(long_name: str, units: str) -> dict[str, str]:
+    """A variable's attributes."""
+    return {"long_name": long_name} | ({"units": units} if units else {})
+
+
+def compound_units(units: str, power: int, time_unit: str, time_power: float) -> str:
+    """The data's units to one power, times the unit of time to another."""
+    own = "" if units in ("", "1") or not power else units if power == 1 else f"({units}){power}"
+    time = {0: "", 1: time_unit}.get(time_power, f"{time_unit}{time_power:g}")
+    return f"{own} {time}".strip() or "1"
+
+
+def is_synthetic(data: xr.Dataset | xr.DataArray) -> bool:
+    """Whether the data, or any variable in it, is marked as synthetic."""
+    holders = [data, *data.variables.values()] if isinstance(data, xr.Dataset) else [data]
+    return any(holder.attrs.get("synthetic") == "true" for holder in holders)
+
+
+def synthetic_mark(source: xr.Dataset | xr.DataArray) -> dict[str, str]:
+    """The attribute that whatever is made from ``source`` carries, if that is synthetic."""
+    return {"synthetic": "true"} if is_synthetic(source) else {}
+
+
+def describe_variable(data: xr.DataArray, unnamed: str) -> dict[str, str]:
+    """The attributes that say which variable a result was made from."""
+    name = str(data.name or unnamed)
+    return {
+        "variable": name,
+        "variable_units": data.attrs.get("units", ""),
+        "variable_long_name": data.attrs.get("long_name") or name,
+    } | synthetic_mark(data)
