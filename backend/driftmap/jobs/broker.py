@@ -28,13 +28,13 @@ TIMEOUT_SECONDS = 3
 log = logging.getLogger(__name__)
 
 
-class _SqliteTransport(sql_transport.Transport):  # type: ignore[misc]
+class _SqliteTransport(sql_transport.Transport):
     """It has to poll: often while someone is at work, and seldom otherwise, to spare a laptop's battery."""
 
     last_message = monotonic()
 
     @property
-    def polling_interval(self) -> float:
+    def polling_interval(self) -> float:  # type: ignore[override]
         at_work = monotonic() - self.last_message < AT_WORK_SECONDS
         return BUSY_POLL_SECONDS if at_work else IDLE_POLL_SECONDS
 

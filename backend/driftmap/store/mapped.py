@@ -26,7 +26,7 @@ SMALLEST_MAP_BYTES = 2**21
 # Up to here, a read call per frame beats a page fault per frame: 10 ms against 130 for a point's 44 years.
 WIDEST_BAND_BYTES = 2**14
 
-_pread = types.ExternalFunction("pread", types.intp(types.intc, types.uintp, types.uintp, types.int64))
+_pread: Any = types.ExternalFunction("pread", types.intp(types.intc, types.uintp, types.uintp, types.int64))
 
 
 @dataclass(frozen=True)
