@@ -1,22 +1,20 @@
 """What the commands that turn files into maps share."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 import typer
 import xarray as xr
-from numpy.typing import NDArray
 
 from driftmap import readers
 from driftmap.cli.output import console, progress_bar
 from driftmap.core.analysis import Inputs
 from driftmap.core.errors import InputError
 from driftmap.core.files import require_folder
-from driftmap.core.lazy import blocks, lazy_variable
+from driftmap.fields.disk_copy import copy_by_frames, scratch_folder
+from driftmap.fields.estimation import HELD_VALUES
 from driftmap.fields.export import write_maps
 from driftmap.readers.assumptions import assumptions_of
 
@@ -25,8 +23,6 @@ Output = Annotated[Path, typer.Option("--output", "-o", help="The NetCDF file of
 Flux = Annotated[
     str | None, typer.Option("--flux", "--variable", help="The variable. Default: latent, or the only one.")
 ]
-
-HELD_VALUES = 2**25
 
 
 def open_files(files: list[Path], output: Path | None, reading: dict[str, Any]) -> xr.Dataset:
@@ -58,26 +54,10 @@ def working_copy(inputs: Inputs, folder: Path) -> Iterator[Inputs]:
     if sum(data.size for data in inputs) <= HELD_VALUES:
         yield tuple(data.compute() for data in inputs)
         return
-    with tempfile.TemporaryDirectory(prefix=".driftmap-", dir=folder) as scratch:
-        paths = [Path(scratch, str(number)) for number in range(len(inputs))]
+    with scratch_folder(folder) as scratch:
         with progress_bar("Reading") as report:
-            for rows in blocks(inputs[0].shape):
-                for data, path in zip(inputs, paths, strict=True):
-                    with path.open("ab") as file:
-                        np.asarray(data.variable[rows].values, np.float32).tofile(file)
-                report(rows.stop / inputs[0].shape[0])
-        yield tuple(_on_disk(data, path) for data, path in zip(inputs, paths, strict=True))
-
-
-def _on_disk(data: xr.DataArray, path: Path) -> xr.DataArray:
-    frame = data.size // data.shape[0]
-
-    def read(start: int, stop: int) -> NDArray[np.float32]:
-        values = np.fromfile(path, np.float32, (stop - start) * frame, offset=4 * start * frame)
-        return values.reshape(-1, *data.shape[1:])
-
-    variable = lazy_variable(list(map(str, data.dims)), data.shape, read, attrs=dict(data.attrs))
-    return xr.DataArray(variable, data.coords, name=data.name)
+            copies = copy_by_frames(inputs, Path(scratch), report)
+        yield copies
 
 
 def input_record(dataset: xr.Dataset, files: list[Path]) -> dict[str, Any]:
