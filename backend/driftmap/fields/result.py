@@ -1,5 +1,6 @@
 """A table of coefficients over ``(time, state)``, and the maps that it gives on its data."""
 
+from collections.abc import Iterator
 from functools import cached_property, partial
 from typing import Any
 
@@ -157,15 +158,8 @@ class FieldResult:
         """The share of each state's increments that end in each state, over one time's window."""
         if self.table.attrs["method"] != "nonparametric":
             raise InputError("Only the nonparametric method has a transition matrix.", "method")
-        values, pooled = self.positions(index), self.window(index)
-        size = values.size
-        counts = np.zeros(size * size)
-        for steps in self.record.blocks(pooled.start, pooled.stop):
-            frames, joined = self.record.increments(steps)
-            states = self.states(EVERYTHING, frames)
-            valid = (states[:-1] >= 0) & (states[1:] >= 0) & joined[:, None]
-            counts += np.bincount((states[:-1] * size + states[1:])[valid], minlength=counts.size)
-        matrix = counts.reshape(size, size)
+        values = self.positions(index)
+        matrix = self.count_transitions(index, np.arange(values.size))
         return xr.DataArray(
             matrix / np.maximum(1, matrix.sum(axis=1, keepdims=True)),
             coords={"state": values, "next_state": values},
@@ -173,6 +167,23 @@ class FieldResult:
             name="probability",
             attrs={"long_name": "Transition probability", "units": "1"},
         )
+
+    def count_transitions(self, index: int, group_of_state: NDArray[np.intp]) -> NDArray[np.float64]:
+        """How many increments in one time's window run from each group of states to each."""
+        size, last = int(group_of_state[-1]) + 1, group_of_state.size - 1
+        counts = np.zeros(size * size)
+        for pairs in self.window_pairs(index):
+            before, after = group_of_state[np.minimum(self.states([index], pairs[None])[0], last)]
+            counts += np.bincount(before * size + after, minlength=counts.size)
+        return counts.reshape(size, size)
+
+    def window_pairs(self, index: int) -> Iterator[Floats]:
+        """The increments that one time pools, in blocks: a row of starting values over a row of ends."""
+        pooled = self.window(index)
+        for steps in self.record.blocks(pooled.start, pooled.stop):
+            frames, joined = self.record.increments(steps)
+            valid = np.isfinite(np.diff(frames, axis=0)) & joined[:, None]
+            yield np.stack([frames[:-1][valid], frames[1:][valid]])
 
     @cached_property
     def record(self) -> Record:

@@ -49,9 +49,8 @@ def conclude(
     count = cells["counts"].sum(axis=1, dtype=float)
     fit = ar.Correlations(*cells["fit"].T)
     partial_error = 1 / np.sqrt(np.maximum(cells["triples"], 1.0))
-    if (
-        count.size >= FEWEST_CELLS
-    ):  # noise that comes in bursts makes the halves disagree more than theory says
+    if count.size >= FEWEST_CELLS:
+        # Noise that comes in bursts makes the halves disagree more than theory says.
         partial_error *= max(1, np.sqrt(np.mean((cells["fit_noise"][:, 1] / partial_error) ** 2)))
     time_error, memory_error = _relative_errors(ar.believed(fit, partial_error), count)
     if neighbours is None:

@@ -1,6 +1,5 @@
 """Inside the model: the coefficients as functions of the state, beside the increments behind them."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,11 @@ import xarray as xr
 from driftmap.core import dates
 from driftmap.core.errors import InputError
 from driftmap.core.labels import synthetic_mark
-from driftmap.fields.record import Record
 from driftmap.fields.result import FieldResult
 from driftmap.fields.views import mixtures
 from driftmap.fields.views.catalogue import ESTIMATED, coefficients
 from driftmap.fields.views.points import cell_of, no_data_at
-from driftmap.fields.views.streaming import Values, ratio
+from driftmap.fields.views.streaming import ratio
 
 SHOWN_RANGE = (1, 99)  # percentiles of the states, so that outliers do not squeeze the picture
 SAMPLED_TIMES = 256
@@ -47,11 +45,12 @@ def increments(result: FieldResult, time: Any = None, max_points: int = 4000) ->
     share = min(1.0, max_points / max(1, int(result.table.variables["count"][index].values.sum())))
     random = np.random.default_rng(0)
     parts, total = [np.empty((2, 0), np.float32)], 0
-    for pairs in _window_pairs(result, index):
+    for pairs in result.window_pairs(index):
         size = pairs.shape[1]
         parts.append(pairs[:, random.choice(size, int(np.ceil(size * share)), replace=False)])
         total += size
-    x, change = np.concatenate(parts, axis=1)[:, :max_points]
+    x, after = np.concatenate(parts, axis=1)[:, :max_points]
+    change = after - x
     step, known = result.table.attrs["step_size"], coefficients(result)
     centre = 0 if result.table.attrs["moment"] == "raw" else result.apply("drift", [index], x[None])[0] * step
     variables = {
@@ -93,14 +92,8 @@ def time_by_state(
             (x >= bounds[:, :1]) & (x <= np.fmax.reduce(bounds, axis=1, keepdims=True)) & np.isfinite(values)
         )
         firsts = np.arange(0, len(values), run)
-        parts.append(
-            ratio(
-                *(
-                    np.add.reduceat(part, firsts, dtype=float)
-                    for part in (np.where(inside, values, 0), inside)
-                )
-            )
-        )
+        totals = np.add.reduceat(np.where(inside, values, 0), firsts, dtype=float)
+        parts.append(ratio(totals, np.add.reduceat(inside, firsts, dtype=float)))
     coords = {"time": result.time.variable[:length:run], "x": ("x", x, _state_label(result))}
     attrs = (
         _label(known[coefficient].label, known[coefficient].units)
@@ -124,11 +117,7 @@ def transitions(result: FieldResult, time: Any = None, max_states: int | None = 
         raise _no_increment(result, index)
     merged = -(-x.size // (max_states or x.size))
     group = np.arange(x.size) // merged
-    size = int(group[-1]) + 1
-    counts = np.zeros((size, size))
-    for pairs in _window_pairs(result, index, ends=True):
-        before, after = np.minimum(result.states([index], pairs[None])[0], x.size - 1) // merged
-        counts += np.bincount(before * size + after, minlength=counts.size).reshape(size, size)
+    counts = result.count_transitions(index, group)
     centres, label = np.bincount(group, x) / np.bincount(group), _state_label(result)
     return xr.DataArray(
         ratio(counts, np.maximum(1, counts.sum(axis=1, keepdims=True))),
@@ -159,7 +148,7 @@ def cell_mixture(
     if not fit["count"]:
         raise _no_increment(result, index)
     sample = np.concatenate(
-        [change[result.states([index], x[None])[0] == state] for x, change in _window_pairs(result, index)]
+        [(after - x)[result.states([index], x[None])[0] == state] for x, after in result.window_pairs(index)]
     )
     weight, mean, sigma = mixtures.components(result, (index, state))
     heights, edges = np.histogram(
@@ -203,16 +192,6 @@ def _no_increment(result: FieldResult, index: int) -> InputError:
     return InputError(
         f"No increment was seen there at {dates.label(result.time, index)}. Choose another time.", "time"
     )
-
-
-def _window_pairs(result: FieldResult, index: int, ends: bool = False) -> Iterator[Values]:
-    """The increments that a time pools, in blocks: their starting values over their sizes or ``ends``."""
-    record, window = Record.of(result.data), result.window(index)
-    for steps in record.blocks(window.start, window.stop):
-        frames, joined = record.increments(steps)
-        change = np.diff(frames, axis=0)
-        valid = np.isfinite(change) & joined[:, None]
-        yield np.stack([frames[:-1][valid], (frames[1:] if ends else change)[valid]])
 
 
 def _label(long_name: str, units: str) -> dict[str, Any]:
