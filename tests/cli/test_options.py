@@ -7,6 +7,7 @@ import typer
 from pydantic import Field
 from typer.testing import CliRunner
 
+from driftmap.cli.main import main
 from driftmap.cli.options import with_options
 from driftmap.core.parameters import Parameters
 
@@ -68,3 +69,9 @@ def test_help_does_not_import_the_numeric_stack():
     imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     assert "estimate" in run.stdout
     assert not imported & {"numpy", "pandas", "xarray", "numba", "scipy", "sqlalchemy"}
+
+
+def test_an_error_gives_the_option_as_the_shell_spells_it(tmp_path, capsys):
+    with pytest.raises(SystemExit, match="1"):
+        main(["estimate", "any.nc", "-o", str(tmp_path / "maps.nc"), "--components", "3"])
+    assert capsys.readouterr().err.endswith("check its spelling [--components]\n")

@@ -1,7 +1,8 @@
 import httpx
 import pytest
 
-from tests.support.server import running_server
+from driftmap.store.local_server import find_local_server
+from tests.support.server import environment, eventually, launch, running_server, terminate
 
 
 def test_the_printed_link_signs_a_browser_in(server):
@@ -44,3 +45,15 @@ def test_behind_a_tls_proxy_cookies_are_secure_and_links_public(tmp_path):
         assert "Secure" in signed_in.headers["set-cookie"]
         invitation = server.http.post("/users", json={"name": "someone"}, headers=proxied).json()
         assert invitation["link"].startswith("https://maps.example/#/join?")
+
+
+def test_the_browser_is_started_with_a_link_that_works_once(tmp_path):
+    opened = tmp_path / "opened"
+    env = environment(tmp_path / "data") | {"BROWSER": f"sh -c 'echo \"$0\" > {opened}' %s"}
+    process = launch(["serve", "--port", "0"], env, tmp_path / "log")
+    try:
+        link = eventually(lambda: opened.exists() and opened.read_text().strip())
+        assert find_local_server(tmp_path / "data").token not in link
+        assert ["set-cookie" in httpx.get(link, trust_env=False).headers for _ in range(2)] == [True, False]
+    finally:
+        terminate(process)

@@ -1,5 +1,6 @@
 """What every request passes first: Host and Origin checks, a body limit, and the browser's policies."""
 
+import secrets
 from urllib.parse import urlsplit
 
 from fastapi import FastAPI, Request, Response
@@ -76,6 +77,7 @@ async def _sign_in_by_link(request: Request) -> Response | None:
     secret = request.query_params.get("token") if request.scope["path"] == "/" else None
     if secret is None:
         return None
+    secret = request.app.state.stand_ins.pop(secret, secret)
     if not await identify(request.app, secret):
         return RedirectResponse("/#/sign-in?link=invalid", 303)
     response = RedirectResponse("/", 303, headers={"Cache-Control": "no-store"})
@@ -83,5 +85,13 @@ async def _sign_in_by_link(request: Request) -> Response | None:
     return response
 
 
+def single_use_stand_in(app: FastAPI, token: str) -> str:
+    """For the link that starts a browser, because other users of the machine can read a command line."""
+    stand_in = secrets.token_urlsafe(32)
+    app.state.stand_ins[stand_in] = token
+    return stand_in
+
+
 def install(app: FastAPI, settings: Settings) -> None:
+    app.state.stand_ins = {}
     app.add_middleware(Guards, settings=settings)

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -65,7 +65,6 @@ def build_app(arguments: Sequence[str]) -> typer.Typer:
         callback=_top_level,
         no_args_is_help=True,
         add_completion=False,
-        pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for panel, commands in COMMANDS.items():
@@ -82,14 +81,22 @@ def build_app(arguments: Sequence[str]) -> typer.Typer:
     return app
 
 
+def _option_hint(command: Any, field: str | None) -> str:
+    """Messages name options as Python spells them. This gives the command's own spelling."""
+    flags = [parameter.opts[0] for parameter in command.params if parameter.name == field]
+    return f" [{flags[0]}]" if flags and flags[0].startswith("--") else ""
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    command: Any = typer.main.get_command(build_app(arguments))
     try:
-        build_app(arguments)(list(arguments), prog_name="driftmap")
+        command(list(arguments), prog_name="driftmap")
     except Exception as error:
         from driftmap.core.errors import DriftmapError
 
         if not isinstance(error, DriftmapError | OSError):
             raise
-        typer.secho(f"Error: {error}", fg="red", err=True)
+        hint = _option_hint(command.commands[arguments[0]], getattr(error, "field", None))
+        typer.secho(f"Error: {error}{hint}", fg="red", err=True)
         sys.exit(1)

@@ -9,6 +9,7 @@ import sys
 import webbrowser
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from threading import Thread
 from typing import Annotated
 
@@ -24,6 +25,8 @@ from driftmap.store.local_server import LocalServer, announce, find_local_server
 from driftmap.store.settings import Settings, load_settings
 
 SHUTDOWN_SECONDS = 2
+
+StandIn = Callable[[str], str]
 
 
 def command(
@@ -47,17 +50,20 @@ def command(
         local = LocalServer(_url(listener), token)
         public = LocalServer(str(settings.public_url or local.url).rstrip("/"), token)
 
-        def on_ready() -> None:
+        def on_ready(stand_in_for: StandIn) -> None:
             announce(settings.data_dir, local)
             print(f"Driftmap is running at {public.link if show_token else public.url}")
             print(f"Its data is in {settings.data_dir}. Stop it with Ctrl-C.", flush=True)
             if browser and settings.embedded:
-                Thread(target=_open_browser, args=(local.link,), daemon=True).start()
+                link = LocalServer(local.url, stand_in_for(token)).link
+                Thread(target=_open_browser, args=(link,), daemon=True).start()
 
         _run(settings, listener, on_ready, held)
 
 
-def _run(settings: Settings, listener: socket.socket, on_ready: Callable[[], None], held: ExitStack) -> None:
+def _run(
+    settings: Settings, listener: socket.socket, on_ready: Callable[[StandIn], None], held: ExitStack
+) -> None:
     supervisor = Supervisor(settings)
     if settings.embedded:
         Folders(settings.data_dir).broker().unlink(missing_ok=True)  # a crash may have spoilt it
@@ -67,6 +73,7 @@ def _run(settings: Settings, listener: socket.socket, on_ready: Callable[[], Non
     import uvicorn
 
     from driftmap.api.app import create_app
+    from driftmap.api.guards import single_use_stand_in
     from driftmap.jobs.demo import ensure_demo
     from driftmap.jobs.presence import live_workers
     from driftmap.store.schema import open_store
@@ -74,8 +81,9 @@ def _run(settings: Settings, listener: socket.socket, on_ready: Callable[[], Non
     store = open_store(settings)
     ensure_demo(store)
     supervisor.is_beating = lambda: bool(live_workers(store))
+    app = create_app(settings)
     config = uvicorn.Config(
-        create_app(settings),
+        app,
         log_config=None,
         access_log=not settings.embedded or settings.log_level == "debug" or settings.log_format == "json",
         timeout_graceful_shutdown=SHUTDOWN_SECONDS,
@@ -85,7 +93,7 @@ def _run(settings: Settings, listener: socket.socket, on_ready: Callable[[], Non
     # uvicorn raises the signal again once it has stopped, which must not skip stopping the worker.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     gc.freeze()  # so that collections, during requests and at exit, skip all that has been loaded
-    on_ready()
+    on_ready(partial(single_use_stand_in, app))
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
 

@@ -1,6 +1,7 @@
 """Errors meant for the user. Each message names the cause and the cure."""
 
 from pydantic import ValidationError
+from pydantic_core import ErrorDetails
 
 
 class DriftmapError(Exception):
@@ -16,9 +17,15 @@ class InputError(DriftmapError, ValueError):
 
     @classmethod
     def from_validation(cls, error: ValidationError) -> "InputError":
-        problems = [(".".join(map(str, item["loc"])), item["msg"]) for item in error.errors()]
+        problems = [(".".join(map(str, item["loc"])), _in_words(item)) for item in error.errors()]
         message = "; ".join(f"{field}: {text}" if field else text for field, text in problems)
         return cls(message, field=problems[0][0] or None)
+
+
+def _in_words(problem: ErrorDetails) -> str:
+    if problem["type"] == "extra_forbidden":
+        return "No such option here; it may belong to another method. Leave it out, or check its spelling"
+    return problem["msg"].removeprefix("Value error, ")
 
 
 class LimitError(InputError):

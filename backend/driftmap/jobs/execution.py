@@ -15,6 +15,8 @@ from sqlalchemy.orm import Session
 
 from driftmap.core.analysis import Analysis, Arrays, Inputs, Stage
 from driftmap.core.errors import DriftmapError
+from driftmap.core.memo import memo
+from driftmap.core.threads import map_in_threads
 from driftmap.jobs import leases, lifecycle
 from driftmap.jobs.failures import persistently
 from driftmap.jobs.leases import Lease
@@ -25,7 +27,6 @@ from driftmap.store.base import now
 from driftmap.store.cleanup import clear
 from driftmap.store.folders import publish
 from driftmap.store.models import Job
-from driftmap.store.results import memo
 from driftmap.store.store import Store, find
 
 JOBS_IN_MEMORY = 4
@@ -81,8 +82,8 @@ class JobExecutor:
         recipe, scratch, state = self._recipe(lease), self._scratch(lease), self._state(lease)
         if recipe.stages:
             stage = recipe.stages[lease.stage]
-            parts = (scratch.load(f"part-{lease.stage}-{number}") for number in range(len(stage.shards)))
-            state = stage.combine(state, parts)
+            names = (f"part-{lease.stage}-{number}" for number in range(len(stage.shards)))
+            state = stage.combine(state, map_in_threads(scratch.load, names))
         if lease.stage + 1 < len(recipe.stages):
             scratch.save(f"state-{lease.stage + 1}", state)
             self._open_stage(lease, recipe.stages, lease.stage + 1)

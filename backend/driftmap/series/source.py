@@ -40,8 +40,11 @@ class SeriesAnalysis(Analysis):
     def run_on(self, data: xr.DataArray | ArrayLike, progress: Progress | None = None) -> xr.Dataset:
         """Run here, on a series or on a point of a grid."""
         if isinstance(data, xr.DataArray) and data.ndim == 3:
-            return run(self, (self.pick(readers.as_analysis_ready(data)),), progress)
-        return run(self, (self.pick(as_series(data)),), progress)
+            whole = readers.as_analysis_ready(data)
+        else:
+            whole = as_series(data)
+        # Read once: a lazy point costs a pass over its files each time.
+        return run(self, (self.pick(whole).compute(),), progress)
 
     def pick(self, data: xr.DataArray) -> xr.DataArray:
         """The series at ``lat`` and ``lon``, if the data has a grid."""
