@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import perf_counter
 
 import numpy as np
 import pandas as pd
@@ -53,13 +54,16 @@ def plain_script(paths: list[Path], daily: bool, target: Path) -> None:
         latitude=slice(None, None, -1)
     ) / -3600
     data.assign(total=data["slhf"] + data["sshf"]).drop_encoding().to_netcdf(target)
-    target.unlink()
 
 
-def import_and_delete(store: Store, paths: list[Path], daily: bool) -> None:
-    options = {"step": "1D"} if daily else {}
+def seconds(store: Store, paths: list[Path], daily: bool, target: Path) -> tuple[float, float]:
+    """The import's time and the script's. What they wrote is removed afterwards."""
+    options, start = {"step": "1D"} if daily else {}, perf_counter()
     dataset = datasets.import_now(store, paths, options, None, BUILT_IN_ADMINISTRATOR, lambda _: None)
+    times = perf_counter() - start, best_time(partial(plain_script, paths, daily, target), 1)
     datasets.delete(store, dataset.id, [])
+    target.unlink()
+    return times
 
 
 def run(scale: Scale) -> Iterator[Row]:
@@ -70,10 +74,5 @@ def run(scale: Scale) -> Iterator[Row]:
             paths = write_months(folder, scale, compressed)
             for daily in (True, False):
                 form = f"{'zlib' if compressed else 'raw'}, {'to daily means' if daily else 'kept 6-hourly'}"
-                yield Row(
-                    f"Import {len(paths)} months, {form}",
-                    best_time(partial(import_and_delete, store, paths, daily), 2),
-                    "xarray script",
-                    best_time(partial(plain_script, paths, daily, folder / "plain.nc"), 2),
-                    min_ratio=1,
-                )
+                own, script = np.min([seconds(store, paths, daily, folder / "plain.nc") for _ in range(3)], 0)
+                yield Row(f"Import {len(paths)} months, {form}", own, "xarray script", script, min_ratio=1)
