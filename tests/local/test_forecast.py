@@ -258,3 +258,9 @@ def test_leads_carry_their_own_times(time, following):
 def test_what_cannot_be_forecast_says_why(call, message):
     with pytest.raises(InputError, match=message):
         call(as_grid(relaxing(100, 3.0)))
+
+
+def test_spring_does_not_teach_its_direction_to_autumn(real_data):
+    latent = driftmap.open(real_data / "grids/gothenburg", step="1D")["latent"]
+    crps = driftmap.forecast(latent, start="2003-10-05").verification["crps"].mean("lead")
+    assert crps.sel(model="driftmap") < crps.sel(model=["persistence", "climatology"]).min()

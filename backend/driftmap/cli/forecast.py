@@ -52,9 +52,10 @@ def command(
         if output:
             write_maps(forecast.maps(threshold, below), output, input_record(dataset, files))
     attrs = forecast.dataset.attrs
+    units = f", in {attrs['variable_units']}" if attrs["variable_units"] else ""
     console.print(
         f"Forecast of {attrs['variable_long_name']}{' (synthetic)' if 'synthetic' in attrs else ''} "
-        f"from {attrs['start']}, step {attrs['step']}. Units: {attrs['variable_units'] or 'none'}."
+        f"from {attrs['start']}, step {attrs['step']}{units}."
     )
     point = forecast.at(lat=lat, lon=lon).maps(threshold, below)
     if point["mean"].size == analysis.steps:
@@ -81,4 +82,4 @@ def _print_verification(scores: xr.Dataset) -> None:
     covered = [f"{share:.0%}" for share in scores["coverage"].sel(model="driftmap").values]
     columns = [scores["lead"].values.tolist(), *scores["crps"].values.tolist(), covered]
     rows = zip(*columns, scores["cases"].values.tolist(), strict=True)
-    print_table(["lead", *scores["model"].values, "covered", "cases"], rows)
+    print_table(["lead", *scores["model"].values, "covered", "cases"], (row for row in rows if row[-1]))

@@ -15,6 +15,7 @@ from driftmap.fields.forecast.linear import Outlook
 KNOTS = (0.15, 0.85, 0.5, 0.03, 0.35, 0.65, 0.97)
 # Of the features: the constant, the anomaly, the knots, the last increment, the recent mean, the activity.
 GROUPS = np.array([1, 2, 3, 3, 4, 5, 5, 5, 5, 6, 7, 8])
+SLOW = GROUPS >= 7
 RANGE = (0.001, 0.999)
 CAUTION = 2
 SMALLEST_FACTOR = 0.2
@@ -51,8 +52,13 @@ class Correction(NamedTuple):
         return location, scale, self.class_edges.searchsorted(outlook.state[0])
 
 
-def fit_correction(outlook: Outlook, outcomes: Series, *, tails: bool = True) -> Correction:
-    """Fit to cases in time order and their outcomes, ``(case, lead)``. Without ``tails`` it stays normal."""
+def fit_correction(
+    outlook: Outlook, outcomes: Series, *, tails: bool = True, slow: bool = True
+) -> Correction:
+    """Fit to cases in time order and their outcomes, ``(case, lead)``.
+
+    Without ``tails`` it stays normal, and without ``slow`` it ignores the recent mean and activity.
+    """
     cases, leads = outcomes.shape
     state = outlook.state if cases else np.zeros((len(outlook.state), 1))
     limits, knots = np.quantile(state, RANGE, axis=1), np.quantile(state[0], KNOTS)
@@ -63,11 +69,12 @@ def fit_correction(outlook: Outlook, outcomes: Series, *, tails: bool = True) ->
         unchanged = np.zeros((leads, GROUPS.size))
         return Correction(limits, knots, unchanged, unchanged, class_edges, mixture)
 
-    features = _features(state, limits, knots)
+    used = (~SLOW | slow)[:, None]
+    features = _features(state, limits, knots) * used
     residuals = (outcomes - outlook.mean) / outlook.spread
     shift = _regress(features, residuals)
     residuals -= _combine(shift, features)
-    beyond = _beyond(state, limits, knots)
+    beyond = _beyond(state, limits, knots) * used
     stretch = _regress(beyond, np.abs(residuals) / np.float32(MEAN_ABSOLUTE_NORMAL) - 1)
     if tails:
         residuals /= _factor(stretch, features, beyond)

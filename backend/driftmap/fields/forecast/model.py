@@ -14,7 +14,7 @@ from driftmap.fields.cells.tiles import Series
 from driftmap.fields.forecast.climate import Climate, fit_climate, fit_shared_climate
 from driftmap.fields.forecast.correction import Correction, fit_correction
 from driftmap.fields.forecast.linear import Dynamics, cell_dynamics, look_ahead, pooled_dynamics
-from driftmap.fields.forecast.timeline import Timeline
+from driftmap.fields.forecast.timeline import YEARS_FOR_SLOW_STATE, Timeline
 
 Cases = tuple[NDArray[np.intp], NDArray[np.intp]]
 """Cells, and the times from which they are forecast."""
@@ -123,7 +123,10 @@ def fit_sample(sample: Series, training: Training, *, alike: bool, trial: bool =
     cases = training.cases(known, slice(0, fitted - 1), TRIAL_CASES if trial else FITTED_CASES)
     outlook = look_ahead(known, timeline.slots, cases, dynamics, timeline.leads)
     correction = fit_correction(
-        outlook, outcomes(known, cases, timeline.later(cases[1], fitted)), tails=not trial
+        outlook,
+        outcomes(known, cases, timeline.later(cases[1], fitted)),
+        tails=not trial,
+        slow=timeline.years(fitted) >= YEARS_FOR_SLOW_STATE,
     )
     mean, scale = climate.at(training.basis.at(slice(sample.shape[1])))
     model = Model(climate if alike else None, pooled, correction)

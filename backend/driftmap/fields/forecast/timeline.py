@@ -19,6 +19,8 @@ SEASON_VALUES = 5000  # and all of them together have this many
 NARROW_STEPS = 300  # or only this many, where the drift plainly changes with the season
 YEARS_FOR_CYCLE = 2 / 3  # one wave bridges the rest of the year, where more would swing wildly
 YEARS_FOR_TREND = 3
+# In less, slow changes are the march of the seasons, and one season would teach its direction to the next.
+YEARS_FOR_SLOW_STATE = 2
 
 
 @dataclass(frozen=True)
@@ -45,9 +47,13 @@ class Timeline:
             self._bases[fitted] = self._make_basis(fitted)
         return self._bases[fitted]
 
-    def _make_basis(self, fitted: int) -> Basis:
+    def years(self, fitted: int) -> float:
+        """How many seasonal cycles the first times span: without end, if there is no such cycle."""
         past, year = self.clock.steps, self.clock.year
-        years = (past[fitted] - past[0]) / year if year else np.inf
+        return float(past[fitted] - past[0]) / year if year else np.inf
+
+    def _make_basis(self, fitted: int) -> Basis:
+        past, year, years = self.clock.steps, self.clock.year, self.years(fitted)
         return make_basis(
             np.append(past, past[-1] + np.arange(1, self.leads + 1)),
             fitted,
