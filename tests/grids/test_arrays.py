@@ -1,6 +1,7 @@
 """Lazy arrays, users' own arrays, summaries, checksums and the built-in geography."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from hypothesis import given
@@ -101,3 +102,12 @@ def test_coastlines_follow_the_box_across_the_date_line():
     assert np.hypot(*(points - (156.7, 51)).T).min() < 0.5  # Kamchatka
     assert readers.coastlines(30, 35, -50, -40) == []
     assert max(np.abs(np.diff(line[:, 0])).max() for line in readers.coastlines(-90, 90, -180, 180)) < 20
+
+
+def test_zones_periods_and_empty_arrays():
+    days = pd.date_range("2001-03-01", periods=60)
+    data = xr.DataArray(np.ones((60, 2, 2)), {"time": days}, ("time", "lat", "lon"))
+    for time in (days.tz_localize("Europe/Berlin"), days.to_period()):
+        assert readers.as_analysis_ready(data.assign_coords(time=time)).indexes["time"].equals(days)
+    with pytest.raises(InputError, match="empty"):
+        readers.as_analysis_ready(data[:0])

@@ -160,3 +160,14 @@ def test_a_small_file_that_declares_a_huge_array(tmp_path, shape, cause):
                 axis[:] = np.linspace(0, 80, length)
         file.createVariable("x", "f4", ("time", "lat", "lon"), chunksizes=(1, 2, 2))
     assert cause in refusal(tmp_path / "a.nc", LimitError)
+
+
+def test_a_slip_in_a_reader_is_not_blamed_on_the_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("driftmap.readers.formats.netcdf.pieces_of", lambda *_: [][0])
+    with pytest.raises(InputError, match=r"IndexError.*the fault is Driftmap's"):
+        driftmap.open(save(era5(times(4), flux(4)), tmp_path / "a.nc"))
+
+
+def test_a_zonal_mean_is_not_called_unstructured(tmp_path):
+    with pytest.raises(InputError, match="latitude as its only axis"):
+        driftmap.open(save(era5(times(4), flux(4)).mean("longitude"), tmp_path / "a.nc"))

@@ -240,3 +240,30 @@ def test_built_in_mask_hides_land_in_fluxes_only(tmp_path):
     data = driftmap.open(save(era5(times(2), flux(2), t2m=flux(2), **iberia), tmp_path / "a.nc"))
     assert data["latent"].isnull().all(["time", "lat"]).values.tolist() == [False, False, True, True]
     assert data["t2m"].notnull().all()
+
+
+def test_oaflux_files_each_have_an_error_of_their_own(tmp_path):
+    for name, error in (("lh", 70), ("sh", 20)):
+        values = {f"{name}tfl": 1000, "err": error}
+        variables = {k: (np.full((12, 3, 4), v, np.int16), {"units": "W/m2"}) for k, v in values.items()}
+        save(grid(np.arange(1, 13), **variables), tmp_path / f"{name}_oaflux_2004.nc")
+    means = {name: float(values.mean()) for name, values in driftmap.open(tmp_path).items()}
+    assert means == {"latent": 100, "sensible": 100, "total": 200, "lhtfl_err": 7, "shtfl_err": 2}
+
+
+@pytest.mark.parametrize(
+    ("name", "step", "upward", "seconds"),
+    [
+        ("sshf", "1D", 15, 86_400),
+        ("sshf", "1ME", 15, 86_400),
+        ("slhf", "1D", 30, 86_400),
+        ("slhf", "1MS", 100, 3600),
+    ],
+)
+def test_a_users_own_sums_and_means_are_asked_about(tmp_path, name, step, upward, seconds):
+    stored = np.full((30, 3, 4), -1.0 * upward * seconds)
+    path = save(grid(times(30, step), **{name: (stored, {"units": "J m**-2"})}), tmp_path / "a.nc")
+    with pytest.raises(InputError, match="Set accumulation"):
+        driftmap.open(path)
+    (found,) = driftmap.open(path, accumulation=f"{seconds}s").values()
+    np.testing.assert_allclose(found, upward, rtol=1e-6)

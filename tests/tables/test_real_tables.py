@@ -64,3 +64,13 @@ def test_ice_core_runs_from_the_past_to_the_present(real_data):
 def test_another_sheet(real_data):
     core = driftmap.open(real_data / "tables" / "ngrip-seierstad-2014.xlsx", sheet=4)
     assert find_step(core.time).label == "50 years"
+
+
+def test_a_buoys_hourly_waves_among_its_ten_minute_rows(real_data):
+    path = real_data / "tables/46097h201908qc.txt"
+    waves = driftmap.open(path)["WVHT"]
+    with pytest.raises(driftmap.InputError, match="most are 1 hour apart"):
+        driftmap.fit(waves)
+    np.testing.assert_array_equal(driftmap.open(path, step="1h")["WVHT"], waves.dropna("time"))
+    daily = waves.resample(time="1D").mean()
+    np.testing.assert_allclose(driftmap.open(path, step="1D")["WVHT"], daily, rtol=1e-6)

@@ -1,7 +1,7 @@
 """The period that an accumulated flux covers. It is seldom in the file, so it is worked out."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -17,6 +17,9 @@ from driftmap.readers.timeline import DAY, HOUR
 
 # No region's mean flux comes near this for days on end, and a day taken for an hour usually passes it.
 IMPLAUSIBLE_FLUX = 900.0
+# With one value a day or fewer, a sum may have been made since. Past these sizes that is the likelier cause.
+DOUBTFUL_FLUX = {"latent": 600.0, "sensible": 250.0}
+LEAST_LATENT_FLUX = 10.0  # a month's hours taken for days seldom reach it
 
 
 @dataclass(frozen=True)
@@ -36,13 +39,15 @@ class Period:
 class Record:
     """What the times and values of all the accumulated pieces show, where no one file can."""
 
-    def __init__(self, fluxes: Sequence[Sequence[Piece]]) -> None:
-        self.fluxes = [pieces for pieces in fluxes if pieces]
+    def __init__(self, fluxes: Mapping[str, Sequence[Piece]]) -> None:
+        self.fluxes = {flux: pieces for flux, pieces in fluxes.items() if pieces}
 
     @cached_property
     def fields(self) -> list[Field]:
         # Overlaps are compared later, in one unit: here each time is taken from the first file that has it.
-        return [merged([piece.decoded() for piece in pieces], compare=False) for pieces in self.fluxes]
+        return [
+            merged([piece.decoded() for piece in pieces], compare=False) for pieces in self.fluxes.values()
+        ]
 
     @cached_property
     def on_first_days(self) -> bool:
@@ -50,8 +55,23 @@ class Record:
         return bool(time.calendar and not time.spacing < 27 * DAY and time.since_month_start().max() < DAY)
 
     @cached_property
+    def sizes(self) -> dict[str, float]:
+        """Each flux's mean size at the record's start, in J m-2."""
+        return {flux: _mean_size(field.head()) for flux, field in zip(self.fluxes, self.fields, strict=True)}
+
+    @property
     def is_too_large_for_hours(self) -> bool:
-        return any(_mean_size(field.head()) > IMPLAUSIBLE_FLUX * 3600 for field in self.fields)
+        return max(self.sizes.values()) > IMPLAUSIBLE_FLUX * 3600
+
+    @property
+    def may_be_days(self) -> bool:
+        time = self.fields[0].time
+        is_large = any(size > DOUBTFUL_FLUX[flux] * 3600 for flux, size in self.sizes.items())
+        return is_large and not time.spacing < DAY
+
+    @property
+    def may_be_hours(self) -> bool:
+        return self.sizes.get("latent", np.inf) < LEAST_LATENT_FLUX * 86_400
 
     @cached_property
     def grows_all_day(self) -> bool:
@@ -124,7 +144,9 @@ def _ecmwf_period(piece: Piece, record: Record) -> Period | None:
         return whole_day if statistic[1] == "sum" else replace(single, evidence=f"ERA5 daily {statistic[1]}")
     if stream is None and record.on_first_days:
         is_monthly = record.fields[0].time.spacing < 32 * DAY
-        if (is_monthly and step_type != "accum") or record.is_too_large_for_hours:
+        # ECMWF packs its files, or else names their step type. Others may be a user's own means of hours.
+        is_doubtful = record.may_be_hours and not (step_type or piece.origin.get("is_integer"))
+        if (is_monthly and step_type != "accum" and not is_doubtful) or record.is_too_large_for_hours:
             return Period(86_400, "ERA5 monthly means, as the times are the first of each month")
         if is_monthly:
             return None
@@ -148,6 +170,5 @@ def _period_by_values(record: Record, stream: str | None) -> Period | None:
     if stream:
         return Period(3600, "ERA5")
     may_be_interim = abs(spacing - 0.75) < 1e-3 and not field.time.spacing < 3 * HOUR
-    return (
-        None if may_be_interim or record.is_too_large_for_hours else Period(3600, "taken to be hourly ERA5")
-    )
+    is_doubtful = may_be_interim or record.is_too_large_for_hours or record.may_be_days
+    return None if is_doubtful else Period(3600, "taken to be hourly ERA5")

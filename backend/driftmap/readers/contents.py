@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from driftmap.readers import tables
+from driftmap.readers import oaflux, tables
 from driftmap.readers.assumptions import Notes, assumptions_of
 from driftmap.readers.field import Contents, Piece
 from driftmap.readers.files import Source, reading
@@ -45,7 +45,7 @@ def list_contents(
             replace(piece, attrs={**piece.attrs, "synthetic": "true"})
             if str(piece.origin.get("synthetic")) == "true"
             else piece
-            for piece in found.pieces
+            for piece in oaflux.completed(found.pieces)
         ]
         contents.unusable |= found.unusable
     return contents

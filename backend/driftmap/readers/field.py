@@ -118,7 +118,11 @@ class Piece:
                         raise ValueError("its values do not fill its axes")
                 stored = stored if in_order else stored.take(columns, axis=2)
                 dtype = stored.dtype if stored.dtype in (np.int16, np.float32) else np.float64
-                _unpack(np.require(stored, dtype, ["C", "A", "W"]), rows, rules, frames[block])
+                stored, target = np.require(stored, dtype, ["C", "A", "W"]), frames[block]
+                if stored_frame == 1:  # a series is one long row, so that the loop vectorises
+                    _unpack(stored.reshape(1, 1, -1), rows, rules, target.reshape(1, 1, -1))
+                else:
+                    _unpack(stored, rows, rules, target)
                 if len(packing.codes) > 2:
                     frames[block][np.isin(stored[:, rows], packing.codes)] = np.nan
             return frames

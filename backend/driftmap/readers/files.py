@@ -29,6 +29,8 @@ _SIGNATURES = {
 }
 _GRID_SUFFIXES = {".nc", ".nc3", ".nc4", ".cdf", ".netcdf", ".grib", ".grib1", ".grib2", ".grb", ".grb2"}
 _ZARR_MARKS = (".zgroup", "zarr.json")
+# Damage can raise these, but so can a mistake in a reader.
+_SLIPS = (TypeError, AttributeError, LookupError, ArithmeticError, AssertionError)
 
 
 @dataclass(frozen=True)
@@ -45,8 +47,13 @@ def reading(name: str) -> Iterator[None]:
     """Turn whatever a format's library raises into a message that names the file."""
     try:
         yield
-    except (DriftmapError, MemoryError, ImportError, NameError, AttributeError):
+    except (DriftmapError, MemoryError, ImportError, NameError):
         raise  # no fault of the file
+    except _SLIPS as error:
+        raise InputError(
+            f"{name} could not be read ({type(error).__name__}: {str(error)[:200]}). If other programs open "
+            "it, the fault is Driftmap's: please report it. Otherwise download or copy it again."
+        ) from error
     except (FileNotFoundError, PermissionError) as error:
         raise InputError(
             f"{name} cannot be opened ({error.strerror}). Check that it is still there."

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -67,7 +66,7 @@ def find_fluxes(pieces: Sequence[Piece], options: OpenOptions, notes: Notes) -> 
         else:
             found = _candidates(pieces, flux, options, notes)
         if found:
-            fluxes[flux] = [_with_oaflux_packing(piece) for piece in found]
+            fluxes[flux] = found
     return fluxes
 
 
@@ -153,11 +152,3 @@ def _stated_direction(piece: Piece) -> tuple[str, str] | None:
     if stated := re.search(r"(up|down)ward", f"{attrs.get('standard_name', '')} {description}"):
         return stated[1], "as the file states"
     return next((("up", f"as in {who}") for pair, who in _UPWARD.items() if name in pair), None)
-
-
-def _with_oaflux_packing(piece: Piece) -> Piece:
-    """OAFlux stores tenths of W m-2 with 32766 for land, whether or not a copy's attributes say so."""
-    if "oaflux" not in piece.source.lower() or not piece.origin.get("is_integer"):
-        return piece
-    scale = 0.1 if piece.packing.scale == 1 else piece.packing.scale
-    return replace(piece, packing=replace(piece.packing, scale=scale, codes=(32766.0, *piece.packing.codes)))

@@ -22,7 +22,7 @@ def as_upward_rates(
     def is_accumulated(piece: Piece) -> bool:
         return flux_units(piece) == "J" or (flux_units(piece) is None and options.accumulation is not None)
 
-    record = Record([[piece for piece in pieces if is_accumulated(piece)] for pieces in fluxes.values()])
+    record = Record({flux: list(filter(is_accumulated, pieces)) for flux, pieces in fluxes.items()})
     fields = {}
     for flux, pieces in fluxes.items():
         parts, sums = [], []

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
@@ -25,6 +26,8 @@ def as_analysis_ready(data: xr.DataArray) -> xr.DataArray:
         )
     if data.dtype.kind not in "fiub":
         raise InputError(f"The values are {data.dtype}. Give real numbers.", "data")
+    if not data.size:
+        raise InputError("The array is empty. Check the period and the region that were selected.", "data")
     names = _axes(data)
     if extra := [dim for dim in data.dims if dim not in names]:
         data = data.squeeze(extra, drop=True)
@@ -34,6 +37,10 @@ def as_analysis_ready(data: xr.DataArray) -> xr.DataArray:
     dims = [dim for dim in ("time", "lat", "lon") if dim in data.dims]
     if bare := {dim: np.arange(data.sizes[dim]) for dim in dims if dim not in data.coords}:
         data = data.assign_coords(bare)
+    if isinstance(times := data.indexes["time"], pd.DatetimeIndex) and times.tz:
+        data = data.assign_coords(time=without_zone(times))
+    elif isinstance(times, pd.PeriodIndex):
+        data = data.assign_coords(time=times.to_timestamp())
     for dim in dims:
         if not data.indexes[dim].is_monotonic_increasing:
             is_reversed = data.indexes[dim].is_monotonic_decreasing
@@ -54,6 +61,12 @@ def as_analysis_ready(data: xr.DataArray) -> xr.DataArray:
 
         ready = lazy_variable(dims, [data.sizes[dim] for dim in dims], read)
     return xr.DataArray(ready, {dim: data[dim].variable for dim in dims}, name=data.name, attrs=data.attrs)
+
+
+def without_zone(times: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    """In UTC, except that local midnights stay days: a change of the clocks is no gap between them."""
+    local = times.tz_localize(None)
+    return local if (local == local.normalize()).all() else times.tz_convert(None)
 
 
 def _axes(data: xr.DataArray) -> dict[Any, str]:

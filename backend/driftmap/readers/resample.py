@@ -57,6 +57,11 @@ def resampled(field: Field, step: str, how: str, notes: Notes) -> Field:
         short = np.count_nonzero(counts < needed)
         lost = f" ({short:,} of {counts.size:,})" if short else ""
         notes.add(f"{name.capitalize()} means {rule}{lost}.", "step", step)
+        if own := _sparser_times(field):
+            needed = _needed(own, lengths, np.diff(own.ticks.searchsorted([*time.ticks, stops[-1]])))[0]
+            notes.add(
+                f"{field.name} is given less often than the rows, so its steps need fewer values.", "step"
+            )
     target = np.repeat(np.arange(counts.size), counts)
     cells = field.frame[0] * field.frame[1]
     at_once = block_length(field.shape, CACHED_VALUES)
@@ -82,6 +87,14 @@ def resampled(field: Field, step: str, how: str, notes: Notes) -> Field:
         return frames
 
     return replace(field, time=time, read=read)
+
+
+def _sparser_times(field: Field) -> Timeline | None:
+    """The times of a column that never fills two rows running, as a buoy's hourly waves among its winds."""
+    if field.grid:
+        return None
+    rows = np.flatnonzero(np.isfinite(field.read(0, len(field.time))))
+    return field.time.at(field.time.ticks[rows]) if rows.size > 2 and np.diff(rows).min() > 1 else None
 
 
 def _steps(time: Timeline, size: float, unit: str) -> tuple[NDArray[Any], NDArray[Any]]:

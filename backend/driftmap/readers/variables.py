@@ -71,8 +71,9 @@ def _chosen(
     known = [*derived, *others]
     if not options.variables:
         if left := [name for name in unusable if name not in known and name not in aliases]:
-            more = f" Also left out: {listed(left[1:])}." if left[1:] else ""
-            notes.add(f"Left out: {unusable[left[0]]}{more}")
+            notes.add(
+                f"Left out, as their axes do not fit: {listed(left)}. Choose one to see why.", "variables"
+            )
         return fluxes | others, known
     question = next((note for note in notes if note.option == "positive"), None)
     if question and set(options.variables) & {*FLUXES, "total"} - set(known):

@@ -154,6 +154,8 @@ class _File:
         others = [dim for dim in sizes if dim not in (time_dim, row_dim, column_dim, versions, *steps[0][0])]
         member_dim = next((dim for dim in others if self.axes.get(dim, axis_of(dim, {})) == "member"), None)
         layers = [dim for dim in others if dim != member_dim and sizes[dim] > 1]
+        if layers and grid is None and len(layers) == 1 and self.axes.get(layers[0]) in ("lat", "lon"):
+            raise _Unusable(f"has {layers[0]} as its only axis in space. Give a grid, or a single series.")
         if layers and grid is None:
             shape = "an unstructured grid" if len(layers) == 1 else "a curvilinear or projected grid"
             raise _Unusable(

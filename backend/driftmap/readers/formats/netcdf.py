@@ -2,7 +2,7 @@
 
 import weakref
 from collections import OrderedDict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, partial
 from math import prod
@@ -112,19 +112,24 @@ def _require_whole(source: Source) -> None:
                 skip(number())
                 yield
 
+        def look_up(table: Mapping[int, int], key: int) -> int:
+            if key not in table:
+                raise ValueError("its header is damaged")
+            return table[key]
+
         def skip_attributes() -> None:
             for _ in entries():
-                skip(_TYPE_BYTES[number(4)] * number())
+                skip(look_up(_TYPE_BYTES, number(4)) * number())
 
         records = number()
-        lengths = [number() for _ in entries()]
+        lengths = dict(enumerate(number() for _ in entries()))
         skip_attributes()
         fixed: list[tuple[int, int]] = []
         growing: list[tuple[int, int]] = []
         for _ in entries():
-            shape = [lengths[number()] for _ in range(number())]
+            shape = [look_up(lengths, number()) for _ in range(number())]
             skip_attributes()
-            length = _TYPE_BYTES[number(4)] * prod(filter(None, shape))
+            length = look_up(_TYPE_BYTES, number(4)) * prod(filter(None, shape))
             number()
             (growing if shape[:1] == [0] else fixed).append((number(4 if version == 1 else 8), length))
     record = growing[0][1] if len(growing) == 1 else sum(length + -length % 4 for _, length in growing)
