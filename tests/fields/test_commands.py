@@ -3,28 +3,19 @@ import json
 import numpy as np
 import pytest
 import xarray as xr
-from compliance_checker.runner import CheckSuite, ComplianceChecker
 
 import driftmap
 from driftmap.cli import field_files
 from driftmap.cli.main import main
 from driftmap.fields import write_maps
 from tests.fields.samples import simulate
+from tests.support.conventions import assert_follows_cf
 
 
 def command(*words):
     with pytest.raises(SystemExit) as stop:
         main([str(word) for word in words])
     return stop.value.code or 0
-
-
-def assert_follows_cf(path):
-    CheckSuite.load_all_available_checkers()
-    report = path.with_suffix(".txt")
-    passed, _ = ComplianceChecker.run_checker(
-        str(path), ["cf:1.11"], 0, "normal", output_filename=str(report)
-    )
-    assert passed, report.read_text()
 
 
 @pytest.fixture

@@ -5,11 +5,11 @@ import json
 import numpy as np
 import pytest
 import xarray as xr
-from compliance_checker.runner import CheckSuite, ComplianceChecker
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from driftmap.api.schemas import views as schemas
+from tests.support.conventions import assert_follows_cf
 from tests.views.samples import LON, assert_close, make_field, weights
 
 NAME = '=1+1 <img onerror="x">\\ é/..'
@@ -59,12 +59,7 @@ def opened(answer):
 
 def assert_cf(content, folder):
     (path := folder / "view.nc").write_bytes(content)
-    CheckSuite.load_all_available_checkers()
-    report = folder / "report.txt"
-    passed, crashed = ComplianceChecker.run_checker(
-        str(path), ["cf:1.11"], 0, "normal", output_filename=str(report)
-    )
-    assert (passed, crashed) == (True, False), report.read_text()
+    assert_follows_cf(path)
 
 
 @pytest.mark.parametrize("calendar", ["standard", "360_day"])
@@ -208,3 +203,7 @@ def test_a_difference_downloads_with_its_scores(get, jobs, route):
     query = {"time": DAY, "minus": jobs[1]}
     saved = opened(get(route, **query, format="nc"))
     assert json.loads(saved.attrs["comparison"]) == get(route, **query).json()["comparison"]
+
+
+def test_an_index_counts_along_the_whole_axis_whatever_the_period(get):
+    assert get("map", index=5, start="2011-06-03").json() == get("map", index=5).json()

@@ -8,12 +8,14 @@ import numpy as np
 import orjson
 import xarray as xr
 from fastapi import Response
+from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from driftmap.core import dates
 from driftmap.core.cf import AXES, netcdf_bytes
 from driftmap.core.errors import InputError
 from driftmap.core.labels import is_synthetic
+from driftmap.core.netcdf_stream import stream_netcdf
 from driftmap.core.spreadsheet import to_csv
 
 Format = Literal["json", "binary", "csv", "nc"]
@@ -52,6 +54,13 @@ def respond(view: xr.Dataset | xr.DataArray, format: Format, name: str, /, **ext
         return Response(content, media_type=NETCDF, headers=attachment(_marked(name, view), "nc"))
     document = describe(view) | extra
     return json_response(document) if format == "json" else _binary_response(document)
+
+
+def stream(maps: xr.Dataset, title: str, name: str) -> StreamingResponse:
+    """Lazy maps of any size as a NetCDF download, sent as they are computed."""
+    size, content = stream_netcdf(maps, title)
+    headers = attachment(_marked(name, maps), "nc") | {"Content-Length": str(size)}
+    return StreamingResponse(content, media_type=NETCDF, headers=headers)
 
 
 def describe(view: xr.Dataset | xr.DataArray) -> dict[str, Any]:

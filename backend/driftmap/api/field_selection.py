@@ -1,17 +1,18 @@
 """From a job and a query to the part of its result that a route encodes. Slow views are kept."""
 
-from collections.abc import Callable, Hashable
-from threading import Condition
+from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
 import xarray as xr
-from cachetools import LRUCache, cached
-from fastapi import Depends
+from fastapi import Depends, Response
+from fastapi.responses import StreamingResponse
 
 from driftmap.api.dependencies import finished_job
+from driftmap.api.encoders import Format, respond, stream
 from driftmap.api.schemas.view_queries import MapQuery, Quantity, Subset, ViewQuery, When
 from driftmap.core.errors import InputError
 from driftmap.core.grid import require_grid
+from driftmap.core.memo import memo
 from driftmap.fields import FieldResult, views
 from driftmap.fields.views.comparison import require_comparable
 from driftmap.store.results import FinishedJob
@@ -25,18 +26,17 @@ KEPT_BYTES = 2**27
 BYTES_PER_ENTRY = 2**14
 
 
-def _size(view: Any) -> int:
-    return getattr(view, "nbytes", 0) + BYTES_PER_ENTRY
+_keep = memo(KEPT_BYTES, lambda view: getattr(view, "nbytes", 0) + BYTES_PER_ENTRY)
 
 
-@cached(LRUCache(KEPT_BYTES, _size), key=lambda key, make: key, condition=Condition())
-def _keep(key: Hashable, make: Callable[[], Any]) -> Any:
-    return make()
+def identity(job: FinishedJob | None) -> object:
+    """What stands for a result in a key, without keeping it in memory."""
+    return job and job.cached("identity", object)
 
 
 def kept(job: FinishedJob, name: str, choices: dict[str, Any], make: Callable[[], Kept]) -> Kept:
     """What ``make`` gave last time for these choices. Requests that come while it runs wait for it."""
-    return _keep((job.cached("identity", object), name, *choices.items()), make)
+    return _keep((identity(job), name, *choices.items()), make)
 
 
 def result_of(job: FinishedJob) -> FieldResult:
@@ -62,12 +62,15 @@ def other_job(store: Store, job: FinishedJob, identifier: str, query: ViewQuery)
 
 def own_map(job: FinishedJob, query: MapQuery) -> xr.DataArray:
     """One job's map, with nothing subtracted."""
+    if query.index is not None:  # it counts along the whole axis
+        query = query.model_copy(update={"start": None, "end": None})
     field = field_of(job, query)
     if query.statistic == "trend":
         return kept(job, "map", query.part(Quantity, Subset, When), lambda: views.trend(field))
-    if query.statistic or query.day_of_year is not None or query.month or query.season:
-        times = query.model_dump(include={"day_of_year", "month", "season"})
-        return kept(job, "map", query.part(Quantity, Subset, When), lambda: views.average(field, **times))
+    if query.statistic or query.part_of_year:
+        return kept(
+            job, "map", query.part(Quantity, Subset, When), lambda: views.average(field, **query.part_of_year)
+        )
     return views.frame(field, query.time, index=query.index)
 
 
@@ -97,10 +100,8 @@ def differing(job: FinishedJob, other: FinishedJob) -> dict[str, tuple[Any, Any]
     return views.differing(result_of(job), result_of(other)) | datasets
 
 
-def provenance(job: FinishedJob, format: str = "nc") -> dict[str, Any]:
+def provenance(job: FinishedJob) -> dict[str, Any]:
     """How the numbers were made, for a NetCDF file's attributes."""
-    if format != "nc":
-        return {}
     made = {name: job.result.attrs[name] for name in ("method", "parameters", "step", "driftmap_version")}
     return made | {
         "job": job.id,
@@ -108,6 +109,21 @@ def provenance(job: FinishedJob, format: str = "nc") -> dict[str, Any]:
         "flux": job.flux,
         "input_checksum": job.input_checksum,
     }
+
+
+def respond_with(
+    job: FinishedJob, view: xr.Dataset | xr.DataArray, format: Format, *words: str, **extra: Any
+) -> Response:
+    """A view of a job. A download is named by ``words``, and a NetCDF file says how it was made."""
+    return respond(view, format, title(job, *words), **extra, **provenance(job) if format == "nc" else {})
+
+
+def stream_maps(job: FinishedJob, maps: xr.Dataset) -> StreamingResponse:
+    return stream(maps.assign_attrs(provenance(job)), title(job), maps_name(job))
+
+
+def maps_name(job: FinishedJob) -> str:
+    return title(job, "synthetic maps" if job.synthetic else "maps")
 
 
 def title(job: FinishedJob, *words: str) -> str:

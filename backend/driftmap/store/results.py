@@ -2,24 +2,16 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
-from threading import Condition
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import xarray as xr
-from cachetools import LRUCache, cached
 
 from driftmap.core.analysis import Analysis, Inputs
+from driftmap.core.memo import Memo, memo
 
 Value = TypeVar("Value")
-Memo = Callable[[Hashable, Callable[[], Any]], Any]
 
 MEMOS_PER_JOB = 32
-
-
-def memo(size: int) -> Memo:
-    """A cache, called with a key and a maker. Threads that want the same key share one making."""
-    remember = cached(LRUCache(size), key=lambda key, make: key, condition=Condition())
-    return remember(lambda key, make: make())
 
 
 @dataclass(frozen=True, eq=False)

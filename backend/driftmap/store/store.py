@@ -10,12 +10,13 @@ from sqlalchemy import Connection, Row, bindparam, select
 from sqlalchemy.orm import Session, sessionmaker
 
 from driftmap.core.errors import ConflictError, InputError, NotFoundError
+from driftmap.core.memo import memo
 from driftmap.registry import METHODS
 from driftmap.store.database import connect
 from driftmap.store.folders import Folders
-from driftmap.store.models import Dataset, Job
+from driftmap.store.models import ACTIVE, Dataset, Job
 from driftmap.store.netcdf import open_stored
-from driftmap.store.results import FinishedJob, memo
+from driftmap.store.results import FinishedJob
 from driftmap.store.settings import Settings
 
 Record = TypeVar("Record", Dataset, Job)
@@ -83,7 +84,7 @@ class Store:
                 f"This needs a job with a {' or '.join(kinds)} result."
             )
         if job.status != "succeeded":
-            cure = "Wait until it has succeeded." if job.status in ("queued", "running") else "Run it again."
+            cure = "Wait until it has succeeded." if job.status in ACTIVE else "Run it again."
             raise ConflictError(f"Job {job_id} has no result: its status is {job.status}. {cure}")
         return self._jobs((job.id, job.run, job.name, job.dataset_name), lambda: self._open_job(job))
 

@@ -9,12 +9,11 @@ from fastapi import APIRouter, Query
 from fastapi.responses import StreamingResponse
 
 from driftmap.api.encoders import CSV, NETCDF, attachment
-from driftmap.api.field_selection import FieldJob, provenance, result_of, title
+from driftmap.api.field_selection import FieldJob, maps_name, result_of, stream_maps
 from driftmap.api.schemas.view_queries import Subset
 from driftmap.core import dates
 from driftmap.core.errors import LimitError
 from driftmap.core.lazy import blocks
-from driftmap.core.netcdf_stream import stream_netcdf
 from driftmap.core.spreadsheet import to_csv
 from driftmap.core.step import has_dates
 from driftmap.fields import views
@@ -32,16 +31,10 @@ def _maps(job: FinishedJob, query: Subset, *others: str) -> xr.Dataset:
     return views.subset(xr.Dataset(fields, attrs=result.table.attrs), **query.part(Subset))
 
 
-def _name(job: FinishedJob) -> str:
-    return title(job, "synthetic maps" if job.synthetic else "maps")
-
-
 @router.get("/export.nc", responses={200: {"content": {NETCDF: {}}}})
 def export_netcdf(job: FieldJob, query: Annotated[Subset, Query()]) -> StreamingResponse:
     """`drift` and `diffusion` on (time, lat, lon) in CF NetCDF, with the parameters and input checksum."""
-    size, content = stream_netcdf(_maps(job, query).assign_attrs(provenance(job)), title(job))
-    headers = attachment(_name(job), "nc") | {"Content-Length": str(size)}
-    return StreamingResponse(content, media_type=NETCDF, headers=headers)
+    return stream_maps(job, _maps(job, query))
 
 
 @router.get("/export.csv", responses={200: {"content": {CSV: {}}}})
@@ -62,4 +55,4 @@ def export_csv(job: FieldJob, query: Annotated[Subset, Query()]) -> StreamingRes
         for rows in blocks(shape, CSV_ROWS_AT_ONCE):
             yield to_csv(maps.isel(time=rows), header=not rows.start)
 
-    return StreamingResponse(text(), media_type=CSV, headers=attachment(_name(job), "csv"))
+    return StreamingResponse(text(), media_type=CSV, headers=attachment(maps_name(job), "csv"))

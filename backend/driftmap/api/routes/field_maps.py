@@ -9,16 +9,16 @@ import xarray as xr
 from fastapi import APIRouter, Query, Response
 
 from driftmap.api.dependencies import ReadyDataset, StoreDep
-from driftmap.api.encoders import RESPONSES, json_response, respond
+from driftmap.api.encoders import RESPONSES, json_response
 from driftmap.api.field_selection import (
     FieldJob,
     field_of,
+    identity,
     kept,
     other_job,
-    provenance,
+    respond_with,
     result_of,
     select_map,
-    title,
 )
 from driftmap.api.schemas.view_queries import LimitsQuery, MapQuery, Minus, Quantity, Subset
 from driftmap.api.schemas.views import Axes, ColourLimits, FieldMap, Geography, ZonalMean
@@ -66,16 +66,16 @@ def get_axes(job: FieldJob) -> Response:
 def get_map(job: FieldJob, store: StoreDep, query: Annotated[MapQuery, Query()]) -> Response:
     """A map at one time, its mean over chosen times, or its trend; with `minus`, less another job's."""
     view, about = select_map(store, job, query)
-    name = title(job, str(view.name), view.attrs["when"])
-    return respond(view, query.format, name, **about, **provenance(job, query.format))
+    return respond_with(job, view, query.format, str(view.name), view.attrs["when"], **about)
 
 
 @router.get("/jobs/{job_id}/zonal", response_model=ZonalMean, responses=RESPONSES)
 def get_zonal_mean(job: FieldJob, store: StoreDep, query: Annotated[MapQuery, Query()]) -> Response:
     """The mean along each latitude of the map that `/map` gives for the same query."""
     view, about = select_map(store, job, query)
-    name = title(job, "zonal mean", str(view.name), view.attrs["when"])
-    return respond(views.zonal_mean(view), query.format, name, **about, **provenance(job, query.format))
+    return respond_with(
+        job, views.zonal_mean(view), query.format, "zonal mean", str(view.name), view.attrs["when"], **about
+    )
 
 
 @router.get("/jobs/{job_id}/limits")
@@ -101,7 +101,7 @@ def get_limits(job: FieldJob, store: StoreDep, query: Annotated[LimitsQuery, Que
         low, high = views.colour_limits(maps, centred=scale == "diverging")
         return ColourLimits(low=0 if other and query.absolute else low, high=high, scale=scale)
 
-    choices = query.model_dump() | {"minus": other and other.cached("identity", object)}
+    choices = query.model_dump() | {"minus": identity(other)}
     return kept(job, "limits", choices, measure)
 
 

@@ -5,8 +5,8 @@ from typing import Annotated
 import xarray as xr
 from fastapi import APIRouter, Query, Response
 
-from driftmap.api.encoders import RESPONSES, respond
-from driftmap.api.field_selection import FieldJob, kept, provenance, result_of, title
+from driftmap.api.encoders import RESPONSES
+from driftmap.api.field_selection import FieldJob, kept, respond_with, result_of
 from driftmap.api.schemas.view_queries import (
     Encoded,
     IncrementsQuery,
@@ -23,9 +23,7 @@ router = APIRouter(prefix="/jobs/{job_id}", tags=["Field views"], responses=RESP
 
 
 def _answer(job: FinishedJob, query: Encoded, name: str, view: xr.Dataset | xr.DataArray) -> Response:
-    return respond(
-        view, query.format, title(job, name, view.attrs.get("when", "")), **provenance(job, query.format)
-    )
+    return respond_with(job, view, query.format, name, view.attrs.get("when", ""))
 
 
 @router.get("/curves", response_model=Curves)

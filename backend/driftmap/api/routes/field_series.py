@@ -6,8 +6,16 @@ import xarray as xr
 from fastapi import APIRouter, Query, Response
 
 from driftmap.api.dependencies import StoreDep
-from driftmap.api.encoders import RESPONSES, respond
-from driftmap.api.field_selection import FieldJob, field_of, kept, other_job, provenance, result_of, title
+from driftmap.api.encoders import RESPONSES
+from driftmap.api.field_selection import (
+    FieldJob,
+    field_of,
+    identity,
+    kept,
+    other_job,
+    respond_with,
+    result_of,
+)
 from driftmap.api.schemas.view_queries import (
     Box,
     DomainQuery,
@@ -42,10 +50,10 @@ def get_series(job: FieldJob, query: Annotated[SeriesQuery, Query()]) -> Respons
         return views.series(result_of(job), **point, truth=true_coefficients)
 
     series = views.subset(kept(job, "series", point | box, select), **query.part(Period))
-    about = {"rmse": views.rmse(series), "total_points": series.sizes["time"]} | provenance(job, query.format)
+    about = {"rmse": views.rmse(series), "total_points": series.sizes["time"]}
     place = [f"{axis} {float(series[axis]):g}" for axis in ("lat", "lon") if axis in series.coords]
-    name = title(job, "area mean" if boxed else "series", *place)
-    return respond(views.thin(series, query.max_points), query.format, name, **about)
+    kind = "area mean" if boxed else "series"
+    return respond_with(job, views.thin(series, query.max_points), query.format, kind, *place, **about)
 
 
 @router.get("/hovmoller", response_model=Hovmoller, responses=RESPONSES)
@@ -55,11 +63,9 @@ def get_hovmoller(job: FieldJob, store: StoreDep, query: Annotated[HovmollerQuer
     if query.minus:
         other = other_job(store, job, query.minus, query)
         field = views.difference(field, field_of(other, query), query.absolute)
-        choices["minus"] = other.cached("identity", object)
+        choices["minus"] = identity(other)
     view = kept(job, "hovmoller", choices, lambda: views.hovmoller(field, query.along, query.max_points))
-    return respond(
-        view, query.format, title(job, "Hovmoller", str(view.name)), **provenance(job, query.format)
-    )
+    return respond_with(job, view, query.format, "Hovmoller", str(view.name))
 
 
 @router.get("/domain", response_model=DomainStatistics, responses=RESPONSES)
@@ -68,10 +74,9 @@ def get_domain_statistics(job: FieldJob, query: Annotated[DomainQuery, Query()])
     choices = query.part(Quantity, Subset)
     view = kept(job, "domain", choices, lambda: views.domain_statistics(field_of(job, query)))
     trends = kept(job, "trends", choices, lambda: {name: views.trend_line(view[name]) for name in view})
-    about = {"trends": trends, "total_points": view.sizes["time"]} | provenance(job, query.format)
-    return respond(
-        views.thin(view, query.max_points), query.format, title(job, "domain", query.coefficient), **about
-    )
+    about = {"trends": trends, "total_points": view.sizes["time"]}
+    thinned = views.thin(view, query.max_points)
+    return respond_with(job, thinned, query.format, "domain", query.coefficient, **about)
 
 
 @router.get("/existence", response_model=Existence, responses=RESPONSES)
@@ -79,11 +84,11 @@ def get_existence(job: FieldJob, query: Annotated[ExistenceQuery, Query()]) -> R
     """Trimmed bounds of the drift and diffusion, and the constants K1 and K2 of the existence conditions."""
     choices = query.model_dump(exclude={"format"})
     view = kept(job, "existence", choices, lambda: views.existence(result_of(job), **choices))
-    return respond(view, query.format, title(job, "existence"), **provenance(job, query.format))
+    return respond_with(job, view, query.format, "existence")
 
 
 @router.get("/accuracy", response_model=Accuracy, responses=RESPONSES)
 def get_accuracy(job: FieldJob, query: Annotated[Encoded, Query()]) -> Response:
     """For synthetic data, each coefficient's RMSE against the truth over every cell and time."""
     view = kept(job, "accuracy", {}, lambda: views.accuracy(result_of(job), true_coefficients))
-    return respond(view, query.format, title(job, "accuracy"), **provenance(job, query.format))
+    return respond_with(job, view, query.format, "accuracy")

@@ -14,13 +14,12 @@ from driftmap.api.encoders import (
     MapView,
     Numbers,
     View,
-    attachment,
     json_response,
     respond,
+    stream,
 )
 from driftmap.core import dates
 from driftmap.core.grid import require_grid
-from driftmap.core.netcdf_stream import stream_netcdf
 from driftmap.fields.forecast import Forecast
 from driftmap.fields.forecast.views import colour_limits, fan, statistic_of
 from driftmap.store.results import FinishedJob
@@ -150,6 +149,4 @@ def get_verification(job: ForecastJob, format: TableFormat = "json") -> Response
 def export_forecast(job: ForecastJob, threshold: Threshold = None, below: Below = False) -> StreamingResponse:
     """The mean, anomaly, standard deviation and quantiles at every lead, as CF NetCDF."""
     maps = Forecast(job.result).maps(threshold, below).assign_attrs(input_checksum=job.input_checksum)
-    size, content = stream_netcdf(maps, maps.attrs["title"])
-    headers = attachment(f"{'synthetic ' * job.synthetic}{job.name}", "nc") | {"Content-Length": str(size)}
-    return StreamingResponse(content, media_type=NETCDF, headers=headers)
+    return stream(maps, maps.attrs["title"], job.name)

@@ -1,6 +1,6 @@
 """The maps and the phase plane of a joint job."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import xarray as xr
 from fastapi import APIRouter, Depends, Query, Response
@@ -8,11 +8,11 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from driftmap.api.dependencies import finished_job
-from driftmap.api.encoders import NETCDF, RESPONSES, MapView, Numbers, View, attachment, respond
-from driftmap.api.field_selection import kept, provenance, title
+from driftmap.api.encoders import NETCDF, RESPONSES, MapView, Numbers, View
+from driftmap.api.field_selection import kept, respond_with, stream_maps
 from driftmap.api.schemas.view_queries import Encoded, Subset, TimeQuery, ViewQuery, When
+from driftmap.api.schemas.views import ColourLimits
 from driftmap.core import dates
-from driftmap.core.netcdf_stream import stream_netcdf
 from driftmap.core.step import scattered
 from driftmap.fields import JointResult, views
 from driftmap.fields.joint.result import Quantity, leading_direction
@@ -44,12 +44,6 @@ class JointAxes(BaseModel):
     y: str = Field(description="The second variable")
     time: list[str]
     quantities: list[JointQuantity]
-
-
-class JointLimits(BaseModel):
-    low: float
-    high: float
-    scale: Literal["diverging", "sequential"]
 
 
 class JointMap(MapView):
@@ -102,7 +96,7 @@ def get_joint_axes(job: JointJob) -> JointAxes:
 def get_joint_map(job: JointJob, query: Annotated[JointMapQuery, Query()]) -> Response:
     """One quantity's map at one time, its mean over chosen times, or its trend."""
     field = views.subset(_maps(job)[query.quantity], **query.part(Subset))
-    part = query.model_dump(include={"day_of_year", "month", "season"}, exclude_none=True)
+    part = query.part_of_year
 
     def summarise() -> xr.DataArray:
         if query.statistic == "trend":
@@ -121,22 +115,21 @@ def get_joint_map(job: JointJob, query: Annotated[JointMapQuery, Query()]) -> Re
         view = kept(job, "joint map", query.part(Named, Subset, When), summarise)
     else:
         view = views.frame(field, query.time, index=query.index)
-    name = title(job, query.quantity, view.attrs["when"])
-    return respond(view, query.format, name, **provenance(job, query.format))
+    return respond_with(job, view, query.format, query.quantity, view.attrs["when"])
 
 
 @router.get("/limits")
-def get_joint_limits(job: JointJob, query: Annotated[Named, Query()]) -> JointLimits:
+def get_joint_limits(job: JointJob, query: Annotated[Named, Query()]) -> ColourLimits:
     """Colour limits that suit a quantity at every time."""
 
-    def measure() -> JointLimits:
+    def measure() -> ColourLimits:
         field = _maps(job)[query.quantity]
         spread = scattered(field.sizes["time"] - 1, FRAMES_FOR_LIMITS).tolist()
         frames = [views.frame(field, index=index) for index in spread]
         low, high = views.colour_limits(frames)
         if low < 0 < high:
             low, high = views.colour_limits(frames, centred=True)
-        return JointLimits(low=low, high=high, scale="diverging" if low < 0 < high else "sequential")
+        return ColourLimits(low=low, high=high, scale="diverging" if low < 0 < high else "sequential")
 
     return kept(job, "joint limits", query.part(Named), measure)
 
@@ -145,14 +138,10 @@ def get_joint_limits(job: JointJob, query: Annotated[Named, Query()]) -> JointLi
 def get_phase_plane(job: JointJob, query: Annotated[TimeQuery, Query()]) -> Response:
     """The drift vector and the noise at one time, over a mesh of both variables' values."""
     view = _result(job).phase_plane(query.time)
-    name = title(job, "phase plane", view.attrs["when"])
-    return respond(view, query.format, name, **provenance(job, query.format))
+    return respond_with(job, view, query.format, "phase plane", view.attrs["when"])
 
 
 @router.get("/export.nc", response_class=StreamingResponse, responses={200: {"content": {NETCDF: {}}}})
 def export_joint(job: JointJob, query: Annotated[Subset, Query()]) -> StreamingResponse:
     """Every quantity on (time, lat, lon) as CF NetCDF, with the parameters and the input's checksum."""
-    maps = views.subset(_maps(job), **query.part(Subset)).assign_attrs(provenance(job))
-    size, content = stream_netcdf(maps, title(job))
-    headers = attachment(title(job, "synthetic maps" if job.synthetic else "maps"), "nc")
-    return StreamingResponse(content, media_type=NETCDF, headers=headers | {"Content-Length": str(size)})
+    return stream_maps(job, views.subset(_maps(job), **query.part(Subset)))

@@ -8,8 +8,16 @@ from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
 from driftmap.api.dependencies import StoreDep
-from driftmap.api.encoders import RESPONSES, Numbers, View, respond
-from driftmap.api.field_selection import FieldJob, field_of, kept, other_job, provenance, result_of, title
+from driftmap.api.encoders import RESPONSES, Numbers, View
+from driftmap.api.field_selection import (
+    FieldJob,
+    field_of,
+    identity,
+    kept,
+    other_job,
+    respond_with,
+    result_of,
+)
 from driftmap.api.schemas.view_queries import Minus, Quantity, Subset, TimeQuery, When
 from driftmap.core.errors import InputError
 from driftmap.core.grid import require_grid
@@ -56,8 +64,7 @@ class Stippling(BaseModel):
 def get_intervals(job: FieldJob, query: Annotated[IntervalsQuery, Query()]) -> Response:
     """Drift and diffusion against the value at one time, with intervals from resampling blocks."""
     view = result_of(job).intervals(query.time, query.level)
-    name = title(job, "intervals", view.attrs["when"])
-    return respond(view, query.format, name, **provenance(job, query.format))
+    return respond_with(job, view, query.format, "intervals", view.attrs["when"])
 
 
 @router.get("/significance")
@@ -67,7 +74,7 @@ def get_significance(
     """The cells where the average, trend or difference that `/map` gives is more than chance."""
     field = field_of(job, query)
     require_grid(field)
-    part = query.model_dump(include={"day_of_year", "month", "season"}, exclude_none=True)
+    part = query.part_of_year
     if not part and not query.statistic:
         raise InputError(
             "One time has no stippling. Give day_of_year, month, season or statistic.", "statistic"
@@ -102,7 +109,7 @@ def get_significance(
             f"{found.attrs['blocks']} at a false discovery rate of {100 * query.rate:g}%.",
         )
 
-    choices = query.model_dump() | {"minus": other and other.cached("identity", object)}
+    choices = query.model_dump() | {"minus": identity(other)}
     return kept(job, "significance", choices, test)
 
 

@@ -12,6 +12,11 @@ Longitude = Annotated[float, Field(ge=-720, le=720)]
 TypedTime = Annotated[str, Field(min_length=1, max_length=40, examples=["2013-10-05"])]
 Word = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 MOST_POINTS = 1_000_000
+Thinning = Annotated[
+    int | None,
+    Field(ge=20, le=MOST_POINTS, description="Keep at most this many times, and the extremes among them"),
+]
+MostRows = Annotated[int, Field(ge=1, le=20_000, description="Past this many times, runs are averaged")]
 
 
 class ViewQuery(BaseModel):
@@ -74,6 +79,11 @@ class When(ViewQuery):
     season: Season | None = Field(None, description="This season's mean over the years")
     statistic: Literal["mean", "trend"] | None = Field(None, description="Over the whole period")
 
+    @property
+    def part_of_year(self) -> dict[str, Any]:
+        """The day, month or season that is averaged, if one is."""
+        return self.model_dump(include={"day_of_year", "month", "season"}, exclude_none=True)
+
     @model_validator(mode="after")
     def _is_one_choice(self) -> Self:
         given = [name for name in When.model_fields if getattr(self, name) is not None]
@@ -93,18 +103,16 @@ class LimitsQuery(Subset, Minus, Quantity):
 
 
 class SeriesQuery(Encoded, Subset, Point):
-    max_points: int | None = Field(
-        None, ge=20, le=MOST_POINTS, description="Keep at most this many times, and the extremes among them"
-    )
+    max_points: Thinning = None
 
 
 class HovmollerQuery(Encoded, Subset, Minus, Quantity):
     along: Literal["lat", "lon"] = "lat"
-    max_points: int = Field(1000, ge=1, le=20_000, description="Past this many times, runs are averaged")
+    max_points: MostRows = 1000
 
 
 class DomainQuery(Encoded, Subset, Quantity):
-    max_points: int | None = SeriesQuery.model_fields["max_points"]
+    max_points: Thinning = None
 
 
 class ExistenceQuery(Encoded):
@@ -123,7 +131,7 @@ class IncrementsQuery(TimeQuery):
 
 class StatesQuery(Encoded):
     coefficient: Literal["drift", "diffusion"] = "drift"
-    max_points: int = HovmollerQuery.model_fields["max_points"]
+    max_points: MostRows = 1000
 
 
 class TransitionsQuery(TimeQuery):
