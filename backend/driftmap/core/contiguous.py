@@ -12,6 +12,8 @@ from driftmap.core.netcdf import NETCDF_LOCK
 
 def reserve(path: Path, variables: Mapping[Hashable, xr.Variable], missing: float | None = None) -> None:
     """Add variables to a file without their values. ``missing`` is declared as their fill value."""
+    if not variables:
+        return
     with NETCDF_LOCK, netCDF4.Dataset(path, "a") as file:
         file.set_fill_off()
         for name, variable in variables.items():

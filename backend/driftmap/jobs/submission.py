@@ -14,6 +14,8 @@ from driftmap import __version__
 from driftmap.core.analysis import Analysis
 from driftmap.core.errors import InputError
 from driftmap.core.flux import default_flux
+from driftmap.core.grid import is_grid
+from driftmap.core.parameters import choose
 from driftmap.registry import METHODS
 
 DEFAULT_GRID_METHOD = "piecewise_linear"
@@ -53,7 +55,7 @@ def prepare(dataset_id: str, data: xr.Dataset, request: Mapping[str, Any], varie
         known = ", ".join(name for name in method.model_fields if name != "method")
         raise InputError(f"{method.name()} has no parameter {unknown[0]!r}. It takes: {known}.", unknown[0])
     analysis = method.parse(**parameters)
-    if method.needs_grid and not _is_grid(data):
+    if method.needs_grid and not is_grid(data):
         raise InputError(
             f"{method.name()} needs a grid, and this is a series. Choose another method.", "method"
         )
@@ -91,13 +93,7 @@ def prepare_sweep(
     return list({submission.fingerprint: submission for submission in submissions}.values())
 
 
-def _is_grid(data: xr.Dataset) -> bool:
-    return "lat" in data.dims
-
-
 def _method(name: Any, data: xr.Dataset) -> type[Analysis]:
     if name is None:
-        name = DEFAULT_GRID_METHOD if _is_grid(data) else DEFAULT_SERIES_METHOD
-    if not isinstance(name, str) or name not in METHODS:
-        raise InputError(f"There is no method {name!r}. Choose one of: {', '.join(METHODS)}.", "method")
-    return METHODS[name]
+        name = DEFAULT_GRID_METHOD if is_grid(data) else DEFAULT_SERIES_METHOD
+    return choose(METHODS, name, "method")

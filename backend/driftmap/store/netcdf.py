@@ -5,18 +5,18 @@ written with file calls and read through memory maps, so threads do not queue on
 """
 
 import os
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-import h5py
 import netCDF4
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
 from driftmap.core.analysis import Progress
+from driftmap.core.contiguous import offsets, reserve
 from driftmap.core.errors import ConflictError
 from driftmap.core.lazy import blocks
 from driftmap.core.netcdf import NETCDF_LOCK
@@ -42,7 +42,8 @@ def write(dataset: xr.Dataset, path: Path, progress: Progress | None = None) -> 
             small.assign_attrs(variable_order=list(map(str, dataset.data_vars))).to_netcdf(
                 path, engine="netcdf4"
             )
-            _allocate(path, large)
+            netCDF4.set_alignment(LARGE_BYTES, PAGE_BYTES)
+            reserve(path, large)
         except (RuntimeError, OSError):
             _try_writing(path, dataset.nbytes)
             raise
@@ -70,7 +71,7 @@ def open_stored(path: Path) -> xr.Dataset:
         },
         decode_timedelta=xr.coders.CFTimedeltaCoder(decode_via_units=False),
     ).load()
-    for name, offset in _offsets(path, large).items():
+    for name, offset in offsets(path, large).items():
         like = large[name]
         dataset[name] = FileArray(path, offset, like.shape, like.dtype).variable(like.dims, like.attrs)
     del dataset.attrs[FORMAT_ATTRIBUTE]
@@ -95,29 +96,9 @@ def _try_writing(path: Path, position: int) -> None:
         os.fsync(file)
 
 
-def _allocate(path: Path, variables: dict[Hashable, xr.Variable]) -> None:
-    if not variables:
-        return
-    netCDF4.set_alignment(LARGE_BYTES, PAGE_BYTES)
-    with netCDF4.Dataset(path, "a") as file:
-        for name, variable in variables.items():
-            dims = list(map(str, variable.dims))
-            for dim, size in zip(dims, variable.shape, strict=True):
-                if dim not in file.dimensions:
-                    file.createDimension(dim, size)
-            stored = file.createVariable(str(name), variable.dtype, dims, contiguous=True, fill_value=False)
-            stored[(-1,) * variable.ndim] = 0  # HDF5 gives a variable its place at the first write
-            stored.setncatts({key: value for key, value in variable.attrs.items() if key != "_FillValue"})
-
-
-def _offsets(path: Path, names: Iterable[Hashable]) -> dict[Hashable, int]:
-    with NETCDF_LOCK, h5py.File(path, "r", locking=False) as file:
-        return {name: file[name].id.get_offset() for name in names}
-
-
 def _fill(path: Path, variables: dict[Hashable, xr.Variable], progress: Progress | None) -> None:
     """Copy the values. Variables advance together, because lazy ones may share what they read."""
-    offsets = _offsets(path, variables)
+    starts = offsets(path, variables)
     pieces = sorted(
         ((rows, name) for name, variable in variables.items() for rows in blocks(variable.shape)),
         key=lambda piece: piece[0].start / variables[piece[1]].shape[0],
@@ -132,7 +113,7 @@ def _fill(path: Path, variables: dict[Hashable, xr.Variable], progress: Progress
         for done, (rows, name) in enumerate(pieces, 1):
             values = np.ascontiguousarray(variables[name][rows].values, variables[name].dtype)
             written.result()
-            written = writer.submit(put, values, offsets[name] + rows.start * values[0].nbytes)
+            written = writer.submit(put, values, starts[name] + rows.start * values[0].nbytes)
             if done % SYNC_EVERY_BLOCKS == 0 and done < len(pieces) and synced.done():
                 synced.result()
                 synced = syncer.submit(os.fsync, file)  # so that the last sync has little left to do

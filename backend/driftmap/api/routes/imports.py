@@ -16,6 +16,7 @@ from driftmap.api.routes.datasets import describe
 from driftmap.api.schemas.common import Body, Choice, Name
 from driftmap.api.schemas.datasets import Dataset, Derivation, Generation, ServerImport
 from driftmap.core.errors import InputError
+from driftmap.core.parameters import choose
 from driftmap.jobs import datasets
 from driftmap.jobs.broker import Broker
 from driftmap.store import models
@@ -121,10 +122,8 @@ def _within(roots: list[Path], given: str) -> Path:
 @router.post("/datasets/synthetic", status_code=202)
 def generate_dataset(body: Generation, person: Member, store: StoreDep, broker: BrokerDep) -> Dataset:
     """Generate a synthetic dataset, whose coefficients are known."""
-    if body.generator not in synthetic.GENERATORS:
-        known = ", ".join(synthetic.GENERATORS)
-        raise InputError(f"There is no generator {body.generator!r}. Choose one of: {known}.", "generator")
-    generator = synthetic.GENERATORS[body.generator].parse(**body.model_extra or {})
+    kind = choose(synthetic.GENERATORS, body.generator, "generator", "generator")
+    generator = kind.parse(**body.model_extra or {})
     return _enqueue(
         store,
         broker,
