@@ -1,7 +1,7 @@
 """The library and the command line, on a NetCDF file."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -52,7 +52,7 @@ def xarray_view_seconds(export: Path, other: Path) -> dict[str, float]:
             return maps.sel(selection, method="nearest" if selection == POINT else None).load()
 
     box = {"lat": slice(BOX["south"], BOX["north"]), "lon": slice(BOX["west"], BOX["east"])}
-    scripts = {
+    scripts: dict[str, Callable[[], object]] = {
         "frame": lambda: xr.open_dataset(export)["drift"][9].load(),
         "point series": partial(part, **POINT),
         "average year": partial(average, export),

@@ -67,7 +67,7 @@ class Client(Connection):
                     source.to_netcdf(path)
                 paths = [path]
             else:
-                paths = _files([source] if isinstance(source, str | os.PathLike) else source)
+                paths = _files(source)
             files = [("files", (path.name, stack.enter_context(path.open("rb")))) for path in paths]
             form = {"name": name or "", "options": json.dumps(options, default=str)}
             dataset = self.request("POST", "/datasets", files=files, data=form)
@@ -210,8 +210,9 @@ def _path(collection: str, reference: Reference) -> str:
     return f"/{collection}/{quote(_id(reference), safe='')}"
 
 
-def _files(sources: Sequence[PathLike]) -> list[Path]:
-    paths = [Path(source).expanduser() for source in sources]
+def _files(source: Any) -> list[Path]:
+    sources = [source] if isinstance(source, str | os.PathLike) else source
+    paths = [Path(each).expanduser() for each in sources]
     for path in paths:
         if not path.is_file():
             raise InputError(

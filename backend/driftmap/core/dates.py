@@ -185,13 +185,16 @@ def _positions(time: xr.DataArray, parts: list[int], field: str) -> tuple[int, i
 
 
 def _date(time: xr.DataArray, parts: list[int], field: str) -> Any:
-    full = [*parts, 1, 1][: max(3, len(parts))]
+    year, month, day = [*parts, 1, 1][:3]
+    hour, minute, second, microsecond = [*parts[3:], 0, 0, 0, 0][:4]
     name = calendar(time)
     year_zero = time.dtype.kind == "M" or time.values[0].has_year_zero
     try:
-        if full[0] < 1 and not year_zero:
+        if year < 1 and not year_zero:
             raise ValueError
-        date = cftime.datetime(*full, calendar=name, has_year_zero=year_zero)
+        date = cftime.datetime(
+            year, month, day, hour, minute, second, microsecond, calendar=name, has_year_zero=year_zero
+        )
     except ValueError:
         typed = "-".join(f"{part:02}" for part in parts[:3])
         raise InputError(f"The data's calendar ({name}) has no such date or hour: {typed}.", field) from None

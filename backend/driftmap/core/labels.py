@@ -1,5 +1,7 @@
 """The attributes by which results name their quantities, their units and their origin."""
 
+from typing import Any
+
 import xarray as xr
 
 
@@ -11,13 +13,13 @@ def label(long_name: str, units: str) -> dict[str, str]:
 def compound_units(units: str, power: int, time_unit: str, time_power: float) -> str:
     """The data's units to one power, times the unit of time to another."""
     own = "" if units in ("", "1") or not power else units if power == 1 else f"({units}){power}"
-    time = {0: "", 1: time_unit}.get(time_power, f"{time_unit}{time_power:g}")
+    time = "" if not time_power else time_unit if time_power == 1 else f"{time_unit}{time_power:g}"
     return f"{own} {time}".strip() or "1"
 
 
 def is_synthetic(data: xr.Dataset | xr.DataArray) -> bool:
     """Whether the data, or any variable in it, is marked as synthetic."""
-    holders = [data, *data.variables.values()] if isinstance(data, xr.Dataset) else [data]
+    holders: list[Any] = [data, *data.variables.values()] if isinstance(data, xr.Dataset) else [data]
     return any(holder.attrs.get("synthetic") == "true" for holder in holders)
 
 
