@@ -190,9 +190,14 @@ class _Test:
     def resample(self, draws: int, every: int, random: np.random.Generator) -> tuple[Doubles, Doubles]:
         """Estimates and variances under the null, from whole blocks of residuals drawn with replacement."""
         residuals = self.residuals[:, ::every]
-        drawn = np.eye(self.size)[random.integers(self.size, size=(draws, self.size))]
-        fitted = (self.basis @ drawn) @ residuals
-        squares = drawn.sum(axis=1) @ residuals**2 - (fitted**2).sum(axis=1)
+        drawn = random.integers(self.size, size=(draws, self.size)) + self.size * np.arange(draws)[:, None]
+
+        def by_block(weights: Doubles) -> Doubles:
+            """For each draw, the total weight of the places that a block was drawn into."""
+            return np.bincount(drawn.ravel(), np.tile(weights, draws), drawn.size).reshape(drawn.shape)
+
+        fitted = np.stack([by_block(row) for row in self.basis], axis=1) @ residuals
+        squares = by_block(np.ones(self.size)) @ residuals**2 - (fitted**2).sum(axis=1)
         return fitted[:, -1] * self.scale, self.variance(squares.clip(0))
 
 
