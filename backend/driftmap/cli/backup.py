@@ -9,7 +9,8 @@ from driftmap.cli.data_dir import DataDir
 from driftmap.cli.output import console, progress_bar
 from driftmap.core.errors import DriftmapError, InputError
 from driftmap.jobs import restore as restoration
-from driftmap.store.backup import DATABASE, Contents, back_up
+from driftmap.store.backup import Contents, back_up
+from driftmap.store.database import SQLITE_FILE
 from driftmap.store.schema import open_store
 from driftmap.store.settings import load_settings
 
@@ -17,7 +18,7 @@ from driftmap.store.settings import load_settings
 def backup(folder: Annotated[Path, typer.Argument(help="A new folder.")], data_dir: DataDir = None) -> None:
     """Copy the accounts, datasets, originals and results as they stand at one moment. The server may run."""
     settings = load_settings(data_dir)
-    if settings.database_url is None and not (settings.data_dir / DATABASE).exists():
+    if settings.database_url is None and not (settings.data_dir / SQLITE_FILE).exists():
         raise InputError(f"{settings.data_dir} holds no installation. Name the right one with --data-dir.")
     with progress_bar("Copying") as report:
         contents = back_up(open_store(settings), folder, report)

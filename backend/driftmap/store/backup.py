@@ -19,13 +19,13 @@ from driftmap.core.errors import ConflictError, InputError
 from driftmap.core.files import PARTIAL_SUFFIX, written_aside
 from driftmap.store.accounts import BUILT_IN_ADMINISTRATOR, User
 from driftmap.store.base import Base
+from driftmap.store.database import SQLITE_FILE
 from driftmap.store.folders import require_room, sync
 from driftmap.store.models import Dataset, Job, Shard, Worker
 from driftmap.store.schema import open_store
 from driftmap.store.settings import Settings
 from driftmap.store.store import Store
 
-DATABASE = "driftmap.sqlite"
 ROWS_AT_A_TIME = 500
 # The queue belongs to running processes. Unfinished work is queued afresh after a restore.
 TABLES = [table for table in Base.metadata.sorted_tables if table not in (Shard.__table__, Worker.__table__)]
@@ -66,13 +66,15 @@ def back_up(store: Store, target: Path, progress: Progress) -> Contents:
 @contextmanager
 def restoring(source: Path, store: Store, progress: Progress) -> Iterator[tuple[Session, Contents]]:
     """Fill an empty store from a backup. Yields the transaction that adds the rows, before it commits."""
-    if not (source / DATABASE).is_file():
-        raise InputError(f"{source} holds no {DATABASE}. Name a folder that `driftmap backup` made.")
-    if (source / f"{DATABASE}-wal").exists():
+    if not (source / SQLITE_FILE).is_file():
+        raise InputError(f"{source} holds no {SQLITE_FILE}. Name a folder that `driftmap backup` made.")
+    if (source / f"{SQLITE_FILE}-wal").exists():
         raise InputError(f"{source} is a data folder in use. Restore what `driftmap backup` makes from it.")
     _require_empty(store)
     with TemporaryDirectory() as scratch:
-        shutil.copyfile(source / DATABASE, Path(scratch) / DATABASE)  # migrations must not touch the backup
+        shutil.copyfile(
+            source / SQLITE_FILE, Path(scratch) / SQLITE_FILE
+        )  # migrations must not touch the backup
         with _embedded_store(Path(scratch)) as saved:
             missing = _copy_files(_files_of(saved), source, store.folders.root, progress)
             with store.write() as session:

@@ -8,12 +8,13 @@ from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
 
 from driftmap.store.settings import Settings
 
+SQLITE_FILE = "driftmap.sqlite"
 BUSY_SECONDS = 30
 
 
 def database_url(settings: Settings) -> URL:
     if settings.database_url is None:
-        return URL.create("sqlite", database=str(settings.data_dir / "driftmap.sqlite"))
+        return URL.create("sqlite", database=str(settings.data_dir / SQLITE_FILE))
     url = make_url(settings.database_url)
     return url.set(drivername="postgresql+psycopg") if url.drivername in ("postgres", "postgresql") else url
 
