@@ -84,6 +84,8 @@ SAME = {
 @pytest.fixture(params=[parser.BLOCK_LENGTH, 1], ids=["whole", "line by line"])
 def blocks(request, monkeypatch):
     monkeypatch.setattr(parser, "BLOCK_LENGTH", request.param)
+    monkeypatch.setattr("driftmap.readers.tables.columns.BLOCK_LENGTH", request.param)
+    monkeypatch.setattr("driftmap.readers.tables.layout.SCANNED_LENGTH", request.param)
 
 
 @pytest.mark.usefixtures("blocks")
@@ -219,3 +221,12 @@ def test_any_text_is_read_or_refused_with_a_message(read, pieces):
         return
     assert table.indexes["time"].is_monotonic_increasing
     assert table.indexes["time"].is_unique
+
+
+def test_too_many_different_texts_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(parser, "BLOCK_LENGTH", 50)
+    monkeypatch.setattr(parser, "MAX_TEXTS", 20)
+    path = tmp_path / "a.csv"
+    path.write_text("".join(f"{day}.01.2024,{day}.5\n" for day in range(1, 32)))
+    with pytest.raises(InputError, match="different texts"):
+        driftmap.open(path)

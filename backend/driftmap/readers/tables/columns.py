@@ -9,10 +9,10 @@ import pandas as pd
 from driftmap.core.errors import InputError
 from driftmap.readers.tables.cells import FUSED_MINUS, SEPARATORS, split
 from driftmap.readers.tables.header import read_header
-from driftmap.readers.tables.layout import Layout, find_layout
+from driftmap.readers.tables.layout import Layout
 from driftmap.readers.tables.limits import MAX_COLUMNS, check_limit
 from driftmap.readers.tables.numbers import convert, find_decimal
-from driftmap.readers.tables.parser import Parser
+from driftmap.readers.tables.parser import BLOCK_LENGTH, Parser
 from driftmap.readers.tables.shape import Shape
 from driftmap.readers.tables.table import Column, Table, excerpt
 
@@ -20,9 +20,8 @@ _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:[\d.]+)?(Z|\+00:00)?)?")
 _WORD = re.compile(r"\S+")
 
 
-def read_columns(text: str, table: Table, separator: str | None = None) -> None:
+def read_columns(layout: Layout, table: Table, *, is_sheet: bool = False) -> None:
     """Fill in the table's columns and remarks."""
-    layout = find_layout(text, table, separator)
     shape = layout.shape
     header = read_header(layout, table)
     decimal = find_decimal(shape, table)
@@ -35,13 +34,10 @@ def read_columns(text: str, table: Table, separator: str | None = None) -> None:
         as_text = set(range(width))
     dated = set() if table.options.date_format else {place for place in as_text if _is_iso(shape, place)}
     parser = Parser(shape.separator, width, decimal, as_text - dated, dated, layout.first_line)
-    frame = parser.parse(body)
+    frame = _parse(parser, body)
     if shape.separator == " " and (aligned := _fill_blanks(body, frame, layout)):
         body = aligned
-        frame = parser.parse(body)
-    # A column that pandas read only in part is read again as text, so that one rule judges every cell.
-    if mixed := {place for place in range(width) if frame[place].dtype.kind not in "fiuM"} - parser.texts:
-        frame = replace(parser, texts=parser.texts | mixed, dated=dated - mixed).parse(body)
+        frame = _parse(parser, body)
     frame = _without_empty_lines(frame, body, table)
     table.remarks = [*layout.above, *layout.below]
     for place in range(width):
@@ -54,16 +50,28 @@ def read_columns(text: str, table: Table, separator: str | None = None) -> None:
                 f"{column.at(column.values.first_valid_index())} stands beyond the {len(header)} named "
                 "columns. Name its column, or put quotes around a cell that holds the separator."
             )
-        if column.values.dtype.kind in "fiu":
+        if column.values.dtype.kind in "iu":
             column.values = column.values.astype(float)
-        elif not column.is_dates and not (table.options.date_format and _is_dated(column, table)):
+        elif column.values.dtype.kind not in "fM" and not (
+            table.options.date_format and _is_dated(column, table)
+        ):
             convert(column, decimal, table)
         table.columns.append(column)
     if decimal == "comma":
         table.notes.add("Numbers have a decimal comma.", "decimal", "comma")
-    if separator is None and len(table.columns) > 1:
+    if not is_sheet and len(table.columns) > 1:
         word = next(word for word, mark in SEPARATORS.items() if mark == shape.separator)
         table.notes.add(f"Columns are separated by {word}s.", "separator", word)
+
+
+def _parse(parser: Parser, body: str) -> pd.DataFrame:
+    """A column that pandas read only in part is read again as text, so that one rule judges every cell."""
+    frame = parser.parse(body)
+    mixed = {place for place in range(parser.width) if frame[place].dtype.kind not in "fiuM"} - parser.texts
+    if not mixed:
+        return frame
+    del frame
+    return replace(parser, texts=parser.texts | mixed, dated=parser.dated - mixed).parse(body)
 
 
 def _is_iso(shape: Shape, place: int) -> bool:
@@ -120,11 +128,17 @@ def _is_latest(offset: int, frame: pd.DataFrame) -> bool:
 def _without_empty_lines(frame: pd.DataFrame, body: str, table: Table) -> pd.DataFrame:
     if not frame[0].hasnans or "\n\n" not in body:
         return frame
-    breaks = np.flatnonzero(np.frombuffer(body.encode(), np.uint8) == ord("\n"))
-    is_empty = np.diff(breaks, prepend=-1) == 1
+    follows_break = []
+    for at in range(0, len(body), BLOCK_LENGTH):
+        part = body[at - 1 : at + BLOCK_LENGTH] if at else " " + body[:BLOCK_LENGTH]
+        is_break = np.frombuffer(part.encode(), np.uint8) == ord("\n")
+        follows_break.append(is_break[:-1][is_break[1:]])
+    is_empty = np.concatenate(follows_break)
     if frame.shape[1] == 1:
         table.notes.add(
             f"Empty lines, such as line {frame.index[is_empty.argmax()]}, are skipped. "
             "If they stand for missing values, write NaN in them."
         )
-    return frame[~is_empty]
+    kept = frame.index[~is_empty]
+    columns = {place: frame.pop(place)[~is_empty].set_axis(kept) for place in list(frame)}
+    return pd.DataFrame(columns, copy=False)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from sys import intern
 from typing import Any
 
 import numpy as np
@@ -72,10 +73,11 @@ def parse_dates(column: Column, table: Table) -> Times:
         if options.date_format or not np.isnat(times).any():
             return require_dates(times, column)
     # A long record repeats its days and its times of day, so each is read once.
-    texts = cells.fillna("").tolist()
-    cuts = [clock.start() if (clock := _CLOCK_START.search(text)) else len(text) for text in texts]
-    days = [text[:cut] or None for text, cut in zip(texts, cuts, strict=True)]
-    clocks = [text[cut + 1 :] or "0:00" for text, cut in zip(texts, cuts, strict=True)]
+    days, clocks = [], []
+    for text in cells.fillna("").tolist():
+        cut = clock.start() if (clock := _CLOCK_START.search(text)) else len(text)
+        days.append(intern(text[:cut]) or None)
+        clocks.append(intern(text[cut + 1 :]) or "0:00")
     dates = _parse_days(replace(column, values=pd.Series(days, cells.index, object)), table)
     return require_dates(dates + parse_clocks(pd.Series(clocks, dtype=object), table), column)
 

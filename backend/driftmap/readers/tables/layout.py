@@ -1,7 +1,10 @@
 """Where a table's rows begin and end among the titles, comments and footers."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from driftmap.core.errors import InputError
 from driftmap.readers.tables.cells import COMMENT, SEPARATORS, is_value, kind_of, split
@@ -10,6 +13,7 @@ from driftmap.readers.tables.shape import Shape, find_shape
 from driftmap.readers.tables.table import Table, excerpt
 
 MOST_LINES_AROUND = 10_000
+SCANNED_LENGTH = 2**18
 RULE = re.compile(r"[-=_*~+|:\s]*[-=_*~]{3}[-=_*~+|:\s]*")
 # The end of the line before one that is a comment, or in which no cell starts with a digit.
 _BEFORE_ODD_LINE = re.compile(r"\n(?![-\d]\d|\d|\n)(?=[ \t]*[#%!/`]|(?!(?:[^\n]*?[ \t,;|\"])??[-+$]?\.?\d))")
@@ -150,8 +154,7 @@ def _clear_interruptions(layout: Layout, table: Table) -> Layout:
     skipped = {line.strip() for line in layout.above}
     verdicts: dict[str, bool] = {}
     kept, position = [], 0
-    for match in _BEFORE_ODD_LINE.finditer(body, 0, len(body) - 1):
-        start = match.end()
+    for start in _odd_lines(body):
         line = _line_at(body, start)
         if line not in verdicts:
             verdicts[line] = shape.is_row(line) or (bool(line.strip(" ")) and not line.strip(' \t,;|"'))
@@ -163,6 +166,21 @@ def _clear_interruptions(layout: Layout, table: Table) -> Layout:
             _note_second_table(layout, start, table)
             return replace(layout, body="".join(kept))
     return replace(layout, body="".join([*kept, body[position:]])) if kept else layout
+
+
+def _odd_lines(body: str) -> Iterator[int]:
+    """Where they start. A part whose lines all open with a number needs no search, which is slow."""
+    start = 0
+    while start < len(body) - 1:
+        end = body.find("\n", start + SCANNED_LENGTH) + 1 or len(body)
+        codes = np.frombuffer(body[start:end].encode(), np.uint8)
+        opening = np.flatnonzero(codes[:-1] == ord("\n")) + 1
+        first = codes[opening + (codes[opening] == ord("-"))]
+        if ((first < ord("0")) | (first > ord("9"))).any():
+            yield from (
+                match.end() for match in _BEFORE_ODD_LINE.finditer(body, start, end) if match.end() < end
+            )
+        start = end - 1
 
 
 def _note_second_table(layout: Layout, start: int, table: Table) -> None:

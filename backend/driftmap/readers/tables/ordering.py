@@ -27,7 +27,8 @@ def put_in_order(times: Times, frame: pd.DataFrame, table: Table) -> tuple[Times
         table.notes.add(
             f"The rows are {'newest first' if is_reversed else 'out of order'}, and were sorted by time."
         )
-        order = np.argsort(times, kind="stable")
+        is_falling = is_reversed and (times[1:] < times[:-1]).all()  # then a view will do
+        order = slice(None, None, -1) if is_falling else np.argsort(times, kind="stable")
         times, frame = times[order], frame.iloc[order]
     return _merge_repeats(times, frame, table)
 

@@ -2,17 +2,20 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from driftmap.core.errors import InputError
 from driftmap.readers.tables.cells import MISSING_WORDS, split
-from driftmap.readers.tables.limits import MAX_ROWS, MAX_TEXT_CELLS, check_limit
+from driftmap.readers.tables.limits import MAX_ROWS, MAX_TEXT_CELLS, MAX_TEXTS, check_limit
 from driftmap.readers.tables.table import excerpt
 
-BLOCK_LENGTH = 2**22
+BLOCK_LENGTH = 2**21
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,8 @@ class Parser:
             return self._parse_block(body, blocks[0])
         from driftmap.core.threads import map_in_threads  # slow to import, so only for a large table
 
-        return pd.concat(list(map_in_threads(lambda block: self._parse_block(body, block), blocks)))
+        frames = map_in_threads(lambda block: self._parse_block(body, block), blocks)
+        return _joined(frames, pd.RangeIndex(self.first_line, self.first_line + lines))
 
     def _blocks(self, body: str) -> Iterator[Block]:
         start, line = 0, self.first_line
@@ -91,3 +95,30 @@ class Parser:
             f"Line {block.first_line + offset} ({line!r}) has {cells} cells, and the table has {self.width} "
             "columns. Correct it, or quote a cell that holds the separator."
         )
+
+
+def _joined(frames: Iterable[pd.DataFrame], lines: pd.RangeIndex) -> pd.DataFrame:
+    """Each block goes into its columns as it arrives: ``pandas.concat`` would hold them all twice."""
+    columns: dict[Any, NDArray[Any]] = {}
+    start = texts = 0
+    for frame in frames:
+        for place, cells in frame.items():
+            values = _plain_values(cells)
+            if place not in columns:
+                columns[place] = np.empty(len(lines), values.dtype)
+            if values.dtype != columns[place].dtype:
+                # The caller reads such a column again, as text.
+                columns[place] = np.broadcast_to(False, len(lines))
+                continue
+            columns[place][start : start + len(frame)] = values
+            texts += len(set(values)) if values.dtype == object else 0
+        check_limit(texts, MAX_TEXTS, "or more different texts, such as dates not written as 2024-01-31")
+        start += len(frame)
+    series = {place: pd.Series(values, lines, values.dtype, copy=False) for place, values in columns.items()}
+    return pd.DataFrame(series, copy=False)
+
+
+def _plain_values(cells: "pd.Series[Any]") -> NDArray[Any]:
+    if cells.dtype.kind == "M":
+        return (cells.dt.tz_convert(None) if cells.dt.tz else cells).to_numpy("datetime64[us]")
+    return cells.to_numpy(float if cells.dtype.kind in "fiu" else object)

@@ -13,6 +13,7 @@ from driftmap.readers.assumptions import listed, record_all
 from driftmap.readers.tables.columns import read_columns
 from driftmap.readers.tables.dates import Times
 from driftmap.readers.tables.header import described
+from driftmap.readers.tables.layout import find_layout
 from driftmap.readers.tables.limits import MAX_TEXT_BYTES, check_limit
 from driftmap.readers.tables.missing import mask_missing
 from driftmap.readers.tables.options import TableOptions
@@ -35,9 +36,9 @@ def read_table(path: Path, options: TableOptions, name: str | None = None) -> xr
 
 def _read(path: Path, stem: str, table: Table) -> xr.Dataset:
     if is_workbook(path):
-        read_columns(sheet_text(path, table) or "\n", table, "\t")
+        read_columns(find_layout(sheet_text(path, table) or "\n", table, "\t"), table, is_sheet=True)
     else:
-        read_columns(_text_of(path, table.options), table)
+        read_columns(find_layout(_text_of(path, table.options), table), table)
     times, time_attrs = take_time(table, stem)
     _keep_numbers(table)
     mask_missing(table)
