@@ -7,7 +7,7 @@ import xarray as xr
 
 from driftmap.core import dates
 from driftmap.core.errors import InputError
-from driftmap.core.labels import synthetic_mark
+from driftmap.core.labels import compound_units, synthetic_mark
 from driftmap.fields.result import FieldResult
 from driftmap.fields.views import mixtures
 from driftmap.fields.views.catalogue import ESTIMATED, coefficients
@@ -156,7 +156,7 @@ def cell_mixture(
     )
     grid = np.linspace(1.1 * edges[0] - 0.1 * edges[-1], 1.1 * edges[-1] - 0.1 * edges[0], DENSITY_POINTS)
     units = result.table.attrs["variable_units"]
-    per_unit = f"({units})-1" if units else "1"
+    per_unit = compound_units(units, -1, "", 0)
     with np.errstate(invalid="ignore", divide="ignore"):
         densities = mixtures.weighted_densities(grid, weight, mean, sigma)
     variables = {
