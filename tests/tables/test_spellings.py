@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+import driftmap
 from driftmap.core.errors import InputError
 from driftmap.readers.assumptions import assumptions_of
 from driftmap.readers.tables import parser

@@ -44,9 +44,11 @@ def command(
     print_table([f"{share:.0%}" for share in SHARES], [quantiles], f"\nDensity, by {density.attrs['by']}")
     found = fitted.passage_time(**asked.model_dump())
     error = f" ± {found.standard_error:.2g}" if found.standard_error > 0 else ""
+    time = f"{found.mean:.4g}{error} ({fitted.labels.time_unit})"
+    if np.isinf(found.mean):
+        time = "too long to measure"
     console.print(
-        f"Mean first-passage time from {asked.start:.4g} to {asked.target:.4g}: {found.mean:.4g}{error} "
-        f"({fitted.labels.time_unit}), by {found.by}."
+        f"Mean first-passage time from {asked.start:.4g} to {asked.target:.4g}: {time}, by {found.by}."
     )
     if found.unfinished:
         console.print(

@@ -6,6 +6,7 @@ from typing import Any
 
 import xarray as xr
 
+from driftmap.core.labels import synthetic_mark
 from driftmap.core.lazy import lazy_variable
 from driftmap.readers.assumptions import Notes, record_all
 from driftmap.readers.contents import list_contents
@@ -65,6 +66,5 @@ def _dataset(fields: Sequence[Field], at_once: bool) -> xr.Dataset:
         values = field.read(0, len(field.time))
         return xr.Variable(list(coordinates), values if grid else values.ravel(), dict(field.attrs))
 
-    is_synthetic = any(field.attrs.get("synthetic") == "true" for field in fields)
-    variables = {field.name: variable(field) for field in fields}
-    return xr.Dataset(variables, coordinates, {"synthetic": "true"} if is_synthetic else {})
+    dataset = xr.Dataset({field.name: variable(field) for field in fields}, coordinates)
+    return dataset.assign_attrs(synthetic_mark(dataset))

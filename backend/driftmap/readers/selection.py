@@ -167,5 +167,6 @@ def _leave_out(others: list[str], kept: list[str], how: str, asked: bool, notes:
         raise InputError(f"{listed(others)}: {how} than {listed(kept)}. Open them separately.", "variables")
     if others:
         notes.add(
-            f"Left out, as they are {how}: {listed(others)}. Choose them alone to open them.", "variables"
+            f"Left out, as they are {how}: {listed(others)}. Set variables to them alone to open them.",
+            "variables",
         )

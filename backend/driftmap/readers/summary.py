@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from driftmap.core.errors import InputError
+from driftmap.core.labels import is_synthetic
 from driftmap.core.lazy import blocks
 from driftmap.core.step import find_step
 from driftmap.readers.assumptions import Assumption, assumptions_of
@@ -127,8 +128,7 @@ def summarize(dataset: xr.Dataset) -> Summary:
         time=_time(dataset["time"], time, has_data),
         grid=_grid(dataset, int(np.count_nonzero(lead.counts))) if is_grid else None,
         assumptions=assumptions_of(dataset),
-        synthetic="true"
-        in (dataset.attrs.get("synthetic"), *(a.attrs.get("synthetic") for a in arrays.values())),
+        synthetic=is_synthetic(dataset),
         sampled=sampled,
         previews=previews,
     )

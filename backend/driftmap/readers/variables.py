@@ -72,7 +72,8 @@ def _chosen(
     if not options.variables:
         if left := [name for name in unusable if name not in known and name not in aliases]:
             notes.add(
-                f"Left out, as their axes do not fit: {listed(left)}. Choose one to see why.", "variables"
+                f"Left out, as their axes do not fit: {listed(left)}. Set variables to one to see why.",
+                "variables",
             )
         return fluxes | others, known
     question = next((note for note in notes if note.option == "positive"), None)

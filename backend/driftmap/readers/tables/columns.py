@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from driftmap.readers.tables.shape import Shape
 from driftmap.readers.tables.table import Column, Table, excerpt
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:[\d.]+)?(Z|\+00:00)?)?")
+_LINE = re.compile(r".*\n")
 _WORD = re.compile(r"\S+")
 
 
@@ -37,6 +39,7 @@ def read_columns(layout: Layout, table: Table, *, is_sheet: bool = False) -> Non
     frame = _parse(parser, body)
     if shape.separator == " " and (aligned := _fill_blanks(body, frame, layout)):
         body = aligned
+        del frame
         frame = _parse(parser, body)
     frame = _without_empty_lines(frame, body, table)
     table.remarks = [*layout.above, *layout.below]
@@ -89,25 +92,25 @@ def _is_dated(column: Column, table: Table) -> bool:
 def _fill_blanks(body: str, frame: pd.DataFrame, layout: Layout) -> str | None:
     """Between spaces an empty cell leaves no trace: find it by the alignment, and write NaN there."""
     width = layout.shape.width
-    short = np.flatnonzero(frame[width - 1].isna())
-    if not short.size:
+    is_short = frame[width - 1].isna().to_numpy()
+    if not is_short.any():
         return None
-    lines = body.split("\n")
-    full = next((line for line in lines if len(line.split()) == width), "")
-    changed = False
-    for offset in short.tolist():
-        words = lines[offset].split()
+    full = next((line[0] for line in _LINE.finditer(body) if len(line[0].split()) == width), "")
+    parts, position = [], 0
+    for offset, line in compress(enumerate(_LINE.finditer(body)), is_short.tobytes()):
+        words = line[0].split()
         if not 0 < len(words) < width:
             continue
-        if placed := _align(lines[offset], full):
-            changed |= placed[: len(words)] != words
-            lines[offset] = " ".join(placed)
+        if placed := _align(line[0], full):
+            if placed[: len(words)] != words:
+                parts += [body[position : line.start()], " ".join(placed), "\n"]
+                position = line.end()
         elif width < 13 or offset not in (0, len(frame) - 1) or not _is_latest(offset, frame):
             raise InputError(
-                f"Line {layout.first_line + offset} ({excerpt(lines[offset])!r}) has {len(words)} of {width} "
+                f"Line {layout.first_line + offset} ({excerpt(line[0])!r}) has {len(words)} of {width} "
                 "cells, and nothing shows which are empty. Write NaN in their place."
             )
-    return "\n".join(lines) if changed else None
+    return "".join([*parts, body[position:]]) if parts else None
 
 
 def _align(line: str, full: str) -> list[str] | None:
@@ -136,9 +139,12 @@ def _without_empty_lines(frame: pd.DataFrame, body: str, table: Table) -> pd.Dat
     is_empty = np.concatenate(follows_break)
     if frame.shape[1] == 1:
         table.notes.add(
-            f"Empty lines, such as line {frame.index[is_empty.argmax()]}, are skipped. "
+            f"Empty lines, such as line {frame.index[int(is_empty.argmax())]}, are skipped. "
             "If they stand for missing values, write NaN in them."
         )
     kept = frame.index[~is_empty]
-    columns = {place: frame.pop(place)[~is_empty].set_axis(kept) for place in list(frame)}
+    columns = {}
+    for place in range(frame.shape[1]):  # one at a time, so that the table is not held twice
+        columns[place] = pd.Series(frame[place].array[~is_empty], kept, frame[place].dtype, copy=False)
+        del frame[place]
     return pd.DataFrame(columns, copy=False)

@@ -74,7 +74,7 @@ class Parser:
                 decimal="," if self.decimal == "comma" and self.separator != "," else ".",
                 na_values=list(MISSING_WORDS),
                 skip_blank_lines=False,
-                skipinitialspace=True,
+                skipinitialspace=" " in text,  # it slows pandas by a sixth
                 low_memory=False,
             )
         except pd.errors.ParserError as error:
