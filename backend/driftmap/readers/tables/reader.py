@@ -57,7 +57,10 @@ def _read(path: Path, stem: str, table: Table) -> xr.Dataset:
 
 def _text_of(path: Path, options: TableOptions) -> str:
     check_limit(path.stat().st_size, MAX_TEXT_BYTES, "bytes")
-    text = path.read_text("utf-8-sig" if options.encoding == "utf-8" else options.encoding, errors="replace")
+    encoding = "utf-8-sig" if options.encoding == "utf-8" else options.encoding
+    with path.open(encoding=encoding, errors="replace") as file:
+        # In parts: translating Windows line ends would otherwise copy the whole text once more.
+        text = "".join(iter(lambda: file.read(2**20), ""))
     if "\0" in text:
         raise InputError(
             f"It is neither NetCDF, GRIB, Zarr, a workbook nor a table in {options.encoding}. "
