@@ -135,7 +135,7 @@ def test_a_users_own_array_and_other_calendars(method):
         ({"K": 0}, "K", "greater than"),
         ({"start": "2030"}, "start", "no data"),
         ({"start": "2001-01-30"}, "time", "longer period"),
-        ({"windw": 3}, "windw", "not permitted"),
+        ({"windw": 3}, "windw", "No such option"),
     ],
 )
 def test_refusals_come_before_any_work(method, parameters, field, words):
