@@ -102,12 +102,33 @@ def test_progress_cancel_and_rerun(dashboard, server, dataset):
     expect(page.get_by_role("button", name="Re-run")).to_have_count(0)
 
 
+def test_a_failed_job_says_why_and_reruns_from_the_list(dashboard, server, dataset):
+    # A refused submission makes the server open the data, so only the worker finds the file gone.
+    refused = server.http.post("/jobs", json={"dataset": dataset["id"], "start": "1800", "end": "1801"})
+    assert refused.status_code == 422
+    stored = server.data_dir / "datasets" / f"{dataset['id']}.nc"
+    away = stored.rename(stored.with_suffix(".away"))
+    job = server.wait_job(server.submit(dataset)["id"])
+    away.rename(stored)
+
+    expect(dashboard.open(f"#/job/{job['id']}").get_by_role("alert")).to_contain_text("file is gone")
+    page = dashboard.open(f"#/jobs?dataset={dataset['id']}")
+    expect(page.locator("tbody")).to_contain_text("file is gone")
+    page.get_by_role("button", name="Re-run").click()
+    expect(page.locator("tbody tr")).to_have_text([re.compile("Succeeded")])
+    page.get_by_role("link", name=job["name"]).click()
+    expect(page.locator("field-map")).to_be_visible()
+
+
 def test_compare_methods_is_one_click(dashboard, server, dataset):
-    page = dashboard.open(f"#/job/{server.run(dataset)['id']}/compare")
+    page = dashboard.open(f"#/job/{server.run(dataset, 'latent')['id']}/compare")
     page.get_by_role("button", name="Compare methods").click()
     expect(page.get_by_role("group", name="Errors against the truth").locator("tbody tr")).to_have_count(3)
     expect(page.locator("field-map").nth(2)).to_contain_text("B")
-    assert len({job["method"] for job in jobs_of(server, dataset)}) == 3
+    names = {job["name"] for job in jobs_of(server, dataset)}
+    assert names == {
+        f"{method} of latent" for method in ("Piecewise linear", "Nonparametric", "Semiparametric")
+    }
 
 
 def test_names_stay_text(dashboard, server):

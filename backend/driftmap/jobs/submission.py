@@ -29,7 +29,7 @@ class Submission:
     flux: str
     analysis: Analysis
     cost: int = 0
-    varied: str = ""
+    varied: tuple[str, ...] = ()
     """What sets this job apart in its sweep."""
 
     @property
@@ -43,10 +43,14 @@ class Submission:
 
     def name(self, given: str | None) -> str:
         name = given or f"{self.analysis.title} of {self.flux}"
-        return f"{name} ({self.varied})" if self.varied else name
+        said = () if given else (self.analysis.name(), self.flux)
+        labels = ", ".join(label for label in self.varied if label not in said)
+        return f"{name} ({labels})" if labels else name
 
 
-def prepare(dataset_id: str, data: xr.Dataset, request: Mapping[str, Any], varied: str = "") -> Submission:
+def prepare(
+    dataset_id: str, data: xr.Dataset, request: Mapping[str, Any], varied: tuple[str, ...] = ()
+) -> Submission:
     """Check ``flux``, ``method`` and the method's parameters against the data."""
     parameters = dict(request)
     flux = parameters.pop("flux", None) or default_flux(data)
@@ -85,7 +89,7 @@ def prepare_sweep(
         shown = [name for name in vary if name in own and len(vary[name]) > 1]
         labels = [str(own[name]) if name in ("method", "flux") else f"{name} {own[name]}" for name in shown]
         try:
-            submissions.append(prepare(dataset_id, data, own, ", ".join(labels)))
+            submissions.append(prepare(dataset_id, data, own, tuple(labels)))
         except InputError as error:
             raise InputError(
                 f"With {', '.join(labels)}: {error}" if labels else str(error), error.field
