@@ -4,6 +4,7 @@ import { failed, loading, messageOf, toast, wasAborted } from "./components/stat
 import { api, Problem } from "./lib/api.js";
 import { element, find } from "./lib/html.js";
 import { Page } from "./lib/page.js";
+import { loadPlotly } from "./lib/plotly.js";
 import { currentRoute, loadView, NoSuchPage } from "./lib/router.js";
 import { installThemeSwitch } from "./lib/theme.js";
 
@@ -30,6 +31,9 @@ async function route() {
   for (const link of nav.querySelectorAll("a")) {
     link.ariaCurrent = link.hash === `#/${name}` || link.dataset.also === name ? "page" : null;
   }
+  // Fetch what a result needs while the job itself is being asked for. A failure shows where it is used.
+  if (name === "home" || name === "job")
+    void Promise.allSettled([loadPlotly(), loadView("job"), loadView("explore")]);
   const root = element`<div class="page" tabindex="-1"></div>`;
   const page = (current = new Page(root, me));
   const waiting = loading();

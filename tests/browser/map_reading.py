@@ -42,7 +42,7 @@ def drag(page, figure, start, end):
 
 
 def traces(chart):
-    """The traces that a ``plot-chart`` locator has drawn."""
+    """The traces that a ``plot-chart`` or ``field-map`` locator has drawn."""
     return chart.evaluate("({plot}) => plot.data.map(({name, x, y, yaxis}) => ({name, x, y, yaxis}))")
 
 

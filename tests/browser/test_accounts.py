@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -62,3 +64,23 @@ def test_an_administrator_changes_a_role_and_disables(dashboard, server):
     page.get_by_role("dialog").get_by_role("button", name="Disable").click()
     expect(row.get_by_role("button", name="Enable")).to_be_visible()
     assert person.api.get("/me").status_code == 401
+
+
+def test_a_viewer_is_offered_nothing_that_would_be_refused(browser, server, demo_jobs):
+    window = Dashboard(browser, server.url)
+    window.context.add_cookies(
+        [
+            {"name": name, "value": value, "url": server.url}
+            for name, value in enrol(server, "viewer").browser.cookies.items()
+        ]
+    )
+    writes = re.compile(
+        r"^(New job|Edit|Delete|Re-run|Change|Estimate|Generate|Compare (the|meth)|Model this)"
+    )
+    for route in ("#/jobs", "#/datasets", "#/series", f"#/job/{demo_jobs['piecewise_linear']}"):
+        page = window.open(route)
+        expect(page.get_by_role("heading", level=1)).to_be_visible()
+        expect(
+            page.get_by_role("button", name=writes).or_(page.get_by_role("link", name=writes))
+        ).to_have_count(0)
+    window.finish()

@@ -25,16 +25,18 @@ def test_a_cell_leads_to_its_series_models(dashboard, server, atlantic):
     page.get_by_label("Show").select_option("memory")
     expect(page.get_by_role("figure", name="Memory of the residuals")).to_be_visible()
     click_sea(dashboard)
+    expect(page.get_by_role("heading", name="Scores")).to_be_visible()
+    page.go_back()
     lat, lon = re.search(r"lat=([^&]+)&lon=([^&]+)", page.url).groups()
     cell = server.http.get(f"/jobs/{job['id']}/cells/point", params={"lat": lat, "lon": lon}).json()
     row = page.get_by_role("row").filter(has_text=re.compile(r"^\s*Relaxation time"))
     assert float(row.get_by_role("cell").nth(1).inner_text()) == pytest.approx(
         cell["values"]["relaxation_time"], rel=0.01
     )
-    dashboard.check_accessibility()
-    page.get_by_role("link", name="Open this cell's series models").click()
-    expect(page).to_have_url(re.compile(r"#/series\?"))
-    dashboard.settle()
+    (models,) = server.http.get("/jobs", params={"dataset": atlantic["id"], "kind": "series"}).json()["items"]
+    assert (models["parameters"]["lat"], models["parameters"]["lon"]) == pytest.approx(
+        (cell["lat"], cell["lon"]), abs=1e-3
+    )
 
 
 def test_a_forecast_takes_a_new_lead_and_threshold_without_a_new_job(dashboard, server, atlantic):
@@ -50,6 +52,7 @@ def test_a_forecast_takes_a_new_lead_and_threshold_without_a_new_job(dashboard, 
     expect(page.get_by_role("figure", name="Where outcomes fell, lead 7")).to_be_visible()
     click_sea(dashboard)
     expect(page.get_by_role("figure", name=re.compile("^Forecast at .*N"))).to_be_visible()
+    expect(page.get_by_role("link", name="Model this point")).to_be_visible()
     assert dashboard.download(page.get_by_role("link", name="Forecast as NetCDF")).read_bytes()[1:4] == b"HDF"
     assert server.http.get("/jobs", params={"method": "forecast"}).json()["total"] == jobs
 

@@ -6,7 +6,7 @@ def test_domain_statistics_follow_the_period_and_download(dashboard, demo_jobs):
     page = dashboard.open(f"#/job/{demo_jobs['piecewise_linear']}/domain?coefficient=value")
     expect(page.get_by_role("figure")).to_have_count(4)
     expect(page.get_by_role("group", name="Trends")).to_contain_text("Trend (W m⁻² decade⁻¹)")
-    page.get_by_label("To", exact=True).fill("2001-01")
+    page.get_by_label("Until").fill("2001-01")
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name="Trends over 31 steps")).to_be_visible()
     saved = pd.read_csv(dashboard.download(page.get_by_label("Download CSV").first))

@@ -35,7 +35,7 @@ def test_two_jobs_share_zoom_time_and_colours(dashboard, server, demo_jobs):
     )
     expect(
         page.get_by_role("group", name="Parameters that differ").locator("tbody td:first-child")
-    ).to_have_text(["method"])
+    ).to_have_text(["Method"])
     page.get_by_role("radio", name="Absolute").check()
     dashboard.settle()
     np.testing.assert_allclose(shown(difference)["values"], np.abs(gap), atol=1e-4)
@@ -119,3 +119,8 @@ def test_a_field_method_on_one_series_with_a_numeric_axis(dashboard, server):
     drawn = traces(page.locator("plot-chart"))[0]
     np.testing.assert_allclose([drawn["x"], drawn["y"]], [np.arange(500) / 10, values], rtol=1e-6)
     expect(page.get_by_role("link", name=re.compile("Sheet|Sections"))).to_have_count(0)
+    page.get_by_role("button", name="Export…").click()
+    record = page.get_by_role("region", name="Every step")
+    record.get_by_label("Until").fill("9.95")
+    saved = xr.load_dataset(dashboard.download(record.get_by_role("button")), engine="netcdf4")
+    assert saved["drift"].shape == (100,)

@@ -1,9 +1,12 @@
 from playwright.sync_api import expect
 
+from tests.browser.map_reading import traces
+
 
 def test_bands_follow_the_level_and_lead_to_stippling(server, dashboard):
     dataset = server.generate("demo", years=1, lat_points=41, lon_points=46)
-    page = dashboard.open(f"#/job/{server.run(dataset, 'latent', 'piecewise_linear')['id']}/uncertainty")
+    job = server.run(dataset, "latent", "piecewise_linear")["id"]
+    page = dashboard.open(f"#/job/{job}/uncertainty")
     curves = page.get_by_role("figure", name="Drift a(x), 2001-01-01")
     expect(curves).to_contain_text("90% interval")
     expect(page.get_by_label("Margin of the diffusion")).to_be_visible()
@@ -11,3 +14,16 @@ def test_bands_follow_the_level_and_lead_to_stippling(server, dashboard):
     expect(curves).to_contain_text("50% interval")
     page.get_by_role("link", name="Stipple averages and trends").click()
     expect(page.get_by_text("false discovery rate of 10%")).to_be_visible()
+
+    def dots():
+        dashboard.settle()
+        return [(one["y"], one["x"]) for one in traces(page.locator("field-map")) if one["name"] == "stipple"]
+
+    significant = server.http.get(f"/jobs/{job}/significance", params={"statistic": "mean"}).json()
+    assert significant["lat"]
+    assert dots() == [(significant["lat"], significant["lon"])]
+    switch = page.get_by_label("Stipple significant cells")
+    expect(switch).to_be_checked()
+    switch.uncheck()
+    expect(page.get_by_text("false discovery rate")).to_have_count(0)
+    assert dots() == []

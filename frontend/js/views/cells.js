@@ -1,14 +1,14 @@
 /** Maps of what each cell's own series says, and a way into any cell's series models. */
 
 import { selectControl } from "../components/controls.js";
-import { fieldMap } from "../components/map.js";
+import { linkedMap, selection } from "../components/map/linked.js";
 import { panel } from "../components/states.js";
 import { facts, table } from "../components/table.js";
 import { api, apiUrl, getBinary } from "../lib/api.js";
 import { count, number, place, units } from "../lib/format.js";
 import { geography } from "../lib/geography.js";
 import { html } from "../lib/html.js";
-import { href } from "../lib/router.js";
+import { modelLink, modelsAddress, pointControls } from "./maps/point.js";
 
 /**
  * @typedef {import("../lib/page.js").JobPage} JobPage
@@ -63,28 +63,24 @@ function findings(summary) {
 
 /** @param {JobPage} page @param {Summary} summary @param {AbortSignal} signal */
 async function cellDetails(page, summary, signal) {
-  const [lat, lon] = [page.number("lat"), page.number("lon")];
+  const { point } = selection(page);
   const names = summary.quantities.map(({ label, units: unit }) =>
     [label, units(unit)].filter(Boolean).join(", "),
   );
-  if (lat === null || lon === null) {
+  if (!point) {
     const rows = summary.quantities.map(({ low, median, high }, index) => [names[index], low, median, high]);
     return html`<h2>All cells</h2>
       ${table({ label: "The range over cells", columns: ["Quantity", "5%", "Median", "95%"], rows })}
-      <p class="muted">Click a cell for its values and its series models.</p>`;
+      <p class="muted">
+        ${page.canWrite ? "Click a cell to open its series models, or type a place for its values." : "Click a cell for its values."}
+      </p>`;
   }
   const path = { job_id: page.job.id };
-  const cell = await api.get("/jobs/{job_id}/cells/point", { path, query: { lat, lon }, signal });
+  const cell = await api.get("/jobs/{job_id}/cells/point", { path, query: point, signal });
   const rows = summary.quantities.map(({ name, median }, index) => [names[index], cell.values[name], median]);
-  const models = href("/series", {
-    dataset: page.job.dataset,
-    flux: page.job.flux,
-    lat: cell.lat,
-    lon: cell.lon,
-  });
   return html`<div class="page-head">
       <h2>${place(cell.lat, cell.lon)}</h2>
-      <a class="button primary" href=${models}>Open this cell's series models</a>
+      ${modelLink(page, point)}
     </div>
     ${table({ label: "This cell's values", columns: ["Quantity", "This cell", "Median cell"], rows })}`;
 }
@@ -96,7 +92,13 @@ export default async function show(page) {
     api.get("/jobs/{job_id}/cells", { path, signal: page.signal }),
     geography(page),
   ]);
-  const map = fieldMap({ onPoint: (lat, lon) => page.set({ lat, lon }) });
+  const map = linkedMap(page, {
+    onPoint(lat, lon) {
+      // The back button then returns to this cell's values.
+      page.set({ lat, lon });
+      if (page.canWrite) location.assign(modelsAddress(page, { lat, lon }));
+    },
+  });
   const meaning = Object.assign(document.createElement("p"), { className: "muted" });
   const options = Object.fromEntries(summary.quantities.map(({ name, label }) => [name, label]));
   /** @param {"nc" | "csv"} format */
@@ -112,16 +114,12 @@ export default async function show(page) {
     return [map.show({ ...frame, ...ground, title: label, units, scale }), meaning];
   }
 
-  page.watch(["lat", "lon"], () => {
-    const [lat, lon] = [page.number("lat"), page.number("lon")];
-    map.mark({ point: lat === null || lon === null ? null : { lat, lon } });
-  });
   page.root.append(
     html`${findings(summary)}
       <div class="toolbar">
-        ${selectControl(page, { key: "quantity", label: "Show", options })}
+        ${selectControl(page, { key: "quantity", label: "Show", options })}${pointControls(page)}
         <a class="button end" href=${exported("nc")} download>All maps as NetCDF</a>
-        <a class="button" href=${exported("csv")} download>CSV</a>
+        <a class="button" href=${exported("csv")} download>As CSV</a>
       </div>
       <div class="columns">
         <section class="card">${panel(page, ["quantity"], drawMap)}</section>

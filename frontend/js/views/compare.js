@@ -7,7 +7,7 @@ import { saveMaps } from "../components/map/print.js";
 import { downloadButtons } from "../components/figure.js";
 import { attempt, empty } from "../components/states.js";
 import { facts, table } from "../components/table.js";
-import { count, number, units } from "../lib/format.js";
+import { count, number, sentence, units } from "../lib/format.js";
 import { element, html } from "../lib/html.js";
 import { distinguish, isActive, methodTitle, parametersOf } from "../lib/jobs.js";
 import { exportButton } from "./maps/export.js";
@@ -42,7 +42,7 @@ function differences(a, b) {
       }),
   );
   const rows = Object.keys({ ...first, ...second })
-    .map((name) => [name, String(first[name] ?? "–"), String(second[name] ?? "–")])
+    .map((name) => [sentence(name), String(first[name] ?? "–"), String(second[name] ?? "–")])
     .filter(([, one, other]) => one !== other);
   if (!rows.length) return html`<p class="muted">The two have the same parameters.</p>`;
   return table({ label: "Parameters that differ", columns: ["What differs", "A", "B"], rows });
@@ -55,7 +55,7 @@ function invitation({ job, canWrite }) {
   return html`<div class="card">
     ${empty(
       "Nothing to compare with yet",
-      "Run the other methods on the same data. Their maps then appear beside this one.",
+      `${canWrite ? "Run" : "Ask a member to run"} the other methods on the same data. Their maps then appear beside this one.`,
       canWrite && html`<button type="button" class="primary" onclick=${run}>Compare methods</button>`,
     )}
   </div>`;

@@ -1,7 +1,6 @@
 /** The domain's maximum, minimum, mean and median through time, each with its trend. */
 
 import { chart } from "../components/chart.js";
-import { inputControl } from "../components/controls.js";
 import { parseBox } from "../components/map/geometry.js";
 import { panel } from "../components/states.js";
 import { table } from "../components/table.js";
@@ -11,6 +10,7 @@ import { count, place, sentence, withUnits } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { exportButton, saveView } from "./maps/export.js";
 import { openField, quantity, QUANTITY_KEYS, quantityControls, quantityLabel } from "./maps/field-page.js";
+import { boundControls, bounds } from "./maps/period.js";
 
 const STATISTICS = /** @type {const} */ (["maximum", "minimum", "mean", "median"]);
 const MOST_POINTS = 6000;
@@ -18,7 +18,7 @@ const MOST_POINTS = 6000;
 /** @param {import("../lib/page.js").JobPage} bare */
 export default async function show(bare) {
   const page = await openField(bare);
-  const [{ axes }, path] = [page, { job_id: page.job.id }];
+  const path = { job_id: page.job.id };
   /** @returns {import("./maps/export.js").Export} */
   const chosen = () => ({
     label: "The domain statistics",
@@ -26,8 +26,7 @@ export default async function show(bare) {
     route: "domain",
     query: {
       ...quantity(page),
-      start: page.get("start"),
-      end: page.get("end"),
+      ...bounds(page),
       ...parseBox(page.get("box")),
     },
   });
@@ -100,10 +99,7 @@ export default async function show(bare) {
 
   page.root.append(
     html`<div class="toolbar">
-        ${quantityControls(page)}
-        ${inputControl(page, { key: "start", label: "From", placeholder: axes.time[0], size: 12 })}
-        ${inputControl(page, { key: "end", label: "To", placeholder: axes.time.at(-1), size: 12 })}
-        ${exportButton(page, () => [chosen()])}
+        ${quantityControls(page)} ${boundControls(page)} ${exportButton(page, () => [chosen()])}
       </div>
       ${drawn}`,
   );

@@ -1,7 +1,7 @@
 /** A forecast: its maps, the fan at a point, and how the method verified. */
 
 import { choiceControl, inputControl, selectControl } from "../components/controls.js";
-import { fieldMap } from "../components/map.js";
+import { linkedMap, selection } from "../components/map/linked.js";
 import { empty, panel } from "../components/states.js";
 import { api, apiUrl, getBinary } from "../lib/api.js";
 import { number, units, withUnits } from "../lib/format.js";
@@ -9,6 +9,8 @@ import { geography } from "../lib/geography.js";
 import { element, html } from "../lib/html.js";
 import { fanCharts } from "./forecast/fan.js";
 import { verification } from "./forecast/verification.js";
+import { firstPlace } from "./maps/first-place.js";
+import { modelLink, pointControls } from "./maps/point.js";
 
 /**
  * @typedef {import("../lib/page.js").JobPage} JobPage
@@ -27,14 +29,13 @@ const FIRST_LEVEL = 0.9;
 
 /** The reader's choices, from the URL. @param {JobPage} page @param {Summary} summary */
 function choices(page, summary) {
-  const [lat, lon] = [page.number("lat"), page.number("lon")];
   return {
     lead: Math.min(Math.max(1, Math.round(page.number("lead") ?? 1)), summary.time.length),
     statistic: STATISTICS.find(([name]) => name === page.get("statistic"))?.[0] ?? "mean",
     level: page.number("level") ?? FIRST_LEVEL,
     threshold: page.number("threshold") ?? Number(summary.high_value.toPrecision(3)),
     below: page.get("side") === "below",
-    point: lat === null || lon === null ? null : { lat, lon },
+    point: selection(page).point,
   };
 }
 
@@ -86,8 +87,8 @@ function toolbar(page, summary, onGrid) {
 /** @param {JobPage} page @param {Summary} summary */
 async function mapPanel(page, summary) {
   const ground = await geography(page);
-  const map = fieldMap({ onPoint: (lat, lon) => page.set({ lat, lon }) });
-  page.watch(["lat", "lon"], () => map.mark({ point: choices(page, summary).point }));
+  const map = linkedMap(page);
+  const choosePlace = firstPlace(page);
   return panel(page, ["lead", "statistic", "level", "threshold", "side"], async (signal) => {
     const { lead, statistic, level, threshold, below } = choices(page, summary);
     const frame = await getBinary("/jobs/{job_id}/forecast/map", {
@@ -95,6 +96,7 @@ async function mapPanel(page, summary) {
       query: { lead, statistic, level, threshold, below },
       signal,
     });
+    choosePlace(frame);
     return map.show({
       ...frame,
       ...ground,
@@ -124,14 +126,19 @@ export default async function show(page) {
       return empty("Click a cell", "Its fan chart shows the range of outcomes at every lead.");
     const query = { ...point, threshold, below };
     const data = await api.get("/jobs/{job_id}/forecast/fan", { path, query, signal });
-    return fanCharts(data, summary.variable_long_name, threshold, chance(summary, threshold, below));
+    return [
+      fanCharts(data, summary.variable_long_name, threshold, chance(summary, threshold, below)),
+      onGrid && html`<p>${modelLink(page, point)}</p>`,
+    ];
   });
   page.root.append(
     html`<p class="muted">${howItWasMade(summary, onGrid)}</p>
       ${toolbar(page, summary, onGrid)}
       <div class="columns">
         ${onGrid && html`<section class="card">${await mapPanel(page, summary)}</section>`}
-        <section class="card">${fan}</section>
+        <section class="card stack">
+          ${onGrid && html`<div class="toolbar">${pointControls(page)}</div>`}${fan}
+        </section>
       </div>
       ${await verification(page, () => choices(page, summary).lead)}`,
   );

@@ -1,12 +1,11 @@
 /** One job: its header, its progress, and then the view for its kind of result. */
 
 import { followJob } from "../components/job-status.js";
-import { empty, syntheticBadge } from "../components/states.js";
+import { empty, loading, syntheticBadge } from "../components/states.js";
 import { api } from "../lib/api.js";
 import { count } from "../lib/format.js";
 import { element, html, stylesheet } from "../lib/html.js";
 import { methods, methodTitle, parametersOf } from "../lib/jobs.js";
-import { loadPlotly } from "../lib/plotly.js";
 import { go, href, loadView, reloadView } from "../lib/router.js";
 import { jobActions } from "./jobs/actions.js";
 
@@ -93,12 +92,18 @@ export default async function show(bare) {
   page.title(job.name);
   const head = root.appendChild(element`<div class="job-head">${header(page)}</div>`);
   const progress = root.appendChild(element`<div></div>`);
-  void loadPlotly();
   page.job = await followJob(job, progress, signal);
   progress.remove();
   if (page.job !== job) head.replaceChildren(header(page));
   if (page.job.status !== "succeeded") return root.append(unfinished(page.job));
 
+  const waiting = root.appendChild(loading());
+  await showResult(page, head).finally(() => waiting.remove());
+}
+
+/** @param {JobPage} page @param {HTMLElement} head */
+async function showResult(page, head) {
+  const { job, parts, signal } = page;
   let view = await loadView(job.kind);
   const tabs = view.tabs?.filter(({ when }) => when?.(page) ?? true) ?? [];
   if (tabs.length) {

@@ -2,13 +2,14 @@
 
 import { chart } from "../components/chart.js";
 import { selectControl } from "../components/controls.js";
-import { fieldMap } from "../components/map.js";
+import { linkedMap } from "../components/map/linked.js";
 import { panel } from "../components/states.js";
 import { timeControl } from "../components/time-control.js";
 import { api, apiUrl, getBinary } from "../lib/api.js";
 import { geography } from "../lib/geography.js";
 import { element, html } from "../lib/html.js";
 import { phasePlane } from "./joint/phase-plane.js";
+import { pointNote } from "./maps/point.js";
 
 /** @type {Record<string, string>} */
 const MEANINGS = {
@@ -29,7 +30,7 @@ export default async function show(page) {
   ]);
   const times = axes.time.slice(0, -1);
   const control = timeControl(page, times);
-  const map = fieldMap({ height: 500 });
+  const map = linkedMap(page, { height: 500 });
   const plane = chart({ label: "Phase plane", traces: [], height: 480 });
   const meaning = element`<p class="muted"></p>`;
   const legend = element`<p class="muted">Shading shows where the values lie. Arrows are the drift and ellipses the
@@ -67,14 +68,15 @@ export default async function show(page) {
   page.root.append(
     html`<div class="toolbar">
         ${selectControl(page, { key: "quantity", label: "Show", options })}
-        ${selectControl(page, { key: "period", label: "Period", options: periods })}
+        ${selectControl(page, { key: "period", label: "Period", options: periods })}${control}
         <a class="button end" href=${apiUrl("/jobs/{job_id}/joint/export.nc", { path })} download
           >All maps as NetCDF</a
         >
       </div>
-      ${control}
       <div class="columns">
-        <section class="card">${panel(page, ["quantity", "period", "time"], drawMap)}</section>
+        <section class="card stack">
+          ${panel(page, ["quantity", "period", "time"], drawMap)}${pointNote(page)}
+        </section>
         <section class="card">${panel(page, ["time"], drawPlane)}</section>
       </div>`,
   );

@@ -35,7 +35,6 @@ export default async function show(bare) {
   const path = { job_id: page.job.id };
   const times = page.axes.time.slice(0, -1);
   const control = timeControl(page, times);
-  control.style.flex = "1";
   const model = { page, path, time: () => times[control.index] };
   page.root.append(
     html`<div class="toolbar">${control}${exportButton(page, () => viewsOf(model))}</div>

@@ -94,6 +94,7 @@ function zonalMean(page, query) {
       label: `Zonal mean, ${mean.when}`,
       traces: [{ x: mean.values, y: mean.lat, name, mode, hovertemplate: "%{y}°: %{x:.4~g}<extra></extra>" }],
       x: withUnits(name, mean.units.values),
+      layout: { yaxis: { autorangeoptions: { clipmin: -90, clipmax: 90 } } },
     });
     return drawing;
   });

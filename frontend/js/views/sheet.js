@@ -6,6 +6,7 @@ import { linkedMap } from "../components/map/linked.js";
 import { saveMaps } from "../components/map/print.js";
 import { empty } from "../components/states.js";
 import { element, html } from "../lib/html.js";
+import { exportButton } from "./maps/export.js";
 import {
   LIMIT_KEYS,
   limitControls,
@@ -61,6 +62,13 @@ export default async function show(jobPage) {
     };
   });
 
+  const views = () =>
+    parts[chosen()].map((part) => ({
+      label: `The map of ${part}`,
+      job: page.job.id,
+      route: "map",
+      query: { ...quantity(page), ...bounds(page), ...PERIODS[chosen()].query(part) },
+    }));
   /** @param {"png" | "svg"} format */
   const save = (format) =>
     saveMaps(
@@ -72,7 +80,7 @@ export default async function show(jobPage) {
     html`<div class="toolbar">
         ${quantityControls(page)}
         ${choiceControl(page, { key: "sheet", label: "Panels", options: offered.map((name) => [name, SHEETS[name]]) })}
-        ${boundControls(page)}${limits.boxes}
+        ${boundControls(page)}${limits.boxes}${exportButton(page, views)}
       </div>
       <section class="card stack" aria-label="Sheet">
         <div class="figure-head">

@@ -2,7 +2,7 @@
 
 import { chart } from "../components/chart.js";
 import { selectControl } from "../components/controls.js";
-import { fieldMap } from "../components/map.js";
+import { linkedMap } from "../components/map/linked.js";
 import { empty, panel } from "../components/states.js";
 import { timeControl } from "../components/time-control.js";
 import { api, getBinary } from "../lib/api.js";
@@ -10,6 +10,7 @@ import { count, withUnits } from "../lib/format.js";
 import { geography } from "../lib/geography.js";
 import { element, html } from "../lib/html.js";
 import { href } from "../lib/router.js";
+import { pointNote } from "./maps/point.js";
 
 /** @typedef {import("../lib/api.js").Schemas["Intervals"]} Intervals */
 
@@ -19,13 +20,13 @@ const PARTS = /** @type {const} */ ([
 ]);
 const LEVELS = [90, 50, 80, 95, 99].map((level) => [`${level / 100}`, `${level}%`]);
 
-/** @param {Intervals} found @param {"drift" | "diffusion"} name @param {string} colour @param {string} shape */
-function bandChart(found, name, colour, shape) {
+/** @param {Intervals} found @param {"drift" | "diffusion"} name @param {string} shape */
+function bandChart(found, name, shape) {
   const { x } = found;
   const edge = { x, mode: "lines", line: { width: 0, shape }, hoverinfo: "skip" };
   return {
     x: withUnits(found.labels.x, found.units.x),
-    y: withUnits(found.labels[name], found.units[name]),
+    y: withUnits(name === "drift" ? "Drift a" : "Diffusion b", found.units[name]),
     traces: [
       { ...edge, name: "Lower end", y: found[`${name}_lower`], showlegend: false },
       {
@@ -35,7 +36,13 @@ function bandChart(found, name, colour, shape) {
         fill: "tonexty",
         fillcolor: "var(--band)",
       },
-      { x, y: found[name], name: "Estimate", mode: "lines", line: { shape, width: 2, color: colour } },
+      {
+        x,
+        y: found[name],
+        name: "Estimate",
+        mode: "lines",
+        line: { shape, width: 2, color: "var(--series-1)" },
+      },
     ],
     layout: { yaxis: { range: inSight(found, name) } },
   };
@@ -80,10 +87,10 @@ export default async function show(page) {
   const control = timeControl(page, times);
   const shape = page.job.method === "piecewise_linear" ? "linear" : "hvh";
   const charts = PARTS.map(({ title }) => chart({ label: title, traces: [], height: 340 }));
-  const maps = onGrid ? PARTS.map(() => fieldMap({ height: 420 })) : [];
+  const maps = onGrid ? PARTS.map(() => linkedMap(page, { height: 420 })) : [];
   const note = element`<p class="muted"></p>`;
   const cards = PARTS.map((_, n) => html`<section class="card stack">${charts[n]}${maps[n]}</section>`);
-  const content = [note, element`<div class="columns">${cards}</div>`];
+  const content = [note, element`<div class="columns">${cards}</div>`, onGrid && pointNote(page)];
 
   /** @param {AbortSignal} signal */
   async function draw(signal) {
@@ -102,7 +109,7 @@ export default async function show(page) {
     }
     PARTS.forEach(({ name, title }, n) => {
       const label = `${title}, ${found.when}`;
-      charts[n].update({ label, ...bandChart(found, name, `var(--series-${n + 1})`, shape) });
+      charts[n].update({ label, ...bandChart(found, name, shape) });
       if (!frame) return;
       const spec = { title: `Margin of the ${name} (±)`, subtitle: found.when, units: found.units[name] };
       maps[n].show({
@@ -114,18 +121,18 @@ export default async function show(page) {
       });
     });
     note.textContent =
-      `A window holds ${count(found.increments_per_window, "increment")}, which are worth about ` +
+      `A full window holds ${count(found.increments_per_window, "increment")}, which are worth about ` +
       `${count(found.effective_sample_size)} independent ones. The bands come from refitting without each ` +
       "block of them. They cover sampling error, not what the method blurs or pools.";
     return content;
   }
 
-  const stippled = href(`/job/${page.job.id}/explore`, { period: "mean", stipple: "1" });
+  const stippled = href(`/job/${page.job.id}/explore`, { period: "mean", stipple: true });
   page.root.append(
     html`<div class="toolbar">
-        ${selectControl(page, { key: "level", label: "Level", options: LEVELS })}
+        ${selectControl(page, { key: "level", label: "Level", options: LEVELS })}${control}
         ${onGrid && html`<a class="button end" href=${stippled}>Stipple averages and trends</a>`}
       </div>
-      ${control}${panel(page, ["time", "level"], draw)}`,
+      ${panel(page, ["time", "level"], draw)}`,
   );
 }

@@ -6,7 +6,7 @@ import { fieldMap } from "../../components/map.js";
 import { attempt, panel } from "../../components/states.js";
 import { facts, table } from "../../components/table.js";
 import { api } from "../../lib/api.js";
-import { count, latitude, longitude, number, units, withUnits } from "../../lib/format.js";
+import { count, latitude, longitude, number, place, units, withUnits } from "../../lib/format.js";
 import { geography } from "../../lib/geography.js";
 import { element, html } from "../../lib/html.js";
 import { href } from "../../lib/router.js";
@@ -25,16 +25,21 @@ const mayDerive = (page, dataset) => page.canWrite && dataset.source !== "synthe
 
 /** @param {Summary} summary */
 function extent({ time, grid }) {
+  const isPoint = grid && grid.rows * grid.columns === 1;
   return facts({
     Period: `${span(time)}${time.units ? ` (${time.units})` : ""}`,
     Step: time.step ?? "Not regular",
     Times: count(time.count),
     Gaps: time.step && (time.gap_count ? count(time.gap_count) : "None"),
     Calendar: /gregorian|standard/.test(time.calendar ?? "") ? null : time.calendar,
-    Grid: grid && `${grid.rows} × ${grid.columns}, ${count(grid.valid_cells, "cell")} with data`,
-    Region:
-      grid &&
-      `${latitude(grid.south)} to ${latitude(grid.north)}, ${longitude(grid.west)} to ${longitude(grid.east)}`,
+    Place: isPoint ? place(grid.south, grid.west) : null,
+    Grid: isPoint
+      ? null
+      : grid && `${grid.rows} × ${grid.columns}, ${count(grid.valid_cells, "cell")} with data`,
+    Region: isPoint
+      ? null
+      : grid &&
+        `${latitude(grid.south)} to ${latitude(grid.north)}, ${longitude(grid.west)} to ${longitude(grid.east)}`,
   });
 }
 
@@ -52,8 +57,9 @@ function landAt({ lat, lon }, { rows, columns, south, north, west, east }, land)
 async function figures(dataset, { previews, time, grid, sampled }, { name, units: unit }) {
   if (!(name in previews)) return element`<p class="muted">Only the first variables have a preview.</p>`;
   const { map, series } = previews[name];
+  const hasMap = map && grid && map.lat.length * map.lon.length > 1;
   const plot = chart({
-    label: `${name}${map ? ", mean over the region" : ""}${series.time.length < time.count ? `, at ${count(series.time.length)} of its times` : ""}`,
+    label: `${name}${hasMap ? ", mean over the region" : ""}${series.time.length < time.count ? `, at ${count(series.time.length)} of its times` : ""}`,
     traces: [
       {
         x: series.time.map((stamp) => (Number.isFinite(+stamp) ? +stamp : stamp)),
@@ -67,7 +73,7 @@ async function figures(dataset, { previews, time, grid, sampled }, { name, units
     height: 300,
     layout: { xaxis: { exponentformat: "none" } },
   });
-  if (!map || !grid || map.lat.length * map.lon.length === 1) return plot;
+  if (!hasMap) return plot;
   const figure = fieldMap({ height: 300 });
   const { coast, land } = await geography({ job: { dataset: dataset.id, flux: name } });
   const subtitle = sampled ? "mean of a sample of times" : "mean over time";

@@ -1,7 +1,7 @@
 /** The flux, drift and diffusion through time at the chosen point or box, for one job or several. */
 
 import { chart } from "../../components/chart.js";
-import { field, inputControl, optionList } from "../../components/controls.js";
+import { field, optionList } from "../../components/controls.js";
 import { followJob } from "../../components/job-status.js";
 import { selection } from "../../components/map/linked.js";
 import { empty, panel } from "../../components/states.js";
@@ -12,10 +12,10 @@ import { csv, save } from "../../lib/download.js";
 import { withUnits } from "../../lib/format.js";
 import { element, find, html } from "../../lib/html.js";
 import { distinguish, isActive, methodTitle } from "../../lib/jobs.js";
-import { href } from "../../lib/router.js";
 import { squeezed } from "../../lib/traces.js";
 import { boxControl } from "./field-page.js";
 import { peerJobs } from "./peers.js";
+import { modelLink, pointControls } from "./point.js";
 import { seriesCaption, seriesFigure } from "./series-figure.js";
 
 /**
@@ -106,16 +106,6 @@ function jobPicker(page, peers) {
   return { menu, chips };
 }
 
-/** @param {FieldPage} page */
-function placeControls(page) {
-  const controls = [
-    inputControl(page, { key: "lat", label: "Latitude", type: "number", min: -90, max: 90 }),
-    inputControl(page, { key: "lon", label: "Longitude", type: "number", min: -360, max: 360 }),
-  ];
-  for (const control of controls) control.onchange = () => page.set({ box: null }, { replace: true });
-  return [...controls, boxControl(page, "Or a box")];
-}
-
 /**
  * @param {FieldPage} page
  * @param {{ peers?: ReturnType<typeof peerJobs>, also?: () => string | undefined, height?: number }} [options]
@@ -176,7 +166,6 @@ export function pointSeries(page, { peers = peerJobs(page), also = () => undefin
       withUnits("Diffusion", all[0].units.diffusion),
     ];
     const { point, box } = selection(page);
-    const model = href("/series", { dataset: page.job.dataset, flux: page.job.flux, ...point });
     return [
       drawing,
       scores.length > 0 && table({ label: "Errors against the truth", columns, rows: scores }),
@@ -190,12 +179,14 @@ export function pointSeries(page, { peers = peerJobs(page), also = () => undefin
               </button>`
             : html`<small>Drag across the chart to zoom in.</small>`
         }
-        ${!box && page.canWrite && html`<a href=${model}>Model this ${page.dataset.is_grid ? "point" : "series"}</a>`}
+        ${!box && modelLink(page, point)}
       </div>`,
     ];
   });
   return html`<section class="card stack series" aria-label="Series">
-    <div class="toolbar">${page.dataset.is_grid && placeControls(page)}${menu}</div>
+    <div class="toolbar">
+      ${page.dataset.is_grid && [pointControls(page), boxControl(page, "Or a box")]}${menu}
+    </div>
     ${chips}${progress}${content}
   </section>`;
 }

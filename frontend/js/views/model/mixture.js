@@ -10,6 +10,7 @@ import { seriesColour } from "../../lib/colours.js";
 import { count, number, place, units, withUnits } from "../../lib/format.js";
 import { element, html } from "../../lib/html.js";
 import { href } from "../../lib/router.js";
+import { pointControls, pointNote } from "../maps/point.js";
 
 /** @typedef {import("../model.js").Model} Model */
 
@@ -56,7 +57,7 @@ function shapeMap({ page, path, time }) {
   });
   const threshold = inputControl(page, {
     key: "threshold",
-    label: "Increments over",
+    label: "Increment past",
     type: "number",
     min: 0,
     placeholder: "3 σ",
@@ -65,10 +66,9 @@ function shapeMap({ page, path, time }) {
   return element`<div class="card stack">
     <div class="toolbar">
       ${selectControl(page, { key: "shape", label: "Map of", options: SHAPES })}${threshold}
-      ${inputControl(page, { key: "lat", label: "Latitude", type: "number", min: -90, max: 90 })}
-      ${inputControl(page, { key: "lon", label: "Longitude", type: "number", min: -360, max: 360 })}
+      ${pointControls(page)}
     </div>
-    ${drawn}
+    ${drawn}${pointNote(page)}
   </div>`;
 }
 

@@ -2,7 +2,7 @@
 
 import { api } from "../../lib/api.js";
 import { methods } from "../../lib/jobs.js";
-import { go, reloadView } from "../../lib/router.js";
+import { currentRoute, go, reloadView } from "../../lib/router.js";
 
 /** @typedef {Record<string, any>} Request */
 
@@ -34,6 +34,7 @@ export async function submit(request) {
  * @param {import("../../lib/jobs.js").Job} [first] A job that stands for its own method.
  */
 export async function compareMethods({ dataset, flux, name, tags, note, ...parameters }, first) {
+  const { path } = currentRoute();
   const all = (await methods()).filter(({ kind }) => kind === "field");
   const shared = Object.entries(parameters).filter(([key]) =>
     all.every(({ schema }) => key in Object(schema.properties)),
@@ -43,6 +44,7 @@ export async function compareMethods({ dataset, flux, name, tags, note, ...param
   const [a, ...others] = [...(first ? [first] : []), ...(await api.post("/jobs/sweep", { body }))].map(
     ({ id }) => id,
   );
+  if (currentRoute().path !== path) return;
   // With `first`, this may be the page in sight, which has yet to learn of the new jobs.
   go(`/job/${a}/compare`, { other: others[0], with: others.slice(1).join(",") });
   if (first) reloadView();

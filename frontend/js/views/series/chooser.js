@@ -134,8 +134,10 @@ function recent(jobs) {
     ago(job.created_at),
   ]);
   const label = "Recent series models";
-  return html`<h2>${label}</h2>
-    ${table({ label, columns: ["Job", "Recommended", "Status", "Submitted"], rows })}`;
+  return html`<section class="card">
+    <h2>${label}</h2>
+    ${table({ label, columns: ["Job", "Recommended", "Status", "Submitted"], rows })}
+  </section>`;
 }
 
 /** @param {Page} page @param {unknown} [refusal] Why the series in the address cannot be modelled. */
@@ -147,6 +149,11 @@ export async function showChooser(page, refusal) {
     api.get("/jobs", { query: { kind: "series", limit: 10 }, signal }),
   ]);
   const series = datasets.filter(({ is_grid, source }) => !is_grid && source !== "synthetic");
+  const grids = datasets.filter(({ is_grid }) => is_grid);
+  const sources = () =>
+    html`<div class="series-sources">
+      ${uploaded(page, series)}${builtIn(page, processes, datasets)}${point(page, grids)}
+    </div>`;
   page.root.append(
     html`<div class="page-head"><h1>Series models</h1></div>
       <p class="muted">
@@ -154,13 +161,7 @@ export async function showChooser(page, refusal) {
         which of them its second half supports.
       </p>
       ${refusal && html`<p class="note warn" role="alert">${messageOf(refusal)}</p>`}
-      <div class="series-sources">
-        ${uploaded(page, series)}${builtIn(page, processes, datasets)}
-        ${point(
-          page,
-          datasets.filter(({ is_grid }) => is_grid),
-        )}
-      </div>
+      ${page.canWrite ? sources() : html`<p class="note">Viewers cannot run jobs. Open an earlier one, or ask a member.</p>`}
       ${jobs.length > 0 && recent(jobs)}`,
   );
 }

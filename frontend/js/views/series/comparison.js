@@ -94,7 +94,8 @@ function scores({ job }, data) {
     ...(isContest ? ["Surprise, held out"] : []),
   ];
   const file = apiUrl("/jobs/{job_id}/scores", { path: { job_id: job.id }, query: { format: "csv" } });
-  return html`<div class="page-head">
+  return html`<section class="card stack">
+    <div class="page-head">
       <h2>Scores</h2>
       <a class="button quiet small" href=${file} download>Scores as CSV</a>
     </div>
@@ -104,7 +105,8 @@ function scores({ job }, data) {
       within the spread of the model's own runs. Held out means fitted on the first half and scored on the
       second.
       ${isContest && "Surprise is the log-likelihood that a model loses on each next value, beside the best one."}
-    </p>`;
+    </p>
+  </section>`;
 }
 
 /** @param {JobPage} page */
