@@ -8,7 +8,7 @@ import pytest
 import xarray as xr
 
 import driftmap
-from tests.local.processes import as_grid, daily, ramp, relaxing, seasons
+from tests.cells_and_forecasts.processes import as_grid, daily, ramp, relaxing, seasons
 
 SHAPE = (5, 6)
 START = "2002-02-20"

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import driftmap
 from driftmap.core.errors import InputError
-from tests.local.processes import as_grid, daily
+from tests.cells_and_forecasts.processes import as_grid, daily
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

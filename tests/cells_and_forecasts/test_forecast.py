@@ -11,7 +11,7 @@ from driftmap.core import dates
 from driftmap.core.errors import InputError
 from driftmap.fields.forecast import Forecast
 from driftmap.fields.forecast.distribution import Shape
-from tests.local.processes import (
+from tests.cells_and_forecasts.processes import (
     STEPS,
     as_grid,
     daily,

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 import driftmap
 from driftmap.cli import cells, forecast
 from driftmap.core.errors import InputError
-from tests.local.processes import as_grid, ramp, relaxing
+from tests.cells_and_forecasts.processes import as_grid, ramp, relaxing
 
 
 @pytest.fixture

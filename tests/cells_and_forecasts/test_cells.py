@@ -12,7 +12,15 @@ from driftmap.core.lazy import lazy_variable
 from driftmap.fields.cells import autoregression as ar
 from driftmap.fields.cells import spool, tiles
 from driftmap.fields.cells.climatology import fit_terms, make_basis, subtract_terms
-from tests.local.processes import as_grid, daily, iterate, ramp, relative_rmse, relaxing, seasons
+from tests.cells_and_forecasts.processes import (
+    as_grid,
+    daily,
+    iterate,
+    ramp,
+    relative_rmse,
+    relaxing,
+    seasons,
+)
 
 SHAPE = (10, 12)
 TAU = ramp(3, 10, SHAPE)
