@@ -192,7 +192,7 @@ class _Test:
         residuals = self.residuals[:, ::every]
         drawn = random.integers(self.size, size=(draws, self.size)) + self.size * np.arange(draws)[:, None]
 
-        def by_block(weights: Doubles) -> Doubles:
+        def by_block(weights: Doubles) -> NDArray[Any]:
             """For each draw, the total weight of the places that a block was drawn into."""
             return np.bincount(drawn.ravel(), np.tile(weights, draws), drawn.size).reshape(drawn.shape)
 
