@@ -64,9 +64,9 @@ def test_constant_and_empty_samples():
         fit_mixture([np.nan])
 
 
-def test_warm_starts_take_fewer_iterations():
+def test_overlapping_groups_are_fitted_as_they_would_be_alone():
     values = SHAPES["two regimes"](np.random.default_rng(0), 2000)
-    starts = np.arange(0, 1500, 10)
-    cold, warm = (fit_mixtures(values, starts, starts + 500, warm=warm) for warm in (False, True))
-    assert warm.iterations.mean() < cold.iterations.mean() / 2
-    assert warm.log_likelihood.mean() > cold.log_likelihood.mean() - 0.003
+    starts = np.arange(0, 1500, 300)
+    together = fit_mixtures(values, starts, starts + 500)
+    alone = [fit_mixture(values[start : start + 500]).mean for start in starts]
+    np.testing.assert_allclose(together.mean, alone, rtol=1e-4)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import count
@@ -68,6 +69,7 @@ class Client(Connection):
                 paths = [path]
             else:
                 paths = _files(source)
+            _allow_open_files(len(paths))
             files = [("files", (path.name, stack.enter_context(path.open("rb")))) for path in paths]
             form = {"name": name or "", "options": json.dumps(options, default=str)}
             dataset = self.request("POST", "/datasets", files=files, data=form)
@@ -219,3 +221,11 @@ def _files(source: Any) -> list[Path]:
                 f"{path} is not a file. Name the files themselves, and zip a Zarr folder first.", "files"
             )
     return paths
+
+
+def _allow_open_files(more: int) -> None:
+    """One request holds all its files open, and 44 years of monthly files pass macOS's limit of 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = more + 256
+    if 0 <= soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))

@@ -58,19 +58,18 @@ def fit_mixtures(
     starts: ArrayLike,
     stops: ArrayLike,
     components: int = 3,
-    warm: bool = False,
     tolerance: float = TOLERANCE,
 ) -> Mixture:
-    """Fit each ``values[start:stop]``, which must hold no NaN. ``warm`` begins each at the fit before it."""
+    """Fit each ``values[start:stop]``, which must hold no NaN."""
     bounds = np.stack([starts, stops], axis=1).astype(np.int64)
-    fitted, outcomes = _fit_each(np.ascontiguousarray(values, float), bounds, components, warm, tolerance)
+    fitted, outcomes = _fit_each(np.ascontiguousarray(values, float), bounds, components, tolerance)
     weight, mean, sigma = fitted.swapaxes(0, 1)
     return Mixture(weight, mean, sigma, outcomes[:, 0], outcomes[:, 1].astype(int), outcomes[:, 2] == 1)
 
 
 @kernel()
 def _fit_each(
-    values: NDArray[np.float64], bounds: NDArray[np.int64], components: int, warm: bool, tolerance: float
+    values: NDArray[np.float64], bounds: NDArray[np.int64], components: int, tolerance: float
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     fitted = np.full((len(bounds), 3, components), np.nan)
     outcomes = np.full((len(bounds), 3), np.nan)
@@ -80,14 +79,9 @@ def _fit_each(
     work = workspace(longest, components)
     for group in range(len(bounds)):
         sample = values[bounds[group, 0] : bounds[group, 1]]
-        resume = warm and group > 0 and fitted[group - 1, 2, 0] > 0
-        if resume:
-            for part in range(3):
-                for c in range(components):
-                    fitted[group, part, c] = fitted[group - 1, part, c]
         outcomes[group, 1] = 0
         if sample.size:
-            outcome = fit_sample(sample, fitted[group], resume, tolerance, MAX_ITERATIONS, work)
+            outcome = fit_sample(sample, fitted[group], np.bool_(False), tolerance, MAX_ITERATIONS, work)
             outcomes[group, 0], outcomes[group, 1], outcomes[group, 2] = outcome[2:]
     return fitted, outcomes
 
