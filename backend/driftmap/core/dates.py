@@ -18,10 +18,10 @@ MONTHS = (
     *("January", "February", "March", "April", "May", "June"),
     *("July", "August", "September", "October", "November", "December"),
 )
-DAYS_PER_YEAR = {"360_day": 360, "noleap": 365, "all_leap": 366}
+_DAYS_PER_YEAR = {"360_day": 360, "noleap": 365, "all_leap": 366}
 _DATE = re.compile(
     r"(-?\d{4,5})(?:[-/.](\d\d?)(?:[-/.](\d\d?)"
-    r"(?:[T ](\d\d?)(?::(\d\d)(?::(\d\d)(?:\.(\d{1,6})0*)?)?)?Z?)?)?)?",
+    r"(?:[T ](\d\d?)(?::(\d\d)(?::(\d\d)(?:\.(\d{1,6})0*)?)?)?(?:Z|\+00:00)?)?)?)?",
     re.ASCII | re.IGNORECASE,
 )
 _COMPACT_DATE = re.compile(r"(\d{4})(\d\d)(\d\d)", re.ASCII)
@@ -33,6 +33,10 @@ def calendar(time: xr.DataArray) -> str | None:
     if not has_dates(time):
         return None
     return "proleptic_gregorian" if time.dtype.kind == "M" else time.values.flat[0].calendar
+
+
+def days_per_year(calendar_name: str | None) -> float:
+    return _DAYS_PER_YEAR.get(str(calendar_name), 365.25)
 
 
 def labels(time: xr.DataArray) -> list[str]:
@@ -62,7 +66,7 @@ def extent(time: xr.DataArray) -> str:
 def locate(time: xr.DataArray, when: Any, field: str = "time") -> int:
     """The index of a typed date. A year, month or day means its first step; a moment, the step it is in."""
     if has_dates(time):
-        parts = _parse(when, field)
+        parts = date_parts(when, field)
         first, stop = _positions(time, parts, field)
         index = first if first < stop else _containing(time, parts, first, field)
     else:
@@ -117,7 +121,7 @@ def elapsed(time: xr.DataArray) -> tuple[NDArray[np.float64], str]:
         return numbers - numbers[0], "day" if time.dtype.kind == "m" else time.attrs.get("units") or "step"
     values = _wide(time)
     days = (values - values[0]).astype("timedelta64[us]") / np.timedelta64(1, "D")
-    return days / DAYS_PER_YEAR.get(str(calendar(time)), 365.25), "year"
+    return days / days_per_year(calendar(time)), "year"
 
 
 def _months(time: xr.DataArray, field: str) -> NDArray[Any]:
@@ -154,13 +158,13 @@ def _nearest(time: xr.DataArray, number: float) -> int | None:
 
 def _span(time: xr.DataArray, when: Any, field: str) -> tuple[int, int]:
     if has_dates(time):
-        return _positions(time, _parse(when, field), field)
+        return _positions(time, date_parts(when, field), field)
     numbers, number = _numbers(time.values), _number(when, field)
     slack = TOLERANCE * np.diff(numbers).min() if numbers.size > 1 else 0
     return int(numbers.searchsorted(number - slack)), int(numbers.searchsorted(number + slack, "right"))
 
 
-def _parse(when: Any, field: str) -> list[int]:
+def date_parts(when: Any, field: str) -> list[int]:
     """Year, month, day, hour, minute, second and microsecond, as far as they are given."""
     text = str(when).strip()
     match = _DATE.fullmatch(text) or _COMPACT_DATE.fullmatch(text)

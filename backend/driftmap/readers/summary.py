@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from driftmap.core.errors import InputError
 from driftmap.core.labels import is_synthetic
 from driftmap.core.lazy import blocks
-from driftmap.core.step import find_step
+from driftmap.core.step import find_step, scattered
 from driftmap.readers.assumptions import Assumption, assumptions_of
 from driftmap.readers.timeline import DAY, GREGORIAN, Timeline
 
@@ -106,9 +106,8 @@ def summarize(dataset: xr.Dataset) -> Summary:
     shape = next(iter(arrays.values())).shape
     frames = max(4, min(SAMPLED_FRAMES, 4 * WHOLE_VALUES // prod(shape[1:])))
     sampled = is_grid and prod(shape) > WHOLE_VALUES and len(time) > frames
-    # Steps of the golden ratio cover the record evenly without falling in with its days or years.
-    scattered = np.unique((np.arange(frames) * 0.6180339887 % 1 * len(time)).astype(int))
-    parts = [slice(at, at + 1) for at in scattered.tolist()] if sampled else list(blocks(shape))
+    chosen = np.unique(scattered(len(time), frames))
+    parts = [slice(at, at + 1) for at in chosen.tolist()] if sampled else list(blocks(shape))
     times = time.at(np.concatenate([time.ticks[part] for part in parts]))
     variables, lead = [], None
     previews: dict[str, Preview] = {}

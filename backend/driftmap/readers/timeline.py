@@ -1,6 +1,5 @@
 """A time axis as plain numbers, so that merging and resampling are the same in every calendar."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,6 +10,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from driftmap.core.dates import date_parts
 from driftmap.core.errors import InputError
 
 SECOND = 10**6
@@ -19,10 +19,6 @@ DAY = 24 * HOUR
 GREGORIAN = "proleptic_gregorian"
 EPOCH = "microseconds since 1970-01-01"
 _NANOSECOND_RANGE = 9.2e15
-_DATE = re.compile(
-    r"(\d{1,4})(?:[-/](\d\d?)(?:[-/](\d\d?)"
-    r"(?:[T ](\d\d?)(?::(\d\d)(?::(\d\d)(?:\.\d*)?)?)?(?:Z|\+00:00)?)?)?)?"
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,10 +85,9 @@ class Timeline:
             except ValueError:
                 span = f"from {self.label(0)} to {self.label(-1)}"
                 raise InputError(f"These times are numbers, {span}. Give {option} as one.", option) from None
-        match = _DATE.fullmatch(re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text.strip()))
-        parts = [int(part) for part in match.groups() if part] if match else []
+        parts = date_parts(text, option)[:6]
         year, month, day, hour, minute, second = parts + [1, 1, 1, 0, 0, 0][len(parts) :]
-        if not (parts and year and 1 <= month <= 12 and 1 <= day <= 31 and hour < 24 and minute < 60):
+        if not (year > 0 and 1 <= month <= 12 and 1 <= day <= 31 and hour < 24 and minute < 60):
             raise InputError(f"{text!r} is not a date. Write it as 2013, 2013-10 or 2013-10-05.", option)
         months = 12 * year + month - 1 + np.array([0, 1, 12])
         this_month, next_month, next_year = month_starts(months, self.calendar).tolist()

@@ -12,6 +12,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from driftmap.core.dates import days_per_year
 from driftmap.core.errors import InputError
 from driftmap.core.lazy import blocks
 from driftmap.core.step import find_step
@@ -24,7 +25,6 @@ ANNUAL_HARMONICS = 3
 DAILY_HARMONICS = 2
 CELLS_AT_ONCE = 2**15
 LARGEST_HELD_BYTES = 2**22
-_DAYS_PER_YEAR = {"360_day": 360, "noleap": 365, "all_leap": 366, "julian": 365.25}
 
 Basis = Callable[[slice], NDArray[np.float64]]
 
@@ -99,7 +99,7 @@ def _seasons(time: Timeline) -> tuple[Basis, str]:
         raise InputError(
             "A seasonal cycle needs dates that are less than a year apart. Try detrend.", "transform"
         )
-    year = _DAYS_PER_YEAR.get(time.calendar, 365.2425) * DAY
+    year = days_per_year(time.calendar) * DAY
     is_monthly = time.spacing > 27 * DAY
     years = 2 if is_monthly else 1
     if not time.ticks[-1] - time.ticks[0] + time.spacing > 0.97 * years * year:

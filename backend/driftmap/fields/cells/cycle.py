@@ -45,7 +45,7 @@ def make_clock(time: xr.DataArray, cycle: float | None) -> Clock:
     step = find_step(time)
     steps, year, day = dates.elapsed(time)[0] / step.size, None, None
     if has_dates(time):
-        days = dates.DAYS_PER_YEAR.get(str(dates.calendar(time)), 365.25)
+        days = dates.days_per_year(dates.calendar(time))
         per_year = {"day": days, "month": 12, "year": 1}[step.unit]
         steps, year = steps * per_year, per_year / step.size
         if step.unit != "day":

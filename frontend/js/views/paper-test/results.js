@@ -32,7 +32,7 @@ const PAPER_CELLS = [
 ];
 const DEMO_NOTE =
   "The demo's true coefficients also depend on the place, and these methods pool over places, so some " +
-  "error must remain. The method “Each cell on its own” shows what they leave out.";
+  "error must remain. The method “Per-cell fit” shows what they leave out.";
 const COEFFICIENTS = /** @type {const} */ ([
   ["drift", "a"],
   ["diffusion", "b"],
