@@ -17,4 +17,9 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
     A kernel runs on one thread and releases the GIL; shards bring the parallelism. Numba's own
     ``parallel=True`` is avoided because a child forked after an OpenMP kernel has run dies.
     """
-    return numba.njit(cache=True, nogil=True, error_model="numpy", **options)
+    # Results must not depend on what a process compiled or loaded before. Left to itself, a kernel inherits
+    # fast-math from its first caller, and a call may reach either of two differently rounded copies.
+    fastmath = options.pop("fastmath", False)
+    return numba.njit(
+        cache=True, nogil=True, error_model="numpy", fastmath=fastmath, forceinline=bool(fastmath), **options
+    )
