@@ -17,8 +17,8 @@ NAMES = [
 
 
 def table_line(row: Row) -> str:
-    targets = [f"at least {row.min_ratio:.3g}x"] if row.min_ratio is not None else []
-    targets += [f"at most {row.max_value:g} {row.unit}"] if row.max_value is not None else []
+    targets = [f"at least {round(row.min_ratio, 2):g}x"] if row.min_ratio is not None else []
+    targets += [f"at most {row.max_value:g} {row.unit}".strip()] if row.max_value is not None else []
     figures = [f"{row.value:.3g} {row.unit}".strip()]
     figures += [f"cold {row.cold:.3g} {row.unit}"] if row.cold is not None else []
     figures += [f"{row.peak_megabytes:.0f} MB"] if row.peak_megabytes is not None else []

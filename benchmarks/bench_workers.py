@@ -9,7 +9,7 @@ from benchmarks.bench_jobs import SIZES, job_seconds
 from benchmarks.measure import Row, Scale
 from tests.support.team import running_postgres, running_team
 
-LONG_JOB: dict[str, Any] = {"method": "semiparametric", "window": 7}
+LONG_JOB: dict[str, Any] = {"method": "semiparametric", "window": 45}
 
 
 def run(scale: Scale) -> Iterator[Row]:
