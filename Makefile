@@ -7,7 +7,7 @@ run: .venv/.run
 	$(BIN)/driftmap serve $(ARGS)
 
 test: .venv/.dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 check: .venv/.dev node_modules/.installed
 	$(BIN)/ruff check .
