@@ -23,7 +23,6 @@ INCREMENTS_PER_DEFAULT_STATE = 100
 LARGEST_WINDOW = 2**24  # values, which EM needs in memory together
 MOST_WORK = 2**37  # values fitted in all
 CACHED_VALUES = 2**18  # larger blocks cost more in fresh pages than they save in calls
-COST_PER_VALUE = 4  # beside a plain pass over the data
 
 # The rows that ``_fit_states`` writes; the mixtures' weights, means and sigmas follow them.
 DRIFT, DIFFUSION, COUNT, LIKELIHOOD, ITERATIONS, CONVERGED, MIXTURE = range(7)
@@ -63,7 +62,7 @@ class Semiparametric(FieldMethod):
         return min(PAPER_STATES, max(increments // INCREMENTS_PER_DEFAULT_STATE, min(5, increments // 40)))
 
     def estimation(self, record: Record) -> list[Stage]:
-        work = record.cells * min(self.sizes[1], record.steps) * COST_PER_VALUE
+        work = record.cells * min(self.sizes[1], record.steps)
         fit, combine = partial(self._fit, record), partial(fill_rows, record.steps + 1)
         return [Stage("Fitting the mixtures", split(record.steps, work), fit, combine)]
 
