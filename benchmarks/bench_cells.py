@@ -12,7 +12,7 @@ from scipy.signal import lfilter
 
 import driftmap
 from benchmarks.measure import Row, Scale, best_time
-from driftmap import readers
+from driftmap.axes.geography import land_mask
 from driftmap.core import analysis
 from driftmap.core.lazy import blocks, lazy_variable
 from driftmap.fields.cells import Cells
@@ -30,7 +30,7 @@ def record(steps: int, rows: int, columns: int) -> xr.DataArray:
     noise = rng.standard_normal((steps, DISTINCT_SERIES)) * (1 + 0.3 * season)
     series = lfilter([1], [1, -1.1, 0.24], noise, axis=0) + rng.uniform(0, 20, DISTINCT_SERIES) * season
     series = np.column_stack([series, np.full(steps, np.nan)]).astype(np.float32)
-    chosen = np.where(readers.land_mask(lat, lon), -1, rng.integers(DISTINCT_SERIES, size=(rows, columns)))
+    chosen = np.where(land_mask(lat, lon), -1, rng.integers(DISTINCT_SERIES, size=(rows, columns)))
     values = lazy_variable(
         ("time", "lat", "lon"), (steps, rows, columns), lambda start, stop: series[start:stop].take(chosen, 1)
     )

@@ -16,7 +16,7 @@ import psutil
 import xarray as xr
 
 from benchmarks.measure import Row, Scale, best_time
-from driftmap.core import dates
+from driftmap.axes import dates
 from driftmap.fields import FieldResult, views
 from driftmap.store.folders import Folders
 from driftmap.store.netcdf import open_stored

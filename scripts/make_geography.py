@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from driftmap.readers.geography import CELLS_PER_DEGREE, COAST_UNITS_PER_DEGREE
+from driftmap.axes.geography import CELLS_PER_DEGREE, COAST_UNITS_PER_DEGREE
 
-OUTPUT = Path(__file__).parents[1] / "backend/driftmap/readers/data/natural_earth.npz"
+OUTPUT = Path(__file__).parents[1] / "backend/driftmap/axes/data/natural_earth.npz"
 
 Line = NDArray[np.float64]
 

@@ -2,7 +2,7 @@ from . import fields as fields
 from . import readers as readers
 from . import series as series
 from . import synthetic as synthetic
-from .cli.client import Client as Client
+from .client.client import Client as Client
 from .core.errors import DriftmapError as DriftmapError
 from .core.errors import InputError as InputError
 from .fields import estimate as estimate

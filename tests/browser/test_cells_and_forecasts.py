@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.cells_and_forecasts.processes import as_grid, relaxing
+from tests.fields.cells_and_forecasts.processes import as_grid, relaxing
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,8 @@ from hypothesis.extra.numpy import array_shapes, arrays
 import driftmap
 from driftmap import InputError
 from driftmap.core.lazy import lazy_variable
-from driftmap.fields import FieldResult, record
+from driftmap.fields import FieldResult
+from driftmap.fields.binning import record
 from tests.fields.samples import as_field, simulate
 
 pytestmark = [

@@ -6,8 +6,8 @@ from hypothesis.extra.numpy import arrays
 
 import driftmap
 from driftmap.core import analysis, lazy
-from driftmap.fields import record
-from driftmap.fields.states import assign_states, pool_windows, state_index
+from driftmap.fields.binning import record
+from driftmap.fields.binning.states import assign_states, pool_windows, state_index
 from tests.fields.samples import as_field, quantile_edges, reference_maps, simulate, student
 
 PAPER_METHODS = ["nonparametric", "semiparametric"]

@@ -3,7 +3,7 @@ import pytest
 
 import driftmap
 from driftmap import synthetic
-from driftmap.fields import lines
+from driftmap.fields.binning import lines
 from tests.fields.samples import as_field, errors, simulate, smoothed, student
 
 NONLINEAR = {

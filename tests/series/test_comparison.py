@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 import driftmap
 from driftmap import series
 from driftmap.cli.main import main
-from driftmap.synthetic.series_paper import REAL_SERIES
+from driftmap.series.paper import REAL_SERIES
 
 REAL_FILES = {
     "nino3": "nino3.long.anom.data",

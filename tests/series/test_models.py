@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.linalg import solve_toeplitz
 
 import driftmap
-from driftmap.series.mz import mori_kernel
+from driftmap.series.models.mz import mori_kernel
 from driftmap.series.record import as_record
 from driftmap.synthetic.processes import PROCESSES
 

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 import xarray as xr
 
-from driftmap import InputError, readers, synthetic
+from driftmap import InputError, synthetic
+from driftmap.axes.geography import land_mask
 from driftmap.synthetic import grid
 
 SMALL = {
@@ -35,7 +36,7 @@ def test_the_papers_first_step_by_hand():
 def test_the_demo_has_a_coast_a_current_and_seasons():
     demo = synthetic.Demo(**SMALL["demo"]).generate()
     latent = demo["latent"]
-    assert (latent.isnull() == readers.land_mask(demo["lat"].values, demo["lon"].values)).all()
+    assert (latent.isnull() == land_mask(demo["lat"].values, demo["lon"].values)).all()
     current, open_sea = latent.sel(lat=38, lon=-66), latent.sel(lat=44, lon=-20)
     assert current.mean() > 2 * open_sea.mean()
     by_season = current.groupby("time.season").mean()

@@ -11,12 +11,12 @@ from fastapi import Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
-from driftmap.core import dates
-from driftmap.core.cf import AXES, netcdf_bytes
+from driftmap.axes import dates
 from driftmap.core.errors import InputError
 from driftmap.core.labels import is_synthetic
-from driftmap.core.netcdf_stream import stream_netcdf
-from driftmap.core.spreadsheet import to_csv
+from driftmap.writers.cf import AXES, netcdf_bytes
+from driftmap.writers.netcdf_stream import stream_netcdf
+from driftmap.writers.spreadsheet import to_csv
 
 Format = Literal["json", "binary", "csv", "nc"]
 Numbers = list[float | None]

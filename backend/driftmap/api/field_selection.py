@@ -10,8 +10,8 @@ from fastapi.responses import StreamingResponse
 from driftmap.api.dependencies import finished_job
 from driftmap.api.encoders import Format, respond, stream
 from driftmap.api.schemas.view_queries import MapQuery, Quantity, Subset, ViewQuery, When
+from driftmap.axes.grid import require_grid
 from driftmap.core.errors import InputError
-from driftmap.core.grid import require_grid
 from driftmap.core.memo import memo
 from driftmap.fields import FieldResult, views
 from driftmap.fields.views.comparison import require_comparable

@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from driftmap.cli.data_dir import DataDir
-from driftmap.cli.output import console, progress_bar
 from driftmap.core.errors import DriftmapError, InputError
+from driftmap.core.terminal import console, progress_bar
 from driftmap.jobs import restore as restoration
 from driftmap.store.backup import Contents, back_up
 from driftmap.store.database import SQLITE_FILE

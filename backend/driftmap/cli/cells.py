@@ -6,13 +6,13 @@ import numpy as np
 
 from driftmap.cli.field_files import Files, Flux, Output, input_record, open_files
 from driftmap.cli.options import with_options
-from driftmap.cli.output import console, print_table, progress_bar
-from driftmap.core.cf import netcdf_bytes
 from driftmap.core.files import written_aside
 from driftmap.core.flux import default_flux
+from driftmap.core.terminal import console, print_table, progress_bar
 from driftmap.fields.cells import Cells
 from driftmap.fields.cells.spool import run_by_tiles
 from driftmap.readers.options import OpenOptions
+from driftmap.writers.cf import netcdf_bytes
 
 
 @with_options(reading=OpenOptions, parameters=Cells)

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from driftmap.cli.output import console
-from driftmap.readers.era5_download import HOURS, Grid, download, parse_years
+from driftmap.core.terminal import console
+from driftmap.readers.producers.era5_download import HOURS, Grid, download, parse_years
 
 app = typer.Typer(no_args_is_help=True)
 

@@ -9,14 +9,14 @@ import typer
 import xarray as xr
 
 from driftmap import readers
-from driftmap.cli.output import console, progress_bar
 from driftmap.core.analysis import Inputs
+from driftmap.core.disk_copy import copy_by_frames, scratch_folder
 from driftmap.core.errors import InputError
 from driftmap.core.files import require_folder
-from driftmap.fields.disk_copy import copy_by_frames, scratch_folder
+from driftmap.core.terminal import console, progress_bar
 from driftmap.fields.estimation import HELD_VALUES
-from driftmap.fields.export import write_maps
 from driftmap.readers.assumptions import assumptions_of
+from driftmap.writers.maps import write_maps
 
 Files = Annotated[list[Path], typer.Argument(help="NetCDF, GRIB or table files.", show_default=False)]
 Output = Annotated[Path, typer.Option("--output", "-o", help="The NetCDF file of maps to write.")]

@@ -8,11 +8,11 @@ import xarray as xr
 
 from driftmap.cli.field_files import Files, Flux, input_record, open_files
 from driftmap.cli.options import with_options
-from driftmap.cli.output import console, print_table, progress_bar
 from driftmap.cli.series_files import is_csv, write
 from driftmap.core.analysis import run
 from driftmap.core.flux import default_flux
 from driftmap.core.parameters import choose
+from driftmap.core.terminal import console, print_table, progress_bar
 from driftmap.readers.options import OpenOptions
 from driftmap.series import METHODS
 from driftmap.series.report import score_table

@@ -6,17 +6,17 @@ from typing import Annotated, Any
 import typer
 import xarray as xr
 
+from driftmap.axes import dates
+from driftmap.axes.grid import is_grid, nearest_cell
 from driftmap.cli.field_files import Files, Flux, input_record, open_files
 from driftmap.cli.options import with_options
-from driftmap.cli.output import console, print_table, progress_bar
-from driftmap.core import dates
 from driftmap.core.errors import InputError
 from driftmap.core.flux import default_flux
-from driftmap.core.grid import is_grid, nearest_cell
+from driftmap.core.terminal import console, print_table, progress_bar
 from driftmap.fields.cells.spool import run_by_tiles
-from driftmap.fields.export import write_maps
 from driftmap.fields.forecast import Forecast, Forecasting
 from driftmap.readers.options import OpenOptions
+from driftmap.writers.maps import write_maps
 
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="A NetCDF file of maps to write.")]
 Threshold = Annotated[float | None, typer.Option(help="Also give the probability of passing this value.")]

@@ -7,7 +7,7 @@ import typer
 
 from driftmap.cli.data_dir import DataDir
 from driftmap.cli.options import with_options
-from driftmap.cli.output import console, progress_bar
+from driftmap.core.terminal import console, progress_bar
 from driftmap.readers.options import OpenOptions
 from driftmap.store.settings import load_settings
 

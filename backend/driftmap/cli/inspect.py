@@ -7,7 +7,7 @@ import typer
 
 from driftmap import readers
 from driftmap.cli.options import with_options
-from driftmap.cli.output import console, print_table
+from driftmap.core.terminal import console, print_table
 from driftmap.readers.options import OpenOptions
 
 if TYPE_CHECKING:

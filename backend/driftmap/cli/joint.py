@@ -4,9 +4,9 @@ from typing import Any
 
 from driftmap.cli.field_files import Files, Flux, Output, open_files, save_maps, working_copy
 from driftmap.cli.options import with_options
-from driftmap.cli.output import progress_bar
 from driftmap.core.analysis import run
 from driftmap.core.flux import default_flux
+from driftmap.core.terminal import progress_bar
 from driftmap.fields.joint import Joint, JointResult
 from driftmap.readers.options import OpenOptions
 

@@ -8,8 +8,8 @@ import typer
 
 from driftmap.cli.field_files import check_output
 from driftmap.cli.options import with_options
-from driftmap.cli.output import console, print_table
 from driftmap.cli.series_files import ModelFile, ModelName, write
+from driftmap.core.terminal import console, print_table
 from driftmap.series import load
 from driftmap.series.options import PassageOptions
 from driftmap.series.stationary import usual_passage

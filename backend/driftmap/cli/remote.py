@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 import typer
 
-from driftmap.cli.client import Client
 from driftmap.cli.data_dir import DataDir
-from driftmap.cli.output import console, print_table
+from driftmap.client.client import Client
+from driftmap.core.terminal import console, print_table
 
 Url = Annotated[
     str | None,

@@ -8,13 +8,13 @@ import typer
 import xarray as xr
 
 from driftmap.cli.field_files import check_output
-from driftmap.cli.output import console, print_table, progress_bar
 from driftmap.core.files import written_aside
+from driftmap.core.terminal import console, print_table, progress_bar
 from driftmap.series import compare
 from driftmap.series.options import OPTIONS, Scheme
+from driftmap.series.paper import PUBLISHED, REAL_SERIES
 from driftmap.series.report import score_table
 from driftmap.synthetic.processes import PROCESSES
-from driftmap.synthetic.series_paper import PUBLISHED, REAL_SERIES
 
 SCHEMES: dict[Scheme, str] = {
     "euler": "Ito, Euler-Maruyama",

@@ -6,10 +6,10 @@ from typing import Annotated
 import typer
 import xarray as xr
 
-from driftmap.cli.output import console
-from driftmap.core.cf import netcdf_bytes
 from driftmap.core.files import written_aside
-from driftmap.core.spreadsheet import to_csv
+from driftmap.core.terminal import console
+from driftmap.writers.cf import netcdf_bytes
+from driftmap.writers.spreadsheet import to_csv
 
 ModelFile = Annotated[Path, typer.Argument(help="A file from driftmap fit, or from model.save().")]
 ModelName = Annotated[

@@ -7,8 +7,8 @@ import typer
 
 from driftmap.cli.field_files import check_output
 from driftmap.cli.options import with_options
-from driftmap.cli.output import console
 from driftmap.cli.series_files import ModelFile, ModelName, is_csv, write
+from driftmap.core.terminal import console
 from driftmap.series import load
 from driftmap.series.options import SimulateOptions
 from driftmap.series.surrogates import as_columns, as_dataset

@@ -4,11 +4,11 @@ from typing import Annotated, Any
 
 import typer
 
-from driftmap.cli.client import Client
 from driftmap.cli.data_dir import DataDir
 from driftmap.cli.options import with_options
-from driftmap.cli.output import console
 from driftmap.cli.remote import Url
+from driftmap.client.client import Client
+from driftmap.core.terminal import console
 from driftmap.registry import METHODS
 
 

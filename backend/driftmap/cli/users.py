@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from driftmap.cli.client import Client
 from driftmap.cli.data_dir import DataDir
-from driftmap.cli.output import console, print_table
 from driftmap.cli.remote import Url
+from driftmap.client.client import Client
+from driftmap.core.terminal import console, print_table
 
 app = typer.Typer(help="Invite and list a server's people, as an administrator.", no_args_is_help=True)
 

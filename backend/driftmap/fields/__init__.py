@@ -1,9 +1,9 @@
 """Drift and diffusion of gridded fields, as functions of time and of the field's value."""
 
 from driftmap.fields.estimation import FIELD_METHODS, estimate
-from driftmap.fields.export import write_maps
 from driftmap.fields.joint import Joint, JointResult, estimate_joint
 from driftmap.fields.result import FieldResult
+from driftmap.writers.maps import write_maps
 
 METHODS = (*FIELD_METHODS, Joint)
 

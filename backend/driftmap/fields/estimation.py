@@ -7,11 +7,11 @@ import xarray as xr
 from driftmap import readers
 from driftmap.core.analysis import Progress, run
 from driftmap.core.parameters import choose
-from driftmap.fields.method import FieldMethod
-from driftmap.fields.nonparametric import Nonparametric
-from driftmap.fields.piecewise_linear import PiecewiseLinear
+from driftmap.fields.methods.base import FieldMethod
+from driftmap.fields.methods.nonparametric import Nonparametric
+from driftmap.fields.methods.piecewise_linear import PiecewiseLinear
+from driftmap.fields.methods.semiparametric import Semiparametric
 from driftmap.fields.result import FieldResult
-from driftmap.fields.semiparametric import Semiparametric
 
 FIELD_METHODS: tuple[type[FieldMethod], ...] = (PiecewiseLinear, Nonparametric, Semiparametric)
 HELD_VALUES = 2**25

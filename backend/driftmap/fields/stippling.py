@@ -13,14 +13,14 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from driftmap import readers
-from driftmap.core import dates
+from driftmap.axes import dates
+from driftmap.axes.grid import require_grid
+from driftmap.axes.step import has_dates
+from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
-from driftmap.core.grid import require_grid
-from driftmap.core.step import has_dates
-from driftmap.fields.states import Doubles
 from driftmap.fields.views.comparison import require_comparable
 from driftmap.fields.views.maps import YEARS_FOR_A_SEASONAL_CYCLE, choose_times
-from driftmap.fields.views.streaming import Blocks, add_valid, in_shards, ratio
+from driftmap.stats.reductions import Blocks, add_valid, in_shards, ratio
 
 BLOCKS_WITHOUT_YEARS = 12
 YEARS_FOR_A_MEAN = 6

@@ -109,7 +109,7 @@ class Broker:
         while True:
             quiet = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
             try:
-                # It wakes the lanes as it connects too, for whatever was sent before.
+                # It wakes the pools as it connects too, for whatever was sent before.
                 self.app.WorkController(
                     hostname=name, pool_cls="solo", ready_callback=lambda _: on_wake(), **quiet
                 ).start()

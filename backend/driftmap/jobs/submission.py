@@ -11,10 +11,10 @@ from typing import Any
 import xarray as xr
 
 from driftmap import __version__
+from driftmap.axes.grid import is_grid
 from driftmap.core.analysis import Analysis
 from driftmap.core.errors import InputError
 from driftmap.core.flux import default_flux
-from driftmap.core.grid import is_grid
 from driftmap.core.parameters import choose
 from driftmap.registry import METHODS
 

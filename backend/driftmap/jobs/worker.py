@@ -1,4 +1,4 @@
-"""A worker process: a lane for jobs, a lane for imports, a Celery consumer that wakes them, a heartbeat."""
+"""A worker process: threads for jobs and for imports, a Celery consumer that wakes them, a heartbeat."""
 
 import gc
 import logging
@@ -19,10 +19,10 @@ from driftmap.core.errors import DriftmapError
 from driftmap.core.threads import thread_count
 from driftmap.jobs import isolation, leases
 from driftmap.jobs.broker import Broker
+from driftmap.jobs.claiming import ShardPool
 from driftmap.jobs.execution import JobExecutor
 from driftmap.jobs.failures import DATABASE_DOWN, first_line
 from driftmap.jobs.importing import ImportExecutor
-from driftmap.jobs.lane import Lane
 from driftmap.jobs.precompiling import precompile
 from driftmap.store.base import new_id, now
 from driftmap.store.cleanup import sweep
@@ -43,8 +43,8 @@ class WorkerProcess:
         self.store, self.threads, self.id = store, thread_count(), new_id()
         self.broker = Broker(store.settings)
         self.executor = JobExecutor(store, self._share_shards)
-        self.jobs = Lane(store, self.id, self.executor, imports=False)
-        self.imports = Lane(store, self.id, ImportExecutor(store, self._share_shards), imports=True)
+        self.jobs = ShardPool(store, self.id, self.executor, imports=False)
+        self.imports = ShardPool(store, self.id, ImportExecutor(store, self._share_shards), imports=True)
 
     def take_over(self) -> None:
         """For a server's only worker: its predecessor is dead, so there is no need to wait out the leases."""

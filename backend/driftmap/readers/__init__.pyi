@@ -1,12 +1,10 @@
 from .assumptions import Assumption as Assumption
 from .assumptions import assumptions_of as assumptions_of
-from .files import checksum as checksum
-from .files import list_files as list_files
-from .geography import coastlines as coastlines
-from .geography import land_mask as land_mask
 from .opening import open as open
 from .options import OpenOptions as OpenOptions
-from .ready import as_analysis_ready as as_analysis_ready
+from .preparing.ready import as_analysis_ready as as_analysis_ready
+from .preparing.transforms import anomaly as anomaly
+from .sources.files import checksum as checksum
+from .sources.files import list_files as list_files
 from .summary import Summary as Summary
 from .summary import summarize as summarize
-from .transforms import anomaly as anomaly

@@ -8,14 +8,14 @@ import xarray as xr
 
 from driftmap.core.labels import synthetic_mark
 from driftmap.core.lazy import lazy_variable
+from driftmap.readers.assembling.field import Field
+from driftmap.readers.assembling.variables import read_variables
 from driftmap.readers.assumptions import Notes, record_all
-from driftmap.readers.contents import list_contents
-from driftmap.readers.field import Field
-from driftmap.readers.files import Paths, find_sources
+from driftmap.readers.formats.contents import list_contents
 from driftmap.readers.options import OpenOptions
-from driftmap.readers.preparing import prepared
-from driftmap.readers.variables import read_variables
-from driftmap.readers.workspace import Workspace
+from driftmap.readers.preparing.pipeline import prepared
+from driftmap.readers.sources.files import Paths, find_sources
+from driftmap.readers.sources.workspace import Workspace
 
 # A result this small, from input this small, is read at once, and then no longer needs its files.
 EAGER_VALUES = 2**24

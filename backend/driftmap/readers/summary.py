@@ -8,12 +8,12 @@ import xarray as xr
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from driftmap.axes.step import find_step, scattered
+from driftmap.axes.timeline import DAY, GREGORIAN, Timeline
 from driftmap.core.errors import InputError
 from driftmap.core.labels import is_synthetic
 from driftmap.core.lazy import blocks
-from driftmap.core.step import find_step, scattered
 from driftmap.readers.assumptions import Assumption, assumptions_of
-from driftmap.readers.timeline import DAY, GREGORIAN, Timeline
 
 WHOLE_VALUES = 2**24
 SAMPLED_FRAMES = 48

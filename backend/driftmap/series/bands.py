@@ -4,9 +4,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from driftmap.core.arrays import Doubles
 from driftmap.series.equation import Equation
-from driftmap.series.km import Moments, bin_increments
-from driftmap.series.record import Floats, Record
+from driftmap.series.models.km import Moments, bin_increments
+from driftmap.series.record import RegularSeries
 
 LEVELS = (0.05, 0.95)
 WIDEST = 10.0  # in log b: around a lone outlier a linearised change has no bound
@@ -17,7 +18,7 @@ RESAMPLES_AT_ONCE = 100
 class Resamples:
     """A record cut into blocks of at least ``sqrt(N)`` increments, and how often each resample draws each."""
 
-    def __init__(self, record: Record, count: int, seed: int) -> None:
+    def __init__(self, record: RegularSeries, count: int, seed: int) -> None:
         self.record = record
         starts = np.flatnonzero(~np.isnan(np.diff(record.values)))
         blocks = min(int(np.sqrt(starts.size)), MOST_BLOCKS)
@@ -27,7 +28,7 @@ class Resamples:
             np.random.default_rng(seed).multinomial(blocks, np.full(blocks, 1 / blocks), count).astype(float)
         )
 
-    def kernel_changes(self, moments: Moments) -> tuple[Floats, Floats]:
+    def kernel_changes(self, moments: Moments) -> tuple[Doubles, Doubles]:
         """The change in Kramers-Moyal's ``F`` and ``log b``, on (state, resample)."""
         values = self.record.values
         sums = np.stack(
@@ -40,7 +41,7 @@ class Resamples:
         mean, variance = moments.mean_and_variance()
         return (means - mean[:, None]) / self.record.step, np.log(variances / variance[:, None]) / 2
 
-    def additive_change(self, equation: Equation) -> Floats:
+    def additive_change(self, equation: Equation) -> Doubles:
         """The change in ``log b`` where ``b`` is one number."""
         squares = equation.invert(self.record.values).noise ** 2
         sums = np.array([(np.nansum(squares[a:b]), np.sum(squares[a:b] >= 0)) for a, b in self.blocks])
@@ -48,7 +49,7 @@ class Resamples:
         return np.log(np.maximum(total / np.maximum(count, 1) / (np.nanmean(squares) or 1), 1e-12))[None] / 2
 
 
-def bands(equation: Equation, drift_changes: Floats, log_changes: Floats) -> Floats:
+def bands(equation: Equation, drift_changes: Doubles, log_changes: Doubles) -> Doubles:
     """The lower and upper limit of ``F``, then of ``b``, on (limit, state)."""
     drift = equation.drift_table + np.quantile(drift_changes, LEVELS, axis=1)
     factors = np.exp(np.clip(np.quantile(log_changes, LEVELS, axis=1), -WIDEST, WIDEST))

@@ -3,10 +3,11 @@
 import numpy as np
 
 from driftmap.core.analysis import Arrays
+from driftmap.core.arrays import Doubles
 from driftmap.series.lags import autocorrelation
 from driftmap.series.model import Model
 from driftmap.series.options import OPTIONS, Scheme
-from driftmap.series.record import Floats, Record
+from driftmap.series.record import RegularSeries
 from driftmap.series.simulation import Run, Simulator
 
 RESIDUAL_LAGS = 40
@@ -16,16 +17,16 @@ POINTS_PER_RELAXATION = 10
 DENSITY_STEPS = 1_600_000
 
 
-def residual_lags(record: Record) -> int:
+def residual_lags(record: RegularSeries) -> int:
     return min(RESIDUAL_LAGS, record.summary.increments // 5)
 
 
-def state_groups(model: Model) -> Floats:
+def state_groups(model: Model) -> Doubles:
     """The middles of ten groups of states that hold equally many increments."""
     return model.quantiles((np.arange(STATE_GROUPS) + 0.5) / STATE_GROUPS)
 
 
-def path_places(record: Record) -> range:
+def path_places(record: RegularSeries) -> range:
     """The steps that are drawn: enough to show many relaxation times, and each of those in some detail."""
     summary = record.summary
     relaxation = 2 * (summary.std / summary.increment_std) ** 2
@@ -34,7 +35,7 @@ def path_places(record: Record) -> range:
     return range(first, record.values.size, stride)[:PATH_POINTS]
 
 
-def diagnose(model: Model, record: Record, seed: int, scheme: Scheme) -> Arrays:
+def diagnose(model: Model, record: RegularSeries, seed: int, scheme: Scheme) -> Arrays:
     """If the model is right, its innovations are uncorrelated and equally loud in every state."""
     noise, innovation, _ = model.one_step().invert(record.values)
     valid = ~np.isnan(innovation)

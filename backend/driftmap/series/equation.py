@@ -16,18 +16,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from driftmap.core.arrays import Doubles
 from driftmap.core.kernel import VECTOR_MATH, kernel
-from driftmap.series.record import Floats
 
 ESCAPE = 100  # a run this many observed ranges from the mean has diverged
 STIFFEST_RETURN = 0.5  # of the way back to the observed range in one step
 
 
-def _none() -> Floats:
+def _none() -> Doubles:
     return np.empty(0)
 
 
-def steepened(slope: float, loudness: Floats) -> Floats:
+def steepened(slope: float, loudness: Doubles) -> Doubles:
     """The slope per step to assume where data is lacking and ``b^2`` is ``loudness`` times its mean.
 
     Under the series' overall slope, a run would wander for long where the noise is much louder than usual.
@@ -38,12 +38,12 @@ def steepened(slope: float, loudness: Floats) -> Floats:
 class Terms(NamedTuple):
     """An equation as the kernels take it: about the mean, per step, and with the oldest lag first."""
 
-    lines: Floats  # (cell, [intercept and slope of h F, then of b sqrt(h)]); the end cells reach outwards
+    lines: Doubles  # (cell, [intercept and slope of h F, then of b sqrt(h)]); the end cells reach outwards
     cell_of_zero: float
     cells_per_unit: float
-    lagged: Floats
-    phi: Floats
-    gamma: Floats
+    lagged: Doubles
+    phi: Doubles
+    gamma: Doubles
     offset: float
     sigma: float
 
@@ -51,9 +51,9 @@ class Terms(NamedTuple):
 class Residuals(NamedTuple):
     """Per increment of a series: ``u``, ``e`` and ``b sqrt(h)``. NaN where a gap hides the history."""
 
-    noise: Floats
-    innovation: Floats
-    scale: Floats
+    noise: Doubles
+    innovation: Doubles
+    scale: Doubles
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -62,14 +62,14 @@ class Equation:
 
     step: float
     mean: float
-    states: Floats
-    counts: Floats
+    states: Doubles
+    counts: Doubles
     """How many observed increments start nearest to each state."""
-    drift_table: Floats
-    diffusion_table: Floats
-    kernel: Floats = field(default_factory=_none)
-    noise_memory: Floats = field(default_factory=_none)
-    noise_feedback: Floats = field(default_factory=_none)
+    drift_table: Doubles
+    diffusion_table: Doubles
+    kernel: Doubles = field(default_factory=_none)
+    noise_memory: Doubles = field(default_factory=_none)
+    noise_feedback: Doubles = field(default_factory=_none)
     noise_offset: float = 0.0
     innovation_scale: float = 1.0
     substeps: int = 1
@@ -92,7 +92,7 @@ class Equation:
         return float(np.sum(self.counts * centred * self.drift_table) / spread) if spread else 0.0
 
     @property
-    def loudness(self) -> Floats:
+    def loudness(self) -> Doubles:
         """``b^2`` at each state over its mean."""
         return self.diffusion_table**2 / np.average(self.diffusion_table**2, weights=self.counts)
 
@@ -119,18 +119,18 @@ class Equation:
         whole[2 : 2 + feedback.size] -= feedback
         return float(np.abs(np.roots(whole)).max(initial=0))
 
-    def drift(self, x: ArrayLike) -> Floats:
+    def drift(self, x: ArrayLike) -> Doubles:
         """``F(x)``, in the series' units per unit of time."""
         below, above = self.outer_slopes
         under, over = np.subtract(x, self.states[0]), np.subtract(x, self.states[-1])
         inside = np.interp(np.asarray(x, dtype=float), self.states, self.drift_table)
         return below * np.minimum(under, 0) + above * np.maximum(over, 0) + inside
 
-    def diffusion(self, x: ArrayLike) -> Floats:
+    def diffusion(self, x: ArrayLike) -> Doubles:
         """``b(x)``, the factor on noise of unit variance. Kramers-Moyal's ``D2`` is ``b^2 / 2``."""
         return np.interp(np.asarray(x, dtype=float), self.states, self.diffusion_table)
 
-    def quantiles(self, shares: ArrayLike) -> Floats:
+    def quantiles(self, shares: ArrayLike) -> Doubles:
         """The states below which these shares of the observed values lie."""
         return self.states[
             np.searchsorted(np.cumsum(self.counts)[:-1], np.multiply(shares, self.counts.sum()))
@@ -158,7 +158,7 @@ class Equation:
             float(self.innovation_scale),
         )
 
-    def invert(self, values: Floats) -> Residuals:
+    def invert(self, values: Doubles) -> Residuals:
         """The noise that would have produced these values."""
         inside = not (np.nanmin(values) < self.states[0] or np.nanmax(values) > self.states[-1])
         return Residuals(
@@ -167,7 +167,7 @@ class Equation:
 
 
 @kernel(fastmath=VECTOR_MATH)
-def _look_up(lines: Floats, cell_of_zero: float, cells_per_unit: float, y: float) -> tuple[float, float]:
+def _look_up(lines: Doubles, cell_of_zero: float, cells_per_unit: float, y: float) -> tuple[float, float]:
     place = cell_of_zero + y * cells_per_unit
     place = place if place > 0 else 0.0  # also for NaN
     cell = np.uint64(int(place if place < lines.shape[0] - 1 else lines.shape[0] - 1.0))
@@ -175,7 +175,7 @@ def _look_up(lines: Floats, cell_of_zero: float, cells_per_unit: float, y: float
 
 
 @kernel(fastmath=VECTOR_MATH)
-def _weigh(weights: Floats, values: Floats, stop: int) -> float:
+def _weigh(weights: Doubles, values: Doubles, stop: int) -> float:
     """The weighted sum of the values just before ``stop``. Unsigned indices let the loop vectorise."""
     total, first = 0.0, np.uint64(stop - weights.size)
     for lag in range(weights.size):
@@ -187,8 +187,8 @@ def _weigh(weights: Floats, values: Floats, stop: int) -> float:
 def integrate(
     terms: Terms,
     random: np.random.Generator,
-    y: Floats,
-    u: Floats,
+    y: Doubles,
+    u: Doubles,
     first: int,
     heun: bool,
     held: bool,
@@ -222,7 +222,7 @@ def integrate(
 
 
 @kernel(fastmath=VECTOR_MATH)
-def _invert(terms: Terms, y: Floats) -> tuple[Floats, Floats, Floats]:
+def _invert(terms: Terms, y: Doubles) -> tuple[Doubles, Doubles, Doubles]:
     lines, cell_of_zero, cells_per_unit, lagged, phi, gamma, offset, sigma = terms
     u, e, scales = np.empty(y.size - 1), np.empty(y.size - 1), np.empty(y.size - 1)
     for n in range(y.size - 1):

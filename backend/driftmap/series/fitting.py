@@ -8,16 +8,16 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from driftmap.core.parameters import choose
-from driftmap.series import finite_time
 from driftmap.series.bands import Resamples, bands
-from driftmap.series.emr import fit_emr
 from driftmap.series.equation import Equation
-from driftmap.series.hybrid import HybridFit
-from driftmap.series.km import fit_km, measure
 from driftmap.series.model import UNSTABLE, Model, UnstableModelWarning
-from driftmap.series.mz import fit_mz
+from driftmap.series.models import finite_time
+from driftmap.series.models.emr import fit_emr
+from driftmap.series.models.hybrid import HybridFit
+from driftmap.series.models.km import fit_km, measure
+from driftmap.series.models.mz import fit_mz
 from driftmap.series.options import OPTIONS, AllOptions, CommonOptions, Method
-from driftmap.series.record import Record, as_record
+from driftmap.series.record import RegularSeries, as_record
 
 
 def fit(
@@ -35,7 +35,7 @@ def fit(
     return model
 
 
-def fit_record(record: Record, method: Method, options: CommonOptions) -> Model:
+def fit_record(record: RegularSeries, method: Method, options: CommonOptions) -> Model:
     asked = AllOptions(**options.model_dump(include=set(OPTIONS[method].model_fields)))
     moments = measure(record, asked.bandwidth)
     equation = markov = fit_km(moments, record.step, record.summary.mean)

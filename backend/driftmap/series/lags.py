@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
 from driftmap.core.kernel import VECTOR_MATH, kernel
-from driftmap.series.record import Floats, Record
+from driftmap.series.record import RegularSeries
 
 LONGEST_CHOSEN_MEMORY = 200
 FALSE_ALARM = 5e-4  # for each longer memory that is tested against a shorter one
@@ -13,7 +14,7 @@ FFT_BLOCK, BLOCKS_AT_ONCE = 16_384, 8
 RIDGE = 1e-11  # keeps a noiseless series solvable
 
 
-def lagged_products(a: NDArray[np.floating], lags: int) -> Floats:
+def lagged_products(a: NDArray[np.floating], lags: int) -> Doubles:
     """``sum_n a[n] a[n + k]`` for ``k = 0 ... lags``, along the last axis.
 
     A long series goes in overlapping blocks that fit the cache. A pair is then counted twice exactly when
@@ -21,7 +22,7 @@ def lagged_products(a: NDArray[np.floating], lags: int) -> Floats:
     """
     from scipy import fft
 
-    def within_blocks(blocks: NDArray[np.floating]) -> Floats:
+    def within_blocks(blocks: NDArray[np.floating]) -> Doubles:
         size = fft.next_fast_len(blocks.shape[-1] + lags, real=True)
         parts = fft.rfft(blocks, size).view(blocks.dtype)
         power = np.einsum("...ij,...ij->...j", parts, parts).astype(float)
@@ -40,7 +41,7 @@ def lagged_products(a: NDArray[np.floating], lags: int) -> Floats:
     return total
 
 
-def autocorrelation(values: Floats, lags: int) -> Floats:
+def autocorrelation(values: Doubles, lags: int) -> Doubles:
     """The usual estimate, which divides by ``N``. With gaps it is scaled up for the absent pairs."""
     valid = ~np.isnan(values)
     count = int(valid.sum())
@@ -51,13 +52,13 @@ def autocorrelation(values: Floats, lags: int) -> Floats:
     return products / (products[0] or np.nan)
 
 
-def longest_memory(record: Record) -> int:
+def longest_memory(record: RegularSeries) -> int:
     """The longest memory worth testing: short beside the record, and whole for half of its increments."""
     reach = _run_lengths(record.values)
     return int(min(LONGEST_CHOSEN_MEMORY, record.summary.valid // 15, np.median(reach[reach > 1]) - 2))
 
 
-def require_history(record: Record, depth: int, field: str) -> None:
+def require_history(record: RegularSeries, depth: int, field: str) -> None:
     """Refuse a memory that the record cannot support."""
     usable, needed = int(np.sum(_run_lengths(record.values) >= depth + 2)), 3 * depth + 10
     if usable < needed:
@@ -71,14 +72,14 @@ def require_history(record: Record, depth: int, field: str) -> None:
 class LagRegression:
     """Least squares of ``target[n]`` on ``y[n], ..., y[n - m]``, for every ``m`` up to ``longest``."""
 
-    def __init__(self, target: Floats, y: Floats, longest: int) -> None:
+    def __init__(self, target: Doubles, y: Doubles, longest: int) -> None:
         usable = ~np.isnan(target) & (_run_lengths(y)[: target.size] > longest)
         edges = np.flatnonzero(np.diff(usable, prepend=False, append=False)).reshape(-1, 2)
         self.rows = int(usable.sum())
         self.gram, self.cross, self.total = _lag_sums(target, y, edges, longest)
         self.gram[np.diag_indices(longest + 1)] *= 1 + RIDGE
 
-    def coefficients(self) -> Floats:
+    def coefficients(self) -> Doubles:
         return np.linalg.lstsq(self.gram, self.cross, rcond=None)[0].astype(float)
 
     def supported_terms(self) -> int:
@@ -98,7 +99,7 @@ class LagRegression:
 
 
 @kernel()
-def _run_lengths(values: Floats) -> NDArray[np.int32]:
+def _run_lengths(values: Doubles) -> NDArray[np.int32]:
     """How many valid values in a row end at each place."""
     lengths, length = np.empty(values.size, np.int32), 0
     for n in range(values.size):
@@ -109,8 +110,8 @@ def _run_lengths(values: Floats) -> NDArray[np.int32]:
 
 @kernel(fastmath=VECTOR_MATH)
 def _lag_sums(
-    target: Floats, y: Floats, runs: NDArray[np.intp], longest: int
-) -> tuple[Floats, Floats, float]:
+    target: Doubles, y: Doubles, runs: NDArray[np.intp], longest: int
+) -> tuple[Doubles, Doubles, float]:
     """The exact normal equations in O(N m): down a diagonal, a sum changes only at the ends of each run."""
     gram, cross, total = np.zeros((longest + 1, longest + 1)), np.zeros(longest + 1), 0.0
     for start, stop in runs:

@@ -28,7 +28,7 @@ from driftmap.series.options import (
     MzOptions,
     SchemeChoice,
 )
-from driftmap.series.record import Record, as_record
+from driftmap.series.record import RegularSeries, as_record
 from driftmap.series.report import IN_SAMPLE, SAMPLES, named, part, report
 from driftmap.series.scores import LONGEST_MEMBER, Target, member_statistics
 from driftmap.series.simulation import Simulator
@@ -57,7 +57,7 @@ class Scoring(SeriesAnalysis, CommonOptions):
     def models(self) -> list[Method]:
         return [cast(Method, self.method)]
 
-    def record(self, inputs: Inputs) -> Record:
+    def record(self, inputs: Inputs) -> RegularSeries:
         return as_record(self.series(inputs), self.dt)
 
     def check(self, inputs: Inputs) -> None:

@@ -9,13 +9,13 @@ import xarray as xr
 from numpy.typing import ArrayLike
 from pydantic import Field
 
+from driftmap.axes.step import find_step
 from driftmap.core.analysis import Arrays, Inputs, Progress, Stage, split
 from driftmap.core.errors import InputError, LimitError
-from driftmap.core.mixture import fit_mixtures
-from driftmap.core.step import find_step
 from driftmap.series.options import TimeStep
 from driftmap.series.record import as_record, step_numbers
 from driftmap.series.source import SeriesAnalysis
+from driftmap.stats.mixture import fit_mixtures
 
 INCREMENTS_PER_COMPONENT = 5
 MOST_DEFAULT_WINDOWS = 20_000

@@ -11,14 +11,16 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from driftmap.core.analysis import split
+from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError, LimitError
 from driftmap.core.threads import map_in_threads
-from driftmap.series import finite_time, stationary
+from driftmap.series import stationary
 from driftmap.series.equation import Equation
-from driftmap.series.km import Moments, fit_km
+from driftmap.series.models import finite_time
+from driftmap.series.models.km import Moments, fit_km
 from driftmap.series.options import MOST_SIMULATED_VALUES, Method, PassageOptions, Scheme, SimulateOptions
 from driftmap.series.potential import find_wells
-from driftmap.series.record import Floats, Labels
+from driftmap.series.record import Labels
 from driftmap.series.simulation import Run, Simulator
 
 FEWEST_NEIGHBOURS = 5
@@ -43,7 +45,7 @@ class Model(Equation):
     labels: Labels
     moments: Moments
     finite_time: bool = False
-    bands: Floats = field(default_factory=lambda: np.empty((4, 0)))
+    bands: Doubles = field(default_factory=lambda: np.empty((4, 0)))
 
     def __repr__(self) -> str:
         return f"<{self.method} model of {self.labels.name}: {self.describe()}>"
@@ -94,7 +96,7 @@ class Model(Equation):
             coords={"x": ("x", x, self.labels.attrs())},
         )
 
-    def stable_states(self) -> Floats:
+    def stable_states(self) -> Doubles:
         """The minima of the potential ``-integral of F`` that are deep enough to hold the series."""
         first, last = np.flatnonzero(self._supported)[[0, -1]]
         ratio = self.drift_table / self.diffusion_table**2
@@ -209,7 +211,7 @@ class Model(Equation):
         return neighbours >= min(FEWEST_NEIGHBOURS, neighbours.max() / 2)
 
     @property
-    def _potential(self) -> Floats:
+    def _potential(self) -> Doubles:
         potential = -stationary.running_integral(self.drift_table, self.states)
         return potential - potential[self._supported].min()
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from driftmap.series.record import Floats
+from driftmap.core.arrays import Doubles
 
 SHALLOWEST_WELL = 0.1  # in units of the noise: the density dips by a tenth between two such wells
 LEAST_OCCUPIED = 0.02
 
 
-def find_wells(height: Floats, counts: Floats) -> list[int]:
+def find_wells(height: Doubles, counts: Doubles) -> list[int]:
     """The places of the minima that a real barrier parts from every deeper one, and that hold some data."""
     bottoms = np.flatnonzero((height[1:-1] < height[:-2]) & (height[1:-1] <= height[2:])) + 1
     wells = []

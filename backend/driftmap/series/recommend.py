@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from driftmap.core.arrays import Doubles
 from driftmap.series.equation import Equation
 from driftmap.series.model import Model
 from driftmap.series.options import Method
-from driftmap.series.record import Floats, Record
+from driftmap.series.record import RegularSeries
 from driftmap.series.scores import Match
 
 NEGLIGIBLE_SURPRISE = 0.003  # nats a step; a lag-1 correlation of 0.08 left in the noise costs as much
@@ -33,7 +34,9 @@ class Evidence(NamedTuple):
     has_memory: bool
 
 
-def surprises(models: dict[Method, Model], record: Record, first: int) -> dict[Method, tuple[float, float]]:
+def surprises(
+    models: dict[Method, Model], record: RegularSeries, first: int
+) -> dict[Method, tuple[float, float]]:
     """Each model's mean surprise over the best one's from step ``first`` on, with its standard error."""
     losses = np.array([_losses(model.one_step(), record.values)[first:] for model in models.values()])
     losses = losses[:, ~np.isnan(losses).any(axis=0)]
@@ -48,7 +51,7 @@ def surprises(models: dict[Method, Model], record: Record, first: int) -> dict[M
     return dict(zip(models, zip(excess.mean(axis=1).tolist(), errors.tolist(), strict=True), strict=True))
 
 
-def _losses(equation: Equation, values: Floats) -> Floats:
+def _losses(equation: Equation, values: Doubles) -> Doubles:
     _, innovation, scale = equation.invert(values)
     return innovation**2 / 2 + np.log(scale * equation.innovation_scale)
 

@@ -10,13 +10,12 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
+from driftmap.axes.step import Step, find_step, has_dates
+from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError, LimitError
 from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.core.labels import compound_units, is_synthetic
-from driftmap.core.step import Step, find_step, has_dates
-from driftmap.readers.ready import without_zone
-
-Floats = NDArray[np.float64]
+from driftmap.readers.preparing.ready import without_zone
 
 FEWEST_INCREMENTS = 30
 MOST_VALUES = 20_000_000
@@ -53,10 +52,10 @@ class Summary(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Record:
+class RegularSeries:
     """``values`` are ``step`` apart."""
 
-    values: Floats
+    values: Doubles
     step: float
     labels: Labels
 
@@ -69,7 +68,7 @@ class Record:
         """How far the autocorrelation is scored."""
         return max(1, min(self.summary.valid // 15, LONGEST_LAG))
 
-    def halves(self) -> tuple["Record", "Record"]:
+    def halves(self) -> tuple["RegularSeries", "RegularSeries"]:
         """The first and second half of the valid values."""
         middle = int(np.flatnonzero(~np.isnan(self.values))[self.summary.valid // 2])
         return replace(self, values=self.values[:middle]), replace(self, values=self.values[middle:])
@@ -87,7 +86,7 @@ class Record:
             "increments": self.summary.increments,
         } | ({"synthetic": "true"} if labels.synthetic else {})
 
-    def checked(self) -> "Record":
+    def checked(self) -> "RegularSeries":
         """This record, or an error that says what a model needs."""
         summary = self.summary
         if summary.increments < FEWEST_INCREMENTS <= summary.valid // 4:
@@ -117,7 +116,7 @@ class Record:
         return self
 
 
-def as_record(series: xr.DataArray | ArrayLike, dt: float | None = None) -> Record:
+def as_record(series: xr.DataArray | ArrayLike, dt: float | None = None) -> RegularSeries:
     """Take the step from ``dt``, else from the series' time axis, else count in steps."""
     array = as_series(series)
     values = np.ascontiguousarray(array.values, dtype=np.float64)
@@ -130,7 +129,7 @@ def as_record(series: xr.DataArray | ArrayLike, dt: float | None = None) -> Reco
     name, attrs = "x" if array.name is None else str(array.name), array.attrs
     long_name, units = str(attrs.get("long_name") or name), str(attrs.get("units") or "")
     labels = Labels(name, long_name, units, unit, is_synthetic(array))
-    return Record(values, float(size), labels).checked()
+    return RegularSeries(values, float(size), labels).checked()
 
 
 def as_series(series: Any) -> xr.DataArray:
@@ -177,7 +176,7 @@ def step_numbers(time: xr.DataArray, step: Step, longest_gap: int) -> NDArray[np
     return np.concatenate([[0], np.cumsum(np.where(step.joined, 1, strides))])
 
 
-def _open_gaps(values: Floats, time: xr.DataArray, step: Step) -> Floats:
+def _open_gaps(values: Doubles, time: xr.DataArray, step: Step) -> Doubles:
     """Put NaN where times are absent. A gap longer than any lag in use is shortened to that."""
     if step.joined.all():
         return values
@@ -190,7 +189,7 @@ def _open_gaps(values: Floats, time: xr.DataArray, step: Step) -> Floats:
 
 
 @kernel(fastmath=VECTOR_MATH)
-def _summarise(values: Floats) -> tuple[int, int, float, float, float, float, float]:
+def _summarise(values: Doubles) -> tuple[int, int, float, float, float, float, float]:
     origin = 0.0  # sums about a value of the series keep their digits when the mean dwarfs the spread
     for value in values:
         if value == value:

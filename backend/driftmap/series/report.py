@@ -7,16 +7,17 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from driftmap.core import dates
+from driftmap.axes import dates
 from driftmap.core.analysis import Arrays
+from driftmap.core.arrays import Doubles
 from driftmap.core.labels import synthetic_mark
 from driftmap.series import diagnostics, storage
-from driftmap.series.km import fit_km
 from driftmap.series.model import UNSTABLE, Model
-from driftmap.series.mz import mori_kernel
+from driftmap.series.models.km import fit_km
+from driftmap.series.models.mz import mori_kernel
 from driftmap.series.options import Method
 from driftmap.series.recommend import Evidence, listed, recommend, surprises
-from driftmap.series.record import Floats, Record
+from driftmap.series.record import RegularSeries
 from driftmap.series.scores import BINS, Match, observed_statistics
 from driftmap.series.source import is_seasonal
 from driftmap.series.stationary import DENSITY_POINTS, density_points
@@ -50,7 +51,7 @@ def part(state: Arrays, *path: str) -> Arrays:
     return {name.removeprefix(prefix): state[name] for name in state if name.startswith(prefix)}
 
 
-def report(series: xr.DataArray, record: Record, methods: list[Method], state: Arrays) -> xr.Dataset:
+def report(series: xr.DataArray, record: RegularSeries, methods: list[Method], state: Arrays) -> xr.Dataset:
     models = {method: storage.from_arrays(part(state, "model", IN_SAMPLE, method)) for method in methods}
     scores, matches = _scores(record, methods, state)
     pieces = [
@@ -77,13 +78,13 @@ def score_table(result: xr.Dataset) -> xr.Dataset:
     return scores.drop_attrs(deep=False).assign_attrs(synthetic_mark(result))
 
 
-def _wanders(record: Record) -> bool:
+def _wanders(record: RegularSeries) -> bool:
     """Whether most of the variance lies between the tenths of the record."""
     tenths = np.array_split(record.values[~np.isnan(record.values)], 10)
     return bool(np.var([tenth.mean() for tenth in tenths]) > 0.7 * record.summary.std**2)
 
 
-def _curves(models: dict[Method, Model], record: Record) -> xr.Dataset:
+def _curves(models: dict[Method, Model], record: RegularSeries) -> xr.Dataset:
     each = [model.curves() for model in models.values()]
     curves = xr.concat([curve.drop_vars(SHARED_CURVES) for curve in each], "model").assign(
         each[0][list(SHARED_CURVES)]
@@ -111,7 +112,7 @@ def _curves(models: dict[Method, Model], record: Record) -> xr.Dataset:
     )
 
 
-def _shown(models: dict[Method, Model], record: Record, state: Arrays) -> xr.Dataset:
+def _shown(models: dict[Method, Model], record: RegularSeries, state: Arrays) -> xr.Dataset:
     shown = [part(state, "shown", method) for method in models]
     unit, first = record.labels.unit, next(iter(models.values()))
     places = np.array(diagnostics.path_places(record))
@@ -141,7 +142,7 @@ def _shown(models: dict[Method, Model], record: Record, state: Arrays) -> xr.Dat
     )
 
 
-def _scores(record: Record, methods: list[Method], state: Arrays) -> tuple[xr.Dataset, Matches]:
+def _scores(record: RegularSeries, methods: list[Method], state: Arrays) -> tuple[xr.Dataset, Matches]:
     sizes = {"sample": len(SAMPLES), "model": len(methods), "bin": BINS, "lag": record.longest_lag + 1}
     layout: dict[str, tuple[str, ...]] = {"bin_centre": ("sample", "bin"), "diverged": ("sample", "model")}
     for name, axis in (("pdf", "bin"), ("acf", "lag")):
@@ -173,7 +174,7 @@ def _scores(record: Record, methods: list[Method], state: Arrays) -> tuple[xr.Da
 
 
 def _verdict(
-    models: dict[Method, Model], record: Record, state: Arrays, scores: xr.Dataset, matches: Matches
+    models: dict[Method, Model], record: RegularSeries, state: Arrays, scores: xr.Dataset, matches: Matches
 ) -> xr.Dataset:
     unstable = [method for method, model in models.items() if not model.stable]
     notes = [UNSTABLE.format(listed(unstable))] if unstable else []
@@ -218,7 +219,7 @@ def _verdict(
     return verdict
 
 
-def _stack(rows: Iterable[ArrayLike], width: int = 1) -> Floats:
+def _stack(rows: Iterable[ArrayLike], width: int = 1) -> Doubles:
     """Rows of any length as one table, filled up with NaN."""
     held = [np.asarray(row, dtype=float) for row in rows]
     width = max(width, *(row.size for row in held))

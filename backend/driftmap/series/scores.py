@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from driftmap.core.analysis import Arrays
+from driftmap.core.arrays import Doubles
 from driftmap.core.kernel import kernel
 from driftmap.series.lags import autocorrelation, lagged_products
-from driftmap.series.record import Floats, Record
+from driftmap.series.record import RegularSeries
 from driftmap.series.simulation import Run, Simulator
 
 BINS = 50
@@ -26,13 +27,13 @@ class Target(NamedTuple):
     lags: int
 
     @classmethod
-    def of(cls, record: Record) -> "Target":
+    def of(cls, record: RegularSeries) -> "Target":
         summary = record.summary
         return cls(
             summary.low, summary.high, summary.std, min(summary.valid, LONGEST_MEMBER), record.longest_lag
         )
 
-    def density(self, values: Floats) -> Floats:
+    def density(self, values: Doubles) -> Doubles:
         """The density of the standardised values in equal bins of the observed range."""
         return histogram(values, self.low, self.high, BINS) * self.std
 
@@ -45,14 +46,14 @@ class Match(NamedTuple):
     against the model.
     """
 
-    mean: Floats
-    low: Floats
-    high: Floats
+    mean: Doubles
+    low: Doubles
+    high: Doubles
     error: float
     spread: float
 
     @classmethod
-    def of(cls, members: Floats, observed: Floats) -> "Match":
+    def of(cls, members: Doubles, observed: Doubles) -> "Match":
         if not members.size:
             absent = np.full(observed.size, np.nan)
             return cls(absent, absent, absent, np.nan, np.nan)
@@ -64,7 +65,7 @@ class Match(NamedTuple):
         )
 
 
-def observed_statistics(record: Record) -> Arrays:
+def observed_statistics(record: RegularSeries) -> Arrays:
     target = Target.of(record)
     return {"pdf": target.density(record.values), "acf": autocorrelation(record.values, target.lags)}
 
@@ -91,7 +92,7 @@ def member_statistics(simulator: Simulator, target: Target, seed: int, members: 
 
 
 @kernel()
-def histogram(values: Floats, low: float, high: float, bins: int) -> Floats:
+def histogram(values: Doubles, low: float, high: float, bins: int) -> Doubles:
     """A density over all the valid values, so those outside the bins lower it."""
     counts = np.zeros((4, bins))  # neighbours share a bin, and one counter would make each wait for the last
     per_unit, valid = bins / (high - low), 0

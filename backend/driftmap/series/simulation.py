@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from driftmap.core.arrays import Doubles
 from driftmap.series.equation import Equation, integrate
 from driftmap.series.options import Scheme
-from driftmap.series.record import Floats
 
 STEPS_AT_ONCE = 32_768
 SETTLING_STEPS = 200
@@ -43,11 +43,11 @@ class Run:
         if start is None or equation.noise_memory.size:
             self._integrate(SETTLING_STEPS + 5 * equation.depth, held=start is not None)
 
-    def take(self, steps: int) -> Floats:
+    def take(self, steps: int) -> Doubles:
         """The next values, the first being the present one."""
         return self.fill(np.empty(steps))
 
-    def fill(self, values: Floats) -> Floats:
+    def fill(self, values: Doubles) -> Doubles:
         equation = self.simulator.equation
         each = max(1, STEPS_AT_ONCE // equation.substeps)
         for first in range(0, values.size, each):
@@ -57,7 +57,7 @@ class Run:
             )
         return values
 
-    def _integrate(self, steps: int, held: bool = False) -> Floats:
+    def _integrate(self, steps: int, held: bool = False) -> Doubles:
         if self.diverged:
             return np.full(steps, self.past[-1])
         depth = self.past_noise.size

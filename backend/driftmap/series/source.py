@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from driftmap import readers
+from driftmap.axes.grid import is_grid, nearest_cell
+from driftmap.axes.step import has_dates
 from driftmap.core.analysis import Analysis, Inputs, Progress, run, variable
 from driftmap.core.errors import InputError
-from driftmap.core.grid import is_grid, nearest_cell
-from driftmap.core.step import has_dates
 from driftmap.series.record import as_series
 
 SEASONAL_SHARE = 0.1  # of the variance

@@ -5,11 +5,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from driftmap.core.analysis import split
+from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError, LimitError
 from driftmap.core.threads import map_in_threads
 from driftmap.series.equation import ESCAPE, Equation
 from driftmap.series.options import PassageOptions
-from driftmap.series.record import Floats
 from driftmap.series.scores import histogram
 from driftmap.series.simulation import STEPS_AT_ONCE, Run, Simulator
 
@@ -32,12 +32,12 @@ class Passage(NamedTuple):
     """Runs that had not arrived when they were stopped. If none arrived, ``mean`` is infinite."""
 
 
-def density_points(equation: Equation) -> Floats:
+def density_points(equation: Equation) -> Doubles:
     margin = DENSITY_MARGIN * np.ptp(equation.states)
     return np.linspace(equation.states[0] - margin, equation.states[-1] + margin, DENSITY_POINTS)
 
 
-def fokker_planck_density(equation: Equation, x: Floats) -> Floats:
+def fokker_planck_density(equation: Equation, x: Doubles) -> Doubles:
     """``p(x)``, proportional to ``exp(integral of 2 F / b^2) / b^2``."""
     grid = _quadrature_grid(equation)
     log_density = _log_density(equation, grid)
@@ -58,11 +58,11 @@ def fokker_planck_passage(equation: Equation, start: float, target: float) -> Pa
         )
 
 
-def simulated_density(simulator: Simulator, x: Floats, steps: int, seed: int) -> Floats:
+def simulated_density(simulator: Simulator, x: Doubles, steps: int, seed: int) -> Doubles:
     """The density of ``steps`` simulated values, in bins centred on the evenly spaced ``x``."""
     half = (x[1] - x[0]) / 2
 
-    def member(number: int) -> Floats:
+    def member(number: int) -> Doubles:
         values = Run(simulator, seed, number).take(steps // DENSITY_MEMBERS)
         return histogram(values, x[0] - half, x[-1] + half, x.size)
 
@@ -102,7 +102,7 @@ def simulated_passage(simulator: Simulator, options: PassageOptions) -> Passage:
     return Passage(float(mean), float(error), "simulation", options.members, int(np.sum(arrived == 0)))
 
 
-def usual_passage(equation: Equation, stable_states: Floats) -> tuple[float, float]:
+def usual_passage(equation: Equation, stable_states: Doubles) -> tuple[float, float]:
     """From the lowest stable state to the highest, or else from the median to the 95th percentile."""
     ends = stable_states[[0, -1]] if stable_states.size > 1 else equation.quantiles([0.5, 0.95])
     digits = 2 - int(np.floor(np.log10(np.ptp(equation.states) / 2)))
@@ -118,7 +118,7 @@ def require_reachable(equation: Equation, value: float, field: str) -> None:
         )
 
 
-def _quadrature_grid(equation: Equation, *wanted: float) -> Floats:
+def _quadrature_grid(equation: Equation, *wanted: float) -> Doubles:
     """The table's states, and on each side as far as the density reaches."""
     ends = equation.states[[0, -1]]
     slopes, outward = -np.array(equation.outer_slopes), np.array([-1, 1])
@@ -129,17 +129,17 @@ def _quadrature_grid(equation: Equation, *wanted: float) -> Floats:
     return np.unique(np.concatenate([*pieces, equation.states, wanted]))
 
 
-def _log_density(equation: Equation, grid: Floats) -> Floats:
+def _log_density(equation: Equation, grid: Doubles) -> Doubles:
     variance = equation.diffusion(grid) ** 2
     return running_integral(2 * equation.drift(grid) / variance, grid) - np.log(variance)
 
 
-def running_integral(values: Floats, x: Floats) -> Floats:
+def running_integral(values: Doubles, x: Doubles) -> Doubles:
     """The trapezoid rule from the first point to each."""
     return np.concatenate([[0], np.cumsum((values[1:] + values[:-1]) / 2 * np.diff(x))])
 
 
-def _log_integral(logs: Floats, x: Floats) -> Floats:
+def _log_integral(logs: Doubles, x: Doubles) -> Doubles:
     """The same in logarithms, because a density spans hundreds of orders of magnitude."""
     pieces = np.logaddexp(logs[1:], logs[:-1]) + np.log(np.abs(np.diff(x)) / 2)
     return np.logaddexp.accumulate(np.concatenate([[-np.inf], pieces]))

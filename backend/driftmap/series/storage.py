@@ -11,8 +11,8 @@ from driftmap.core.analysis import Arrays
 from driftmap.core.errors import InputError
 from driftmap.core.files import written_aside
 from driftmap.core.netcdf import NETCDF_LOCK
-from driftmap.series.km import HIGHEST_ORDER, Moments
 from driftmap.series.model import Model
+from driftmap.series.models.km import HIGHEST_ORDER, Moments
 from driftmap.series.options import OPTIONS, Method
 from driftmap.series.record import Labels
 

@@ -16,12 +16,12 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from driftmap.core.analysis import Progress
-from driftmap.core.contiguous import offsets, reserve
 from driftmap.core.errors import ConflictError
 from driftmap.core.lazy import blocks
 from driftmap.core.netcdf import NETCDF_LOCK
 from driftmap.store.folders import require_room
 from driftmap.store.mapped import FileArray, stored_file
+from driftmap.writers.contiguous import offsets, reserve
 
 FORMAT_VERSION = 1
 FORMAT_ATTRIBUTE = "driftmap_store_format"

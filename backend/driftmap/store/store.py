@@ -19,7 +19,7 @@ from driftmap.store.netcdf import open_stored
 from driftmap.store.results import FinishedJob
 from driftmap.store.settings import Settings
 
-Record = TypeVar("Record", Dataset, Job)
+TableRow = TypeVar("TableRow", Dataset, Job)
 
 OPEN_DATASETS = 16
 OPEN_JOBS = 12
@@ -107,7 +107,7 @@ class Store:
         )
 
 
-def find(session: Session, table: type[Record], identifier: str, lock: bool = False) -> Record:
+def find(session: Session, table: type[TableRow], identifier: str, lock: bool = False) -> TableRow:
     """A dataset or job by its id. ``lock`` keeps others from changing it until the transaction ends."""
     record = session.get(
         table, identifier, with_for_update={"key_share": True} if lock else None, populate_existing=lock

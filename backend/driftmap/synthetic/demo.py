@@ -7,7 +7,7 @@ from typing import ClassVar, Literal, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from driftmap import readers
+from driftmap.axes.geography import land_mask
 from driftmap.synthetic.generator import Array
 from driftmap.synthetic.grid import DAYS_PER_YEAR, Coefficients, GridGenerator, Simulation, season
 from driftmap.synthetic.noise import heavy_tailed, smooth_noise
@@ -90,7 +90,7 @@ class Demo(GridGenerator):
             mean, swing = _climate(flux, lat[:, None], lon)
             usual = mean + swing * season(0)
             state.append(usual + 1.3 * self.coefficients(name, lat[:, None], lon)(0, usual)[1] * noise[0])
-        return np.where(readers.land_mask(lat, lon), np.nan, state)
+        return np.where(land_mask(lat, lon), np.nan, state)
 
     def noise(self, random: np.random.Generator, days: int) -> list[Array]:
         shape = (days, *self.shape[1:])

@@ -12,7 +12,7 @@ import xarray as xr
 
 from driftmap import readers
 from driftmap.core.analysis import Analysis, Stage, add_up
-from driftmap.jobs import lane
+from driftmap.jobs import claiming
 from driftmap.registry import METHODS
 
 
@@ -76,6 +76,6 @@ def open_or_crash(paths, read=readers.open, **options):
 
 
 if os.environ.get("DRIFTMAP_TEST_BROKER_ONLY"):
-    lane.LOOK_EVERY_SECONDS = 3600
+    claiming.LOOK_EVERY_SECONDS = 3600
 METHODS["probe"] = Probe
 readers.open = open_or_crash

@@ -8,8 +8,8 @@ from pydantic import BaseModel, Field
 
 from driftmap.api.dependencies import finished_job
 from driftmap.api.encoders import RESPONSES, Format, MapView, View, respond
+from driftmap.axes.grid import nearest_cell
 from driftmap.core.errors import InputError
-from driftmap.core.grid import nearest_cell
 from driftmap.store.results import FinishedJob
 
 router = APIRouter(prefix="/jobs/{job_id}/cells", tags=["cells"])

@@ -11,13 +11,13 @@ from fastapi.responses import StreamingResponse
 from driftmap.api.encoders import CSV, NETCDF, attachment
 from driftmap.api.field_selection import FieldJob, maps_name, result_of, stream_maps
 from driftmap.api.schemas.view_queries import Subset
-from driftmap.core import dates
+from driftmap.axes import dates
+from driftmap.axes.step import has_dates
 from driftmap.core.errors import LimitError
 from driftmap.core.lazy import blocks
-from driftmap.core.spreadsheet import to_csv
-from driftmap.core.step import has_dates
 from driftmap.fields import views
 from driftmap.store.results import FinishedJob
+from driftmap.writers.spreadsheet import to_csv
 
 router = APIRouter(prefix="/jobs/{job_id}", tags=["Field views"], default_response_class=StreamingResponse)
 

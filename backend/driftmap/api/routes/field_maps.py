@@ -22,11 +22,11 @@ from driftmap.api.field_selection import (
 )
 from driftmap.api.schemas.view_queries import LimitsQuery, MapQuery, Minus, Quantity, Subset
 from driftmap.api.schemas.views import Axes, ColourLimits, FieldMap, Geography, ZonalMean
-from driftmap.core import dates
+from driftmap.axes import dates
+from driftmap.axes.grid import is_grid, require_grid
+from driftmap.axes.step import scattered
 from driftmap.core.analysis import variable as variable_of
 from driftmap.core.errors import InputError
-from driftmap.core.grid import is_grid, require_grid
-from driftmap.core.step import scattered
 from driftmap.fields import views
 from driftmap.fields.views.catalogue import Scale
 from driftmap.synthetic import true_coefficients

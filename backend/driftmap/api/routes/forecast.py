@@ -18,8 +18,8 @@ from driftmap.api.encoders import (
     respond,
     stream,
 )
-from driftmap.core import dates
-from driftmap.core.grid import require_grid
+from driftmap.axes import dates
+from driftmap.axes.grid import require_grid
 from driftmap.fields.forecast import Forecast
 from driftmap.fields.forecast.views import colour_limits, fan, statistic_of
 from driftmap.store.results import FinishedJob

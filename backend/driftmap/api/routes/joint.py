@@ -12,8 +12,8 @@ from driftmap.api.encoders import NETCDF, RESPONSES, MapView, Numbers, View
 from driftmap.api.field_selection import kept, respond_with, stream_maps
 from driftmap.api.schemas.view_queries import Encoded, Subset, TimeQuery, ViewQuery, When
 from driftmap.api.schemas.views import ColourLimits
-from driftmap.core import dates
-from driftmap.core.step import scattered
+from driftmap.axes import dates
+from driftmap.axes.step import scattered
 from driftmap.fields import JointResult, views
 from driftmap.fields.joint.result import Quantity, leading_direction
 from driftmap.store.results import FinishedJob

@@ -19,8 +19,8 @@ from driftmap.api.field_selection import (
     result_of,
 )
 from driftmap.api.schemas.view_queries import Minus, Quantity, Subset, TimeQuery, When
+from driftmap.axes.grid import require_grid
 from driftmap.core.errors import InputError
-from driftmap.core.grid import require_grid
 from driftmap.fields import views
 from driftmap.fields.stippling import TooFewBlocksError, significance
 from driftmap.synthetic import true_coefficients

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from driftmap.api.encoders import Format
-from driftmap.core.dates import Season
+from driftmap.axes.dates import Season
 
 Latitude = Annotated[float, Field(ge=-90, le=90)]
 Longitude = Annotated[float, Field(ge=-720, le=720)]

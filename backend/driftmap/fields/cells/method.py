@@ -10,16 +10,17 @@ import xarray as xr
 from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field
 
-from driftmap.core import dates
+from driftmap.axes import dates
+from driftmap.axes.step import find_step, has_dates
 from driftmap.core.analysis import Analysis, Arrays, Inputs, Stage
+from driftmap.core.arrays import Singles
 from driftmap.core.errors import InputError
 from driftmap.core.labels import compound_units, describe_variable, label, synthetic_mark
 from driftmap.core.parameters import TypedDate
-from driftmap.core.step import find_step, has_dates
-from driftmap.fields.cells.autoregression import FEWEST_INCREMENTS
-from driftmap.fields.cells.cycle import choose_harmonics, find_cycle, make_clock, stand_in_cycle
+from driftmap.core.tiles import Tile, drop_sparse, on_grid, read_tile, tiles
 from driftmap.fields.cells.quantities import conclude, measure
-from driftmap.fields.cells.tiles import Series, Tile, drop_sparse, on_grid, read_tile, tiles
+from driftmap.stats.autoregression import FEWEST_INCREMENTS
+from driftmap.stats.cycle import choose_harmonics, find_cycle, make_clock, stand_in_cycle
 
 FORMAT_VERSION = 1
 
@@ -125,7 +126,7 @@ class Cells(SeasonalAnalysis):
         times = self.times(data)
 
         @cache
-        def shared() -> tuple[Series, NDArray[np.bool_]]:
+        def shared() -> tuple[Singles, NDArray[np.bool_]]:
             return make_clock(data["time"], self.cycle).terms(times, self.harmonics or 0), self._joined(data)
 
         def fit_tile(state: Arrays, tile: Tile) -> Arrays:

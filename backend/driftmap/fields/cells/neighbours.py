@@ -3,14 +3,16 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from driftmap.fields.cells.climatology import Floats
+from driftmap.core.arrays import Doubles
 
 RADII = (1, 2, 4, 8)  # cells
 FARTHEST_MOVE = 3  # standard errors, so that a cell which truly differs keeps its own value
 FEWEST_CELLS = 9
 
 
-def borrow(values: Floats, noise: Floats, error: Floats, where: NDArray[np.bool_]) -> tuple[Floats, float]:
+def borrow(
+    values: Doubles, noise: Doubles, error: Doubles, where: NDArray[np.bool_]
+) -> tuple[Doubles, float]:
     """The blended values, and the share of their sampling noise that is left.
 
     The first three arrays list the cells that are true in the map ``where``. ``noise`` is half the difference
@@ -19,7 +21,7 @@ def borrow(values: Floats, noise: Floats, error: Floats, where: NDArray[np.bool_
     """
     from scipy.ndimage import gaussian_filter
 
-    def blurred(by_cell: Floats, radius: int) -> Floats:
+    def blurred(by_cell: Doubles, radius: int) -> Doubles:
         grid = np.zeros(where.shape, np.float32)
         grid[where] = by_cell
         return gaussian_filter(grid, radius, mode="nearest", truncate=3)[where]

@@ -4,15 +4,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftmap.core.analysis import Arrays
-from driftmap.fields.cells import autoregression as ar
-from driftmap.fields.cells.climatology import Floats, fit_terms, subtract_terms
+from driftmap.core.arrays import Doubles, Singles
 from driftmap.fields.cells.neighbours import FEWEST_CELLS, borrow
-from driftmap.fields.cells.tiles import Series
+from driftmap.stats import autoregression as ar
+from driftmap.stats.climatology import fit_terms, subtract_terms
 
 UNCERTAIN = 0.07  # the relative error past which a typical cell needs its neighbours
 
 
-def measure(series: Series, terms: Series, joined: NDArray[np.bool_]) -> tuple[NDArray[np.bool_], Arrays]:
+def measure(series: Singles, terms: Singles, joined: NDArray[np.bool_]) -> tuple[NDArray[np.bool_], Arrays]:
     """Which cells can be fitted, and what each one's own series says. ``series`` is overwritten."""
     subtract_terms(series, terms, fit_terms(series, terms))
     scale = ar.typical_size(series)
@@ -81,14 +81,14 @@ def conclude(
     }
 
 
-def local_gain(n: Floats, xx: Floats, xd: Floats, dd: Floats) -> tuple[Floats, float]:
+def local_gain(n: Doubles, xx: Doubles, xd: Doubles, dd: Doubles) -> tuple[Doubles, float]:
     """How much better a cell's own linear drift and noise level predict held-out steps than the grid's.
 
     The arguments are counts and mean products, ``(fold, cell)``. Each fold is scored with the other's fit,
     as a normal log-likelihood per step. Also gives the pooled fit's decay per step.
     """
 
-    def score(xx_fit: Floats, xd_fit: Floats, dd_fit: Floats) -> Floats:
+    def score(xx_fit: Doubles, xd_fit: Doubles, dd_fit: Doubles) -> Doubles:
         slope = (xd_fit / xx_fit)[::-1]
         variance = np.maximum(dd_fit - xd_fit**2 / xx_fit, 1e-9 * dd_fit)[::-1]
         return -(np.log(variance) + (dd - 2 * slope * xd + slope**2 * xx) / variance) / 2
@@ -98,7 +98,7 @@ def local_gain(n: Floats, xx: Floats, xd: Floats, dd: Floats) -> tuple[Floats, f
     return gain, float(1 + pooled[1].sum() / pooled[0].sum())
 
 
-def _noise_shape(sums: ar.Sums, decay: Floats, variance: Floats) -> tuple[Floats, Floats]:
+def _noise_shape(sums: ar.Sums, decay: Doubles, variance: Doubles) -> tuple[Doubles, Doubles]:
     """``g`` and ``c`` in ``b^2 = b0^2 (1 + 2 g z + c z^2)``, fitted to the squared residuals."""
     powers = [sums.n, sums.x, sums.xx, sums.xxx, sums.xxxx]
     gram = np.array([powers[:3], powers[1:4], powers[2:]]).T
@@ -109,7 +109,7 @@ def _noise_shape(sums: ar.Sums, decay: Floats, variance: Floats) -> tuple[Floats
     return slope * np.sqrt(variance) / level / 2, bend * variance / level
 
 
-def _relative_errors(fit: ar.Correlations, count: Floats) -> tuple[Floats, Floats]:
+def _relative_errors(fit: ar.Correlations, count: Doubles) -> tuple[Doubles, Doubles]:
     """Standard errors of the relaxation time and of any memory, as shares of them (Box and Jenkins)."""
     phi = ar.decay_per_step(fit)
     rho = ar.residuals(fit, phi)[1]
@@ -122,7 +122,7 @@ def _relative_errors(fit: ar.Correlations, count: Floats) -> tuple[Floats, Float
 
 
 def _with_neighbours(
-    fit: ar.Correlations, noise: Floats, count: Floats, partial_error: Floats, where: NDArray[np.bool_]
+    fit: ar.Correlations, noise: Doubles, count: Doubles, partial_error: Doubles, where: NDArray[np.bool_]
 ) -> tuple[ar.Correlations, float]:
     """Also gives the share of the partial correlation's error that is left."""
     # The arcsine of a lag-1 correlation has the same error whatever its size.

@@ -6,8 +6,8 @@ import xarray as xr
 
 from driftmap import readers
 from driftmap.core.analysis import LARGEST_SHARD, Progress, run
+from driftmap.core.disk_copy import copy_by_rows, scratch_folder
 from driftmap.fields.cells.method import SeasonalAnalysis
-from driftmap.fields.disk_copy import copy_by_rows, scratch_folder
 
 COPY_SHARE = 0.6  # of the progress bar
 

@@ -7,9 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftmap.core.analysis import Arrays
-from driftmap.fields.cells import autoregression as ar
-from driftmap.fields.cells.climatology import Floats
-from driftmap.fields.cells.tiles import Series
+from driftmap.core.arrays import Doubles, Singles
 from driftmap.fields.forecast.climate import fit_climate, standardise
 from driftmap.fields.forecast.distribution import NORMAL
 from driftmap.fields.forecast.linear import TINY
@@ -25,6 +23,7 @@ from driftmap.fields.forecast.model import (
     outcomes,
     varies,
 )
+from driftmap.stats import autoregression as ar
 
 TRIAL_SHARE = 0.25
 SEASON_EVIDENCE = 3  # standard errors
@@ -42,7 +41,7 @@ class Choice:
     tolerance: float = 0.0
 
     @property
-    def mixture(self) -> Floats:
+    def mixture(self) -> Doubles:
         """``(3, lead, class, component)``. The common model's classes follow those of the other."""
         return np.concatenate(
             [model.correction.mixture for model in (self.own, self.common) if model], axis=2
@@ -59,7 +58,7 @@ class Choice:
             bool(arrays["narrow"][0]), Model.from_arrays(arrays, "own"), common, arrays["tolerance"][0]
         )
 
-    def forecast(self, training: Training, history: Series, recent: Series) -> Arrays:
+    def forecast(self, training: Training, history: Singles, recent: Singles) -> Arrays:
         """Every cell's forecast. ``history`` is overwritten."""
         training = replace(training, narrow=self.narrow)
         if self.common is None:
@@ -92,7 +91,7 @@ class Chosen:
         return Prediction(location, scale, classes)
 
 
-def choose(sample: Series, training: Training) -> Chosen:
+def choose(sample: Singles, training: Training) -> Chosen:
     """Fit to the sample's training times, and make every choice from them alone."""
     known = sample[:, : training.fitted]
     training = replace(training, narrow=_season_matters(known, training))
@@ -107,7 +106,7 @@ def choose(sample: Series, training: Training) -> Chosen:
     )
 
 
-def _season_matters(sample: Series, training: Training) -> bool:
+def _season_matters(sample: Singles, training: Training) -> bool:
     """Whether anomalies decay at another rate near the start's date than in the rest of the year."""
     timeline, fitted = training.timeline, training.fitted
     if timeline.reach(fitted, narrow=True) == timeline.reach(fitted, narrow=False):
@@ -124,7 +123,7 @@ def _season_matters(sample: Series, training: Training) -> bool:
     return bool(np.sqrt(np.mean(((inside - outside) / error) ** 2)) > SEASON_EVIDENCE)
 
 
-def _cells_are_alike(sample: Series, whole: Training) -> bool:
+def _cells_are_alike(sample: Singles, whole: Training) -> bool:
     """Whether one climate and one drift for the whole grid forecast the sample's last quarter better."""
     training = replace(whole, fitted=int(whole.fitted * (1 - TRIAL_SHARE)))
     sample = sample[varies(sample[:, : training.fitted])]
@@ -142,7 +141,7 @@ def _cells_are_alike(sample: Series, whole: Training) -> bool:
     return bool(crps(True) < crps(False))
 
 
-def _misfit(common: Model, training: Training, history: Series) -> Floats:
+def _misfit(common: Model, training: Training, history: Singles) -> Doubles:
     """Twice the log-likelihood that each cell gains from a mean, relaxation and noise level of its own."""
     assert common.climate
     assert common.pooled

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from driftmap.core.arrays import Doubles, Singles
 from driftmap.core.kernel import VECTOR_MATH, kernel
-from driftmap.fields.cells.climatology import CHUNK, Basis, Floats, fit_terms, project, subtract_terms
-from driftmap.fields.cells.tiles import Series
+from driftmap.stats.climatology import CHUNK, Basis, fit_terms, project, subtract_terms
 
 SEGMENTS = 16
 CAUTION = 3  # a group of terms starts to count when its power is this many times its sampling noise
@@ -20,10 +20,10 @@ SIZE_NOISE = 0.5
 class Climate(NamedTuple):
     """Coefficients, ``(cell, term)``. One row serves every cell."""
 
-    mean: Floats
-    scale: Floats
+    mean: Doubles
+    scale: Doubles
 
-    def at(self, terms: Series) -> tuple[Series, Series]:
+    def at(self, terms: Singles) -> tuple[Singles, Singles]:
         """The mean and the scale, ``(cell, time)``."""
         shape = (len(self.mean), terms.shape[1])
         mean, inverse = np.zeros(shape, np.float32), np.ones(shape, np.float32)
@@ -32,7 +32,7 @@ class Climate(NamedTuple):
         return mean, np.reciprocal(inverse)
 
 
-def fit_climate(series: Series, basis: Basis) -> Climate:
+def fit_climate(series: Singles, basis: Basis) -> Climate:
     """Each cell's own climate. ``series`` becomes its standardised anomalies."""
     terms = basis.at(slice(series.shape[1]))
     mean, noise = _fit_mean(series, terms, basis.groups)
@@ -42,7 +42,7 @@ def fit_climate(series: Series, basis: Basis) -> Climate:
     return climate
 
 
-def fit_shared_climate(series: Series, basis: Basis) -> Climate:
+def fit_shared_climate(series: Singles, basis: Basis) -> Climate:
     """One climate for all the cells. ``series`` becomes its standardised anomalies."""
     terms = basis.at(slice(series.shape[1]))
     mean, _ = _fit_mean(_average(series), terms, basis.groups)
@@ -52,14 +52,16 @@ def fit_shared_climate(series: Series, basis: Basis) -> Climate:
     return Climate(mean, scale)
 
 
-def standardise(series: Series, basis: Basis, shared: Climate) -> None:
+def standardise(series: Singles, basis: Basis, shared: Climate) -> None:
     """Turn series into their standardised anomalies from a shared climate, in place."""
     terms = basis.at(slice(series.shape[1]))
     subtract_terms(series, terms, shared.mean.repeat(len(series), axis=0))
     _divide(series, terms, shared.scale.repeat(len(series), axis=0))
 
 
-def shrink(coefficients: Floats, noise: Floats, groups: NDArray[np.intp], caution: float = CAUTION) -> Floats:
+def shrink(
+    coefficients: Doubles, noise: Doubles, groups: NDArray[np.intp], caution: float = CAUTION
+) -> Doubles:
     """Scale each group of orthonormal terms by the share of its power that is not sampling noise.
 
     ``noise`` is each coefficient's sampling variance. Group 0 is left as it is.
@@ -71,7 +73,7 @@ def shrink(coefficients: Floats, noise: Floats, groups: NDArray[np.intp], cautio
     )
 
 
-def _fit_mean(series: Series, terms: Series, groups: NDArray[np.intp]) -> tuple[Floats, Floats]:
+def _fit_mean(series: Singles, terms: Singles, groups: NDArray[np.intp]) -> tuple[Doubles, Doubles]:
     """The shrunk coefficients and their sampling variance. ``series`` becomes its anomalies."""
     fitted = fit_terms(series, terms, ridge=RIDGE)
     subtract_terms(series, terms, fitted)
@@ -85,19 +87,19 @@ def _fit_mean(series: Series, terms: Series, groups: NDArray[np.intp]) -> tuple[
     return shrunk, noise
 
 
-def _positive(scale: Floats) -> Floats:
+def _positive(scale: Doubles) -> Doubles:
     """A constant cell gets a scale too small to see."""
     scale[:, 0] = np.maximum(scale[:, 0], 1e-30)
     return scale
 
 
-def _average(series: Series) -> Series:
+def _average(series: Singles) -> Singles:
     count = np.isfinite(series).sum(axis=0)
     return (np.nansum(series, axis=0, dtype=float) / np.where(count, count, np.nan)).astype(np.float32)[None]
 
 
 @kernel(fastmath=VECTOR_MATH)
-def _divide(series: Series, terms: Series, coefficients: Floats) -> None:
+def _divide(series: Singles, terms: Singles, coefficients: Doubles) -> None:
     scale = np.empty(CHUNK, np.float32)
     for start in range(0, series.shape[1], CHUNK):
         for cell in range(len(series)):

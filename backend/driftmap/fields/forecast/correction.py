@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driftmap.core.mixture import fit_mixture
-from driftmap.fields.cells.climatology import Floats, orthonormalise
-from driftmap.fields.cells.tiles import Series
+from driftmap.core.arrays import Doubles, Singles
 from driftmap.fields.forecast.climate import SEGMENTS, shrink
 from driftmap.fields.forecast.linear import Outlook
+from driftmap.stats.climatology import orthonormalise
+from driftmap.stats.mixture import fit_mixture
 
 # The anomaly's quantiles at which the curves may bend, from coarse to fine.
 KNOTS = (0.15, 0.85, 0.5, 0.03, 0.35, 0.65, 0.97)
@@ -31,18 +31,18 @@ CLASSES = ((20_000, (0.15, 0.4, 0.6, 0.85)), (3000, (1 / 3, 2 / 3)), (0, ()))
 class Correction(NamedTuple):
     """``shift`` and ``stretch`` are ``(lead, feature)``; ``mixture`` is ``(3, lead, class, component)``."""
 
-    limits: Floats
-    knots: Floats
-    shift: Floats
-    stretch: Floats
-    class_edges: Floats
-    mixture: Floats
+    limits: Doubles
+    knots: Doubles
+    shift: Doubles
+    stretch: Doubles
+    class_edges: Doubles
+    mixture: Doubles
 
     @property
     def class_count(self) -> int:
         return self.class_edges.size + 1
 
-    def apply(self, outlook: Outlook) -> tuple[Series, Series, NDArray[np.intp]]:
+    def apply(self, outlook: Outlook) -> tuple[Singles, Singles, NDArray[np.intp]]:
         """The location and scale, ``(case, lead)``, and each case's class."""
         features = _features(outlook.state, self.limits, self.knots) * outlook.freshness
         location = outlook.mean + outlook.spread * _combine(self.shift, features)
@@ -53,7 +53,7 @@ class Correction(NamedTuple):
 
 
 def fit_correction(
-    outlook: Outlook, outcomes: Series, *, tails: bool = True, slow: bool = True
+    outlook: Outlook, outcomes: Singles, *, tails: bool = True, slow: bool = True
 ) -> Correction:
     """Fit to cases in time order and their outcomes, ``(case, lead)``.
 
@@ -84,7 +84,7 @@ def fit_correction(
     return Correction(limits, knots, shift, stretch, class_edges, mixture)
 
 
-def _fit_tails(residuals: Series, mixture: Floats) -> None:
+def _fit_tails(residuals: Singles, mixture: Doubles) -> None:
     """Fill ``(3, lead, component)`` with mixtures of mean 0, so that the drift alone sets the mean."""
     for lead, sample in enumerate(residuals.T):
         sample = sample[np.isfinite(sample)]
@@ -93,18 +93,18 @@ def _fit_tails(residuals: Series, mixture: Floats) -> None:
             mixture[:, lead, :count] = fit_mixture(sample - sample.mean(), count, tolerance=EM_TOLERANCE)[:3]
 
 
-def _features(state: Floats, limits: Floats, knots: Floats) -> Floats:
+def _features(state: Doubles, limits: Doubles, knots: Doubles) -> Doubles:
     """Beyond the range that was seen, a correction stays at its last value."""
     anomaly, *others = state.clip(limits[0, :, None], limits[1, :, None])
     return np.array([np.ones_like(anomaly), anomaly, *np.abs(anomaly - knots[:, None]), *others])
 
 
-def _beyond(state: Floats, limits: Floats, knots: Floats) -> Floats:
+def _beyond(state: Doubles, limits: Doubles, knots: Doubles) -> Doubles:
     """The features with no limit on the anomaly."""
     return _features(state, np.column_stack([(-np.inf, np.inf), limits[:, 1:]]), knots)
 
 
-def _regress(features: Floats, targets: NDArray[np.floating]) -> Floats:
+def _regress(features: Doubles, targets: NDArray[np.floating]) -> Doubles:
     """Least squares for every lead, keeping of each group of features what stands out from sampling noise."""
     transform, kept = orthonormalise(features)
     valid = np.isfinite(targets)
@@ -119,10 +119,10 @@ def _regress(features: Floats, targets: NDArray[np.floating]) -> Floats:
     return shrink(fitted.T, noise.T, GROUPS[kept], CAUTION) @ transform
 
 
-def _combine(coefficients: Floats, features: Floats) -> Series:
+def _combine(coefficients: Doubles, features: Doubles) -> Singles:
     return (features.T @ coefficients.T).astype(np.float32)
 
 
-def _factor(stretch: Floats, features: Floats, beyond: Floats) -> Series:
+def _factor(stretch: Doubles, features: Doubles, beyond: Doubles) -> Singles:
     """Noise that grows towards the edge of the range that was seen goes on growing past it."""
     return (1 + np.maximum(_combine(stretch, features), _combine(stretch, beyond))).clip(SMALLEST_FACTOR)

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from driftmap.core.arrays import Doubles, Singles
 from driftmap.core.kernel import kernel
-from driftmap.fields.cells import autoregression as ar
-from driftmap.fields.cells.climatology import Floats
-from driftmap.fields.cells.tiles import Series
+from driftmap.stats import autoregression as ar
 
 RECENT_STEPS = 32  # a cell with no value in these gets no forecast
 FEWEST_TRIPLES = 10
@@ -18,10 +17,10 @@ TINY = 1e-12
 class Dynamics(NamedTuple):
     """By cell, for standardised anomalies: the correlations, the variance, and that of one step's noise."""
 
-    lag_one: Floats
-    partial: Floats
-    variance: Floats
-    noise: Floats
+    lag_one: Doubles
+    partial: Doubles
+    variance: Doubles
+    noise: Doubles
     is_own: NDArray[np.bool_]
 
 
@@ -32,10 +31,10 @@ class Outlook(NamedTuple):
     in its own standard deviations. ``freshness`` falls from 1 as the latest value ages.
     """
 
-    mean: Series
-    spread: Series
-    state: Floats
-    freshness: Floats
+    mean: Singles
+    spread: Singles
+    state: Doubles
+    freshness: Doubles
 
 
 def pooled_dynamics(folds: ar.Sums) -> Dynamics:
@@ -64,7 +63,7 @@ def cell_dynamics(folds: ar.Sums, pooled: Dynamics | None) -> Dynamics:
 
 
 def look_ahead(
-    anomalies: Series,
+    anomalies: Singles,
     slots: NDArray[np.intp],
     cases: tuple[NDArray[np.intp], NDArray[np.intp]],
     dynamics: Dynamics,
@@ -75,11 +74,11 @@ def look_ahead(
     return Outlook(*_look_ahead(anomalies, slots, cases[0], cases[1], by_cell, leads))
 
 
-def _variance(sums: ar.Sums) -> Floats:
+def _variance(sums: ar.Sums) -> Doubles:
     return np.maximum((sums.xx + sums.xd + sums.dd / 2) / sums.n.clip(1), TINY)
 
 
-def _squared_error(sums: ar.Sums, fit: ar.Correlations) -> Floats:
+def _squared_error(sums: ar.Sums, fit: ar.Correlations) -> Doubles:
     """Of one-step predictions, as the mean of predicting forwards and backwards."""
     pull, second = sum(fit.weights) - 1, fit.partial
     return (
@@ -92,13 +91,13 @@ def _squared_error(sums: ar.Sums, fit: ar.Correlations) -> Floats:
 
 @kernel()
 def _look_ahead(
-    anomalies: Series,
+    anomalies: Singles,
     slots: NDArray[np.intp],
     cells: NDArray[np.intp],
     times: NDArray[np.intp],
-    dynamics: Floats,
+    dynamics: Doubles,
     leads: int,
-) -> tuple[Series, Series, Floats, Floats]:
+) -> tuple[Singles, Singles, Doubles, Doubles]:
     mean = np.full((cells.size, leads), np.nan, np.float32)
     spread = np.full((cells.size, leads), np.nan, np.float32)
     state, freshness = np.zeros((4, cells.size)), np.zeros(cells.size)

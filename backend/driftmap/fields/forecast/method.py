@@ -10,20 +10,20 @@ import xarray as xr
 from numpy.typing import NDArray
 from pydantic import Field
 
-from driftmap.core import dates
+from driftmap.axes import dates
+from driftmap.axes.step import find_step
+from driftmap.core import tiles
 from driftmap.core.analysis import Arrays, Inputs, Stage, merge
 from driftmap.core.errors import InputError, LimitError
 from driftmap.core.labels import synthetic_mark
 from driftmap.core.parameters import TypedDate
-from driftmap.core.step import find_step
-from driftmap.fields.cells import tiles
-from driftmap.fields.cells.cycle import HARMONICS
 from driftmap.fields.cells.method import SeasonalAnalysis, provenance
 from driftmap.fields.forecast import verification
 from driftmap.fields.forecast.choices import Choice, choose
 from driftmap.fields.forecast.linear import RECENT_STEPS
 from driftmap.fields.forecast.model import FEWEST_STEPS, Training, varies
 from driftmap.fields.forecast.timeline import Timeline, make_timeline, valid_times
+from driftmap.stats.cycle import HARMONICS
 
 SHORTEST_HISTORY = 30
 LONGEST_HISTORY = 2**20

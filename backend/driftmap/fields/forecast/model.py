@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftmap.core.analysis import Arrays
-from driftmap.fields.cells import autoregression as ar
-from driftmap.fields.cells.climatology import Basis
-from driftmap.fields.cells.tiles import Series
+from driftmap.core.arrays import Singles
 from driftmap.fields.forecast.climate import Climate, fit_climate, fit_shared_climate
 from driftmap.fields.forecast.correction import Correction, fit_correction
 from driftmap.fields.forecast.linear import Dynamics, cell_dynamics, look_ahead, pooled_dynamics
 from driftmap.fields.forecast.timeline import YEARS_FOR_SLOW_STATE, Timeline
+from driftmap.stats import autoregression as ar
+from driftmap.stats.climatology import Basis
 
 Cases = tuple[NDArray[np.intp], NDArray[np.intp]]
 """Cells, and the times from which they are forecast."""
@@ -47,8 +47,8 @@ class Model(NamedTuple):
 class Prediction(NamedTuple):
     """In the data's units, ``(case, lead)``: the outcome is ``location + scale *`` the class's mixture."""
 
-    location: Series
-    scale: Series
+    location: Singles
+    scale: Singles
     classes: NDArray[np.intp]
 
 
@@ -68,12 +68,12 @@ class Training:
     def in_season(self) -> NDArray[np.bool_]:
         return self.timeline.in_season(self.fitted, self.narrow)
 
-    def sums(self, anomalies: Series) -> ar.Sums:
+    def sums(self, anomalies: Singles) -> ar.Sums:
         joined = self.timeline.clock.step.joined[: self.fitted - 1]
         in_season = joined & self.in_season[: self.fitted - 1]
         return ar.lag_sums(anomalies, np.ones(len(anomalies)), in_season if in_season.any() else joined)
 
-    def cases(self, sample: Series, times: slice, limit: int) -> Cases:
+    def cases(self, sample: Singles, times: slice, limit: int) -> Cases:
         """At most ``limit`` cases with a value, in time order, from the season if it has any."""
         valid = np.isfinite(sample[:, times]).T
         in_season = valid & self.in_season[times, None]
@@ -90,9 +90,9 @@ class SampleFit:
     model: Model
     dynamics: Dynamics
     training: Training
-    mean: Series
-    scale: Series
-    anomalies: Series
+    mean: Singles
+    scale: Singles
+    anomalies: Singles
 
     def predict(self, cases: Cases, later: NDArray[np.intp]) -> Prediction:
         timeline = self.training.timeline
@@ -101,18 +101,18 @@ class SampleFit:
         mean, unit = self.climate(cases, later)
         return Prediction(mean + unit * location, unit * scale, classes)
 
-    def climate(self, cases: Cases, later: NDArray[np.intp]) -> tuple[Series, Series]:
+    def climate(self, cases: Cases, later: NDArray[np.intp]) -> tuple[Singles, Singles]:
         """The climate's mean and scale at the cases' leads."""
         cells = cases[0][:, None] % len(self.mean)
         return self.mean[cells, later], self.scale[cells, later]
 
 
-def outcomes(series: Series, cases: Cases, later: NDArray[np.intp]) -> Series:
+def outcomes(series: Singles, cases: Cases, later: NDArray[np.intp]) -> Singles:
     """What followed each case, ``(case, lead)``."""
     return np.where(later < 0, np.float32(np.nan), series[cases[0][:, None], later])
 
 
-def fit_sample(sample: Series, training: Training, *, alike: bool, trial: bool = False) -> SampleFit:
+def fit_sample(sample: Singles, training: Training, *, alike: bool, trial: bool = False) -> SampleFit:
     """Fit to the training times of a sample. A ``trial`` fit is rougher and quicker."""
     timeline, fitted = training.timeline, training.fitted
     known = sample[:, :fitted].copy()
@@ -133,13 +133,13 @@ def fit_sample(sample: Series, training: Training, *, alike: bool, trial: bool =
     return SampleFit(model, dynamics, training, mean, scale, (sample - mean) / scale)
 
 
-def varies(series: Series) -> NDArray[np.bool_]:
+def varies(series: Singles) -> NDArray[np.bool_]:
     """Which cells have enough values, and not all the same, to learn from."""
     differ = np.fmax.reduce(series, axis=1) > np.fmin.reduce(series, axis=1)
     return differ & (np.isfinite(series).sum(axis=1) >= FEWEST_STEPS)
 
 
-def forecast_cells(model: Model, training: Training, history: Series, recent: Series) -> Arrays:
+def forecast_cells(model: Model, training: Training, history: Singles, recent: Singles) -> Arrays:
     """Every cell's forecast from its ``recent`` values, which end at the start.
 
     ``history`` holds the training times. It is overwritten unless the model has one climate for all.

@@ -9,12 +9,12 @@ import numpy as np
 import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
+from driftmap.axes.grid import nearest_cell
+from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
-from driftmap.core.grid import nearest_cell
 from driftmap.core.labels import synthetic_mark
 from driftmap.core.lazy import lazy_variable
-from driftmap.fields.cells.climatology import Floats
-from driftmap.fields.forecast.distribution import Shape
+from driftmap.fields.forecast.distribution import PredictiveMixture
 from driftmap.fields.forecast.verification import SCORES
 
 Statistic = Callable[["Forecast"], xr.DataArray]
@@ -86,7 +86,7 @@ class Forecast:
     def probability(self, threshold: ArrayLike | xr.DataArray, below: bool = False) -> xr.DataArray:
         """The probability of a value above the threshold, or below it. A map of thresholds works too."""
         side = "below" if below else "above"
-        values = self._evaluate(Shape.below if below else Shape.above, threshold)
+        values = self._evaluate(PredictiveMixture.below if below else PredictiveMixture.above, threshold)
         named = f"{float(threshold):g}" if np.ndim(threshold) == 0 else "the threshold"  # type: ignore[arg-type]
         words = f"Probability of a value {side} {named} {self.dataset.attrs.get('variable_units', '')}"
         return self._like(values.clip(0, 1), "probability", words.strip()).assign_attrs(units="1")
@@ -94,7 +94,9 @@ class Forecast:
     def crps(self, observed: ArrayLike | xr.DataArray) -> xr.DataArray:
         """The continuous ranked probability score against what happened at each lead. Less is better."""
         apart = self._by_cell(self._shape.self_distance())
-        values = self.dataset["scale"].values * (self._evaluate(Shape.distance, observed) - apart / 2)
+        values = self.dataset["scale"].values * (
+            self._evaluate(PredictiveMixture.distance, observed) - apart / 2
+        )
         return self._like(values, "crps", SCORES["crps"])
 
     def statistics(self, threshold: float | None = None, below: bool = False) -> dict[str, Statistic]:
@@ -131,19 +133,21 @@ class Forecast:
         )
 
     @property
-    def _shape(self) -> Shape:
+    def _shape(self) -> PredictiveMixture:
         """The mixtures, ``(lead, class, component)``, with one lead if one was selected."""
-        parts = (self.dataset[f"mixture_{name}"].values for name in Shape._fields)
-        return Shape(*(values.reshape(-1, *values.shape[-2:]) for values in parts))
+        parts = (self.dataset[f"mixture_{name}"].values for name in PredictiveMixture._fields)
+        return PredictiveMixture(*(values.reshape(-1, *values.shape[-2:]) for values in parts))
 
     @property
     def _classes(self) -> NDArray[np.intp]:
         return np.nan_to_num(self.dataset["state_class"].values).astype(np.intp)
 
-    def _by_cell(self, by_class: Floats) -> NDArray[np.float32]:
+    def _by_cell(self, by_class: Doubles) -> NDArray[np.float32]:
         return by_class.astype(np.float32)[:, self._classes].reshape(self.dataset["scale"].shape)
 
-    def _evaluate(self, function: Callable[[Shape, Floats], Floats], value: Any) -> NDArray[np.float32]:
+    def _evaluate(
+        self, function: Callable[[PredictiveMixture, Doubles], Doubles], value: Any
+    ) -> NDArray[np.float32]:
         """A function of the mixture at the standardised value, a lead at a time to bound the memory."""
         location, shape, classes = self.dataset["location"], self._shape, self._classes
         if isinstance(value, xr.DataArray):

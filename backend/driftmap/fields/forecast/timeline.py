@@ -9,9 +9,9 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from driftmap.core.step import Step, find_step
-from driftmap.fields.cells.climatology import Basis, make_basis
-from driftmap.fields.cells.cycle import Clock, make_clock
+from driftmap.axes.step import Step, find_step
+from driftmap.stats.climatology import Basis, make_basis
+from driftmap.stats.cycle import Clock, make_clock
 
 SEASON_REACH = 1 / 8  # of a year to either side: about 45 days
 SEASON_STEPS = 1000  # the season widens until each cell has this many steps,

@@ -8,18 +8,12 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from driftmap.core.analysis import Arrays
-from driftmap.fields.cells.climatology import Floats
-from driftmap.fields.cells.tiles import Series, spaced
+from driftmap.core.arrays import Doubles, Singles
+from driftmap.core.tiles import spaced
 from driftmap.fields.forecast.choices import choose
-from driftmap.fields.forecast.distribution import NORMAL, Shape
+from driftmap.fields.forecast.distribution import NORMAL, PredictiveMixture
 from driftmap.fields.forecast.linear import cell_dynamics
-from driftmap.fields.forecast.model import (
-    Cases,
-    SampleFit,
-    Training,
-    outcomes,
-    varies,
-)
+from driftmap.fields.forecast.model import Cases, SampleFit, Training, outcomes, varies
 from driftmap.fields.forecast.timeline import Timeline
 
 MODELS = ("driftmap", "persistence", "climatology", "ar1")
@@ -45,7 +39,7 @@ def first_held_out(steps: int) -> int:
     return int(steps * (1 - HELD_OUT))
 
 
-def verify(sample: Series, timeline: Timeline) -> Arrays:
+def verify(sample: Singles, timeline: Timeline) -> Arrays:
     """Repeat the whole fit, with every choice, on the sample's first times, and score it on the rest."""
     stop = sample.shape[1]
     training = Training(timeline, first_held_out(stop))
@@ -63,7 +57,7 @@ def verify(sample: Series, timeline: Timeline) -> Arrays:
     threshold = forecasts[2][0] + EVENT * forecasts[2][1]
     for lead in range(timeline.leads):
         known = np.isfinite(observed[:, lead])
-        mixture = Shape(*chosen.choice.mixture[:, lead])
+        mixture = PredictiveMixture(*chosen.choice.mixture[:, lead])
         for index, (location, scale) in enumerate(forecasts if known.any() else ()):
             centre, unit = location[known, lead], scale[known, lead].astype(float).clip(1e-300)
             outcome, event = ((values[known, lead] - centre) / unit for values in (observed, threshold))
@@ -90,7 +84,7 @@ def as_dataset(arrays: Arrays, units: str) -> xr.Dataset:
 
 
 def _baselines(
-    sample: Series, fit: SampleFit, cases: Cases, later: NDArray[np.intp]
+    sample: Singles, fit: SampleFit, cases: Cases, later: NDArray[np.intp]
 ) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
     """The mean and standard deviation of each normal baseline, fitted to the same times and season."""
     training, cells = fit.training, cases[0]
@@ -104,7 +98,7 @@ def _baselines(
     yield mean + unit * kept * fit.anomalies[cases][:, None], spread * np.sqrt(1 - kept**2)
 
 
-def _typical_changes(sample: Series, training: Training) -> Floats:
+def _typical_changes(sample: Singles, training: Training) -> Doubles:
     """The root mean square of each cell's change over each lead."""
     times = np.flatnonzero(training.in_season[: training.fitted])
     times = times[spaced(times.size, PERSISTENCE_TIMES)]
@@ -115,7 +109,7 @@ def _typical_changes(sample: Series, training: Training) -> Floats:
     return np.sqrt(squares).T
 
 
-def _reliability(ranks: Floats, probability: Floats, happened: NDArray[np.bool_]) -> dict[str, Any]:
+def _reliability(ranks: Doubles, probability: Doubles, happened: NDArray[np.bool_]) -> dict[str, Any]:
     rank_bins, bins = ((values * BINS).astype(int).clip(max=BINS - 1) for values in (ranks, probability))
     cases = np.bincount(bins, minlength=BINS)
     divisor = np.where(cases, cases, np.nan)

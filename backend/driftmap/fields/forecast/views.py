@@ -3,9 +3,9 @@
 import numpy as np
 import xarray as xr
 
-from driftmap.core import dates
+from driftmap.axes import dates
+from driftmap.axes.grid import is_grid
 from driftmap.core.errors import InputError
-from driftmap.core.grid import is_grid
 from driftmap.core.labels import synthetic_mark
 from driftmap.fields.forecast.result import Forecast
 from driftmap.fields.forecast.timeline import make_timeline

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftmap.core.analysis import Arrays
+from driftmap.core.arrays import Doubles
 from driftmap.fields.joint.planes import RESIDUALS, UU, UV, VV, U, V
-from driftmap.fields.states import Doubles
 
 BINS = 12  # along each variable
 MOST_PERIODS = 2048

@@ -9,22 +9,23 @@ import numpy as np
 import xarray as xr
 from pydantic import Field
 
+from driftmap.axes.grid import is_grid, same_grid
 from driftmap.core.analysis import Arrays, Inputs, Stage, variable
+from driftmap.core.arrays import Singles
 from driftmap.core.errors import InputError
-from driftmap.core.grid import is_grid, same_grid
 from driftmap.core.labels import describe_variable, label
-from driftmap.fields.dependence import effective_size
+from driftmap.fields.binning.lines import knot_levels
+from driftmap.fields.binning.record import FieldRecord
+from driftmap.fields.binning.runs import Run, runs, sample_values, window_shards
+from driftmap.fields.binning.states import pool_windows
+from driftmap.fields.binning.table import fill_rows
+from driftmap.fields.binning.window import longest_window, validated_window
 from driftmap.fields.joint import planes
 from driftmap.fields.joint.correlation import BINS, fit_correlation, period_of_step, tile_of_cell
-from driftmap.fields.lines import knot_levels
-from driftmap.fields.method import WindowedMethod, rate, states_field
-from driftmap.fields.record import Record
-from driftmap.fields.runs import Run, runs, sample_values, window_shards
-from driftmap.fields.states import Floats, pool_windows
-from driftmap.fields.table import fill_rows
-from driftmap.fields.window import longest_window, validated_window
+from driftmap.fields.methods.base import WindowedMethod, rate, states_field
+from driftmap.fields.uncertainty.dependence import effective_size
 
-Pair = tuple[Record, Record]
+Pair = tuple[FieldRecord, FieldRecord]
 
 WANTED_SAMPLES = 10_000
 MOST_DEFAULT_STATES = 10
@@ -69,20 +70,20 @@ class Joint(WindowedMethod):
         super().check(inputs)
         super().check(inputs[::-1])
 
-    def most_states(self, record: Record, window: int | None = None) -> int:
+    def most_states(self, record: FieldRecord, window: int | None = None) -> int:
         return int(sqrt(super().most_states(record, window)))
 
-    def states_that_fit(self, record: Record, window: int) -> int:
+    def states_that_fit(self, record: FieldRecord, window: int) -> int:
         return max(1, int(sqrt(super().states_that_fit(record, 1) / 2)) - 1)
 
-    def choose_window(self, record: Record) -> int:
+    def choose_window(self, record: FieldRecord) -> int:
         return longest_window(record, WANTED_SAMPLES)
 
-    def refine_window(self, record: Record, window: int) -> int:
+    def refine_window(self, record: FieldRecord, window: int) -> int:
         shorter = validated_window(record, window, 6)
         return shorter if self.most_states(record, shorter) >= (self.K or 1) else window
 
-    def choose_states(self, record: Record, window: int) -> int:
+    def choose_states(self, record: FieldRecord, window: int) -> int:
         increments = min(record.increments_per_step * window, 8 * effective_size(record).over(window))
         return min(MOST_DEFAULT_STATES, round(sqrt(increments / INCREMENTS_PER_DEFAULT_STATE)))
 
@@ -124,7 +125,7 @@ class Joint(WindowedMethod):
         rows_of_table = {"knots": np.concatenate(all_knots), "table": np.concatenate(tables)}
         return rows_of_table | dict(zip(RESIDUAL_SUMS, sums, strict=True))
 
-    def _fit_run(self, pair: Pair, run: Run) -> tuple[Floats, Floats]:
+    def _fit_run(self, pair: Pair, run: Run) -> tuple[Singles, Singles]:
         states, _ = self.sizes
         edges = np.array([_quantiles(run.sample(record), states) for record in pair])
         sums = np.zeros((run.group_count, states, states, planes.SUMS))
@@ -187,7 +188,7 @@ class Joint(WindowedMethod):
         return xr.Dataset(variables, {name: record.data[name].variable for name in record.data.dims}, attrs)
 
 
-def _quantiles(sample: Floats, states: int) -> Floats:
+def _quantiles(sample: Singles, states: int) -> Singles:
     """``states + 1`` edges that lean towards the tails. Tied ones merge, and NaN pads the end."""
     valid = np.sort(sample[np.isfinite(sample)])
     edges = np.unique(valid[(knot_levels(states) * (valid.size - 1)).astype(int)]) if valid.size else [0]
@@ -204,7 +205,7 @@ def _survey(pair: Pair, state: Arrays, _: None) -> Arrays:
     }
 
 
-def _combine(record: Record, state: Arrays, parts: Iterable[Arrays]) -> Arrays:
+def _combine(record: FieldRecord, state: Arrays, parts: Iterable[Arrays]) -> Arrays:
     totals: Arrays = {}
 
     def rows() -> Iterator[Arrays]:

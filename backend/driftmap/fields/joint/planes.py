@@ -7,8 +7,9 @@ these are interpolated, which keeps a linear drift exact and a variance positive
 import numpy as np
 from numpy.typing import NDArray
 
+from driftmap.core.arrays import Doubles, Singles
 from driftmap.core.kernel import kernel
-from driftmap.fields.states import Doubles, Floats, assign_states, count_edges, state_index
+from driftmap.fields.binning.states import assign_states, count_edges, state_index
 
 # Sums over a state of products of 1, the values x and y (less their middle knots) and the increments p and q.
 N, X, Y, XX, XY, YY, P, XP, YP, PP, Q, XQ, YQ, QQ = range(14)
@@ -27,7 +28,7 @@ LARGEST_RESIDUAL = 8.0
 
 @kernel()
 def add_to_states(
-    x: Floats, y: Floats, groups: NDArray[np.int64], knots: Floats, sums: Doubles, extremes: Floats
+    x: Singles, y: Singles, groups: NDArray[np.int64], knots: Singles, sums: Doubles, extremes: Singles
 ) -> None:
     """Add each step to ``sums[group, state of x, state of y]``, unless its group is negative."""
     across, along = np.empty(x.shape[1], np.uint32), np.empty(x.shape[1], np.uint32)
@@ -54,12 +55,12 @@ def add_to_states(
 
 
 @kernel()
-def _middle(knots: Floats) -> float:
+def _middle(knots: Singles) -> float:
     return np.float64(knots[count_edges(knots) // 2])
 
 
 @kernel()
-def fit_planes(pooled: Doubles, centred_on: Floats, knots: Floats) -> Floats:
+def fit_planes(pooled: Doubles, centred_on: Singles, knots: Singles) -> Singles:
     """``(window, quantity, knot of x, knot of y)``. ``centred_on`` are the knots that made the sums."""
     states = pooled.shape[1]
     table = np.full((len(pooled), 5, states + 1, states + 1), np.nan, np.float32)
@@ -90,7 +91,7 @@ def fit_planes(pooled: Doubles, centred_on: Floats, knots: Floats) -> Floats:
 
 
 @kernel()
-def _move_to_knots(variances: Floats, centres: Doubles, counts: Floats, knots: Floats) -> None:
+def _move_to_knots(variances: Singles, centres: Doubles, counts: Singles, knots: Singles) -> None:
     """Variances were measured at their samples' centres, which in the tails lie well inside the knots."""
     measured, last = variances.copy(), variances.size - 1
     for k in range(last + 1):
@@ -134,7 +135,7 @@ def _plane(sums: Doubles, increment: int, a: float, b: float) -> tuple[float, fl
 
 
 @kernel()
-def interpolate(x: Floats, y: Floats, knots: Floats, table: Floats) -> Floats:
+def interpolate(x: Singles, y: Singles, knots: Singles, table: Singles) -> Singles:
     """``table[row, quantity]`` at that row of ``x`` and ``y``, as ``(quantity, row, cell)``.
 
     It is bilinear between ``knots[row]`` and level beyond them. One row of both may serve every row.
@@ -161,7 +162,7 @@ def interpolate(x: Floats, y: Floats, knots: Floats, table: Floats) -> Floats:
 
 
 @kernel()
-def _place(values: Floats, knots: Floats, states: NDArray[np.uint32], shares: Floats) -> None:
+def _place(values: Singles, knots: Singles, states: NDArray[np.uint32], shares: Singles) -> None:
     """Each value's state and how far along it lies, which is NaN for a missing value."""
     assign_states(values, state_index(knots, values.size), states)
     for i in range(values.size):
@@ -172,14 +173,14 @@ def _place(values: Floats, knots: Floats, states: NDArray[np.uint32], shares: Fl
 
 @kernel()
 def add_residuals(
-    x: Floats,
-    y: Floats,
-    fitted: Floats,
+    x: Singles,
+    y: Singles,
+    fitted: Singles,
     halves: NDArray[np.int64],
     periods: NDArray[np.int64],
     tiles: NDArray[np.int64],
-    edges: Floats,
-    sums: tuple[Doubles, Doubles, Floats, Floats, Floats],
+    edges: Singles,
+    sums: tuple[Doubles, Doubles, Singles, Singles, Singles],
 ) -> None:
     """Add standardised residuals up by half of the record and by period, state and cell.
 

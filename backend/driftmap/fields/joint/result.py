@@ -6,14 +6,15 @@ from typing import Any, Literal, get_args
 import numpy as np
 import xarray as xr
 
-from driftmap.core import dates
+from driftmap.axes import dates
+from driftmap.core.arrays import Singles
 from driftmap.core.errors import InputError
 from driftmap.core.labels import synthetic_mark
 from driftmap.core.lazy import lazy_variable
+from driftmap.fields.binning.record import FieldRecord
+from driftmap.fields.binning.states import count_edges
+from driftmap.fields.fitted import cut_to_table
 from driftmap.fields.joint.planes import interpolate
-from driftmap.fields.record import Record
-from driftmap.fields.result import cut_to_table
-from driftmap.fields.states import Floats, count_edges
 
 Quantity = Literal[
     "noise_correlation",
@@ -52,7 +53,7 @@ class JointResult:
     def maps(self) -> xr.Dataset:
         """Every quantity on the data's own dimensions. Lazy: select first, then take ``.values``."""
 
-        def read(name: str, start: int, stop: int) -> Floats:
+        def read(name: str, start: int, stop: int) -> Singles:
             rows = slice(start, stop)
             x, y = (_flat(data, rows) for data in (self.first, self.second))
             place = self._effects["correlation_by_place"].reshape(-1)
@@ -97,9 +98,9 @@ class JointResult:
             variables, coords, dict(self.table.attrs, when=dates.label(self.first["time"], index))
         )
 
-    def _window_values(self, index: int) -> tuple[Floats, Floats]:
+    def _window_values(self, index: int) -> tuple[Singles, Singles]:
         """Pairs of values from all over one time's window."""
-        record = Record.of(self.first)
+        record = FieldRecord.of(self.first)
         if index >= record.steps:
             return np.empty(0, np.float32), np.empty(0, np.float32)
         first, stop = (bound[index] for bound in record.windows(int(self.table.attrs["window"])))
@@ -108,7 +109,7 @@ class JointResult:
         valid = np.isfinite(x + y)
         return x[valid], y[valid]
 
-    def _evaluate(self, name: str, rows: slice, x: Floats, y: Floats, place: Floats | float) -> Floats:
+    def _evaluate(self, name: str, rows: slice, x: Singles, y: Singles, place: Singles | float) -> Singles:
         if name.startswith("drift"):
             return self._between_knots([name], rows, x, y, 1)[0]
         if name.startswith("diffusion"):
@@ -124,18 +125,18 @@ class JointResult:
             return covariance
         return leading_direction(variances[0], variances[1], covariance)
 
-    def _between_knots(self, names: list[str], rows: slice, x: Floats, y: Floats, power: int) -> Floats:
-        def stacked(names: list[str]) -> Floats:
+    def _between_knots(self, names: list[str], rows: slice, x: Singles, y: Singles, power: int) -> Singles:
+        def stacked(names: list[str]) -> Singles:
             return np.stack([self.table.variables[name][rows].values for name in names], axis=1, dtype="f4")
 
         return interpolate(x, y, stacked(["knots_x", "knots_y"]), stacked(names) ** power)
 
     @cached_property
-    def _effects(self) -> dict[str, Floats]:
+    def _effects(self) -> dict[str, Singles]:
         return {name: self.table[name].values for name in ("correlation_in_time", "correlation_by_place")}
 
     @cached_property
-    def _state_effect(self) -> tuple[Floats, Floats]:
+    def _state_effect(self) -> tuple[Singles, Singles]:
         """Knots at the bins' centres, and the effect there, as one row for ``interpolate``."""
         edges = np.array([self.table[f"edges_{axis}"].values for axis in "xy"], np.float32)
         centres = (edges[:, :-1] + edges[:, 1:]) / 2
@@ -165,11 +166,11 @@ def leading_direction(variance_x: Any, variance_y: Any, covariance: Any) -> Any:
     return np.degrees(np.arctan2(2 * covariance, variance_x - variance_y)) / 2
 
 
-def _flat(data: xr.DataArray, rows: slice) -> Floats:
+def _flat(data: xr.DataArray, rows: slice) -> Singles:
     values = np.ascontiguousarray(data.variable[rows].values, np.float32)
     return values.reshape(len(values), -1)
 
 
-def _regular_axis(values: Floats) -> np.ndarray:
+def _regular_axis(values: Singles) -> np.ndarray:
     low, high = np.percentile(values, PLANE_PERCENTILES).astype(float)
     return np.linspace(low, high if high > low else low + max(1, abs(low)), PLANE_POINTS)

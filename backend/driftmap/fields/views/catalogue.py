@@ -8,11 +8,11 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from driftmap.core.derived import Key, derive
 from driftmap.core.errors import InputError
 from driftmap.core.labels import synthetic_mark
-from driftmap.fields.result import FieldResult
+from driftmap.fields.fitted import FittedField
 from driftmap.fields.views import mixtures
-from driftmap.fields.views.derived import Key, derive
 
 Scale = Literal["diverging", "sequential"]
 # Gives the true drift and diffusion at some synthetic data, as ``synthetic.true_coefficients`` does.
@@ -30,7 +30,7 @@ class Coefficient:
     scale: Scale
 
 
-def coefficients(result: FieldResult, truth: Truth | None = None) -> dict[str, Coefficient]:
+def coefficients(result: FittedField, truth: Truth | None = None) -> dict[str, Coefficient]:
     """Everything that ``field`` can give for this result, by name."""
     table = result.table
     units = {name: table.variables[name].attrs.get("units", "") for name in ESTIMATED}
@@ -57,7 +57,7 @@ def coefficients(result: FieldResult, truth: Truth | None = None) -> dict[str, C
 
 
 def field(
-    result: FieldResult,
+    result: FittedField,
     coefficient: str = "drift",
     *,
     threshold: float | None = None,

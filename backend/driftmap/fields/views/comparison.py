@@ -8,15 +8,16 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from driftmap.core import dates
+from driftmap.axes import dates
+from driftmap.axes.grid import area_weights, describe_grid, is_grid, same_grid
+from driftmap.core.arrays import Singles
+from driftmap.core.derived import Key, derive
 from driftmap.core.errors import InputError
-from driftmap.core.grid import area_weights, describe_grid, is_grid, same_grid
 from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.core.labels import synthetic_mark
-from driftmap.fields.result import FieldResult
+from driftmap.fields.fitted import FittedField
 from driftmap.fields.views.catalogue import ESTIMATED, Truth, coefficients
-from driftmap.fields.views.derived import Key, derive
-from driftmap.fields.views.streaming import Rows, Values, per_block, ratio
+from driftmap.stats.reductions import Rows, per_block, ratio
 
 
 @dataclass(frozen=True)
@@ -107,10 +108,10 @@ def compare(first: xr.DataArray, second: xr.DataArray) -> Comparison:
     return Comparison(mean((x - y) ** 2) ** 0.5, mean(x - y), correlation, x.size)
 
 
-def differing(first: FieldResult, second: FieldResult) -> dict[str, tuple[Any, Any]]:
+def differing(first: FittedField, second: FittedField) -> dict[str, tuple[Any, Any]]:
     """The parameters that are not the same in two results, each with its two values."""
 
-    def settings(result: FieldResult) -> dict[str, Any]:
+    def settings(result: FittedField) -> dict[str, Any]:
         attrs = result.table.attrs
         chosen = {
             name: value
@@ -129,7 +130,7 @@ def differing(first: FieldResult, second: FieldResult) -> dict[str, tuple[Any, A
     }
 
 
-def accuracy(result: FieldResult, truth: Truth) -> xr.Dataset:
+def accuracy(result: FittedField, truth: Truth) -> xr.Dataset:
     """Each coefficient's RMSE over every cell and time of synthetic data, plain and over the truth's RMS."""
 
     if "true_drift" not in coefficients(result, truth):
@@ -137,7 +138,7 @@ def accuracy(result: FieldResult, truth: Truth) -> xr.Dataset:
             "The true coefficients of this variable are not known. Choose synthetic data.", "job"
         )
 
-    def squares(rows: Rows, values: Values) -> NDArray[np.float64]:
+    def squares(rows: Rows, values: Singles) -> NDArray[np.float64]:
         true: Any = truth(result.data[rows].copy(deep=False, data=values))
         pairs = ((result.apply(name, rows, values), true[name].values) for name in ESTIMATED)
         return np.array([[_sum_squares(estimate.ravel(), known.ravel()) for estimate, known in pairs]])
@@ -155,7 +156,7 @@ def accuracy(result: FieldResult, truth: Truth) -> xr.Dataset:
 
 
 @kernel(fastmath=VECTOR_MATH)
-def _sum_squares(estimate: Values, truth: Values) -> tuple[float, float, float]:
+def _sum_squares(estimate: Singles, truth: Singles) -> tuple[float, float, float]:
     """The number of valid pairs, their squared errors and their squared truths."""
     count = errors = truths = 0.0
     for i in range(estimate.size):

@@ -8,13 +8,14 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from driftmap.axes.grid import area_weights, require_grid
 from driftmap.core.analysis import split
+from driftmap.core.arrays import Singles
 from driftmap.core.errors import InputError
-from driftmap.core.grid import area_weights, require_grid
 from driftmap.core.threads import map_in_threads
 from driftmap.fields.views.maps import trend, trend_design
-from driftmap.fields.views.streaming import Rows, Values, column_sums, per_block, ratio, read_blocks, row_sums
 from driftmap.readers import as_analysis_ready
+from driftmap.stats.reductions import Rows, column_sums, per_block, ratio, read_blocks, row_sums
 
 STATISTICS = {"maximum": "Maximum", "minimum": "Minimum", "mean": "Area-weighted mean", "median": "Median"}
 
@@ -36,7 +37,7 @@ def domain_statistics(field: xr.DataArray) -> xr.Dataset:
     require_grid(field)
     weights = area_weights(field)
 
-    def summarise(_: Rows, values: Values) -> Values:
+    def summarise(_: Rows, values: Singles) -> Singles:
         totals, counts = row_sums(values)
         last = np.maximum(counts.sum(axis=1).astype(int) - 1, 0)
         ordered = np.sort(values.reshape(len(values), -1), axis=1)  # missing values sort last
@@ -98,7 +99,7 @@ def hovmoller(
     run = -(-length // max(1, max_points or length))
     starts = np.arange(0, length, run)
 
-    def average(shard: slice) -> Values:
+    def average(shard: slice) -> Singles:
         sums = np.zeros((2, shard.stop - shard.start, field.sizes[along]))
         for rows, values in read_blocks(field, np.arange(shard.start * run, min(shard.stop * run, length))):
             runs, firsts = np.unique(rows // run - shard.start, return_index=True)

@@ -5,8 +5,8 @@ import xarray as xr
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from driftmap.core.grid import require_grid
-from driftmap.readers import coastlines, land_mask
+from driftmap.axes.geography import coastlines, land_mask
+from driftmap.axes.grid import require_grid
 
 SAMPLED_TIMES = 8
 LEAST_MARGIN = 0.25  # degrees

@@ -9,12 +9,12 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from driftmap.core import dates
+from driftmap.axes import dates
+from driftmap.axes.grid import Gridded, in_box, require_grid
+from driftmap.axes.step import has_dates
 from driftmap.core.errors import InputError
-from driftmap.core.grid import Gridded, in_box, require_grid
-from driftmap.core.step import has_dates
-from driftmap.fields.views.streaming import Blocks, add_regression, add_valid, in_shards, ratio, row_sums
 from driftmap.readers import as_analysis_ready
+from driftmap.stats.reductions import Blocks, add_regression, add_valid, in_shards, ratio, row_sums
 
 YEARS_FOR_A_SEASONAL_CYCLE = 1.9  # two whole years, less the last step
 ROBUST_PERCENTILES = (0.5, 99.5)  # the Gulf Stream is 4% of the North Atlantic, and must not saturate

@@ -3,26 +3,24 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from driftmap.fields.result import FieldResult
-
-Doubles = NDArray[np.float64]
+from driftmap.core.arrays import Doubles
+from driftmap.fields.fitted import FittedField
 
 SHAPES = ("skewness", "kurtosis", "tail_probability")
 TAIL_SIGMAS = 3
 
 
-def has_mixtures(result: FieldResult) -> bool:
+def has_mixtures(result: FittedField) -> bool:
     return "weight" in result.table
 
 
-def components(result: FieldResult, key: Any) -> list[Doubles]:
+def components(result: FittedField, key: Any) -> list[Doubles]:
     """The weights, means and standard deviations at some rows of the table."""
     return [result.table.variables[name][key].values.astype(float) for name in ("weight", "mean", "sigma")]
 
 
-def shape_table(result: FieldResult, name: str, rows: Any, threshold: float | None = None) -> Doubles:
+def shape_table(result: FittedField, name: str, rows: Any, threshold: float | None = None) -> Doubles:
     """One of ``SHAPES`` on ``(rows, state)``. A state whose increments do not vary has none."""
     weight, mean, sigma = components(result, rows)
     with np.errstate(invalid="ignore", divide="ignore"):

@@ -4,17 +4,18 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from driftmap.axes.geography import land_mask
+from driftmap.axes.grid import area_weights, in_box, is_grid, nearest_cell, require_grid
+from driftmap.core.arrays import Singles
 from driftmap.core.errors import InputError
-from driftmap.core.grid import area_weights, in_box, is_grid, nearest_cell, require_grid
 from driftmap.core.labels import synthetic_mark
-from driftmap.fields.result import FieldResult
+from driftmap.fields.fitted import FittedField
 from driftmap.fields.views.catalogue import ESTIMATED, Truth, coefficients
-from driftmap.fields.views.streaming import Rows, Values, area_mean, per_block
-from driftmap.readers import land_mask
+from driftmap.stats.reductions import Rows, area_mean, per_block
 
 
 def series(
-    result: FieldResult, lat: float | None = None, lon: float | None = None, *, truth: Truth | None = None
+    result: FittedField, lat: float | None = None, lon: float | None = None, *, truth: Truth | None = None
 ) -> xr.Dataset:
     """``value``, ``drift`` and ``diffusion`` through time at the nearest cell, with any known truth."""
     cell = cell_of(result, lat, lon)
@@ -32,7 +33,7 @@ def series(
 
 
 def area_series(
-    result: FieldResult,
+    result: FittedField,
     south: float | None = None,
     north: float | None = None,
     west: float | None = None,
@@ -47,7 +48,7 @@ def area_series(
     names = ["value", *ESTIMATED, *(name for name in coefficients(result, truth) if name.startswith("true_"))]
     ever_valid = np.zeros(box.shape[1:], bool)
 
-    def means(rows: Rows, values: Values) -> Values:
+    def means(rows: Rows, values: Singles) -> Singles:
         ever_valid[np.isfinite(values).any(axis=0)] = True
         layers = [values, *(result.apply(name, rows, values) for name in ESTIMATED)]
         if truth and (true := truth(box[rows].copy(deep=False, data=values))) is not None:
@@ -91,7 +92,7 @@ def thin(series: xr.Dataset, max_points: int | None) -> xr.Dataset:
     return series.isel(time=np.unique(np.concatenate(kept)))
 
 
-def cell_of(result: FieldResult, lat: float | None, lon: float | None) -> tuple[int, ...]:
+def cell_of(result: FittedField, lat: float | None, lon: float | None) -> tuple[int, ...]:
     """The position of a point's cell. A result with no grid takes no point."""
     if lat is None and lon is None and not is_grid(result.data):
         return ()
@@ -110,7 +111,7 @@ def no_data_at(point: xr.Dataset | xr.DataArray, when: str = "at any time") -> I
 
 
 def _labelled(
-    result: FieldResult, columns: dict[str, NDArray[np.float32]], truth: Truth | None
+    result: FittedField, columns: dict[str, NDArray[np.float32]], truth: Truth | None
 ) -> xr.Dataset:
     known = coefficients(result, truth)
     variables = {

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from driftmap.axes.coordinates import axis_of
+from driftmap.axes.timeline import SECOND, Timeline
 from driftmap.readers import limits
-from driftmap.readers.axes import axis_of
-from driftmap.readers.field import Contents, Piece
+from driftmap.readers.assembling.field import Contents, Piece
+from driftmap.readers.assembling.grid import REGRID, SAME_PLACE, Grid, require_size
 from driftmap.readers.formats.cf_time import decode_time, ticks_per
 from driftmap.readers.formats.stored import Stored, loader, packing_of
-from driftmap.readers.grid import REGRID, SAME_PLACE, Grid, require_size
-from driftmap.readers.timeline import SECOND, Timeline
-from driftmap.readers.workspace import Workspace
+from driftmap.readers.sources.workspace import Workspace
 
 
 class _Unusable(Exception):

@@ -8,8 +8,7 @@ import cftime
 import numpy as np
 from numpy.typing import NDArray
 
-from driftmap.core.errors import InputError
-from driftmap.readers.timeline import (
+from driftmap.axes.timeline import (
     DAY,
     EPOCH,
     GREGORIAN,
@@ -19,6 +18,7 @@ from driftmap.readers.timeline import (
     month_starts,
     ticks_of_digits,
 )
+from driftmap.core.errors import InputError
 
 _CALENDARS = {
     "gregorian": "standard",

@@ -18,11 +18,11 @@ import eccodes
 import numpy as np
 from numpy.typing import NDArray
 
-from driftmap.readers.field import LARGEST_VALUE, Contents, Piece
-from driftmap.readers.files import Source
-from driftmap.readers.grid import REGRID, Grid, require_size
-from driftmap.readers.timeline import SECOND, Timeline, ticks_of_digits
-from driftmap.readers.workspace import Workspace
+from driftmap.axes.timeline import SECOND, Timeline, ticks_of_digits
+from driftmap.readers.assembling.field import LARGEST_VALUE, Contents, Piece
+from driftmap.readers.assembling.grid import REGRID, Grid, require_size
+from driftmap.readers.sources.files import Source
+from driftmap.readers.sources.workspace import Workspace
 
 # ecCodes keeps its place within a message of several fields in state that all threads share.
 _LOCK = RLock()

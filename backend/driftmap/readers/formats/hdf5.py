@@ -16,8 +16,8 @@ from driftmap.core.errors import InputError
 from driftmap.core.kernel import kernel
 from driftmap.core.netcdf import NETCDF_LOCK
 from driftmap.core.threads import thread_count
-from driftmap.readers.files import Source
 from driftmap.readers.formats.stored import Key
+from driftmap.readers.sources.files import Source
 
 SMALLEST_CHUNK_BYTES = 2**14  # below it, a loop in Python costs more than it saves
 INFLATING_BYTES = 96 * 2**20

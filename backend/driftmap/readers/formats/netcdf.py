@@ -14,12 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftmap.core.netcdf import NETCDF_LOCK
-from driftmap.readers.field import Contents
-from driftmap.readers.files import Source
+from driftmap.readers.assembling.field import Contents
 from driftmap.readers.formats.cf import pieces_of
 from driftmap.readers.formats.hdf5 import DeflatedArray, require_self_contained
 from driftmap.readers.formats.stored import Key, Stored
-from driftmap.readers.workspace import Workspace
+from driftmap.readers.sources.files import Source
+from driftmap.readers.sources.workspace import Workspace
 
 OPEN_FILES = 8
 _TYPE_BYTES = {1: 1, 2: 1, 3: 2, 4: 4, 5: 4, 6: 8, 7: 1, 8: 2, 9: 4, 10: 8, 11: 8}

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftmap.readers import limits
-from driftmap.readers.field import LARGEST_VALUE, Packing
-from driftmap.readers.workspace import Workspace
+from driftmap.readers.assembling.field import LARGEST_VALUE, Packing
+from driftmap.readers.sources.workspace import Workspace
 
 Key = tuple[int | slice, ...]
 Load = Callable[[slice, slice, slice], NDArray[Any]]

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 
 from driftmap.core.errors import InputError
 from driftmap.readers import limits
-from driftmap.readers.field import Contents
-from driftmap.readers.files import Source
+from driftmap.readers.assembling.field import Contents
 from driftmap.readers.formats.cf import pieces_of
 from driftmap.readers.formats.stored import Key, Stored
-from driftmap.readers.workspace import Workspace
+from driftmap.readers.sources.files import Source
+from driftmap.readers.sources.workspace import Workspace
 
 _PLAIN_CODECS = {
     *("blosc", "bz2", "gzip", "lz4", "lzma", "zlib", "zstd"),

@@ -4,14 +4,12 @@ import re
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
 from driftmap.readers.options import SECONDS
 from driftmap.readers.tables.dates import Times, as_duration, from_parts, require_dates
 from driftmap.readers.tables.table import Column, Table
-
-Floats = NDArray[np.float64]
 
 FIRST_GREGORIAN_YEAR = 1583
 AGE = re.compile(r"\b(age|(cal)?(k?yrs?|ka|years?)?(bp|b2k)|ka|kyrs?|ma|myr|ago|before present)\b")
@@ -35,7 +33,7 @@ def words_of(column: Column) -> str:
     return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
 
 
-def packed_dates(values: Floats) -> Times | None:
+def packed_dates(values: Doubles) -> Times | None:
     """Dates written as YYYYMM, YYYYMMDD and so on to the second, if the first and last are."""
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     digits = len(f"{low:.0f}")
@@ -102,7 +100,7 @@ def interpret(column: Column, table: Table) -> tuple[Times, dict[str, str]]:
     return require_dates(times, column), {}
 
 
-def _fits_calendar(years: Floats) -> bool:
+def _fits_calendar(years: Doubles) -> bool:
     return bool(np.nanmin(years) >= FIRST_GREGORIAN_YEAR and np.nanmax(years) < 10_000)
 
 
@@ -142,7 +140,7 @@ def _counted_since(column: Column) -> Times | None:
     return origin.astype("datetime64[us]") + as_duration(column.values.to_numpy() * SECONDS[match[1]])
 
 
-def _from_years(years: Floats) -> tuple[Times, str]:
+def _from_years(years: Doubles) -> tuple[Times, str]:
     """Files round their fractions of a year, so stamps that are months or days are put back on them."""
     whole = np.floor(years)
     if not np.nanmax(years - whole):
@@ -166,10 +164,10 @@ def _from_years(years: Floats) -> tuple[Times, str]:
     return start + as_duration(np.round(days * 1440) * 60), "in fractions of a year, to the minute"
 
 
-def _snap(counts: Floats) -> Floats:
+def _snap(counts: Doubles) -> Doubles:
     """The whole number that each count falls in, whether counts mark the starts or the middles."""
     return np.round(counts) if _off_whole(counts) < 0.2 else np.floor(counts)
 
 
-def _off_whole(counts: Floats) -> float:
+def _off_whole(counts: Doubles) -> float:
     return float(np.nanmean(np.abs(counts - np.round(counts))))

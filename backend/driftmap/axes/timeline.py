@@ -1,0 +1,129 @@
+"""A time axis as plain numbers, so that merging and resampling are the same in every calendar."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import cftime
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from driftmap.axes.dates import date_parts
+from driftmap.core.errors import InputError
+
+SECOND = 10**6
+HOUR = 3600 * SECOND
+DAY = 24 * HOUR
+GREGORIAN = "proleptic_gregorian"
+EPOCH = "microseconds since 1970-01-01"
+_NANOSECOND_RANGE = 9.2e15
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """``ticks`` are microseconds since 1970 in ``calendar``, or the axis's own numbers if that is None."""
+
+    ticks: NDArray[Any]
+    calendar: str | None = GREGORIAN
+    attrs: Mapping[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, time: xr.DataArray) -> "Timeline":
+        values = time.values
+        if values.dtype.kind == "M":
+            return cls(values.astype("datetime64[us]").view(np.int64))
+        if values.dtype.kind == "O":
+            return cls(np.asarray(cftime.date2num(values, EPOCH), np.int64), values[0].calendar)
+        return cls(values, None, time.attrs)
+
+    def __len__(self) -> int:
+        return self.ticks.size
+
+    def at(self, ticks: NDArray[Any]) -> "Timeline":
+        """Other times in the same calendar."""
+        return replace(self, ticks=ticks)
+
+    def coordinate(self) -> xr.DataArray:
+        values = self.ticks
+        if self.calendar == GREGORIAN and np.abs(values).max(initial=0) < _NANOSECOND_RANGE:
+            values = values.astype("datetime64[us]").astype("datetime64[ns]")
+        elif self.calendar:
+            values = cftime.num2date(values, EPOCH, self.calendar)
+        return xr.DataArray(values, dims="time", attrs=dict(self.attrs))
+
+    def label(self, index: int) -> str:
+        """One time as ISO 8601 text, without a time of day if that is midnight, or as its number."""
+        tick = self.ticks[index]
+        if not self.calendar:
+            return f"{tick:.12g}"
+        return cftime.num2date(tick, EPOCH, self.calendar).isoformat().removesuffix("T00:00:00")
+
+    @cached_property
+    def spacing(self) -> float:
+        """The typical interval in ticks, or NaN for a single time."""
+        intervals = np.diff(self.ticks[:100_000])
+        return float(np.quantile(intervals, 0.5, method="lower")) if intervals.size else np.nan
+
+    def months(self) -> NDArray[np.int64]:
+        """``12 * year + month - 1`` for each time."""
+        if self.calendar == GREGORIAN:
+            return self.ticks.astype("datetime64[us]").astype("datetime64[M]").view(np.int64) + 12 * 1970
+        days, inverse = np.unique(self.ticks // DAY, return_inverse=True)
+        dates = self.at(days * DAY).coordinate().values
+        return np.array([12 * date.year + date.month - 1 for date in dates], np.int64)[inverse]
+
+    def since_month_start(self) -> NDArray[np.int64]:
+        return self.ticks - month_starts(self.months(), self.calendar)
+
+    def bound(self, text: str, option: str) -> float:
+        """The first tick that ``start`` keeps, or the last that ``end`` keeps."""
+        if not self.calendar:
+            try:
+                return float(text)
+            except ValueError:
+                span = f"from {self.label(0)} to {self.label(-1)}"
+                raise InputError(f"These times are numbers, {span}. Give {option} as one.", option) from None
+        parts = date_parts(text, option)[:6]
+        year, month, day, hour, minute, second = parts + [1, 1, 1, 0, 0, 0][len(parts) :]
+        if not (year > 0 and 1 <= month <= 12 and 1 <= day <= 31 and hour < 24 and minute < 60):
+            raise InputError(f"{text!r} is not a date. Write it as 2013, 2013-10 or 2013-10-05.", option)
+        months = 12 * year + month - 1 + np.array([0, 1, 12])
+        this_month, next_month, next_year = month_starts(months, self.calendar).tolist()
+        first = this_month + (day - 1) * DAY + hour * HOUR + (60 * minute + second) * SECOND
+        after = (next_year, next_month, first + DAY, first + HOUR, first + 60 * SECOND, first + SECOND)
+        # A day that this calendar's month lacks, such as the 31st of a 360-day year, is that month's end.
+        if option == "start":
+            return min(first, next_month)
+        return (next_year if len(parts) == 1 else min(after[len(parts) - 1], next_month)) - 1
+
+
+def month_starts(months: NDArray[Any], calendar: str | None) -> NDArray[np.int64]:
+    """The ticks at which months begin, each given as ``12 * year + month - 1``."""
+    if calendar == GREGORIAN:
+        return (months - 12 * 1970).astype("datetime64[M]").astype("datetime64[us]").view(np.int64)
+    unique, inverse = np.unique(months, return_inverse=True)
+    dates = [cftime.datetime(month // 12, month % 12 + 1, 1, calendar=calendar) for month in unique.tolist()]
+    return np.asarray(cftime.date2num(dates, EPOCH, calendar), np.int64)[inverse]
+
+
+def ticks_of_digits(dates: NDArray[Any], calendar: str = GREGORIAN) -> NDArray[np.int64]:
+    """The ticks of dates written as the number YYYYMMDD."""
+    months = dates // 10_000 * 12 + dates // 100 % 100 - 1
+    return month_starts(months, calendar) + (dates % 100 - 1) * DAY
+
+
+def common_calendar(named: Sequence[tuple[str, Timeline]]) -> Timeline:
+    """One of several files' timelines whose calendar serves them all."""
+
+    def kind(time: Timeline) -> str:
+        if time.calendar is None:
+            return f"times that are plain numbers ({time.attrs.get('units') or 'no unit'})"
+        return f"the {'standard' if time.calendar == GREGORIAN else time.calendar} calendar"
+
+    kinds = {kind(time): name for name, time in named}
+    if len(kinds) > 1:
+        which = ", and ".join(f"{name} has {kind}" for kind, name in kinds.items())
+        raise InputError(f"The files' times cannot be joined: {which}. Open them separately.", "files")
+    return next((time for _, time in named if time.calendar == "standard"), named[0][1])

@@ -1,0 +1,1 @@
+"""A server's datasets and jobs, from Python."""

@@ -1,0 +1,1 @@
+"""What the field estimators share: increments summed by state, over windows of time."""

@@ -1,0 +1,110 @@
+"""A variable over one period, read as increments a block at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from driftmap.axes.dates import elapsed, period
+from driftmap.axes.step import Step, find_step
+from driftmap.core.arrays import Indices, Singles
+from driftmap.core.lazy import block_length
+
+HELD_VALUES = 2**23
+PROBED_VALUES = 2**19
+PROBED_STRETCHES = 6
+
+
+@dataclass(frozen=True)
+class FieldRecord:
+    """Increment ``n`` runs from time ``n`` to ``n + 1``; it exists where ``step.joined[n]``."""
+
+    data: xr.DataArray
+    step: Step
+    held: Singles | None = None
+    held_from: int = 0
+    notes: dict[str, Any] = field(default_factory=dict)
+    """What has been measured on the record, so that nothing is measured twice."""
+
+    @classmethod
+    def of(cls, data: xr.DataArray, start: Any = None, end: Any = None) -> "FieldRecord":
+        if start is not None or end is not None:
+            data = data.isel(time=period(data["time"], start, end))
+        return cls(data, find_step(data["time"]))
+
+    @property
+    def steps(self) -> int:
+        return self.step.joined.size
+
+    @cached_property
+    def cells(self) -> int:
+        return prod(self.data.shape[1:])
+
+    def frames(self, start: int, stop: int) -> Singles:
+        """Times ``start`` up to ``stop`` as ``(time, cell)``."""
+        if self.held is not None and self.held_from <= start and stop <= self.held_from + len(self.held):
+            return self.held[start - self.held_from : stop - self.held_from]
+        values = self.data.variable[start:stop].values
+        return np.ascontiguousarray(values, np.float32).reshape(stop - start, self.cells)
+
+    def holding(self, start: int, stop: int) -> "FieldRecord":
+        """This record for reading these increments again and again: from memory, if they are few enough."""
+        if self.held is not None or (stop - start) * self.cells > HELD_VALUES:
+            return self
+        return replace(self, held=self.frames(start, stop + 1), held_from=start)
+
+    def blocks(self, start: int, stop: int, longest: int | None = None) -> Iterator[slice]:
+        """Those increments in runs that fit in memory."""
+        length = min(block_length(self.data.shape), longest or stop + 1)
+        return (slice(at, min(at + length, stop)) for at in range(start, stop, length))
+
+    def increments(self, steps: slice) -> tuple[Singles, NDArray[np.bool_]]:
+        """The frames around some increments, one more than those, and which of the increments exist."""
+        return self.frames(steps.start, steps.stop + 1), self.step.joined[steps]
+
+    def windows(self, window: int) -> tuple[Indices, Indices]:
+        """For each increment, the first one that its window pools and the one after its last.
+
+        Absent times use up a window as missing values do, so it never reaches across a long gap.
+        """
+        place = np.arange(self.steps)
+        if not self.step.joined.all():
+            intervals = np.diff(elapsed(self.data["time"])[0])
+            lengths = np.maximum(1, np.rint(intervals / np.median(intervals[self.step.joined])))
+            place = (np.cumsum(lengths) - lengths).astype(np.int64)
+        return place.searchsorted(place - (window - 1) // 2), place.searchsorted(place + window // 2, "right")
+
+    def stretches(self) -> list[slice]:
+        """A few runs of increments spread over the period, for choices that must be quick."""
+        if self.steps * self.cells <= PROBED_VALUES:
+            return [slice(0, self.steps)]
+        length = min(self.steps, max(2, PROBED_VALUES // PROBED_STRETCHES // self.cells))
+        count = PROBED_STRETCHES if self.cells <= PROBED_VALUES // 4 else 2
+        existing = np.flatnonzero(self.step.joined)
+        starts = existing[((np.arange(count) + 0.5) / count * existing.size).astype(int)] - length // 2
+        return [slice(at, at + length) for at in np.unique(starts.clip(0, self.steps - length)).tolist()]
+
+    @cached_property
+    def probe(self) -> list[slice]:
+        """``stretches`` that hold increments. If none does, the first run in the record that has any."""
+        found = [steps for steps in self.stretches() if self.counts(steps).any()]
+        if found:
+            return found
+        return next(([steps] for steps in self.blocks(0, self.steps) if self.counts(steps).any()), [])
+
+    def counts(self, steps: slice) -> Indices:
+        """The number of valid increments at each of some steps."""
+        frames, joined = self.increments(steps)
+        valid = np.isfinite(frames)
+        return (valid[1:] & valid[:-1]).sum(axis=1, dtype=np.int32) * joined
+
+    @cached_property
+    def increments_per_step(self) -> float:
+        """The usual number of valid increments at a step that has any; 0 if no step has."""
+        counts = np.concatenate([self.counts(steps) for steps in self.probe] or [np.zeros(1, int)])
+        return float(counts.sum() / max(1, np.count_nonzero(counts)))

@@ -1,0 +1,1 @@
+"""The estimators of a field's drift and diffusion, one module each."""

@@ -1,0 +1,145 @@
+"""The field paper's nonparametric estimator (its sections 3.1 and 3.2)."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftmap.core.analysis import Arrays, Stage, split
+from driftmap.core.arrays import Doubles, Singles
+from driftmap.core.kernel import kernel
+from driftmap.core.labels import label
+from driftmap.fields.binning.quantiles import quantile_stages
+from driftmap.fields.binning.record import FieldRecord
+from driftmap.fields.binning.states import (
+    assign_states,
+    coefficients,
+    float32_edges,
+    midpoints,
+    pool_windows,
+    state_index,
+)
+from driftmap.fields.binning.table import fill_rows
+from driftmap.fields.methods.base import FieldMethod
+
+PAPER_STATES = 1000
+INCREMENTS_PER_DEFAULT_STATE = 10
+POOLED_AT_ONCE = 2**16  # rows by states: the sums stay in cache
+
+
+class Nonparametric(FieldMethod):
+    """Rounds every value to one of K quantiles of the whole period, then takes the moments of the jumps
+    between those states at each time. The field paper's first method."""
+
+    title: ClassVar[str] = "Nonparametric"
+
+    method: Literal["nonparametric"] = "nonparametric"
+
+    def most_states(self, record: FieldRecord, window: int | None = None) -> int:
+        # The states come from the whole period, so one window need not fill them.
+        return super().most_states(record, record.steps)
+
+    def choose_states(self, record: FieldRecord, window: int) -> int:
+        return min(PAPER_STATES, int(record.increments_per_step * window) // INCREMENTS_PER_DEFAULT_STATE)
+
+    def estimation(self, record: FieldRecord) -> list[Stage]:
+        states, _ = self.sizes
+
+        def combine(state: Arrays, parts: Iterable[Arrays]) -> Arrays:
+            return fill_rows(record.steps + 1, state, self._pool(record, parts))
+
+        shards = split(record.steps, max(record.cells, 4 * states))
+        transitions = Stage("Summing the transitions", shards, partial(_summarise, record), combine)
+        return [*quantile_stages(record, states), transitions]
+
+    def _pool(self, record: FieldRecord, parts: Iterable[Arrays]) -> Iterator[Arrays]:
+        """Table rows, each as soon as its window has arrived. No step is read twice, whatever the window."""
+        states, window = self.sizes
+        first, stop = record.windows(window)
+        length = max(POOLED_AT_ONCE // states, window)
+        count_type = np.min_scalar_type(record.cells * min(window, record.steps))
+        sums, held_from, done = None, 0, 0
+        for part in parts:
+            sums = _append_sums(part["moments"][:0].astype(float) if sums is None else sums, part["moments"])
+            ready = int(stop.searchsorted(held_from + len(sums), "right"))
+            for at in range(done, ready, length):
+                rows = slice(at, min(at + length, ready))
+                flat = sums.reshape(len(sums), -1)
+                pooled = pool_windows(flat, first[rows] - held_from, stop[rows] - held_from)
+                drift, diffusion, count = _coefficients(pooled, record.step.size, self.moment == "raw")
+                yield {"drift": drift, "diffusion": diffusion, "count": count.astype(count_type)}
+            done = ready
+            if done < record.steps:
+                sums, held_from = sums[first[done] - held_from :], first[done]
+
+    def own_variables(self, state: Arrays, units: str) -> dict[str, Any]:
+        return {"edges": ("edge", state["edges"], label("Edges of the states", units))}
+
+
+def _summarise(record: FieldRecord, state: Arrays, steps: slice) -> Arrays:
+    edges, values = float32_edges(state["edges"]), midpoints(state["edges"])
+    blocks = record.blocks(steps.start, steps.stop)
+    return {"moments": np.concatenate([_moments(*record.increments(b), edges, values) for b in blocks])}
+
+
+@kernel()
+def _moments(frames: Singles, joined: NDArray[np.bool_], edges: Singles, values: Doubles) -> Singles:
+    """For each step and state, the count, mean and summed squared deviation of the discretised increments.
+
+    Unlike plain sums, these lose nothing that matters in float32, which halves what a shard hands over.
+    """
+    moments = np.zeros((joined.size, 3, values.size), np.float32)
+    sums = np.empty((values.size, 3))
+    index = state_index(edges, frames.size)
+    now, following = np.empty(frames.shape[1], np.uint32), np.empty(frames.shape[1], np.uint32)
+    assign_states(frames[0], index, following)
+    for step in range(joined.size):
+        now, following = following, now
+        assign_states(frames[step + 1], index, following)
+        if not joined[step]:
+            continue
+        sums.fill(0)
+        for cell in range(now.size):
+            if abs(frames[step + 1, cell] - frames[step, cell]) < np.inf:
+                state = now[cell]
+                increment = values[following[cell]] - values[state]
+                sums[state, 0] += 1
+                sums[state, 1] += increment
+                sums[state, 2] += increment * increment
+        for k in range(values.size):
+            mean = sums[k, 1] / max(sums[k, 0], 1)
+            moments[step, 0, k], moments[step, 1, k] = sums[k, 0], mean
+            moments[step, 2, k] = sums[k, 2] - mean * sums[k, 1]
+    return moments
+
+
+@kernel()
+def _append_sums(held: Doubles, moments: Singles) -> Doubles:
+    sums = np.empty((len(held) + len(moments), 3, moments.shape[2]))
+    target, source = sums.reshape(-1), held.reshape(-1)
+    for i in range(source.size):
+        target[i] = source[i]
+    for step in range(len(moments)):
+        row = sums[len(held) + step]
+        for k in range(moments.shape[2]):
+            count, mean = np.float64(moments[step, 0, k]), np.float64(moments[step, 1, k])
+            row[0, k], row[1, k], row[2, k] = count, count * mean, moments[step, 2, k] + count * mean * mean
+    return sums
+
+
+@kernel()
+def _coefficients(sums: Doubles, dt: float, raw: bool) -> tuple[Singles, Singles, NDArray[np.uint32]]:
+    states = sums.shape[1] // 3
+    shape = len(sums), states
+    drift, diffusion = np.empty(shape, np.float32), np.empty(shape, np.float32)
+    counts = np.empty(shape, np.uint32)
+    for row in range(len(sums)):
+        for k in range(states):
+            count = sums[row, k]
+            mean = sums[row, states + k] / count
+            variance = max(0.0, sums[row, 2 * states + k] / count - mean * mean)
+            drift[row, k], diffusion[row, k] = coefficients(count, mean, variance, dt, raw)
+            counts[row, k] = count
+    return drift, diffusion, counts

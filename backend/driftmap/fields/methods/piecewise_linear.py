@@ -1,0 +1,85 @@
+"""The default estimator: continuous lines through the increments and through their squared residuals."""
+
+from functools import partial
+from math import sqrt
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from driftmap.core.analysis import Arrays, Stage
+from driftmap.core.arrays import Doubles
+from driftmap.core.labels import label
+from driftmap.fields.binning import lines
+from driftmap.fields.binning.record import FieldRecord
+from driftmap.fields.binning.runs import Run, runs, window_shards
+from driftmap.fields.binning.states import pool_windows
+from driftmap.fields.binning.table import fill_rows
+from driftmap.fields.binning.window import longest_window, validated_window
+from driftmap.fields.methods.base import FieldMethod, states_field
+from driftmap.fields.uncertainty.dependence import effective_size
+
+PAPER_SIZE_STATES = 20
+BINS_PER_STATE = 16
+
+
+class PiecewiseLinear(FieldMethod):
+    """Fits continuous lines between K + 1 quantiles, so the estimates have no steps. The most accurate
+    method, and it chooses a window that is long enough for weather's few independent samples."""
+
+    title: ClassVar[str] = "Piecewise linear"
+    increments_per_state: ClassVar[int] = lines.FEWEST_PER_SEGMENT
+
+    method: Literal["piecewise_linear"] = "piecewise_linear"
+    K: int | None = states_field(1000)
+
+    def choose_window(self, record: FieldRecord) -> int:
+        return longest_window(record)
+
+    def refine_window(self, record: FieldRecord, window: int) -> int:
+        states = self.K or max(1, self.choose_states(record, window))
+        shorter = validated_window(record, window, min(states, PAPER_SIZE_STATES))
+        return shorter if self.most_states(record, shorter) >= (self.K or 1) else window
+
+    def choose_states(self, record: FieldRecord, window: int) -> int:
+        # A state is a thin contour through a weather system, so on a fine grid one system fills several.
+        contours = max(3, record.increments_per_step / 1500)
+        increments = min(record.increments_per_step * window, contours * effective_size(record).over(window))
+        return min(PAPER_SIZE_STATES, round(sqrt(increments) / 5))
+
+    def states_that_fit(self, record: FieldRecord, window: int) -> int:
+        return super().states_that_fit(record, 1)
+
+    def estimation(self, record: FieldRecord) -> list[Stage]:
+        states, window = self.sizes
+        shards = window_shards(record, window, states)
+        fit, combine = partial(self._fit, record), partial(fill_rows, record.steps + 1)
+        return [Stage("Fitting the lines", shards, fit, combine)]
+
+    def _fit(self, record: FieldRecord, state: Arrays, shard: slice) -> Arrays:
+        fitted = np.concatenate([self._fit_run(record, run) for run in runs(record, self.sizes[1], shard)])
+        knots, mean, variance, count = fitted.swapaxes(0, 1)
+        return {
+            "knots": knots.astype(np.float32),
+            "drift": (mean / record.step.size).astype(np.float32),
+            "diffusion": np.sqrt(variance / record.step.size).astype(np.float32),
+            "count": np.nan_to_num(count).round().astype(np.uint32),
+        }
+
+    def _fit_run(self, record: FieldRecord, run: Run) -> Doubles:
+        states, _ = self.sizes
+        record = record.holding(run.reach.start, run.reach.stop)
+        edges = lines.bin_edges(run.sample(record), bin_count(states))
+        sums, extremes = lines.empty_sums(run.group_count, edges)
+        for steps in record.blocks(run.reach.start, run.reach.stop):
+            lines.add_to_bins(record.increments(steps)[0], run.groups(steps), edges, sums, extremes)
+        pooled = pool_windows(sums.reshape(len(sums), -1), run.first, run.stop).reshape(-1, *sums.shape[1:])
+        levels, raw = lines.knot_levels(states), self.moment == "raw"
+        return lines.fit_windows(pooled, extremes, run.first, run.stop, edges, levels, raw)[run.window_of_row]
+
+    def own_variables(self, state: Arrays, units: str) -> dict[str, Any]:
+        return {"knots": (("time", "state"), state["knots"], label("Values at which the lines join", units))}
+
+
+def bin_count(states: int) -> int:
+    """How many narrow bins serve that many states."""
+    return max(128, min(BINS_PER_STATE * states, 512), 2 * states)

@@ -1,0 +1,181 @@
+"""The field paper's semiparametric estimator (its section 3.3)."""
+
+from functools import partial
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+from pydantic import Field
+
+from driftmap.core.analysis import Arrays, Inputs, Stage, split
+from driftmap.core.arrays import Indices, Singles
+from driftmap.core.errors import LimitError
+from driftmap.core.kernel import kernel
+from driftmap.core.labels import label
+from driftmap.fields.binning.record import FieldRecord
+from driftmap.fields.binning.states import assign_states, coefficients, round_up, state_index
+from driftmap.fields.binning.table import blank, fill_rows
+from driftmap.fields.methods.base import FieldMethod
+from driftmap.stats.mixture import MAX_ITERATIONS, TOLERANCE, fit_sample, workspace
+
+PAPER_STATES = 100
+INCREMENTS_PER_DEFAULT_STATE = 100
+LARGEST_WINDOW = 2**24  # values, which EM needs in memory together
+MOST_WORK = 2**37  # values fitted in all
+CACHED_VALUES = 2**18  # larger blocks cost more in fresh pages than they save in calls
+
+# The rows that ``_fit_states`` writes; the mixtures' weights, means and sigmas follow them.
+DRIFT, DIFFUSION, COUNT, LIKELIHOOD, ITERATIONS, CONVERGED, MIXTURE = range(7)
+
+
+class Semiparametric(FieldMethod):
+    """Sorts each time's values into K quantile states and fits a normal mixture to the increments of each,
+    which also gives their skew and tails. The field paper's second method."""
+
+    title: ClassVar[str] = "Semiparametric"
+
+    method: Literal["semiparametric"] = "semiparametric"
+    components: int = Field(
+        3,
+        ge=1,
+        le=8,
+        title="Components",
+        description="How many normal distributions make up each mixture. They shape the skew and tails "
+        "of the increments, and do not change the drift or the diffusion.",
+    )
+
+    def check_sizes(self, record: FieldRecord) -> None:
+        longest = max(1, min(LARGEST_WINDOW // record.cells, MOST_WORK // (record.cells * record.steps)))
+        if min(self.window or 1, record.steps) > longest:
+            raise LimitError(
+                f"The semiparametric method refits every window in full, so here it can pool at most "
+                f"{longest} steps. Choose a shorter window, a smaller region or the piecewise_linear method.",
+                "window",
+            )
+        super().check_sizes(record)
+
+    def states_that_fit(self, record: FieldRecord, window: int) -> int:
+        return max(1, super().states_that_fit(record, 1) // (2 + self.components))
+
+    def choose_states(self, record: FieldRecord, window: int) -> int:
+        increments = int(record.increments_per_step * window)
+        return min(PAPER_STATES, max(increments // INCREMENTS_PER_DEFAULT_STATE, min(5, increments // 40)))
+
+    def estimation(self, record: FieldRecord) -> list[Stage]:
+        work = record.cells * min(self.sizes[1], record.steps)
+        fit, combine = partial(self._fit, record), partial(fill_rows, record.steps + 1)
+        return [Stage("Fitting the mixtures", split(record.steps, work), fit, combine)]
+
+    def _fit(self, record: FieldRecord, state: Arrays, shard: slice) -> Arrays:
+        states, window = self.sizes
+        first, stop = record.windows(window)
+        edges = blank((shard.stop - shard.start, states + 1))
+        table = blank((len(edges), MIXTURE + 3 * self.components, states))
+        for rows in record.blocks(shard.start, shard.stop, window + CACHED_VALUES // record.cells):
+            reach = slice(first[rows.start], stop[rows.stop - 1])
+            values, increments, offsets = _valid_pairs(*record.increments(reach))
+            lows, highs = offsets[first[rows] - reach.start], offsets[stop[rows] - reach.start]
+            before = None
+            for row, bounds in enumerate(zip(lows, highs, strict=True), rows.start - shard.start):
+                if bounds == before:
+                    edges[row], table[row] = edges[row - 1], table[row - 1]
+                elif bounds[0] < bounds[1]:
+                    x, d = values[slice(*bounds)], increments[slice(*bounds)]
+                    _quantile_edges(np.sort(x), edges[row])  # NumPy's vector sort is 20 times Numba's
+                    _fit_states(x, d, edges[row], record.step.size, self.moment == "raw", table[row])
+                before = bounds
+        weight, mean, sigma = table[:, MIXTURE:].reshape(len(edges), 3, -1, states).transpose(1, 0, 3, 2)
+        return {
+            "edges": edges,
+            "drift": table[:, DRIFT],
+            "diffusion": table[:, DIFFUSION],
+            "count": np.nan_to_num(table[:, COUNT]).astype(np.uint32),
+            "log_likelihood": table[:, LIKELIHOOD],
+            "iterations": np.nan_to_num(table[:, ITERATIONS]).astype(np.uint8),
+            "converged": (table[:, CONVERGED] == 1).astype(np.uint8),
+            "weight": weight,
+            "mean": mean,
+            "sigma": sigma,
+        }
+
+    def own_variables(self, state: Arrays, units: str) -> dict[str, Any]:
+        by_state, by_component = ("time", "state"), ("time", "state", "component")
+        described = {
+            "edges": (("time", "edge"), "Edges of the states", units),
+            "weight": (by_component, "Weight of the component", "1"),
+            "mean": (by_component, "Mean increment of the component", units),
+            "sigma": (by_component, "Standard deviation of the component", units),
+            "log_likelihood": (by_state, "Mean log-likelihood of the mixture", "1"),
+            "iterations": (by_state, "EM iterations", "1"),
+            "converged": (by_state, "Whether EM converged", "1"),
+        }
+        return {name: (dims, state[name], label(*words)) for name, (dims, *words) in described.items()}
+
+    def finalize(self, inputs: Inputs, state: Arrays) -> xr.Dataset:
+        share = np.count_nonzero(state["converged"]) / np.count_nonzero(state["count"])
+        return super().finalize(inputs, state).assign_attrs(converged_share=share)
+
+
+@kernel()
+def _valid_pairs(frames: Singles, joined: NDArray[np.bool_]) -> tuple[Singles, Singles, Indices]:
+    """The starting values and increments that exist, and where each step's begin."""
+    size = joined.size * frames.shape[1]
+    values, increments = np.empty(size, np.float32), np.empty(size, np.float32)
+    offsets = np.zeros(joined.size + 1, np.int64)
+    found = np.uint64(0)
+    for step in range(joined.size):
+        for cell in range(frames.shape[1] if joined[step] else 0):
+            increment = frames[step + 1, cell] - frames[step, cell]
+            values[found], increments[found] = frames[step, cell], increment
+            found += np.uint64(abs(increment) < np.inf)
+        offsets[step + 1] = found
+    return values, increments, offsets
+
+
+@kernel()
+def _quantile_edges(ordered: Singles, edges: Singles) -> None:
+    """NumPy's default quantiles, with tied ones merged. A constant sample gets two equal edges."""
+    states, kept = edges.size - 1, 0
+    for k in range(states + 1):
+        rank, remainder = divmod((ordered.size - 1) * k, states)
+        below, above = np.float64(ordered[rank]), np.float64(ordered[rank + (remainder > 0)])
+        edge = round_up(below + (above - below) * remainder / states)
+        if kept == 0 or edge > edges[kept - 1] or (k == states and kept == 1):
+            edges[kept] = edge
+            kept += 1
+
+
+@kernel()
+def _fit_states(
+    values: Singles, increments: Singles, edges: Singles, dt: float, raw: bool, out: Singles
+) -> None:
+    states = np.empty(values.size, np.uint32)
+    assign_states(values, state_index(edges, values.size), states)
+    counts = np.zeros(out.shape[1], np.int64)
+    for i in range(values.size):
+        counts[states[i]] += 1
+    filled = np.empty(counts.size, np.uint32)
+    total = longest = 0
+    for k in range(counts.size):
+        filled[k] = total
+        total, longest = total + counts[k], max(longest, counts[k])
+    grouped = np.empty(values.size, np.float32)
+    for i in range(values.size):
+        grouped[filled[states[i]]] = increments[i]
+        filled[states[i]] += 1
+
+    components = (len(out) - MIXTURE) // 3
+    fitted, work = np.empty((3, components)), workspace(longest, components)
+    for k in range(counts.size):
+        if counts[k]:
+            sample = grouped[filled[k] - counts[k] : filled[k]]
+            mean, variance, likelihood, iterations, converged = fit_sample(
+                sample, fitted, np.bool_(False), TOLERANCE, np.int64(MAX_ITERATIONS), work
+            )
+            out[DRIFT, k], out[DIFFUSION, k] = coefficients(np.float64(counts[k]), mean, variance, dt, raw)
+            out[COUNT, k], out[LIKELIHOOD, k] = counts[k], likelihood
+            out[ITERATIONS, k], out[CONVERGED, k] = iterations, converged
+            for part in range(3):
+                for c in range(components):
+                    out[MIXTURE + part * components + c, k] = fitted[part, c]

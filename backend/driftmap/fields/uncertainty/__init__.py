@@ -1,0 +1,1 @@
+"""The sampling error of a field's drift and diffusion."""

@@ -1,0 +1,153 @@
+"""The two forms of a variable on its way in: as one file stores it, and as float32 frames on request."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftmap.axes.timeline import Timeline
+from driftmap.core.kernel import kernel
+from driftmap.core.lazy import block_length, blocks
+from driftmap.readers.assembling.grid import Grid
+from driftmap.readers.sources.files import reading
+
+Frames = NDArray[np.float32]
+
+# Small enough to stay in the processor's cache between one stage and the next.
+CACHED_VALUES = 2**20
+LARGEST_VALUE = 1e30  # beyond it are only codes for missing values, declared or not
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """``read(start, stop)`` gives ``(time, lat, lon)``, new each time, so the next stage may change it.
+
+    A plain series has no grid and frames of one cell. ``resolution`` is the step of its packed values.
+    """
+
+    name: str
+    source: str
+    attrs: Mapping[str, Any]
+    time: Timeline
+    grid: Grid | None
+    read: Callable[[int, int], Frames]
+    resolution: float = 0.0
+
+    @property
+    def frame(self) -> tuple[int, int]:
+        return self.grid.shape if self.grid else (1, 1)
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return len(self.time), *self.frame
+
+    def empty(self, length: int) -> Frames:
+        return np.empty((length, *self.frame), np.float32)
+
+    def head(self, most: int = 48) -> Frames:
+        """The first frames, as a sample that costs one read."""
+        return self.read(0, min(len(self.time), most, block_length(self.shape)))
+
+    def take(self, indices: NDArray[np.intp]) -> Frames:
+        """The frames at any indices. Each run of neighbours is read at once."""
+        runs = np.split(indices, np.flatnonzero(np.diff(indices) != 1) + 1)
+        parts = [self.read(int(run[0]), int(run[-1]) + 1) for run in runs]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def between(self, first: float, last: float) -> "Field":
+        """This field from one tick to another. Its times must be ascending."""
+        ticks = self.time.ticks
+        begin, end = int(np.searchsorted(ticks, first)), int(np.searchsorted(ticks, last, "right"))
+        if (begin, end) == (0, len(ticks)):
+            return self
+        time = self.time.at(ticks[begin:end])
+        return replace(self, time=time, read=lambda start, stop: self.read(begin + start, begin + stop))
+
+
+@dataclass(frozen=True)
+class Packing:
+    """A value is ``stored * scale + offset``, unless it is one of the codes or outside the range."""
+
+    scale: float = 1.0
+    offset: float = 0.0
+    codes: tuple[float, ...] = ()
+    low: float = -LARGEST_VALUE
+    high: float = LARGEST_VALUE
+    resolution: float = 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """One variable of one file, at one level and for one ensemble member.
+
+    ``load(times, rows, columns)`` gives stored values. ``origin`` holds what the file says of its producer,
+    and ``qualifiers`` what else tells it from a variable of the same name. ``time`` is None for a fixed map.
+    """
+
+    name: str
+    source: str
+    attrs: Mapping[str, Any]
+    time: Timeline | None
+    grid: Grid | None
+    load: Callable[[slice, slice, slice], NDArray[Any]]
+    packing: Packing = Packing()
+    origin: Mapping[str, Any] = field(default_factory=dict)
+    level: float | None = None
+    member: int | None = None
+    qualifiers: Mapping[str, str] = field(default_factory=dict)
+
+    def decoded(self, factor: float = 1.0) -> Field:
+        """The values times a factor, on the ascending grid."""
+        rows, columns = (self.grid.rows, self.grid.columns) if self.grid else (np.zeros(1, np.intp),) * 2
+        row_span, column_span = (slice(int(axis.min()), int(axis.max()) + 1) for axis in (rows, columns))
+        rows, columns = rows - row_span.start, columns - column_span.start
+        stored_frame = int(rows.max() + 1) * int(columns.max() + 1)
+        in_order = np.array_equal(columns, np.arange(columns.size))
+        packing = self.packing
+        codes = (*packing.codes, np.nan, np.nan)[:2]
+        rules = np.array([packing.scale * factor, packing.offset * factor, *codes, packing.low, packing.high])
+
+        def read(start: int, stop: int) -> Frames:
+            frames = np.empty((stop - start, rows.size, columns.size), np.float32)
+            for block in blocks((stop - start, stored_frame), CACHED_VALUES):
+                with reading(self.source):
+                    stored = self.load(slice(start + block.start, start + block.stop), row_span, column_span)
+                    if stored.shape[0] != block.stop - block.start or stored[0].size != stored_frame:
+                        raise ValueError("its values do not fill its axes")
+                stored = stored if in_order else stored.take(columns, axis=2)
+                dtype = stored.dtype if stored.dtype in (np.int16, np.float32) else np.float64
+                stored, target = np.require(stored, dtype, ["C", "A", "W"]), frames[block]
+                if stored_frame == 1:  # a series is one long row, so that the loop vectorises
+                    _unpack(stored.reshape(1, 1, -1), rows, rules, target.reshape(1, 1, -1))
+                else:
+                    _unpack(stored, rows, rules, target)
+                if len(packing.codes) > 2:
+                    frames[block][np.isin(stored[:, rows], packing.codes)] = np.nan
+            return frames
+
+        time = self.time or Timeline(np.zeros(1), None)
+        return Field(
+            self.name, self.source, self.attrs, time, self.grid, read, packing.resolution * abs(factor)
+        )
+
+
+@dataclass
+class Contents:
+    """What files hold. ``unusable`` gives, for each variable that cannot be read, the cause and the cure."""
+
+    pieces: list[Piece] = field(default_factory=list)
+    unusable: dict[str, str] = field(default_factory=dict)
+
+
+@kernel()
+def _unpack(stored: NDArray[Any], rows: NDArray[np.intp], rules: NDArray[np.float64], frames: Frames) -> None:
+    scale, offset, fill, missing, low, high = rules
+    for time in range(frames.shape[0]):
+        for row in range(frames.shape[1]):
+            source, target = stored[time, rows[row]], frames[time, row]
+            for column in range(target.size):
+                value = np.float64(source[column])
+                valid = (value != fill) & (value != missing) & (value > low) & (value < high)
+                target[column] = np.float32(value * scale + offset) if valid else np.float32(np.nan)

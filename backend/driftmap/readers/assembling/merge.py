@@ -1,0 +1,112 @@
+"""One variable from many files, in any order. Overlaps must agree."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftmap.axes.timeline import Timeline, common_calendar
+from driftmap.core.errors import InputError
+from driftmap.core.lazy import blocks
+from driftmap.readers import limits
+from driftmap.readers.assembling.field import Field, Frames
+from driftmap.readers.assembling.grid import same_grid
+
+# Two copies of a GRIB field packed to 16 bits differ by up to this share of its range.
+REPACKING = 1e-4
+
+
+def merged(
+    parts: Sequence[Field], first: float = -np.inf, last: float = np.inf, compare: bool = True
+) -> Field:
+    """The parts' times from one tick to another, ascending and each once."""
+    lead = parts[0]
+    for part in parts:
+        if not same_grid(lead.grid, part.grid):
+            raise InputError(
+                f"{lead.name} is on different grids in {lead.source} ({lead.grid or 'none'}) and "
+                f"{part.source} ({part.grid or 'none'}). Choose a region that both cover at one resolution, "
+                "or open them separately.",
+                "region",
+            )
+    ticks = np.concatenate([part.time.ticks for part in parts])
+    limits.require_at_most(ticks.size, limits.MAX_TIMES, f"Times of {lead.name}", "Open fewer files.")
+    if len(parts) == 1 and np.all(ticks[1:] > ticks[:-1]):
+        return lead.between(first, last)
+    owner = np.repeat(np.arange(len(parts)), [len(part.time) for part in parts])
+    place = np.concatenate([np.arange(len(part.time)) for part in parts])
+    order = np.argsort(ticks, kind="stable")
+    order = order[(ticks[order] >= first) & (ticks[order] <= last)]
+    ticks, owner, place = ticks[order], owner[order], place[order]
+    time = common_calendar([(part.source, part.time) for part in parts])
+    is_new = np.concatenate([[True], ticks[1:] != ticks[:-1]])[: ticks.size]
+    if compare:
+        _settle_repeats(parts, time.at(ticks), owner, place, is_new)
+    owner, place = owner[is_new], place[is_new]
+
+    def read(start: int, stop: int) -> Frames:
+        return _gather(parts, owner[start:stop], place[start:stop])
+
+    return replace(lead, time=time.at(ticks[is_new]), read=read, resolution=max(p.resolution for p in parts))
+
+
+def on_times(field: Field, time: Timeline) -> Field:
+    """A field on an axis that includes its own times, missing at the others."""
+    if len(time) == len(field.time):
+        return replace(field, time=time)
+    positions = np.searchsorted(time.ticks, field.time.ticks)
+
+    def read(start: int, stop: int) -> Frames:
+        frames = np.full((stop - start, *field.frame), np.nan, np.float32)
+        begin, end = np.searchsorted(positions, [start, stop]).tolist()
+        if end > begin:
+            frames[positions[begin:end] - start] = field.read(begin, end)
+        return frames
+
+    return replace(field, time=time, read=read)
+
+
+def _gather(parts: Sequence[Field], owner: NDArray[np.intp], place: NDArray[np.intp]) -> Frames:
+    owners = np.unique(owner)
+    if owners.size == 1:
+        return parts[owners[0]].take(place)
+    frames = parts[0].empty(owner.size)
+    for index in owners:
+        frames[owner == index] = parts[index].take(place[owner == index])
+    return frames
+
+
+def _settle_repeats(
+    parts: Sequence[Field],
+    time: Timeline,
+    owner: NDArray[np.intp],
+    place: NDArray[np.intp],
+    is_new: NDArray[np.bool_],
+) -> None:
+    """Compare each repeat with the first frame of its time. It replaces that frame if that one is empty."""
+    entries = np.arange(owner.size)
+    kept = np.maximum.accumulate(np.where(is_new, entries, 0))
+    resolution = np.array([part.resolution for part in parts])
+    for turn in range(1, int((entries - kept).max(initial=0)) + 1):
+        repeats = np.flatnonzero(entries - kept == turn)
+        for block in blocks((repeats.size, *parts[0].frame)):
+            new, old = repeats[block], kept[repeats[block]]
+            ours, theirs = (_gather(parts, owner[at], place[at]).reshape(at.size, -1) for at in (old, new))
+            high, low = np.fmax.reduce(ours, axis=1), np.fmin.reduce(ours, axis=1)
+            allowed = (
+                resolution[owner[old]] + resolution[owner[new]] + REPACKING * (high - low) + 1e-6 * abs(high)
+            )
+            differ = (np.abs(ours - theirs) > allowed[:, None]) | (np.isnan(ours) != np.isnan(theirs))
+            is_empty = np.isnan(high)
+            conflicts = differ.any(axis=1) & ~is_empty & ~np.isnan(theirs).all(axis=1)
+            if conflicts.any():
+                at = int(conflicts.argmax())
+                one, other = parts[owner[old[at]]], parts[owner[new[at]]]
+                who = f"{one.source} and {other.source} give" if one is not other else f"{one.source} gives"
+                raise InputError(
+                    f"{who} different values of {one.name} at {time.label(new[at])}. "
+                    "Leave one of them out, or choose a period without the overlap.",
+                    "files",
+                )
+            owner[old[is_empty]], place[old[is_empty]] = owner[new[is_empty]], place[new[is_empty]]

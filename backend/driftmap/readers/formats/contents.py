@@ -1,0 +1,71 @@
+"""Each source to the reader of its format. A format's library is imported only when a file needs it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+from numpy.typing import NDArray
+
+from driftmap.axes.timeline import Timeline
+from driftmap.readers import tables
+from driftmap.readers.assembling.field import Contents, Piece
+from driftmap.readers.assumptions import Notes, assumptions_of
+from driftmap.readers.options import OpenOptions
+from driftmap.readers.producers import oaflux
+from driftmap.readers.sources.files import Source, reading
+from driftmap.readers.sources.workspace import Workspace
+
+
+def list_contents(
+    sources: Sequence[Source], options: OpenOptions, workspace: Workspace, notes: Notes
+) -> Contents:
+    @cache
+    def reader(kind: str) -> Callable[[Source], Contents]:
+        if kind == "table":
+            return partial(_read_table, options=options, notes=notes)
+        if kind == "grib":
+            from driftmap.readers.formats.grib import read_grib
+
+            return partial(read_grib, workspace=workspace)
+        if kind == "zarr":
+            from driftmap.readers.formats.zarr import read_zarr
+
+            return partial(read_zarr, workspace=workspace)
+        from driftmap.readers.formats.netcdf import NetcdfReader
+
+        return NetcdfReader(workspace)
+
+    contents = Contents()
+    # By name, so that the order in which files are given never changes the result.
+    for source in sorted(sources, key=lambda source: source.name):
+        read = reader(source.kind)
+        with reading(source.name):
+            found = read(source)
+        contents.pieces += [
+            replace(piece, attrs={**piece.attrs, "synthetic": "true"})
+            if str(piece.origin.get("synthetic")) == "true"
+            else piece
+            for piece in oaflux.completed(found.pieces)
+        ]
+        contents.unusable |= found.unusable
+    return contents
+
+
+def _read_table(source: Source, options: OpenOptions, notes: Notes) -> Contents:
+    table = tables.read_table(source.path, options, source.name)
+    notes += assumptions_of(table)
+    time = Timeline.of(table["time"])
+
+    def load(values: NDArray[Any], times: slice, *_: slice) -> NDArray[Any]:
+        return values[times, None, None]
+
+    origin = {"table": True, "synthetic": table.attrs.get("synthetic")}
+    return Contents(
+        [
+            Piece(
+                str(name), source.name, column.attrs, time, None, partial(load, column.values), origin=origin
+            )
+            for name, column in table.data_vars.items()
+        ]
+    )

@@ -1,0 +1,84 @@
+"""Merged variables resampled, masked, summed and transformed, on one time axis."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from math import prod
+
+import numpy as np
+
+from driftmap.axes.timeline import DAY
+from driftmap.core.errors import InputError
+from driftmap.readers import limits
+from driftmap.readers.assembling import selection
+from driftmap.readers.assembling.field import Field, Frames, Piece
+from driftmap.readers.assembling.variables import Variables
+from driftmap.readers.assumptions import Notes, listed
+from driftmap.readers.options import OpenOptions
+from driftmap.readers.preparing.masks import hidden, land_to_hide
+from driftmap.readers.preparing.resample import resampled, wants_daily_means
+from driftmap.readers.preparing.transforms import transformed
+from driftmap.readers.producers.fluxes import ATTRS, FLUXES
+from driftmap.readers.sources.workspace import BlockCache
+
+SHARED_FLUX_BYTES = 64 * 2**20
+
+
+def prepared(
+    variables: Variables, pieces: Sequence[Piece], options: OpenOptions, notes: Notes
+) -> list[Field]:
+    """The fields to deliver. ``pieces`` is all that the files hold, which may include a land mask."""
+    fields, fluxes, wanted = variables.fields, variables.fluxes, variables.wanted
+    to_mask = {f.name: f for f in fields if options.mask == "land" or f.name in fluxes}
+    land = land_to_hide(next(iter(to_mask.values())), pieces, options.mask, notes) if to_mask else None
+    fields = selection.on_one_axis(
+        _on_step(variables, options, notes), fluxes, bool(options.variables), notes
+    )
+    named = {f.name: hidden(f, land) if land is not None and f.name in to_mask else f for f in fields}
+    if "total" in wanted and all(flux in named and flux in fluxes for flux in FLUXES):
+        named |= _with_total(named["latent"], named["sensible"], shared=bool(set(FLUXES) & set(wanted)))
+    fields = [named[name] for name in wanted if name in named]
+    if not fields:
+        raise InputError(f"The period holds no {listed(wanted)}. Choose another.", "start")
+    values, cure = len(fields) * prod(fields[0].shape), "Choose fewer variables, a region or a period."
+    limits.require_at_most(values, limits.MAX_VALUES, "Values", cure, "variables")
+    for transform in options.transform or []:
+        fields = transformed(fields, transform, notes)
+    return fields
+
+
+def _on_step(variables: Variables, options: OpenOptions, notes: Notes) -> list[Field]:
+    fields, step = variables.fields, options.step
+    if step == "auto" and any(wants_daily_means(f.time) for f in fields if f.name in variables.fluxes):
+        step = "1D"
+        why = "On sub-daily fluxes the drift is mostly the daily cycle, so they are resampled to days"
+        notes.add(f'{why}. The step "native" keeps every time.', "step", step)
+    if step is None or step in ("auto", "native"):
+        return fields
+    finest = np.fmin.reduce([field.time.spacing for field in fields])
+
+    def is_bystander(field: Field) -> bool:
+        """Far coarser than the rest and not asked for, as a land mask is. It is left out later."""
+        is_wanted = options.variables or field.name in variables.fluxes or np.isnan(finest)
+        return not is_wanted and not field.time.spacing <= max(1.11 * finest, DAY)
+
+    return [field if is_bystander(field) else resampled(field, step, options.how, notes) for field in fields]
+
+
+def _with_total(latent: Field, sensible: Field, shared: bool) -> dict[str, Field]:
+    """The fluxes and their sum. Whoever reads a block of all three reads the files once."""
+    recent = BlockCache(SHARED_FLUX_BYTES if shared else 0)
+
+    def block(field: Field, start: int, stop: int) -> Frames:
+        size = 4 * (stop - start) * prod(field.frame)
+        return recent.get((field.name, start, stop), size, partial(field.read, start, stop))
+
+    def copied(field: Field) -> Field:
+        return replace(field, read=lambda start, stop: block(field, start, stop).copy())
+
+    def read(start: int, stop: int) -> Frames:
+        return block(latent, start, stop) + block(sensible, start, stop)
+
+    attrs = {key: value for key, value in latent.attrs.items() if key == "synthetic"} | ATTRS["total"]
+    total = replace(latent, name="total", attrs=attrs, read=read)
+    return {"latent": copied(latent), "sensible": copied(sensible), "total": total}

@@ -1,0 +1,173 @@
+"""Means, or last values, over days, weeks, months or any longer step."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftmap.axes.step import find_step
+from driftmap.axes.timeline import DAY, SECOND, Timeline, month_starts
+from driftmap.core.errors import InputError
+from driftmap.core.kernel import kernel
+from driftmap.core.lazy import block_length
+from driftmap.readers.assembling.field import CACHED_VALUES, Field, Frames
+from driftmap.readers.assumptions import Notes
+from driftmap.readers.options import SECONDS, parse_duration
+
+_FIRST_MONDAY = 4 * DAY
+_NAMES = {
+    (1, "hour"): "hourly",
+    (1, "day"): "daily",
+    (1, "week"): "weekly",
+    (1, "month"): "monthly",
+    (1, "year"): "yearly",
+}
+
+
+def wants_daily_means(time: Timeline) -> bool:
+    """Whether the times are closer than a day and fill at least two days."""
+    if not (time.calendar and time.spacing < DAY):
+        return False
+    counts = np.unique(time.ticks // DAY, return_counts=True)[1]
+    return bool((counts >= DAY // time.spacing).sum() >= 2 or (counts > 1).sum() >= 3)
+
+
+def resampled(field: Field, step: str, how: str, notes: Notes) -> Field:
+    """One value per step that holds data, stamped at the step's start."""
+    size, unit = parse_duration(step) or (1, "day")
+    starts, stops = _steps(field.time, size, unit)
+    edges = np.flatnonzero(np.concatenate([[True], starts[1:] != starts[:-1], [True]]))
+    counts = np.diff(edges)
+    time = field.time.at(starts[edges[:-1]])
+    name = _NAMES.get((int(size), unit), f"{size:g}-{unit or field.time.attrs.get('units') or 'step'}")
+    lengths = (stops - starts)[edges[:-1]]
+    if field.time.spacing > 1.11 * lengths.max() and counts.max() == 1:
+        raise InputError(
+            f"The times of {field.name} are further apart than {name} steps. Choose a longer step.", "step"
+        )
+    needed = np.ones(counts.size, np.int64)
+    if how == "last":
+        notes.add(f"The last value of each {name} step is kept, stamped at the step's start.", "step", step)
+    else:
+        needed, rule = _needed(field.time, lengths, counts)
+        if not (counts >= needed).any():
+            cure = 'Choose a longer period, a shorter step, or how="last".'
+            raise InputError(f"No {name} step of {field.name} is complete. {cure}", "step")
+        short = np.count_nonzero(counts < needed)
+        lost = f" ({short:,} of {counts.size:,})" if short else ""
+        notes.add(f"{name.capitalize()} means {rule}{lost}.", "step", step)
+        if own := _sparser_times(field):
+            needed = _needed(own, lengths, np.diff(own.ticks.searchsorted([*time.ticks, stops[-1]])))[0]
+            notes.add(
+                f"{field.name} is given less often than the rows, so its steps need fewer values.", "step"
+            )
+    target = np.repeat(np.arange(counts.size), counts)
+    cells = field.frame[0] * field.frame[1]
+    at_once = block_length(field.shape, CACHED_VALUES)
+
+    def read(start: int, stop: int) -> Frames:
+        frames = field.empty(stop - start)
+        sums, found = np.zeros(cells), np.zeros(cells, np.int32)
+        for begin in range(edges[start], edges[stop], at_once):
+            end = min(begin + at_once, int(edges[stop]))
+            values = field.read(begin, end).reshape(-1, cells)
+            _reduce(
+                values,
+                begin,
+                target,
+                edges,
+                needed,
+                how == "last",
+                sums,
+                found,
+                frames.reshape(-1, cells),
+                start,
+            )
+        return frames
+
+    return replace(field, time=time, read=read)
+
+
+def _sparser_times(field: Field) -> Timeline | None:
+    """The times of a column that never fills two rows running, as a buoy's hourly waves among its winds."""
+    if field.grid:
+        return None
+    rows = np.flatnonzero(np.isfinite(field.read(0, len(field.time))))
+    return field.time.at(field.time.ticks[rows]) if rows.size > 2 and np.diff(rows).min() > 1 else None
+
+
+def _steps(time: Timeline, size: float, unit: str) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The start and the end of the step that each time falls in."""
+    if bool(unit) != bool(time.calendar):
+        cure = (
+            "as 1D, 1W or 1MS"
+            if time.calendar
+            else "as a number, since these times are numbers and not dates"
+        )
+        raise InputError(f"Give the step {cure}.", "step")
+    if not unit:
+        starts = np.floor(time.ticks / size + 1e-9) * size
+        return starts, starts + size
+    if unit in SECONDS:
+        length = int(size) * SECONDS[unit] * SECOND
+        origin = time.ticks[0] // DAY * DAY if unit != "week" and DAY % length else _FIRST_MONDAY
+        starts = time.ticks - (time.ticks - origin) % length
+        return starts, starts + length
+    length = int(size) * (12 if unit == "year" else 1)
+    months = time.months() // length * length
+    return month_starts(months, time.calendar), month_starts(months + length, time.calendar)
+
+
+def _needed(time: Timeline, lengths: NDArray[Any], counts: NDArray[Any]) -> tuple[NDArray[np.int64], str]:
+    """How many values make each step complete, and that rule in words."""
+    try:
+        native = find_step(time.coordinate())
+    except InputError:
+        return np.ones(
+            counts.size, np.int64
+        ), "of whatever values each step holds, as the times are irregular"
+    ticks = {"day": DAY, "month": 30.4 * DAY, "year": 365 * DAY}[native.unit] if time.calendar else 1
+    exact = lengths / (native.size * ticks)
+    is_calendar = time.calendar and native.unit != "day"
+    needed = np.maximum(1, np.round(exact) if is_calendar else np.floor(exact + 0.01)).astype(np.int64)
+    if counts.size >= 3 and np.mean(counts[1:-1] >= needed[1:-1]) == 0:
+        # Trading days, or the same few hours of every day.
+        usual = int(np.ceil(0.75 * np.median(counts)))
+        rule = f"of the times present, as no step has them all; one with under {usual} values is missing"
+        return np.full(counts.size, usual), rule
+    return needed, f"of values {native.label} apart; an incomplete step is missing"
+
+
+@kernel()
+def _reduce(
+    values: Frames,
+    begin: int,
+    target: NDArray[np.intp],
+    edges: NDArray[np.intp],
+    needed: NDArray[np.int64],
+    keep_last: bool,
+    sums: NDArray[np.float64],
+    found: NDArray[np.int32],
+    frames: Frames,
+    first_step: int,
+) -> None:
+    """Add frames to the running step, and write each step that they finish."""
+    for row in range(values.shape[0]):
+        frame = values[row]
+        if keep_last:
+            for cell in range(frame.size):
+                if frame[cell] == frame[cell]:
+                    sums[cell], found[cell] = frame[cell], 1
+        else:
+            for cell in range(frame.size):
+                valid = frame[cell] == frame[cell]
+                sums[cell] += frame[cell] if valid else np.float32(0)
+                found[cell] += np.int32(valid)
+        step = target[begin + row]
+        if begin + row + 1 == edges[step + 1]:
+            result, enough = frames[step - first_step], needed[step]
+            for cell in range(frame.size):
+                result[cell] = sums[cell] / found[cell] if found[cell] >= enough else np.nan
+            sums[:] = 0
+            found[:] = 0

@@ -1,0 +1,1 @@
+"""The estimators of one series, one module each."""

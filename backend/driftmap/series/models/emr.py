@@ -1,0 +1,66 @@
+"""Empirical model reduction: the Kramers-Moyal drift, then levels of regression on what is left."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from driftmap.core.arrays import Doubles
+from driftmap.series.equation import Equation
+from driftmap.series.lags import longest_memory, require_history
+from driftmap.series.models.mz import unexplained_moves
+from driftmap.series.record import RegularSeries
+
+MOST_CHOSEN_LEVELS = 10
+NEGLIGIBLE_CORRELATION = 0.005
+ROWS_AT_ONCE = 65_536
+
+
+def fit_emr(record: RegularSeries, markov: Equation, levels: int | None) -> Equation:
+    """Regress each level's increment on ``[1, x, r0 ... r(l)]`` until the residual is white."""
+    if levels is not None:
+        require_history(record, levels, "levels")
+    first = unexplained_moves(record, markov)
+    spread = record.summary.std
+    size = max(float(np.sqrt(np.nanmean(first**2))), 1e-9 * spread)
+    columns = [np.ones(first.size), (record.values[:-1] - markov.mean) / spread, first / size]
+    most = min(MOST_CHOSEN_LEVELS, longest_memory(record)) if levels is None else levels
+    # Each column as weights on (1, x, r0) at times n, n + 1, ..., so that the levels fold into one recursion.
+    recipes = list(np.eye(3)[:, :, None] * np.eye(1, most + 1))
+    for _ in range(most):
+        change = np.diff(columns[-1], append=np.nan)
+        weights = _regress(change, columns)
+        residual = change - sum(weight * column for weight, column in zip(weights, columns, strict=True))
+        if levels is None and _is_white(columns[-1], change, residual):
+            break
+        recipes.append(np.roll(recipes[-1], 1, axis=1) - recipes[-1] - np.tensordot(weights, recipes, 1))
+        columns.append(residual)
+    constant, on_value, on_noise = recipes[-1]
+    depth = len(recipes) - 3
+    return replace(
+        markov,
+        diffusion_table=np.full(markov.states.size, size / np.sqrt(record.step)),
+        noise_memory=-on_noise[:depth][::-1],
+        noise_feedback=-on_value[:depth][::-1] / spread,
+        noise_offset=-float(constant.sum()),
+        innovation_scale=max(float(np.sqrt(np.nanmean(columns[-1] ** 2))), 1e-9),
+    )
+
+
+def _regress(target: Doubles, columns: list[Doubles]) -> Doubles:
+    sums = np.zeros((len(columns) + 1, len(columns) + 1))
+    for start in range(0, target.size, ROWS_AT_ONCE):
+        block = np.stack([column[start : start + ROWS_AT_ONCE] for column in (*columns, target)])
+        block[:, np.isnan(block[-1])] = 0
+        sums += block @ block.T
+    return np.linalg.lstsq(sums[:-1, :-1], sums[:-1, -1], rcond=None)[0].astype(float)
+
+
+def _is_white(level: Doubles, change: Doubles, next_level: Doubles) -> bool:
+    """White noise has no lag-1 correlation, and the regression of its increment has an R^2 of 1/2."""
+    products = level[:-1] * level[1:]
+    variance, pairs = np.nanmean(level**2), np.sum(~np.isnan(products))
+    if variance < 1e-12:
+        return True
+    tolerance = max(NEGLIGIBLE_CORRELATION, 3 / np.sqrt(pairs))
+    r_squared = 1 - np.nanmean(next_level**2) / np.nanmean(change**2)
+    return bool(abs(np.nanmean(products)) / variance < tolerance and abs(r_squared - 0.5) < tolerance / 2)

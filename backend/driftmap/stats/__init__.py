@@ -1,0 +1,1 @@
+"""The statistics that several analyses share: climatology and trend, autoregression, mixtures, splines."""

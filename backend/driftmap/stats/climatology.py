@@ -1,0 +1,185 @@
+"""Each cell's mean, trend and seasonal and daily cycles, by least squares on shared functions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftmap.core.arrays import Doubles, Singles
+from driftmap.core.kernel import VECTOR_MATH, kernel
+
+DAILY_HARMONICS = 3
+STEPS_PER_TERM = 8  # a shorter record gets fewer terms
+COLLINEAR = 1e-4  # a term that adds less than this share of its own variance is left out
+CHUNK = 1024  # float32 sums stay accurate, and the work stays in the fastest cache
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Functions of time, ``(term, time)``, orthonormal over the times that are fitted. The first is 1.
+
+    Terms with the same number in ``groups`` belong together, such as a harmonic's sine and cosine.
+    """
+
+    terms: NDArray[np.float32]
+    groups: NDArray[np.intp]
+
+    def at(self, times: slice | NDArray[np.intp]) -> NDArray[np.float32]:
+        return np.ascontiguousarray(self.terms[:, times])
+
+
+def make_basis(
+    steps: Doubles, fitted: int, *, trend: bool, year: float | None, day: float | None, harmonics: int
+) -> Basis:
+    """The basis at times counted in steps, of which the first ``fitted`` hold the data.
+
+    ``year`` and ``day`` are the lengths of the two cycles in steps, or None for no such cycle.
+    """
+
+    def waves(length: float | None, count: int) -> list[list[Doubles]]:
+        angles = [2 * np.pi * k / length * steps for k in range(1, count + 1) if length and length > 1.99 * k]
+        return [[np.cos(angle), np.sin(angle)] for angle in angles]
+
+    span = steps[fitted - 1] - steps[0]
+    daily, yearly = waves(day, DAILY_HARMONICS), waves(year, harmonics)
+    line = [[(steps - steps[0]) / span - 0.5]] if trend else []
+    groups = [[np.ones(steps.size)], *line, *daily, *yearly]
+    if daily and yearly and year and span > year / 2:  # the daily cycle swells in summer
+        groups += [[a * b for a in pair for b in yearly[0]] for pair in daily[:2]]
+    functions = np.array([function for group in groups for function in group])
+    numbers = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+    transform, kept = orthonormalise(functions[:, :fitted], floor=0.05)
+    limit = max(1, fitted // STEPS_PER_TERM)
+    return Basis((transform[:limit] @ functions).astype(np.float32), numbers[kept][:limit])
+
+
+def orthonormalise(functions: Doubles, floor: float = 0.0) -> tuple[Doubles, NDArray[np.intp]]:
+    """The matrix that makes rows orthonormal in their order, and the rows that it keeps.
+
+    A row is left out when what it adds is small beside its own mean square, or beside ``floor``.
+    """
+    gram = functions @ functions.T / functions.shape[1]
+    transform, kept = np.empty((0, len(gram))), []
+    for index, row in enumerate(np.eye(len(gram))):
+        row = row - (transform @ gram @ row) @ transform
+        added = row @ gram @ row
+        if added > COLLINEAR * max(gram[index, index], floor):
+            transform = np.vstack([transform, row / np.sqrt(added)])
+            kept.append(index)
+    return transform, np.array(kept, np.intp)
+
+
+def fit_terms(series: Singles, terms: Singles, *, absolute: bool = False, ridge: float = 1e-9) -> Doubles:
+    """Least-squares coefficients, ``(cell, term)``, of the series or of their absolute values.
+
+    ``ridge`` holds back the terms that a cell's gaps leave undetermined.
+    """
+    length = series.shape[1]
+    # Measured from one of its own values, a cell keeps its precision and a constant one is fitted exactly.
+    origin = np.zeros(len(series), np.float32) if absolute else _first_values(series)
+    sums, counts = project(series, terms, origin, np.array([0, length]), absolute)
+    coefficients = sums[:, 0] / length
+    gappy = np.flatnonzero(counts < length)
+    if gappy.size:
+        gram = _gram(series, np.ascontiguousarray(terms.T), gappy, counts)
+        gram += np.diag([1e-30] + [ridge * length] * (len(terms) - 1))
+        coefficients[gappy] = np.linalg.solve(gram, sums[gappy, 0, :, None])[..., 0]
+    coefficients[:, 0] += origin
+    return coefficients
+
+
+@kernel()
+def _first_values(series: Singles) -> NDArray[np.float32]:
+    first = np.zeros(len(series), np.float32)
+    for cell in range(len(series)):
+        for value in series[cell]:
+            if value == value:
+                first[cell] = value
+                break
+    return first
+
+
+@kernel(fastmath=VECTOR_MATH)
+def project(
+    series: Singles, terms: Singles, origin: NDArray[np.float32], edges: NDArray[np.intp], absolute: bool
+) -> tuple[Doubles, NDArray[np.intp]]:
+    """Sums of term times value between the edges, ``(cell, segment, term)``, and each cell's count."""
+    sums = np.zeros((len(series), edges.size - 1, len(terms)))
+    counts = np.zeros(len(series), np.intp)
+    work = np.empty(CHUNK, np.float32)
+    for segment in range(edges.size - 1):
+        for start in range(edges[segment], edges[segment + 1], CHUNK):
+            stop = min(start + CHUNK, edges[segment + 1])
+            for cell in range(len(series)):
+                values, zero, count = series[cell, start:stop], origin[cell], np.float32(0)
+                for n in range(values.size):
+                    value = abs(values[n]) if absolute else values[n] - zero
+                    work[n] = value if value == value else np.float32(0)
+                    count += np.float32(1) if value == value else np.float32(0)
+                counts[cell] += int(count)
+                for index in range(0, len(terms), 4):
+                    a, b, c, d = _four(terms, index, start)
+                    on_a = on_b = on_c = on_d = np.float32(0)
+                    for n in range(values.size):
+                        on_a, on_b = on_a + a[n] * work[n], on_b + b[n] * work[n]
+                        on_c, on_d = on_c + c[n] * work[n], on_d + d[n] * work[n]
+                    for k in range(min(4, len(terms) - index)):
+                        sums[cell, segment, index + k] += (on_a, on_b, on_c, on_d)[k]
+    return sums, counts
+
+
+@kernel(fastmath=VECTOR_MATH)
+def _gram(series: Singles, by_time: Singles, cells: NDArray[np.intp], counts: NDArray[np.intp]) -> Doubles:
+    """The terms' products summed over each cell's valid times, or what its gaps take from all of them."""
+    length, size = by_time.shape
+    gram = np.zeros((cells.size, size, size))
+    picked = np.empty((size, CHUNK))
+    times = np.empty(CHUNK + 1, np.intp)
+    for index, cell in enumerate(cells):
+        over_gaps = 2 * counts[cell] > length
+        for start in range(0, length, CHUNK):
+            found = 0
+            for n in range(start, min(start + CHUNK, length)):
+                times[found] = n
+                found += np.isnan(series[cell, n]) == over_gaps
+            for n in range(found):
+                for i in range(size):
+                    picked[i, n] = by_time[times[n], i]
+            for i in range(size):
+                for j in range(i + 1):
+                    total = 0.0
+                    for n in range(found):
+                        total += picked[i, n] * picked[j, n]
+                    gram[index, i, j] += -total if over_gaps else total
+                    gram[index, j, i] = gram[index, i, j]
+        for i in range(size if over_gaps else 0):
+            gram[index, i, i] += length
+    return gram
+
+
+@kernel(fastmath=VECTOR_MATH)
+def subtract_terms(series: Singles, terms: Singles, coefficients: Doubles) -> None:
+    """Take each cell's fitted curve from its series, in place."""
+    factors = np.zeros((len(series), len(terms) + 3), np.float32)
+    for cell, index in np.ndindex(coefficients.shape):
+        factors[cell, index] = coefficients[cell, index]
+    for start in range(0, series.shape[1], CHUNK):
+        for cell in range(len(series)):
+            values = series[cell, start : start + CHUNK]
+            for index in range(0, len(terms), 4):
+                a, b, c, d = _four(terms, index, start)
+                of_a, of_b, of_c, of_d = factors[cell, index : index + 4]
+                for n in range(values.size if of_a or of_b or of_c or of_d else 0):
+                    values[n] -= of_a * a[n] + of_b * b[n] + of_c * c[n] + of_d * d[n]
+
+
+@kernel(inline="always")
+def _four(terms: Singles, index: int, start: int) -> tuple[Singles, Singles, Singles, Singles]:
+    """Four terms to a loop save most of its loads and stores. Past the end, the last one repeats."""
+    last = len(terms) - 1
+    return (
+        terms[index, start:],
+        terms[min(index + 1, last), start:],
+        terms[min(index + 2, last), start:],
+        terms[min(index + 3, last), start:],
+    )

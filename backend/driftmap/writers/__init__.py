@@ -1,0 +1,1 @@
+"""Results as files: CF NetCDF of any size, and CSV."""

@@ -1,0 +1,33 @@
+"""Dense maps as a CF NetCDF file."""
+
+import os
+from typing import Any
+
+import xarray as xr
+
+from driftmap.core.analysis import Progress
+from driftmap.core.errors import InputError
+from driftmap.core.files import written_aside
+from driftmap.writers.netcdf_stream import stream_netcdf
+
+
+def write_maps(
+    maps: xr.Dataset,
+    path: str | os.PathLike[str],
+    attrs: dict[str, Any] | None = None,
+    progress: Progress | None = None,
+) -> None:
+    """Write any selection of lazy maps in bounded memory. The file appears only once it is whole."""
+    if 0 in maps.sizes.values():
+        raise InputError("The selection is empty, so there is nothing to write. Choose a wider one.")
+    if "time" in maps.coords and not maps["time"].ndim:
+        maps = maps.expand_dims("time")
+    title = (
+        maps.attrs.get("title") or f"Drift and diffusion of {maps.attrs.get('variable_long_name', 'a field')}"
+    )
+    size, content = stream_netcdf(maps.assign_attrs(attrs or {}), title)
+    with written_aside(path) as temporary, temporary.open("wb") as file:
+        for piece in content:
+            file.write(piece)
+            if progress:
+                progress(file.tell() / size)

@@ -1,0 +1,47 @@
+"""Results as CSV: one row for each combination of coordinates, with units in the header."""
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from driftmap.axes import dates
+from driftmap.axes.step import has_dates
+from driftmap.core.labels import is_synthetic
+from driftmap.writers.cf import AXES
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+def as_text(text: str) -> str:
+    """Text that a spreadsheet will show and not run."""
+    return f"'{text}" if text.lstrip(" ").startswith(FORMULA_STARTS) else text
+
+
+def to_csv(view: xr.Dataset | xr.DataArray, header: bool = True) -> str:
+    """Coordinates come first, and a missing value is an empty cell. Synthetic data says so in every row."""
+    dataset = view if isinstance(view, xr.Dataset) else view.to_dataset(name=view.name or "value")
+    dimensions = dict.fromkeys(name for variable in dataset.data_vars.values() for name in variable.dims)
+    sizes = {name: dataset.sizes[name] for name in dimensions | dict.fromkeys(dataset.dims)}
+    names = dict.fromkeys([*sizes, *dataset.coords, *dataset.data_vars])
+    columns = {
+        _heading(dataset[name]): _cells(dataset[name]).set_dims(sizes).values.ravel() for name in names
+    }
+    table = pd.DataFrame(columns)
+    if is_synthetic(dataset):
+        table["data"] = "synthetic"
+    return table.to_csv(index=False, header=header, lineterminator="\r\n")
+
+
+def _heading(column: xr.DataArray) -> str:
+    units = AXES.get(str(column.name), column.attrs).get("units")
+    return as_text(f"{column.name} [{units}]" if units else str(column.name))
+
+
+def _cells(column: xr.DataArray) -> xr.Variable:
+    if column.dtype.kind in "UTO" and all(isinstance(value, str) for value in column.values.flat):
+        texts = [as_text(str(value)) for value in column.values.flat]
+    elif has_dates(column):
+        texts = dates.labels(column)
+    else:
+        return column.variable
+    return xr.Variable(column.dims, np.array(texts, object).reshape(column.shape))

@@ -1,0 +1,269 @@
+import numpy as np
+import pytest
+import xarray as xr
+
+import driftmap
+from driftmap import InputError
+from tests.readers.grids.makers import assert_upward, era5, flux, grid, said, save, save_grib, times
+
+ECMWF = {"GRIB_centre": "ecmf"}
+TENTHS = {"lat": 48 - 0.1 * np.arange(3), "lon": 10 + 0.1 * np.arange(4)}
+
+
+def stream(name):
+    return ECMWF | {
+        "history": f'GRIB to CDM+CF via cfgrib with {{"filter_by_keys": {{"stream": ["{name}"]}}}}'
+    }
+
+
+def daily(how):
+    return ECMWF | {"history": f"earthkit.transforms.temporal.daily_reduce(slhf_0, how={how}, **{{}})"}
+
+
+def asked_for(path, **options):
+    with pytest.raises(InputError) as raised:
+        driftmap.open(path, **options)
+    return raised.value.field
+
+
+@pytest.mark.parametrize(
+    ("name", "step", "attrs", "variable_attrs", "seconds"),
+    [
+        ("old.nc", "1h", {}, {}, 3600),
+        ("subset.nc", "6h", stream("oper"), {"GRIB_stepType": "accum"}, 3600),
+        ("first-days.nc", "MS", stream("oper"), {}, 3600),
+        ("new-years.nc", "YS", {}, {}, 3600),
+        ("ensemble.nc", "3h", stream("enda"), {}, 10_800),
+        ("data_stream-enda_stepType-accum.nc", "3h", {}, {}, 10_800),
+        ("ensemble-mean.nc", "3h", ECMWF, {"GRIB_dataType": "em"}, 10_800),
+        ("old-monthly.nc", "MS", {}, {}, 86_400),
+        ("januaries.nc", "YS", {}, {}, 86_400),
+        ("monthly.nc", "MS", stream("moda"), {}, 86_400),
+        ("monthly.nc", "MS", ECMWF, {"GRIB_stepType": "avgad"}, 86_400),
+        ("monthly-at-noon.nc", "MS", stream("mnth"), {}, 3600),
+        ("statistics.nc", "1D", daily("mean"), {}, 3600),
+        ("statistics.nc", "1D", daily("sum"), {}, 86_400),
+    ],
+)
+def test_era5_accumulations(tmp_path, name, step, attrs, variable_attrs, seconds):
+    upward = flux(30)
+    data = driftmap.open(save(era5(times(30, step), upward, seconds, attrs, variable_attrs), tmp_path / name))
+    assert_upward(data["latent"], upward)
+    assert f"divided by -{seconds}" in said(data)
+
+
+def test_monthly_means_in_a_file_each(tmp_path):
+    upward = flux(3) / 10
+    for at, stamp in enumerate(times(3, "MS")):
+        save(era5([stamp], upward[at : at + 1], 86_400), tmp_path / f"{at}.nc")
+    assert_upward(driftmap.open(tmp_path)["latent"], upward)
+
+
+def test_ensemble_members(tmp_path):
+    members = [flux(8, seed) for seed in range(10)]
+    data = xr.concat([era5(times(8, "3h"), member, 10_800) for member in members], "number")
+    path = save(data.assign_coords(number=np.arange(10)), tmp_path / "a.nc")
+    assert_upward(driftmap.open(path)["latent"], members[0])
+    assert "Member 0 of the 10" in said(driftmap.open(path))
+    assert_upward(driftmap.open(path, member=7)["latent"], members[7])
+    assert asked_for(path, member=10) == "member"
+
+
+def since_midnight(upward):
+    """Hourly from 01:00 on the first day."""
+    return upward.reshape(-1, 24, 3, 4).cumsum(axis=1).reshape(upward.shape)
+
+
+@pytest.mark.parametrize("layout", [TENTHS, {}])
+def test_era5_land_is_differenced_across_files(tmp_path, layout, lazily):
+    upward = flux(96)
+    whole = era5(times(96, "1h", "2001-01-01T01"), since_midnight(upward), **layout)
+    paths = [
+        save(whole.isel(time=part), tmp_path / f"{part.start}.nc") for part in (slice(23, 47), slice(47, 96))
+    ]
+    latent = driftmap.open(paths)["latent"]
+    assert latent[0].isnull().all()  # the first midnight's sum is a whole day's
+    assert_upward(latent[1:], upward[24:], rtol=1e-4)
+    assert_upward(latent[30:33], upward[53:56], rtol=1e-4)
+    assert_upward(driftmap.open(paths, start="2001-01-03")["latent"], upward[47:], rtol=1e-4)
+
+
+@pytest.mark.parametrize(("hours", "layout"), [(6, TENTHS), (6, {}), (24, TENTHS)])
+def test_era5_land_at_some_hours(tmp_path, hours, layout):
+    upward = flux(96)
+    whole = era5(times(96, "1h", "2001-01-01T01"), since_midnight(upward), **layout)
+    data = driftmap.open(save(whole.isel(time=slice(hours - 1, None, hours)), tmp_path / "a.nc"))
+    assert_upward(data["latent"], upward.reshape(-1, hours, 3, 4).mean(axis=1))
+
+
+def test_era5_on_the_land_grid_is_not_differenced(tmp_path):
+    upward = flux(72)
+    assert_upward(
+        driftmap.open(save(era5(times(72, "1h"), upward, **TENTHS), tmp_path / "a.nc"))["latent"], upward
+    )
+    at_sea = era5(times(72), upward, lat=TENTHS["lat"], lon=TENTHS["lon"] - 45)
+    assert asked_for(save(at_sea, tmp_path / "b.nc")) == "accumulation"
+
+
+@pytest.mark.parametrize(
+    ("keys", "step", "seconds"),
+    [({}, "6h", 3600), ({"marsStream": "enda"}, "3h", 10_800), ({"marsStream": "moda"}, "MS", 86_400)],
+)
+def test_era5_grib(tmp_path, keys, step, seconds):
+    upward = flux(4)
+    path = save_grib(
+        tmp_path / "a", times(4, step), -seconds * upward, shortName="slhf", marsClass="ea", **keys
+    )
+    assert_upward(driftmap.open(path)["latent"], upward)
+    assert list(tmp_path.iterdir()) == [path]
+
+
+def test_land_and_forecast_grib(tmp_path):
+    upward = flux(24)
+    sums = (times(24, "1h", "2001-01-01T01"), -3600 * since_midnight(upward))
+    land = save_grib(tmp_path / "land", *sums, shortName="slhf", marsClass="l5")
+    assert_upward(driftmap.open(land)["latent"], upward, rtol=1e-4)
+    assert (
+        asked_for(save_grib(tmp_path / "forecast", *sums, shortName="slhf", marsClass="od")) == "accumulation"
+    )
+
+
+@pytest.mark.parametrize(
+    ("names", "units", "attrs", "sign"),
+    [
+        (("mslhf", "msshf"), "W m**-2", {}, -1),
+        (("avg_slhtf", "avg_ishf"), "W m**-2", ECMWF, -1),
+        (("avg_slhtf", "avg_ishf"), "W m**-2", {"GRIB_centre": "kwbc"}, 1),
+        (("mean_surface_latent_heat_flux", "mean_surface_sensible_heat_flux"), "W m**-2", {}, -1),
+        (("lhtfl", "shtfl"), "W/m^2", {}, 1),
+        (("LHTFL_P8_L1_GGA0_avg", "SHTFL_P8_L1_GGA0_avg"), "W m-2", {}, 1),
+        (("EFLUX", "HFLUX"), "W m-2", {}, 1),
+        (("hfls", "hfss"), "W m-2", {}, 1),
+    ],
+)
+def test_rates(tmp_path, names, units, attrs, sign):
+    latent, sensible = flux(5), flux(5, 1)
+    stored = {name: (sign * x, {"units": units}) for name, x in zip(names, (latent, sensible), strict=True)}
+    data = driftmap.open(save(grid(times(5), attrs, **stored), tmp_path / "a.nc"))
+    assert list(data) == ["latent", "sensible", "total"]
+    assert_upward(data["latent"], latent)
+    assert_upward(data["total"], latent + sensible)
+    assert data["total"].attrs["units"] == "W m-2"
+
+
+@pytest.mark.parametrize(
+    ("attrs", "sign"),
+    [
+        ({"standard_name": "surface_downward_latent_heat_flux"}, -1),
+        ({"standard_name": "surface_upward_latent_heat_flux"}, 1),
+        ({"long_name": "Latent heat flux", "positive": "down"}, -1),
+        ({"long_name": "latent heat flux, positive upward"}, 1),
+    ],
+)
+def test_a_sign_that_the_file_states(tmp_path, attrs, sign):
+    path = save(grid(times(5), q=(sign * flux(5), attrs | {"units": "W m-2"})), tmp_path / "a.nc")
+    assert_upward(driftmap.open(path)["latent"], flux(5))
+
+
+@pytest.mark.parametrize("packing", [{}, {"scale_factor": 0.1, "missing_value": np.int16(32766)}])
+def test_oaflux_takes_its_year_from_its_name(tmp_path, packing):
+    for year, days in ((2003, 365), (2004, 366)):
+        tenths = np.full((days, 3, 4), 1234, np.int16)
+        tenths[:, 0, 0] = 32766
+        data = grid(np.arange(1, days + 1), lhtfl=(tenths, {"units": "W/m2"} | packing))
+        save(data, tmp_path / f"lh_oaflux_{year}.nc", format="NETCDF3_CLASSIC")
+    latent = driftmap.open(tmp_path)["latent"]
+    assert (latent["time"] == times(731, "1D", "2003-01-01")).all()
+    assert (latent.min(), latent.max(), latent.count()) == (np.float32(123.4), np.float32(123.4), 731 * 11)
+
+
+def test_a_record_whose_product_changes(tmp_path):
+    upward, time = flux(12), times(12)
+    save(era5(time[:4], upward[:4]), tmp_path / "a.nc")
+    save(grid(time[4:8], mslhf=(-upward[4:8], {"units": "W m**-2"})), tmp_path / "b.nc")
+    save(
+        grid(time[8:], ECMWF, time_name="valid_time", avg_slhtf=(-upward[8:], {"units": "W m**-2"})),
+        tmp_path / "c.nc",
+    )
+    assert_upward(driftmap.open(tmp_path)["latent"], upward)
+
+
+@pytest.mark.parametrize("name", ["avg_slhtf", "slhf"])
+def test_an_unknown_sign_is_asked_for(tmp_path, name):
+    path = save(grid(times(5), **{name: (-flux(5), {"units": "W m-2"})}), tmp_path / "a.nc")
+    assert asked_for(path) == "positive"
+    assert_upward(driftmap.open(path, positive="down")["latent"], flux(5))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        grid(times(8), hfls=(flux(8) * 86_400, {"units": "J m-2"})),
+        era5(times(8, "1D"), flux(8), 86_400),
+        era5(times(8, "1D"), flux(8), 86_400, {"history": "cdo daysum in.nc out.nc"}),
+    ],
+)
+def test_an_unknown_period_is_asked_for(tmp_path, data):
+    path = save(data, tmp_path / "a.nc")
+    assert asked_for(path) == "accumulation"
+    assert_upward(driftmap.open(path, accumulation="24h")["latent"], flux(8))
+
+
+def test_any_variable_can_be_named_as_a_flux(tmp_path):
+    path = save(grid(times(5), qe=-flux(5)), tmp_path / "a.nc")
+    assert list(driftmap.open(path)) == ["qe"]
+    assert_upward(driftmap.open(path, latent="qe", positive="down")["latent"], flux(5))
+    assert asked_for(path, latent="qh") == "latent"
+
+
+def test_its_own_output_opens_unchanged(tmp_path):
+    first = driftmap.open(
+        save(era5(times(5), flux(5), sshf=(flux(5), {"units": "J m-2"})), tmp_path / "a.nc")
+    )
+    xr.testing.assert_equal(driftmap.open(save(first, tmp_path / "b.nc")), first)
+
+
+def test_the_files_own_mask_comes_first(tmp_path):
+    land, temperature = np.zeros((1, 3, 4)), np.full((5, 3, 4), 280.0)
+    land[0, 0, :2], temperature[:, 2, 3] = (0.5, 0.49), np.nan
+    fluxes = save(era5(times(5), flux(5), sst=temperature), tmp_path / "a.nc")
+    mask = save(grid(times(1, start="1979"), lsm=land), tmp_path / "mask.nc")
+    for step in (None, "1D"):
+        data = driftmap.open([fluxes, mask], step=step)
+        assert np.argwhere(data["latent"][0].isnull().values).tolist() == [[2, 0]]
+        assert data["time"].dt.year.min() == 2001
+    assert np.argwhere(driftmap.open(fluxes)["latent"][0].isnull().values).tolist() == [[0, 3]]
+
+
+def test_built_in_mask_hides_land_in_fluxes_only(tmp_path):
+    iberia = {"lat": np.array([41.0, 40, 39]), "lon": np.array([-12.0, -10, -8, -6])}
+    data = driftmap.open(save(era5(times(2), flux(2), t2m=flux(2), **iberia), tmp_path / "a.nc"))
+    assert data["latent"].isnull().all(["time", "lat"]).values.tolist() == [False, False, True, True]
+    assert data["t2m"].notnull().all()
+
+
+def test_oaflux_files_each_have_an_error_of_their_own(tmp_path):
+    for name, error in (("lh", 70), ("sh", 20)):
+        values = {f"{name}tfl": 1000, "err": error}
+        variables = {k: (np.full((12, 3, 4), v, np.int16), {"units": "W/m2"}) for k, v in values.items()}
+        save(grid(np.arange(1, 13), **variables), tmp_path / f"{name}_oaflux_2004.nc")
+    means = {name: float(values.mean()) for name, values in driftmap.open(tmp_path).items()}
+    assert means == {"latent": 100, "sensible": 100, "total": 200, "lhtfl_err": 7, "shtfl_err": 2}
+
+
+@pytest.mark.parametrize(
+    ("name", "step", "upward", "seconds"),
+    [
+        ("sshf", "1D", 15, 86_400),
+        ("sshf", "1ME", 15, 86_400),
+        ("slhf", "1D", 30, 86_400),
+        ("slhf", "1MS", 100, 3600),
+    ],
+)
+def test_a_users_own_sums_and_means_are_asked_about(tmp_path, name, step, upward, seconds):
+    stored = np.full((30, 3, 4), -1.0 * upward * seconds)
+    path = save(grid(times(30, step), **{name: (stored, {"units": "J m**-2"})}), tmp_path / "a.nc")
+    with pytest.raises(InputError, match="Set accumulation"):
+        driftmap.open(path)
+    (found,) = driftmap.open(path, accumulation=f"{seconds}s").values()
+    np.testing.assert_allclose(found, upward, rtol=1e-6)
