@@ -27,8 +27,8 @@ from driftmap.axes.grid import is_grid, require_grid
 from driftmap.axes.step import scattered
 from driftmap.core.analysis import variable as variable_of
 from driftmap.core.errors import InputError
+from driftmap.core.quantity import Scale
 from driftmap.fields import views
-from driftmap.fields.views.catalogue import Scale
 from driftmap.synthetic import true_coefficients
 
 router = APIRouter(tags=["Field views"])
@@ -57,7 +57,10 @@ def get_axes(job: FieldJob) -> Response:
             "dataset": job.dataset_id,
             "synthetic": job.synthetic,
             "has_truth": "true_drift" in known,
-            "coefficients": list(known.values()),
+            "coefficients": [
+                {name: getattr(each, name) for name in ("name", "label", "units", "scale")}
+                for each in known.values()
+            ],
         }
     )
 
@@ -84,7 +87,8 @@ def get_limits(job: FieldJob, store: StoreDep, query: Annotated[LimitsQuery, Que
     field = field_of(job, query)
     require_grid(field)
     other = other_job(store, job, query.minus, query) if query.minus else None
-    scale: Scale = views.coefficients(result_of(job), true_coefficients)[query.coefficient].scale
+    known = views.coefficients(result_of(job), true_coefficients)
+    scale: Scale = known[query.coefficient].scale or "diverging"
     if other or query.kind == "trend":
         scale = "sequential" if other and query.absolute else "diverging"
 

@@ -5,8 +5,15 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from driftmap.api.encoders import MapView, Numbers, View
-from driftmap.fields.views import Coefficient, Comparison, Line
-from driftmap.fields.views.catalogue import Scale
+from driftmap.core.quantity import Scale
+from driftmap.fields.views import Comparison, Line
+
+
+class Coefficient(BaseModel):
+    name: str
+    label: str
+    units: str
+    scale: Scale
 
 
 class Axes(BaseModel):
