@@ -10,9 +10,12 @@ from limits import RateLimitItemPerMinute
 from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
 
-PER_NAME = RateLimitItemPerMinute(10, 5, namespace="name")
-# Higher, because a whole lab may come through one address.
-PER_ADDRESS = RateLimitItemPerMinute(100, 5, namespace="address")
+from driftmap.core import limits
+
+PER_NAME = RateLimitItemPerMinute(limits.MAX_ATTEMPTS_PER_NAME, limits.ATTEMPT_MINUTES, namespace="name")
+PER_ADDRESS = RateLimitItemPerMinute(
+    limits.MAX_ATTEMPTS_PER_ADDRESS, limits.ATTEMPT_MINUTES, namespace="address"
+)
 
 _limiter = FixedWindowRateLimiter(MemoryStorage())
 

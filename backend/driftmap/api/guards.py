@@ -11,10 +11,10 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from driftmap.api.access import identify, set_cookie
 from driftmap.api.errors import problem
+from driftmap.core import limits
 from driftmap.store.settings import Settings
 
 LOOPBACK_HOSTS = {"localhost", "127.0.0.1", "::1"}
-LARGEST_JSON_BODY = 2**20
 UPLOAD_ROUTE = ("POST", "/api/v1/datasets")  # streams to disk under its own limit
 
 POLICIES = {
@@ -30,7 +30,7 @@ POLICIES = {
 class Guards:
     def __init__(self, app: ASGIApp, settings: Settings) -> None:
         self.app = app
-        self.limited_app = RequestBodyLimitMiddleware(app, LARGEST_JSON_BODY)
+        self.limited_app = RequestBodyLimitMiddleware(app, limits.MAX_JSON_BYTES)
         self.hosts = LOOPBACK_HOSTS | set(settings.allowed_hosts.lower().replace(",", " ").split())
         self.public_authority = None
         if settings.public_url:
@@ -50,7 +50,7 @@ class Guards:
         request = Request(scope)
         answer = self._refusal(request) or await _sign_in_by_link(request)
         is_upload = (request.method, scope["path"]) == UPLOAD_ROUTE
-        if not is_upload and int(request.headers.get("content-length", 0)) > LARGEST_JSON_BODY:
+        if not is_upload and int(request.headers.get("content-length", 0)) > limits.MAX_JSON_BYTES:
             answer = answer or problem(413, "The body is over 1 MiB. Send data as files to POST /datasets.")
         app = self.app if is_upload else self.limited_app
         return await (answer or app)(scope, receive, send_with_policies)

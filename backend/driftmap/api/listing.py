@@ -7,6 +7,7 @@ from sqlalchemy import ColumnElement, Select, and_, func, or_, select, true
 from sqlalchemy.orm import Session
 
 from driftmap.api.schemas.common import Text
+from driftmap.core import limits
 
 Item = TypeVar("Item")
 
@@ -21,7 +22,7 @@ class Page(BaseModel, Generic[Item]):
 class ListQuery(BaseModel):
     q: Text = Field("", max_length=200, description="Words that must all occur, in any letter case.")
     owner: Text | None = Field(None, description="The owner's id.")
-    limit: int = Field(50, ge=1, le=500)
+    limit: int = Field(50, ge=1, le=limits.MAX_PAGE_ITEMS)
     offset: int = Field(0, ge=0, le=10**9)
 
     def found_in(self, *columns: Any) -> ColumnElement[bool]:

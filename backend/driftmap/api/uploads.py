@@ -11,10 +11,10 @@ from pydantic import ByteSize
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field, File, FormParser, parse_options_header
 
+from driftmap.core import limits
 from driftmap.core.errors import InputError, LimitError
 from driftmap.store.folders import require_room, sync
 
-MOST_FILES = 20_000
 BATCH_BYTES = 2**22
 USAGE = "Send multipart/form-data with one part named files for each file."
 
@@ -31,8 +31,8 @@ class Upload:
         self.fields[_text(part.field_name)] = _text(part.value)
 
     def keep_file(self, part: File) -> None:
-        if len(self.files) >= MOST_FILES:
-            raise LimitError(f"An upload holds at most {MOST_FILES:,} files. Use `driftmap import`.", "files")
+        count, cure = len(self.files) + 1, "Use `driftmap import`."
+        limits.require_at_most(count, limits.MAX_UPLOADED_FILES, "Files in the upload", cure, "files")
         if part.in_memory:
             part.flush_to_disk()
         part.close()

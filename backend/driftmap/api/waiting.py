@@ -8,11 +8,15 @@ from fastapi import Query
 from fastapi.concurrency import run_in_threadpool
 from sqlalchemy import select
 
+from driftmap.core import limits
 from driftmap.store.models import ACTIVE, Dataset, Job
 from driftmap.store.store import Store
 
 Wait = Annotated[
-    float, Query(ge=0, le=30, description="Seconds to hold the answer back until the work ends.")
+    float,
+    Query(
+        ge=0, le=limits.MAX_WAIT_SECONDS, description="Seconds to hold the answer back until the work ends."
+    ),
 ]
 
 SHORTEST_PAUSE = 0.015

@@ -9,6 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from driftmap import readers
+from driftmap.core import limits
 from driftmap.core.analysis import Progress
 from driftmap.core.errors import ConflictError, InputError
 from driftmap.jobs import leases
@@ -19,8 +20,6 @@ from driftmap.store.folders import publish
 from driftmap.store.models import Dataset, Job
 from driftmap.store.store import Store, find
 
-LONGEST_NAME = 200
-
 
 def checked_options(options: dict[str, Any]) -> dict[str, Any]:
     """The reading options that were given, as JSON."""
@@ -28,7 +27,7 @@ def checked_options(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def default_name(paths: Sequence[str]) -> str:
-    first = min(Path(path).name for path in paths)[: LONGEST_NAME - 20]
+    first = min(Path(path).name for path in paths)[: limits.MAX_NAME_LENGTH - 20]
     return first if len(paths) == 1 else f"{first} and {len(paths) - 1} more"
 
 

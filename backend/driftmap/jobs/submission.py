@@ -12,6 +12,7 @@ import xarray as xr
 
 from driftmap import __version__
 from driftmap.axes.grid import is_grid
+from driftmap.core import limits
 from driftmap.core.analysis import Analysis
 from driftmap.core.errors import InputError
 from driftmap.core.flux import default_flux
@@ -20,7 +21,6 @@ from driftmap.registry import METHODS
 
 DEFAULT_GRID_METHOD = "piecewise_linear"
 DEFAULT_SERIES_METHOD = "compare"
-LARGEST_SWEEP = 200
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,9 @@ def prepare_sweep(
     dataset_id: str, data: xr.Dataset, fixed: Mapping[str, Any], vary: Mapping[str, Sequence[Any]]
 ) -> list[Submission]:
     """One submission per combination. A parameter that only some of the methods have is left to those."""
-    if (count := prod(map(len, vary.values()))) > LARGEST_SWEEP:
+    if (count := prod(map(len, vary.values()))) > limits.MAX_SWEEP_JOBS:
         raise InputError(
-            f"A sweep holds at most {LARGEST_SWEEP} jobs, and this has {count}. Split it.", "vary"
+            f"A sweep holds at most {limits.MAX_SWEEP_JOBS} jobs, and this has {count}. Split it.", "vary"
         )
     requests = [dict(fixed) | dict(zip(vary, values, strict=True)) for values in product(*vary.values())]
     methods = [_method(request.get("method"), data) for request in requests]

@@ -9,6 +9,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 from pydantic import Field
 
+from driftmap.core import limits
 from driftmap.core.analysis import Arrays, Inputs, Progress, Stage, concatenate, merge, split
 from driftmap.core.errors import InputError
 from driftmap.core.parameters import choose
@@ -46,7 +47,7 @@ class Scoring(SeriesAnalysis, CommonOptions):
     members: int | None = Field(
         None,
         ge=2,
-        le=2000,
+        le=limits.MAX_COMPARED_MEMBERS,
         title="Members",
         description="The size of the ensembles that are scored. Omit it for 100, or fewer on a long series.",
     )

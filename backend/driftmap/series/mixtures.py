@@ -10,8 +10,9 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from driftmap.axes.step import find_step
+from driftmap.core import limits
 from driftmap.core.analysis import Arrays, Inputs, Progress, Stage, split
-from driftmap.core.errors import InputError, LimitError
+from driftmap.core.errors import InputError
 from driftmap.series.options import TimeStep
 from driftmap.series.record import as_record, step_numbers
 from driftmap.series.source import SeriesAnalysis
@@ -19,8 +20,6 @@ from driftmap.stats.mixture import fit_mixtures
 
 INCREMENTS_PER_COMPONENT = 5
 MOST_DEFAULT_WINDOWS = 20_000
-MOST_WINDOWS = 2_000_000
-MOST_WORK = 10**10
 EM_COST = 4  # of an increment in a window
 
 
@@ -34,11 +33,17 @@ class MovingMixture(SeriesAnalysis):
     window: int | None = Field(
         None,
         ge=5,
-        le=1_000_000,
+        le=limits.MAX_WINDOW,
         title="Window",
         description="How many consecutive increments each fit pools. Omit it for 3 √N.",
     )
-    components: int = Field(3, ge=1, le=8, title="Components", description="The number of normal components.")
+    components: int = Field(
+        3,
+        ge=1,
+        le=limits.MAX_MIXTURE_COMPONENTS,
+        title="Components",
+        description="The number of normal components.",
+    )
     stride: int | None = Field(
         None,
         ge=1,
@@ -65,11 +70,11 @@ class MovingMixture(SeriesAnalysis):
                 "window",
             )
         windows = inputs[0].size / stride
-        if windows > MOST_WINDOWS or windows * window > MOST_WORK:
-            raise LimitError(
-                f"There may be {MOST_WINDOWS:,} windows, of {MOST_WORK:,} increments in all. Raise stride.",
-                "stride",
-            )
+        cure = "Raise stride."
+        limits.require_at_most(windows, limits.MAX_MIXTURE_WINDOWS, "Windows", cure, "stride")
+        limits.require_at_most(
+            windows * window, limits.MAX_MIXTURE_INCREMENTS, "Increments fitted", cure, "stride"
+        )
 
     def resolve(self, inputs: Inputs) -> Self:
         window, stride = self._window_and_stride(inputs)

@@ -10,15 +10,16 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from driftmap.core import limits
 from driftmap.core.analysis import split
 from driftmap.core.arrays import Doubles
-from driftmap.core.errors import InputError, LimitError
+from driftmap.core.errors import InputError
 from driftmap.core.threads import map_in_threads
 from driftmap.series import stationary
 from driftmap.series.equation import Equation
 from driftmap.series.models import finite_time
 from driftmap.series.models.km import Moments, fit_km
-from driftmap.series.options import MOST_SIMULATED_VALUES, Method, PassageOptions, Scheme, SimulateOptions
+from driftmap.series.options import Method, PassageOptions, Scheme, SimulateOptions
 from driftmap.series.potential import find_wells
 from driftmap.series.record import Labels
 from driftmap.series.simulation import Run, Simulator
@@ -116,12 +117,9 @@ class Model(Equation):
     ) -> xr.DataArray:
         """An ensemble on (member, step). The coordinate ``diverged`` marks runs that escaped."""
         asked = SimulateOptions.parse(steps=steps, members=members, seed=seed, scheme=scheme, start=start)
-        if asked.steps * asked.members > MOST_SIMULATED_VALUES:
-            raise LimitError(
-                f"An ensemble may hold {MOST_SIMULATED_VALUES:,} values. Lower members or steps, or use "
-                "compare, which keeps only each member's statistics.",
-                "members",
-            )
+        cure = "Lower members or steps, or use compare, which keeps only each member's statistics."
+        values = asked.steps * asked.members
+        limits.require_at_most(values, limits.MAX_SIMULATED_VALUES, "Values in the ensemble", cure, "members")
         if asked.start is not None:
             stationary.require_reachable(self, asked.start, "start")
         simulator, numbers = Simulator(self, asked.scheme), range(asked.members)

@@ -4,13 +4,12 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from driftmap.core import limits
 from driftmap.core.parameters import Parameters
 
 Method = Literal["km", "mz", "emr", "hybrid"]
 Scheme = Literal["euler", "heun", "stratonovich"]
 
-MOST_SIMULATED_VALUES = 250_000_000
-MOST_MEMBERS = 100_000
 
 Seed = Annotated[
     int, Field(ge=0, lt=2**32, title="Seed", description="The same seed gives the same random draws.")
@@ -68,7 +67,7 @@ class MzOptions(CommonOptions):
     memory: int | None = Field(
         None,
         ge=0,
-        le=500,
+        le=limits.MAX_MEMORY_STEPS,
         title="Memory",
         description="How many past steps the memory kernel reaches. Omit it to have it chosen from the data.",
     )
@@ -78,7 +77,7 @@ class EmrOptions(CommonOptions):
     levels: int | None = Field(
         None,
         ge=0,
-        le=20,
+        le=limits.MAX_MODEL_ORDER,
         title="EMR levels",
         description="How many times the residual is regressed. Omit it to stop when the residual is white.",
     )
@@ -88,7 +87,7 @@ class HybridOptions(MzOptions):
     noise_lags: int | None = Field(
         None,
         ge=0,
-        le=20,
+        le=limits.MAX_MODEL_ORDER,
         title="Noise lags",
         description="The order of the hybrid's autoregressive noise. Omit it to have it chosen.",
     )
@@ -109,9 +108,9 @@ OPTIONS: dict[Method, type[CommonOptions]] = {
 
 class SimulateOptions(Parameters):
     steps: int = Field(
-        1000, ge=1, le=MOST_SIMULATED_VALUES, title="Steps", description="The length of each run."
+        1000, ge=1, le=limits.MAX_SIMULATED_VALUES, title="Steps", description="The length of each run."
     )
-    members: int = Field(100, ge=1, le=MOST_MEMBERS, title="Members", description="The number of runs.")
+    members: int = Field(100, ge=1, le=limits.MAX_MEMBERS, title="Members", description="The number of runs.")
     seed: Seed = 0
     scheme: SchemeChoice = "euler"
     start: float | None = Field(
@@ -125,7 +124,7 @@ class PassageOptions(Parameters):
     start: float = Field(title="Start", description="The value that the series starts from.")
     target: float = Field(title="Target", description="The value that it has to reach.")
     members: int = Field(
-        1000, ge=2, le=MOST_MEMBERS, title="Members", description="The number of simulated runs."
+        1000, ge=2, le=limits.MAX_MEMBERS, title="Members", description="The number of simulated runs."
     )
     steps: int = Field(
         200_000, ge=1, le=10**9, title="Steps", description="How long a simulated run is followed at most."

@@ -11,14 +11,13 @@ import xarray as xr
 from numpy.typing import ArrayLike, NDArray
 
 from driftmap.axes.step import Step, find_step, has_dates
+from driftmap.core import limits
 from driftmap.core.arrays import Doubles
-from driftmap.core.errors import InputError, LimitError
+from driftmap.core.errors import InputError
 from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.core.labels import compound_units, is_synthetic
 from driftmap.readers.preparing.ready import without_zone
 
-FEWEST_INCREMENTS = 30
-MOST_VALUES = 20_000_000
 LONGEST_LAG = 1000
 
 
@@ -89,7 +88,7 @@ class RegularSeries:
     def checked(self) -> "RegularSeries":
         """This record, or an error that says what a model needs."""
         summary = self.summary
-        if summary.increments < FEWEST_INCREMENTS <= summary.valid // 4:
+        if summary.increments < limits.MIN_SERIES_INCREMENTS <= summary.valid // 4:
             spacing = self.step * float(np.median(np.diff(np.flatnonzero(~np.isnan(self.values)))))
             apart = Step(spacing, self.labels.time_unit, np.empty(0, bool)).label
             raise InputError(
@@ -97,10 +96,11 @@ class RegularSeries:
                 f"apart: most are {apart} apart. Resample it to that step.",
                 "step",
             )
-        if summary.increments < FEWEST_INCREMENTS:
+        if summary.increments < limits.MIN_SERIES_INCREMENTS:
             raise InputError(
                 f"The series is too short: it has {summary.increments} valid pairs one step apart, "
-                f"and a model needs at least {FEWEST_INCREMENTS}. Use a longer series, or fewer gaps."
+                f"and a model needs at least {limits.MIN_SERIES_INCREMENTS}. "
+                "Use a longer series, or fewer gaps."
             )
         if not isfinite(summary.std) or summary.std > 1e40:
             raise InputError("The series holds infinite or enormous values. Mark them as missing (NaN).")
@@ -150,8 +150,9 @@ def as_series(series: Any) -> xr.DataArray:
         )
     if array.dtype.kind not in "fiub":
         raise InputError(f"A series must hold numbers, and this holds {array.dtype}. Convert it first.")
-    if array.size > MOST_VALUES:
-        raise LimitError(f"A series may have {MOST_VALUES:,} values. Shorten or resample this one.")
+    limits.require_at_most(
+        array.size, limits.MAX_SERIES_VALUES, "Values in the series", "Shorten or resample it."
+    )
     if array.dims != ("time",):
         array = array.drop_vars("time", errors="ignore").rename({array.dims[0]: "time"})
     index = array.indexes.get("time")
@@ -181,8 +182,9 @@ def _open_gaps(values: Doubles, time: xr.DataArray, step: Step) -> Doubles:
     if step.joined.all():
         return values
     places = step_numbers(time, step, LONGEST_LAG + 1)
-    if places[-1] >= MOST_VALUES:
-        raise LimitError(f"With its gaps the series spans over {MOST_VALUES:,} steps. Resample it.", "step")
+    limits.require_at_most(
+        places[-1] + 1, limits.MAX_SERIES_VALUES, "Steps, gaps included", "Resample the series.", "step"
+    )
     spaced = np.full(places[-1] + 1, np.nan)
     spaced[places] = values
     return spaced

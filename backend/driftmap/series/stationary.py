@@ -4,9 +4,10 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from driftmap.core import limits
 from driftmap.core.analysis import split
 from driftmap.core.arrays import Doubles
-from driftmap.core.errors import InputError, LimitError
+from driftmap.core.errors import InputError
 from driftmap.core.threads import map_in_threads
 from driftmap.series.equation import ESCAPE, Equation
 from driftmap.series.options import PassageOptions
@@ -18,7 +19,6 @@ DENSITY_MARGIN = 0.15  # of the observed range, on each side
 DENSITY_MEMBERS = 16
 QUADRATURE_POINTS = 4001
 TAIL_REACH = 8  # standard deviations of the tail beyond the observed range
-MOST_PASSAGE_STEPS = 10**10
 
 
 class Passage(NamedTuple):
@@ -75,8 +75,10 @@ def simulated_passage(simulator: Simulator, options: PassageOptions) -> Passage:
     The mean is all the time followed over the number of arrivals. That is the plain mean if every run
     arrives, and stays right for rare events, whose times are exponential, if some do not.
     """
-    if options.members * options.steps > MOST_PASSAGE_STEPS:
-        raise LimitError(f"Members times steps may be {MOST_PASSAGE_STEPS:,}. Lower one of them.", "members")
+    steps = options.members * options.steps
+    limits.require_at_most(
+        steps, limits.MAX_PASSAGE_STEPS, "Members times steps", "Lower one of them.", "members"
+    )
     direction = np.sign(options.target - options.start)
 
     def follow(member: int) -> tuple[int, bool]:

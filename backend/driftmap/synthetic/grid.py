@@ -11,6 +11,7 @@ import numpy as np
 import xarray as xr
 from pydantic import Field, model_validator
 
+from driftmap.core import limits
 from driftmap.core.lazy import block_length, lazy_variable
 from driftmap.synthetic.generator import Array, Generator
 
@@ -18,7 +19,6 @@ Rows = Annotated[int, Field(ge=1, le=1441, title="Latitudes", description="The n
 Columns = Annotated[int, Field(ge=1, le=2880, title="Longitudes", description="The number of grid columns.")]
 Coefficients = Callable[[Array | int, Array], tuple[Array, Array]]
 
-MOST_VALUES = 2**30
 HELD_VALUES = 2**23
 CHUNK_VALUES = 2**19
 MOST_CHECKPOINTS_VALUES = 2**23
@@ -54,9 +54,10 @@ class GridGenerator(Generator):
 
     @model_validator(mode="after")
     def _fits(self) -> Self:
-        if prod(self.shape) > MOST_VALUES:
+        if prod(self.shape) > limits.MAX_SYNTHETIC_VALUES:
             raise ValueError(
-                f"That is over {MOST_VALUES:,} values. Choose a shorter record or a coarser grid"
+                f"That is over {limits.MAX_SYNTHETIC_VALUES:,} values. "
+                "Choose a shorter record or a coarser grid"
             )
         return self
 

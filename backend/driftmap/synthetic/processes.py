@@ -10,13 +10,13 @@ import xarray as xr
 from numpy.polynomial.polynomial import polyval
 from numpy.typing import ArrayLike, NDArray
 
+from driftmap.core import limits
 from driftmap.core.errors import InputError
 from driftmap.core.kernel import kernel
 
 STEP = 0.01
 SIGMA = 0.5
 SETTLING_STEPS = 5000
-MOST_STEPS = 20_000_000
 LARGEST_MOVE = 0.1  # of 1 + |x|, for one substep's standard deviation
 MOST_SUBSTEPS = 100_000
 
@@ -44,8 +44,10 @@ class Process:
 
     def generate(self, steps: int = 1_000_000, seed: int = 0) -> xr.DataArray:
         """A stationary stretch of the process, 0.01 time units apart."""
-        if not 2 <= steps <= MOST_STEPS:
-            raise InputError(f"A process runs for 2 to {MOST_STEPS:,} steps, not {steps:,}.", "steps")
+        if not 2 <= steps <= limits.MAX_SYNTHETIC_STEPS:
+            raise InputError(
+                f"A process runs for 2 to {limits.MAX_SYNTHETIC_STEPS:,} steps, not {steps:,}.", "steps"
+            )
         f, g = np.array(self.f[::-1]), np.array(self.g[::-1])
         random = np.random.default_rng(seed)
         values = _run(f, g, self.g_power, *self.colour, self.delay, SETTLING_STEPS + steps, random)

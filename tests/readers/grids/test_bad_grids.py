@@ -13,8 +13,8 @@ import xarray as xr
 
 import driftmap
 from driftmap import InputError
+from driftmap.core import limits
 from driftmap.core.errors import LimitError
-from driftmap.readers import limits
 from tests.readers.grids.makers import era5, flux, grid, save, save_grib, times
 
 

@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import driftmap
+from driftmap.core import limits
 from driftmap.core.errors import InputError
 from driftmap.readers.assumptions import assumptions_of
 from driftmap.readers.tables import parser
@@ -226,7 +227,7 @@ def test_any_text_is_read_or_refused_with_a_message(read, pieces):
 
 def test_too_many_different_texts_are_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(parser, "BLOCK_LENGTH", 50)
-    monkeypatch.setattr(parser, "MAX_TEXTS", 20)
+    monkeypatch.setattr(limits, "MAX_TEXTS", 20)
     path = tmp_path / "a.csv"
     path.write_text("".join(f"{day}.01.2024,{day}.5\n" for day in range(1, 32)))
     with pytest.raises(InputError, match="different texts"):

@@ -4,8 +4,9 @@ from datetime import datetime
 import openpyxl
 import pytest
 
+from driftmap.core import limits
 from driftmap.core.errors import InputError, LimitError
-from driftmap.readers.tables import TableOptions, is_workbook, read_table, reader, workbook
+from driftmap.readers.tables import TableOptions, is_workbook, read_table
 
 
 @pytest.fixture
@@ -47,13 +48,13 @@ def test_an_unknown_sheet_lists_the_others(book, tmp_path):
 
 def test_a_stray_cell_in_the_far_corner_is_refused_before_parsing(book, tmp_path):
     book["Short"]["XFD1048576"] = 1
-    with pytest.raises(LimitError, match="cells in a sheet"):
+    with pytest.raises(LimitError, match="Cells in a sheet"):
         read_table(saved(book, tmp_path), TableOptions())
 
 
 def test_the_unpacked_size_is_limited(book, tmp_path, monkeypatch):
     path = saved(book, tmp_path)
-    monkeypatch.setattr(workbook, "MAX_WORKBOOK_BYTES", path.stat().st_size + 1)
+    monkeypatch.setattr(limits, "MAX_WORKBOOK_BYTES", path.stat().st_size + 1)
     with pytest.raises(LimitError, match="unpacked"):
         read_table(path, TableOptions())
 
@@ -67,10 +68,10 @@ def test_a_damaged_workbook(tmp_path):
 
 
 def test_text_limits(read, monkeypatch):
-    with pytest.raises(LimitError, match="columns"):
+    with pytest.raises(LimitError, match="Columns"):
         read("1.5," * 2000 + "\n")
     with pytest.raises(LimitError, match="one line"):
         read("1" * 200_000)
-    monkeypatch.setattr(reader, "MAX_TEXT_BYTES", 10)
-    with pytest.raises(LimitError, match="bytes"):
+    monkeypatch.setattr(limits, "MAX_TEXT_BYTES", 10)
+    with pytest.raises(LimitError, match="Bytes"):
         read("1.5\n" * 10)

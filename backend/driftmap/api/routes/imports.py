@@ -15,6 +15,7 @@ from driftmap.api.dependencies import BrokerDep, StoreDep
 from driftmap.api.routes.datasets import describe
 from driftmap.api.schemas.common import Body, Choice, Name
 from driftmap.api.schemas.datasets import Dataset, Derivation, Generation, ServerImport
+from driftmap.core import limits
 from driftmap.core.errors import InputError
 from driftmap.core.parameters import choose
 from driftmap.jobs import datasets
@@ -31,7 +32,7 @@ UPLOAD_FORM = {
     "required": ["files"],
     "properties": {
         "files": {"type": "array", "items": {"type": "string", "format": "binary"}, "minItems": 1},
-        "name": {"type": "string", "maxLength": datasets.LONGEST_NAME},
+        "name": {"type": "string", "maxLength": limits.MAX_NAME_LENGTH},
         "options": {"type": "string", "description": "A JSON object, as for driftmap.open.", "default": "{}"},
     },
 }

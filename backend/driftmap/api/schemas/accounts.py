@@ -6,10 +6,11 @@ from typing import Annotated
 from pydantic import Field, SecretStr, StringConstraints
 
 from driftmap.api.schemas.common import Answer, Body, Name
+from driftmap.core import limits
 from driftmap.store.accounts import NAME_PATTERN, AccountStatus, Role
 
 Password = Annotated[SecretStr, Field(max_length=1000)]
-NewPassword = Annotated[Password, Field(min_length=10, description="At least 10 characters.")]
+NewPassword = Annotated[Password, Field(min_length=limits.MIN_PASSWORD_LENGTH)]
 
 
 class SignIn(Body):

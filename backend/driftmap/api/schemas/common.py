@@ -7,12 +7,12 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, create_model
 
-from driftmap.jobs.datasets import LONGEST_NAME
+from driftmap.core import limits
 
 # PostgreSQL cannot store NUL.
 Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
 _Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00-\x1f]*$")]
-Name = Annotated[_Line, Field(max_length=LONGEST_NAME)]
+Name = Annotated[_Line, Field(max_length=limits.MAX_NAME_LENGTH)]
 Note = Annotated[Text, Field(max_length=10_000)]
 Tags = Annotated[list[Annotated[_Line, Field(max_length=50)]], Field(max_length=20)]
 

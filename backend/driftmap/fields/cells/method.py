@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field
 
 from driftmap.axes import dates
 from driftmap.axes.step import find_step, has_dates
+from driftmap.core import limits
 from driftmap.core.analysis import Analysis, Arrays, Inputs, Stage
 from driftmap.core.arrays import Singles
 from driftmap.core.errors import InputError
@@ -45,7 +46,7 @@ class SeasonalAnalysis(Analysis):
     harmonics: int | None = Field(
         None,
         ge=0,
-        le=12,
+        le=limits.MAX_HARMONICS,
         title="Harmonics",
         description="How many waves describe each cell's seasonal cycle. 0 removes no seasonal cycle. "
         "Omitted, up to 4, as the record supports.",

@@ -12,9 +12,9 @@ from pydantic import Field
 
 from driftmap.axes import dates
 from driftmap.axes.step import find_step
-from driftmap.core import tiles
+from driftmap.core import limits, tiles
 from driftmap.core.analysis import Arrays, Inputs, Stage, merge
-from driftmap.core.errors import InputError, LimitError
+from driftmap.core.errors import InputError
 from driftmap.core.labels import synthetic_mark
 from driftmap.core.parameters import TypedDate
 from driftmap.fields.cells.method import SeasonalAnalysis, provenance
@@ -25,9 +25,6 @@ from driftmap.fields.forecast.model import FEWEST_STEPS, Training, varies
 from driftmap.fields.forecast.timeline import Timeline, make_timeline, valid_times
 from driftmap.stats.cycle import HARMONICS
 
-SHORTEST_HISTORY = 30
-LONGEST_HISTORY = 2**20
-LARGEST_FORECAST = 2**25  # cells times steps
 SAMPLE_VALUES = 2**21
 SAMPLE_CELLS = (8, 1024)
 SAMPLE_ROWS = 12
@@ -46,27 +43,31 @@ class Forecasting(SeasonalAnalysis):
         title="Start",
         description="The date of the last value that the forecast may see. Omitted, the data's last time.",
     )
-    steps: int = Field(14, ge=1, le=60, title="Steps ahead", description="The longest lead, in time steps.")
+    steps: int = Field(
+        14,
+        ge=1,
+        le=limits.MAX_FORECAST_STEPS,
+        title="Steps ahead",
+        description="The longest lead, in time steps.",
+    )
 
     def check(self, inputs: Inputs) -> None:
         (data,) = inputs
         past = self.times(data)
-        if past.size <= SHORTEST_HISTORY:
+        if past.size <= limits.MIN_FORECAST_HISTORY:
             cure = "Use a longer record, or a shorter step."
-            if data.shape[0] > SHORTEST_HISTORY:
-                cure = f"Start on {dates.label(data['time'], SHORTEST_HISTORY)} or later."
+            if data.shape[0] > limits.MIN_FORECAST_HISTORY:
+                cure = f"Start on {dates.label(data['time'], limits.MIN_FORECAST_HISTORY)} or later."
             raise InputError(
-                f"A forecast learns from at least {SHORTEST_HISTORY} steps before its start, "
+                f"A forecast learns from at least {limits.MIN_FORECAST_HISTORY} steps before its start, "
                 f"and there are {max(0, past.size - 1)}. {cure}",
                 "start",
             )
         find_step(data["time"][past])
-        if prod(data.shape[1:]) * self.steps > LARGEST_FORECAST:
-            raise LimitError(
-                f"A forecast holds at most {LARGEST_FORECAST:,} cells times steps. "
-                "Choose fewer steps or a smaller region.",
-                "steps",
-            )
+        values, cure = prod(data.shape[1:]) * self.steps, "Choose fewer steps or a smaller region."
+        limits.require_at_most(
+            values, limits.MAX_FORECAST_VALUES, "Cells times steps in the forecast", cure, "steps"
+        )
 
     def resolve(self, inputs: Inputs) -> Self:
         (data,) = inputs
@@ -171,7 +172,7 @@ class Forecasting(SeasonalAnalysis):
     def times(self, data: xr.DataArray) -> NDArray[np.intp]:
         """The time indices that the forecast may see. The last is the start."""
         start = data.shape[0] - 1 if self.start is None else dates.locate(data["time"], self.start, "start")
-        return np.arange(max(0, start - LONGEST_HISTORY), start + 1)
+        return np.arange(max(0, start - limits.MAX_FORECAST_HISTORY), start + 1)
 
     def _timeline(self, data: xr.DataArray) -> Timeline:
         past = data["time"][self.times(data)]

@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 from pydantic import Field
 
+from driftmap.core import limits
 from driftmap.core.analysis import Analysis, Arrays, Inputs, Stage, split
 from driftmap.core.errors import InputError, LimitError
 from driftmap.core.labels import compound_units, describe_variable, label
@@ -20,9 +21,6 @@ from driftmap.fields.fitted import COEFFICIENTS, FittedField
 from driftmap.fields.uncertainty.dependence import effective_size
 from driftmap.fields.uncertainty.intervals import bounds
 
-LARGEST_TABLE = 2**26  # times by states
-LARGEST_POOL = 2**22  # window by states
-LONGEST_WINDOW = 1_000_000
 RESAMPLING_COST = 4  # beside a plain pass over the data
 FEW_CELLS = 100
 SMALL_GRID_SAMPLE = 200
@@ -32,7 +30,7 @@ Start = Annotated[
 ]
 End = Annotated[TypedDate | None, Field(title="End", description="The last date to use, which is included.")]
 Window = Annotated[
-    Annotated[int, Field(ge=1, le=LONGEST_WINDOW)] | None,
+    Annotated[int, Field(ge=1, le=limits.MAX_WINDOW)] | None,
     Field(
         title="Window",
         description="How many consecutive steps each estimate pools. A longer window gives steadier maps "
@@ -110,7 +108,8 @@ class WindowedMethod(Analysis):
         return max(1, int(record.increments_per_step * steps) // self.increments_per_state)
 
     def states_that_fit(self, record: FieldRecord, window: int) -> int:
-        return max(1, min(LARGEST_TABLE // record.steps, LARGEST_POOL // min(window, record.steps)))
+        in_a_window = limits.MAX_WINDOW_BY_STATES // min(window, record.steps)
+        return max(1, min(limits.MAX_STEPS_BY_STATES // record.steps, in_a_window))
 
     def resolve(self, inputs: Inputs) -> Self:
         if self.K and self.window:

@@ -8,6 +8,7 @@ import xarray as xr
 from numpy.typing import NDArray
 from pydantic import Field
 
+from driftmap.core import limits
 from driftmap.core.analysis import Arrays, Inputs, Stage, split
 from driftmap.core.arrays import Indices, Singles
 from driftmap.core.errors import LimitError
@@ -21,8 +22,6 @@ from driftmap.stats.mixture import MAX_ITERATIONS, TOLERANCE, fit_sample, worksp
 
 PAPER_STATES = 100
 INCREMENTS_PER_DEFAULT_STATE = 100
-LARGEST_WINDOW = 2**24  # values, which EM needs in memory together
-MOST_WORK = 2**37  # values fitted in all
 CACHED_VALUES = 2**18  # larger blocks cost more in fresh pages than they save in calls
 
 # The rows that ``_fit_states`` writes; the mixtures' weights, means and sigmas follow them.
@@ -39,14 +38,15 @@ class Semiparametric(FieldMethod):
     components: int = Field(
         3,
         ge=1,
-        le=8,
+        le=limits.MAX_MIXTURE_COMPONENTS,
         title="Components",
         description="How many normal distributions make up each mixture. They shape the skew and tails "
         "of the increments, and do not change the drift or the diffusion.",
     )
 
     def check_sizes(self, record: FieldRecord) -> None:
-        longest = max(1, min(LARGEST_WINDOW // record.cells, MOST_WORK // (record.cells * record.steps)))
+        per_step = limits.MAX_SEMIPARAMETRIC_FITTED_VALUES // record.steps
+        longest = max(1, min(limits.MAX_SEMIPARAMETRIC_WINDOW_VALUES, per_step) // record.cells)
         if min(self.window or 1, record.steps) > longest:
             raise LimitError(
                 f"The semiparametric method refits every window in full, so here it can pool at most "

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from driftmap.core import limits
 from driftmap.core.errors import InputError
-from driftmap.readers import limits
 from driftmap.readers.options import parse_region
 
 SAME_PLACE = 2e-3  # degrees: GRIB 1 rounds to a thousandth

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftmap.axes.timeline import Timeline, common_calendar
+from driftmap.core import limits
 from driftmap.core.errors import InputError
 from driftmap.core.lazy import blocks
-from driftmap.readers import limits
 from driftmap.readers.assembling.field import Field, Frames
 from driftmap.readers.assembling.grid import same_grid
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from driftmap.axes.timeline import DAY, common_calendar
+from driftmap.core import limits
 from driftmap.core.errors import InputError
-from driftmap.readers import limits
 from driftmap.readers.assembling import selection
 from driftmap.readers.assembling.field import Contents, Field, Piece
 from driftmap.readers.assembling.merge import merged

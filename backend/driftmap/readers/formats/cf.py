@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from driftmap.axes.coordinates import axis_of
 from driftmap.axes.timeline import SECOND, Timeline
-from driftmap.readers import limits
+from driftmap.core import limits
 from driftmap.readers.assembling.field import Contents, Piece
 from driftmap.readers.assembling.grid import REGRID, SAME_PLACE, Grid, require_size
 from driftmap.readers.formats.cf_time import decode_time, ticks_per

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from driftmap.readers import limits
+from driftmap.core import limits
 from driftmap.readers.assembling.field import LARGEST_VALUE, Packing
 from driftmap.readers.sources.workspace import Workspace
 

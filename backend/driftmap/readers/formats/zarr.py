@@ -8,8 +8,8 @@ from typing import Any
 import xarray as xr
 from numpy.typing import NDArray
 
+from driftmap.core import limits
 from driftmap.core.errors import InputError
-from driftmap.readers import limits
 from driftmap.readers.assembling.field import Contents
 from driftmap.readers.formats.cf import pieces_of
 from driftmap.readers.formats.stored import Key, Stored

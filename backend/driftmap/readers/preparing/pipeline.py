@@ -8,8 +8,8 @@ from math import prod
 import numpy as np
 
 from driftmap.axes.timeline import DAY
+from driftmap.core import limits
 from driftmap.core.errors import InputError
-from driftmap.readers import limits
 from driftmap.readers.assembling import selection
 from driftmap.readers.assembling.field import Field, Frames, Piece
 from driftmap.readers.assembling.variables import Variables

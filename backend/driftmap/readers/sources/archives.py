@@ -9,8 +9,8 @@ import zipfile
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from driftmap.core import limits
 from driftmap.core.errors import InputError, LimitError
-from driftmap.readers import limits
 
 _STREAMS = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
 ARCHIVES = {"zip", "tar", *_STREAMS}

@@ -11,8 +11,9 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
+from driftmap.core import limits
 from driftmap.core.errors import DriftmapError, InputError
-from driftmap.readers import limits, tables
+from driftmap.readers import tables
 from driftmap.readers.assumptions import Notes, listed
 from driftmap.readers.sources.archives import ARCHIVES, Unpacker
 from driftmap.readers.sources.workspace import Workspace

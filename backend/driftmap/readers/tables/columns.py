@@ -7,15 +7,15 @@ from itertools import compress
 import numpy as np
 import pandas as pd
 
+from driftmap.core import limits
 from driftmap.core.errors import InputError
 from driftmap.readers.tables.cells import FUSED_MINUS, SEPARATORS, split
 from driftmap.readers.tables.header import read_header
 from driftmap.readers.tables.layout import Layout
-from driftmap.readers.tables.limits import MAX_COLUMNS, check_limit
 from driftmap.readers.tables.numbers import convert, find_decimal
 from driftmap.readers.tables.parser import BLOCK_LENGTH, Parser
 from driftmap.readers.tables.shape import Shape
-from driftmap.readers.tables.table import Column, Table, excerpt
+from driftmap.readers.tables.table import TOO_LARGE, Column, Table, excerpt
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:[\d.]+)?(Z|\+00:00)?)?")
 _LINE = re.compile(r".*\n")
@@ -30,7 +30,7 @@ def read_columns(layout: Layout, table: Table, *, is_sheet: bool = False) -> Non
     body = FUSED_MINUS.sub(" -", layout.body) if shape.separator == " " else layout.body
     opening = split(body[: body.index("\n")], shape.separator)
     width = max(len(header), len(opening), *map(len, shape.rows))
-    check_limit(width, MAX_COLUMNS, "columns")
+    limits.require_at_most(width, limits.MAX_COLUMNS, "Columns", TOO_LARGE)
     as_text = {place for place, kind in enumerate(shape.kinds) if kind in ("date", "clock", "word")}
     if decimal == "unsure" or table.options.date_format:
         as_text = set(range(width))

@@ -6,13 +6,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from driftmap.core import limits
 from driftmap.core.errors import InputError
 from driftmap.readers.tables.cells import COMMENT, SEPARATORS, is_value, kind_of, split
-from driftmap.readers.tables.limits import MAX_LINE_LENGTH, check_limit
 from driftmap.readers.tables.shape import Shape, find_shape
-from driftmap.readers.tables.table import Table, excerpt
+from driftmap.readers.tables.table import TOO_LARGE, Table, excerpt
 
-MOST_LINES_AROUND = 10_000
 SCANNED_LENGTH = 2**18
 RULE = re.compile(r"[-=_*~+|:\s]*[-=_*~]{3}[-=_*~+|:\s]*")
 # The end of the line before one that is a comment, or in which no cell starts with a digit.
@@ -42,7 +41,7 @@ def find_layout(text: str, table: Table, separator: str | None = None) -> Layout
     while not _is_first_row(line := _line_at(text, start), shape, above, table):
         above.append(line)
         start += len(line) + 1
-        if start >= len(text) or len(above) > MOST_LINES_AROUND:
+        if start >= len(text) or len(above) > limits.MAX_LINES_AROUND:
             raise InputError(
                 "No row of data was found. Name the line that holds the column names with header_line.",
                 "header_line",
@@ -66,7 +65,7 @@ def find_layout(text: str, table: Table, separator: str | None = None) -> Layout
 
 def _line_at(text: str, start: int) -> str:
     end = text.index("\n", start)
-    check_limit(end - start, MAX_LINE_LENGTH, "characters in one line")
+    limits.require_at_most(end - start, limits.MAX_LINE_LENGTH, "Characters in one line", TOO_LARGE)
     return text[start:end]
 
 
@@ -139,7 +138,7 @@ def _find_end(text: str, start: int, shape: Shape) -> int:
         if code:
             return code.start() + 1
     end = len(text)
-    for _ in range(MOST_LINES_AROUND):
+    for _ in range(limits.MAX_LINES_AROUND):
         last = max(start, text.rfind("\n", 0, end - 1) + 1)
         line = _line_at(text, last)
         if last == start or (shape.is_row(line) and not RULE.fullmatch(line)) or _is_mistyped(line, shape):

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from driftmap.core import limits
 from driftmap.core.errors import InputError
 from driftmap.readers.tables.cells import MISSING_WORDS, split
-from driftmap.readers.tables.limits import MAX_ROWS, MAX_TEXT_CELLS, MAX_TEXTS, check_limit
-from driftmap.readers.tables.table import excerpt
+from driftmap.readers.tables.table import TOO_LARGE, excerpt
 
 BLOCK_LENGTH = 2**21
 
@@ -41,8 +41,8 @@ class Parser:
         """A row for each line, indexed by line number."""
         blocks = list(self._blocks(body))
         lines = sum(block.lines for block in blocks)
-        check_limit(lines, MAX_ROWS, "rows")
-        check_limit(lines * self.width, MAX_TEXT_CELLS, "cells")
+        limits.require_at_most(lines, limits.MAX_ROWS, "Rows", TOO_LARGE)
+        limits.require_at_most(lines * self.width, limits.MAX_TEXT_CELLS, "Cells", TOO_LARGE)
         if len(blocks) == 1:
             return self._parse_block(body, blocks[0])
         from driftmap.core.threads import map_in_threads  # slow to import, so only for a large table
@@ -117,7 +117,12 @@ def _joined(frames: Iterable[pd.DataFrame], lines: pd.RangeIndex) -> pd.DataFram
                 continue
             columns[place][start : start + len(frame)] = values
             texts += len(set(values)) if values.dtype == object else 0
-        check_limit(texts, MAX_TEXTS, "or more different texts, such as dates not written as 2024-01-31")
+        limits.require_at_most(
+            texts,
+            limits.MAX_TEXTS,
+            "Count of different texts, such as dates not written as 2024-01-31",
+            TOO_LARGE,
+        )
         start += len(frame)
     series = {place: pd.Series(values, lines, values.dtype, copy=False) for place, values in columns.items()}
     return pd.DataFrame(series, copy=False)

@@ -8,17 +8,17 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from driftmap.core import limits
 from driftmap.core.errors import InputError
 from driftmap.readers.assumptions import listed, record_all
 from driftmap.readers.tables.columns import read_columns
 from driftmap.readers.tables.dates import Times
 from driftmap.readers.tables.header import described
 from driftmap.readers.tables.layout import find_layout
-from driftmap.readers.tables.limits import MAX_TEXT_BYTES, check_limit
 from driftmap.readers.tables.missing import mask_missing
 from driftmap.readers.tables.options import TableOptions
 from driftmap.readers.tables.ordering import put_in_order
-from driftmap.readers.tables.table import Column, Table
+from driftmap.readers.tables.table import TOO_LARGE, Column, Table
 from driftmap.readers.tables.time_axis import take_time
 from driftmap.readers.tables.workbook import is_workbook, sheet_text
 
@@ -56,7 +56,7 @@ def _read(path: Path, stem: str, table: Table) -> xr.Dataset:
 
 
 def _text_of(path: Path, options: TableOptions) -> str:
-    check_limit(path.stat().st_size, MAX_TEXT_BYTES, "bytes")
+    limits.require_at_most(path.stat().st_size, limits.MAX_TEXT_BYTES, "Bytes", TOO_LARGE)
     encoding = "utf-8-sig" if options.encoding == "utf-8" else options.encoding
     with path.open(encoding=encoding, errors="replace") as file:
         # In parts: translating Windows line ends would otherwise copy the whole text once more.

@@ -5,9 +5,10 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
+from driftmap.core import limits
 from driftmap.core.errors import InputError
 from driftmap.readers.tables.cells import COMMENT, SEPARATORS, Kind, is_value, kind_of, split
-from driftmap.readers.tables.limits import MAX_COLUMNS, MAX_LINE_LENGTH, check_limit
+from driftmap.readers.tables.table import TOO_LARGE
 
 SAMPLED_LINES = 120
 SAMPLED_BYTES = 50_000
@@ -58,7 +59,7 @@ def find_shape(text: str, separator: str | None) -> Shape:
         )
     widths = Counter(map(len, rows))
     width = max(widths, key=lambda width: widths[width] * min(width, 3))  # a footer's lone numbers count less
-    check_limit(max(widths), MAX_COLUMNS, "columns")
+    limits.require_at_most(max(widths), limits.MAX_COLUMNS, "Columns", TOO_LARGE)
     rows = [cells for cells in rows if 2 * len(cells) > width]
     columns = list(zip_longest(*rows, fillvalue=""))[:width]
     shape = Shape(separator, [_usual_kind(column) for column in columns], rows)
@@ -77,7 +78,7 @@ def _sample(text: str) -> list[str]:
     for position in range(0, len(text), 1 + len(text) // count):
         if position > end and (size < SAMPLED_BYTES or len(lines) < 10):
             start, end = text.rfind("\n", 0, position) + 1, text.index("\n", position)
-            check_limit(end - start, MAX_LINE_LENGTH, "characters in one line")
+            limits.require_at_most(end - start, limits.MAX_LINE_LENGTH, "Characters in one line", TOO_LARGE)
             lines.append(text[start:end])
             size += end - start
     return lines[:: 1 + len(lines) // (2 * SAMPLED_LINES)]

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from driftmap.readers.assumptions import Notes
 from driftmap.readers.tables.options import TableOptions
 
+TOO_LARGE = "Keep only the rows and columns that you need, or save the data as NetCDF."
+
 
 @dataclass
 class Column:

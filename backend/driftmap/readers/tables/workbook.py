@@ -7,14 +7,9 @@ from pathlib import Path
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum
 
+from driftmap.core import limits
 from driftmap.core.errors import InputError
-from driftmap.readers.tables.limits import (
-    MAX_SHEET_CELLS,
-    MAX_WORKBOOK_BYTES,
-    MAX_WORKBOOK_MEMBERS,
-    check_limit,
-)
-from driftmap.readers.tables.table import Table
+from driftmap.readers.tables.table import TOO_LARGE, Table
 
 _XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
 _MAIN_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
@@ -41,8 +36,11 @@ def sheet_text(path: Path, table: Table) -> str:
         _check_size(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             sheet = _choose(workbook, table)
-            check_limit(
-                (sheet.total_height + 1) * (sheet.total_width + 1), MAX_SHEET_CELLS, "cells in a sheet"
+            limits.require_at_most(
+                (sheet.total_height + 1) * (sheet.total_width + 1),
+                limits.MAX_SHEET_CELLS,
+                "Cells in a sheet",
+                TOO_LARGE,
             )
             rows = sheet.to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
@@ -59,17 +57,25 @@ def _as_text(cell: object) -> str:
 
 
 def _check_size(path: Path) -> None:
-    check_limit(path.stat().st_size, MAX_WORKBOOK_BYTES, "bytes")
+    limits.require_at_most(path.stat().st_size, limits.MAX_WORKBOOK_BYTES, "Bytes", TOO_LARGE)
     if not zipfile.is_zipfile(path):
         return
     with zipfile.ZipFile(path) as archive:
         members = archive.infolist()
-        check_limit(len(members), MAX_WORKBOOK_MEMBERS, "parts")
-        check_limit(sum(member.file_size for member in members), MAX_WORKBOOK_BYTES, "bytes when unpacked")
+        limits.require_at_most(len(members), limits.MAX_WORKBOOK_MEMBERS, "Parts", TOO_LARGE)
+        limits.require_at_most(
+            sum(member.file_size for member in members),
+            limits.MAX_WORKBOOK_BYTES,
+            "Bytes when unpacked",
+            TOO_LARGE,
+        )
         for member in members:
             if re.fullmatch(r"xl/worksheets/[^/]+\.xml", member.filename):
-                check_limit(
-                    _extent(archive, member), 3 * MAX_SHEET_CELLS, "cells in a sheet, empty ones included"
+                limits.require_at_most(
+                    _extent(archive, member),
+                    3 * limits.MAX_SHEET_CELLS,
+                    "Cells in a sheet, empty ones included",
+                    TOO_LARGE,
                 )
 
 
