@@ -1,12 +1,16 @@
 import os
+from itertools import count
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from driftmap import synthetic
 from tests.support.required import require
 
-pytest_plugins = ["tests.support.server", "tests.support.team"]
+pytest_plugins = ["tests.support.server", "tests.support.team", "tests.support.lab"]
+
+SEEDS = count(1000)
 
 settings.register_profile(
     "quick",
@@ -26,3 +30,13 @@ def real_data():
     folder = Path(os.environ.get("DRIFTMAP_TEST_DATA", default))
     require(folder.is_dir(), "the real input files are absent; name their folder in DRIFTMAP_TEST_DATA")
     return folder
+
+
+@pytest.fixture
+def fluxes():
+    """A small synthetic record that no other test has."""
+    return (
+        synthetic.GENERATORS["demo"](years=0.2, lat_points=12, lon_points=14, seed=next(SEEDS))
+        .generate()
+        .load()
+    )

@@ -24,7 +24,7 @@ from tests.support.required import require
 from tests.support.server import eventually, terminate
 from tests.support.team import free_port, program, running_postgres
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 SECRETS = {"POSTGRES_PASSWORD": "p@ss/word", "DRIFTMAP_TOKEN": "the-administrators-token"}
 
 

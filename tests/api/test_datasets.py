@@ -7,7 +7,7 @@ import pytest
 from driftmap import readers
 from driftmap.store.base import new_id
 from driftmap.store.netcdf import open_stored
-from tests.service.helpers import Gate, person, refusal, small_grid, stored_files
+from tests.support.lab import Gate, person, refusal, small_grid, stored_files
 from tests.support.server import accepted, eventually, launch
 
 

@@ -7,7 +7,7 @@ import xarray as xr
 
 import driftmap
 from driftmap.store.base import new_id
-from tests.service.helpers import (
+from tests.support.lab import (
     Gate,
     assert_undisturbed,
     held_job,

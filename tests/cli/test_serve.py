@@ -11,7 +11,7 @@ import pytest
 from driftmap.jobs import supervisor
 from driftmap.store.local_server import find_local_server
 from driftmap.store.settings import Settings
-from tests.service.helpers import HOOKS, assert_undisturbed, held_job, refusal, small_grid
+from tests.support.lab import HOOKS, assert_undisturbed, held_job, refusal, small_grid
 from tests.support.server import accepted, environment, eventually, launch, running_server
 
 

@@ -18,7 +18,7 @@ from driftmap.store.models import Dataset
 from driftmap.store.schema import open_store
 from driftmap.store.settings import Settings
 from driftmap.store.store import Store
-from tests.service.helpers import held_job
+from tests.support.lab import held_job
 from tests.support.server import environment
 from tests.support.team import free_port
 

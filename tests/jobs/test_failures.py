@@ -10,7 +10,7 @@ import xarray as xr
 from driftmap.jobs.broker import Broker
 from driftmap.store.base import new_id
 from driftmap.store.settings import Settings
-from tests.service.helpers import HOOKS, Gate, assert_undisturbed, held_job, refusal, result, small_grid
+from tests.support.lab import HOOKS, Gate, assert_undisturbed, held_job, refusal, result, small_grid
 from tests.support.server import accepted, eventually, launch
 from tests.support.team import running_postgres, running_team
 

@@ -1,12 +1,16 @@
+"""Servers that have the probe method, whose jobs a test can hold still or make fail."""
+
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 import xarray as xr
 
 from driftmap.store.base import new_id
 from driftmap.store.netcdf import open_stored
-from tests.support.server import accepted, eventually
+from tests.support.server import accepted, eventually, running_server
+from tests.support.team import running_team
 
 HOOKS = Path(__file__).parent / "hooks"
 
@@ -83,3 +87,43 @@ def held_job(server, dataset, **parameters):
     gate = Gate(server)
     job = server.submit(dataset, method="probe", gate=str(gate.path), **parameters)
     return job, gate, gate.arrived()[0]
+
+
+def _settings(folder):
+    (folder / "shared").mkdir()
+    return {
+        "python_path": HOOKS,
+        "test_broker_only": 1,
+        "import_roots": folder / "shared",
+        "max_upload": "20MB",
+        "log_format": "json",
+    }
+
+
+@pytest.fixture(scope="session")
+def embedded_lab(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("embedded")
+    with running_server(folder, threads=2, **_settings(folder)) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def team_lab(tmp_path_factory, postgres):
+    folder = tmp_path_factory.mktemp("team")
+    with running_team(folder, postgres, **_settings(folder)) as team:
+        eventually(team.redis.subscribers)
+        yield team
+
+
+@pytest.fixture(scope="session", params=["embedded_lab", "team_lab"])
+def lab(request):
+    """A server with the probe method, on each database.
+
+    Its one worker has two threads and does not poll, so all its work arrives through Celery.
+    """
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def dataset(lab):
+    return lab.upload(small_grid(), "Small grid")["id"]
