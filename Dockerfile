@@ -1,5 +1,5 @@
 FROM python:3.11-slim-bookworm AS build
-COPY pyproject.toml constraints.txt README.md /source/
+COPY pyproject.toml constraints.txt package.json README.md /source/
 COPY scripts /source/scripts
 COPY frontend /source/frontend
 COPY backend /source/backend

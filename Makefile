@@ -27,13 +27,15 @@ $(BIN)/uv:
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
 
-INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --constraint constraints.txt --editable
+# Building driftmap installs the dashboard's libraries, so uv must not reuse an earlier build.
+INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --constraint constraints.txt \
+	--reinstall-package driftmap --editable
 
-.venv/.run: pyproject.toml constraints.txt | $(BIN)/uv
+.venv/.run: pyproject.toml constraints.txt package.json | $(BIN)/uv
 	$(INSTALL) .
 	touch $@
 
-.venv/.dev: pyproject.toml constraints.txt | $(BIN)/uv
+.venv/.dev: pyproject.toml constraints.txt package.json | $(BIN)/uv
 	$(INSTALL) ".[dev]"
 	touch $@
 

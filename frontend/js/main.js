@@ -1,62 +1,80 @@
 /** The shell: it signs in, then shows the view that the address names. */
 
-import { failed, loading, messageOf, toast, wasAborted } from "./components/states.js";
+import { messageOf, opening, toast, toasts, wasAborted } from "./components/states.js";
 import { api, Problem } from "./lib/api.js";
-import { element, find } from "./lib/html.js";
+import { html, mount, nothing, redraw } from "./lib/lit.js";
 import { Page } from "./lib/page.js";
 import { loadPlotly } from "./lib/plotly.js";
 import { currentRoute, loadView, NoSuchPage } from "./lib/router.js";
-import { installThemeSwitch } from "./lib/theme.js";
+import { currentTheme, switchTheme } from "./lib/theme.js";
 
 const NOBODY = /** @type {Page["me"]} */ ({ id: "", name: "", role: "viewer" });
 const PUBLIC_VIEWS = ["sign-in", "join"];
 
-const main = find(document, "main");
-const nav = find(document, ".masthead nav");
 let me = NOBODY;
 /** @type {Page | undefined} */
 let current;
 
-async function identify() {
-  me = await api.get("/me");
-  nav.hidden = false;
-  find(nav, "#account-link").textContent = me.name;
-  find(nav, "#admin-link").hidden = !me.role.startsWith("admin");
-  find(nav, "#new-link").style.visibility = me.role === "viewer" ? "hidden" : "";
+const viewName = () => currentRoute().path.split("/")[1] || "home";
+
+function menu() {
+  const here = (/** @type {string[]} */ ...names) => (names.includes(viewName()) ? "page" : nothing);
+  return html`<nav aria-label="Main">
+    <a href="#/jobs" aria-current=${here("jobs", "job")}>Jobs</a>
+    <a href="#/datasets" aria-current=${here("datasets")}>Datasets</a>
+    <a href="#/series" aria-current=${here("series")}>Series</a>
+    <a href="#/paper-test" aria-current=${here("paper-test")}>Paper test</a>
+    ${me.role.startsWith("admin") ? html`<a href="#/admin" aria-current=${here("admin")}>Admin</a>` : nothing}
+    <a href="/docs" id="api-link">API</a>
+    ${me.role === "viewer" ? nothing : html`<a href="#/new" class="button primary" id="new-link" aria-current=${here("new")}>New job</a>`}
+    <a href="#/account" id="account-link" aria-current=${here("account")}>${me.name}</a>
+  </nav>`;
 }
 
-async function route() {
+const shell = () =>
+  html`<header class="masthead">
+      <a class="brand" href="#/"><img src="/logo.svg" alt="" width="26" height="26" />Driftmap</a>
+      ${me === NOBODY ? nothing : menu()}
+      <button
+        id="theme"
+        class="quiet icon"
+        aria-label="Dark theme"
+        title="Dark theme"
+        aria-pressed=${currentTheme() === "dark"}
+        @click=${switchTheme}
+      >
+        ◐
+      </button>
+    </header>
+    <main>${current?.root}</main>
+    ${toasts()}`;
+
+/** @param {Page} page @param {string} name */
+async function open(page, name) {
+  const [view] = await Promise.all([
+    loadView(name).catch((error) => {
+      throw error instanceof NoSuchPage ? new Problem(404, { detail: error.message }) : error;
+    }),
+    me === NOBODY && !PUBLIC_VIEWS.includes(name) && api.get("/me").then((person) => (me = person)),
+  ]);
+  page.signal.throwIfAborted();
+  page.me = me;
+  redraw();
+  page.root.focus({ preventScroll: true });
+  return view.default?.(page);
+}
+
+function route() {
   current?.leave();
-  const name = currentRoute().path.split("/")[1] || "home";
-  for (const link of nav.querySelectorAll("a")) {
-    link.ariaCurrent = link.hash === `#/${name}` || link.dataset.also === name ? "page" : null;
-  }
+  const name = viewName();
   // Fetch what a result needs while the job itself is being asked for. A failure shows where it is used.
   if (name === "home" || name === "job")
     void Promise.allSettled([loadPlotly(), loadView("job"), loadView("explore")]);
-  const root = element`<div class="page" tabindex="-1"></div>`;
+  const root = Object.assign(document.createElement("div"), { className: "page", tabIndex: -1 });
   const page = (current = new Page(root, me));
-  const waiting = loading();
-  main.replaceChildren(root, waiting);
-  main.ariaBusy = "true";
   document.title = "Driftmap";
-  new MutationObserver(() => waiting.remove()).observe(root, { childList: true });
-  try {
-    const [view] = await Promise.all([
-      loadView(name),
-      me === NOBODY && !PUBLIC_VIEWS.includes(name) && identify(),
-    ]);
-    page.signal.throwIfAborted();
-    page.me = me;
-    root.focus({ preventScroll: true });
-    await view.default?.(page);
-  } catch (error) {
-    const failure = error instanceof NoSuchPage ? new Problem(404, { detail: error.message }) : error;
-    if (!(failure instanceof Problem) && !page.signal.aborted) console.error(failure);
-    root.append(failed(failure));
-  }
-  waiting.remove();
-  if (page === current) main.ariaBusy = null;
+  const view = opening(page, () => open(page, name));
+  mount(root, () => html`${view()}`, page.signal);
 }
 
 addEventListener("hashchange", () => current?.follow() || route());
@@ -66,5 +84,5 @@ addEventListener("unhandledrejection", (event) => {
   if (wasAborted(event.reason)) event.preventDefault();
   else toast(messageOf(event.reason));
 });
-installThemeSwitch(find(document, "#theme"));
+mount(document.body, shell);
 route();

@@ -1,4 +1,4 @@
-"""The dashboard, its plotting library and the API's docs page, all served from this host."""
+"""The dashboard, its libraries and the API's docs page, all served from this host."""
 
 from functools import partial
 from importlib.util import find_spec
@@ -28,14 +28,16 @@ def _installed(package: str) -> Path:
 
 
 def install(app: FastAPI) -> None:
-    in_wheel = PACKAGE / "frontend"
-    frontend = in_wheel if in_wheel.is_dir() else PACKAGE.parents[1] / "frontend"
+    # A wheel holds frontend/ and node_modules/ inside the package, and a checkout at its top.
+    root = PACKAGE if (PACKAGE / "frontend").is_dir() else PACKAGE.parents[1]
+    frontend = root / "frontend"
     docs_page = PACKAGE / "api" / "docs_page"
     # A mount at "/" would also answer for API paths, and turn their 405 into a 404.
     places = {f"/{entry.name}": entry for entry in frontend.iterdir()} | {
         "/": frontend / "index.html",
         "/docs": docs_page / "index.html",
         "/docs/start.js": docs_page / "start.js",
+        "/vendor/lit-html": root / "node_modules" / "lit-html",
         "/vendor/plotly.min.js": _installed("plotly") / "package_data" / "plotly.min.js",
         "/vendor/swagger": _installed("fastapi_offline") / "static",
     }

@@ -1,39 +1,121 @@
-/** Labelled controls, each bound to one key of the URL. A value equal to `fallback` is left out of it. */
+/**
+ * Labelled inputs. A `...Field` shows the value that it is given. A `...Control` is bound to one key of
+ * the URL, and leaves a value equal to `fallback` out of it.
+ */
 
-import { element, find, html, uniqueId } from "../lib/html.js";
+import { html, live, nothing, withId } from "../lib/lit.js";
 
 /**
  * @typedef {import("../lib/page.js").Page} Page
  * @typedef {Record<string, string> | string[][]} Choices Labels by value, or pairs of the two.
  * @typedef {{ key: string, label: string, options: Choices, fallback?: string, clears?: string[] }} ChoiceSpec
  *   `clears` names the keys that a new choice makes meaningless.
+ * @typedef {{ label: string, name?: string, help?: string, error?: string, required?: boolean }} FieldSpec
+ * @typedef {FieldSpec & { type?: string, placeholder?: string, min?: number, max?: number, step?: number | "any",
+ *   size?: number, minlength?: number, maxlength?: number, autocomplete?: string }} InputSpec
+ * @typedef {(value: string, input: HTMLInputElement) => unknown} Listener
  */
 
 /** @param {Choices} choices */
 const pairs = (choices) => (Array.isArray(choices) ? choices : Object.entries(choices));
 
-/** @param {Choices} choices @param {unknown} [selected] */
-export function optionList(choices, selected) {
-  return pairs(choices).map(
-    ([value, label]) => html`<option value=${value} selected=${value === selected}>${label}</option>`,
-  );
-}
+/** @param {Listener} [listener] */
+const withValue = (listener) =>
+  listener && ((/** @type {{ target: HTMLInputElement }} */ { target }) => listener(target.value, target));
 
-/** @param {string} label @param {HTMLElement} control @param {string} [help] */
-export function field(label, control, help) {
-  control.id = uniqueId();
-  if (help) control.setAttribute("aria-describedby", `${control.id}-help`);
-  return element`<div class="field">
-    <label for=${control.id}>${label}</label>${control}${help && html`<small id="${control.id}-help">${help}</small>`}
-  </div>`;
+/**
+ * Any input under its label. `control` is given the input's `id` and its `aria-describedby`.
+ * @param {FieldSpec} spec @param {(id: string, describedBy: string | typeof nothing) => unknown} control
+ */
+export const field = ({ label, help, error }, control) =>
+  withId(
+    (id) =>
+      html`<div class="field">
+        <label for=${id}>${label}</label>${control(id, help ? `${id}-help` : nothing)}
+        ${help ? html`<small id="${id}-help">${help}</small>` : nothing}
+        ${error ? html`<small class="error" role="alert">${error}</small>` : nothing}
+      </div>`,
+  );
+
+/**
+ * What the user is typing stays through a redraw, until `value` itself changes.
+ * @param {InputSpec & { value?: string | number, onInput?: Listener, onChange?: Listener }} spec
+ */
+export const inputField = (spec) =>
+  field(
+    spec,
+    (id, describedBy) =>
+      html`<input
+        id=${id}
+        type=${spec.type ?? "text"}
+        name=${spec.name ?? nothing}
+        placeholder=${spec.placeholder ?? nothing}
+        min=${spec.min ?? nothing}
+        max=${spec.max ?? nothing}
+        step=${spec.step ?? (spec.type === "number" ? "any" : nothing)}
+        size=${spec.size ?? nothing}
+        minlength=${spec.minlength ?? nothing}
+        maxlength=${spec.maxlength ?? nothing}
+        autocomplete=${spec.autocomplete ?? nothing}
+        ?required=${spec.required}
+        aria-describedby=${describedBy}
+        aria-invalid=${spec.error ? "true" : nothing}
+        .value=${String(spec.value ?? "")}
+        @input=${withValue(spec.onInput)}
+        @change=${withValue(spec.onChange)}
+      />`,
+  );
+
+/** @param {FieldSpec & { value?: string, rows?: number, placeholder?: string }} spec */
+export const textField = (spec) =>
+  field(
+    spec,
+    (id, describedBy) =>
+      html`<textarea
+        id=${id}
+        name=${spec.name ?? nothing}
+        rows=${spec.rows ?? 4}
+        placeholder=${spec.placeholder ?? nothing}
+        ?required=${spec.required}
+        aria-describedby=${describedBy}
+        .value=${spec.value ?? ""}
+      ></textarea>`,
+  );
+
+/**
+ * The first option stands for a `value` that is not offered. Without `onChange`, the user's choice stays.
+ * @param {FieldSpec & { options: Choices, value?: string | null, onChange?: Listener }} spec
+ */
+export function selectField(spec) {
+  const options = pairs(spec.options);
+  const chosen = Math.max(
+    0,
+    options.findIndex(([value]) => value === spec.value),
+  );
+  const selected = (/** @type {number} */ index) =>
+    spec.onChange ? live(index === chosen) : index === chosen;
+  return field(
+    spec,
+    (id, describedBy) =>
+      html`<select
+        id=${id}
+        name=${spec.name ?? nothing}
+        ?required=${spec.required}
+        aria-describedby=${describedBy}
+        aria-invalid=${spec.error ? "true" : nothing}
+        @change=${withValue(spec.onChange)}
+      >
+        ${options.map(([value, label], index) => html`<option value=${value} .selected=${selected(index)}>${label}</option>`)}
+      </select>`,
+  );
 }
 
 /** @param {Page} page @param {ChoiceSpec} spec */
 function binding(page, { key, options, fallback = pairs(options)[0]?.[0], clears = [] }) {
   return {
-    read: () => page.get(key) ?? fallback,
+    value: page.get(key) ?? fallback,
     /** @param {string} value */
-    write: (value) =>
+    onChange: (value) =>
       page.set({
         ...Object.fromEntries(clears.map((name) => [name, null])),
         [key]: value === fallback ? null : value,
@@ -42,77 +124,60 @@ function binding(page, { key, options, fallback = pairs(options)[0]?.[0], clears
 }
 
 /** @param {Page} page @param {ChoiceSpec} spec */
-export function selectControl(page, spec) {
-  const { key, label, options } = spec;
-  const { read, write } = binding(page, spec);
-  const select = find(
-    html`<select>
-      ${optionList(options)}
-    </select>`,
-    "select",
-    HTMLSelectElement,
-  );
-  select.onchange = () => write(select.value);
-  page.watch(
-    [key],
-    () =>
-      (select.selectedIndex = Math.max(
-        0,
-        pairs(options).findIndex(([value]) => value === read()),
-      )),
-  );
-  return field(label, select);
-}
+export const selectControl = (page, spec) => selectField({ ...spec, ...binding(page, spec) });
 
 /** A few choices, all in sight. @param {Page} page @param {ChoiceSpec} spec */
 export function choiceControl(page, spec) {
-  const { key, label, options } = spec;
-  const { read, write } = binding(page, spec);
-  const name = uniqueId();
-  const choices = pairs(options).map(([value, text]) => {
-    const choose = () => write(value);
-    return html`<label><input type="radio" name=${name} value=${value} onchange=${choose} />${text}</label>`;
-  });
-  const group = element`<fieldset><legend>${label}</legend><div class="segments">${choices}</div></fieldset>`;
-  page.watch([key], () => {
-    for (const radio of group.querySelectorAll("input")) radio.checked = radio.value === read();
-  });
-  return group;
+  const { value: chosen, onChange } = binding(page, spec);
+  /** @param {string} name */
+  const radios = (name) =>
+    pairs(spec.options).map(
+      ([value, text]) =>
+        html`<label
+          ><input
+            type="radio"
+            name=${name}
+            value=${value}
+            .checked=${live(value === chosen)}
+            @change=${withValue(onChange)}
+          />${text}</label
+        >`,
+    );
+  return html`<fieldset>
+    <legend>${spec.label}</legend>
+    <div class="segments">${withId(radios)}</div>
+  </fieldset>`;
 }
 
 /**
  * @param {Page} page
- * @param {{ key: string, label: string, type?: string, fallback?: string | number, placeholder?: string,
- *   min?: number, max?: number, step?: number | "any", size?: number, check?: (text: string) => string }} spec
+ * @param {InputSpec & { key: string, fallback?: string | number, check?: (text: string) => string }} spec
  *   `check` says what is wrong with typed text, or nothing.
  */
-export function inputControl(
-  page,
-  { key, label, type = "text", fallback = "", placeholder, min, max, step, size, check },
-) {
-  const markup = html`<input
-    type=${type}
-    placeholder=${placeholder}
-    min=${min}
-    max=${max}
-    size=${size}
-    step=${step ?? (type === "number" && "any")}
-  />`;
-  const input = find(markup, "input", HTMLInputElement);
-  input.onchange = () => {
-    input.setCustomValidity((input.value && check?.(input.value)) || "");
-    if (input.reportValidity())
-      page.set({ [key]: input.value === String(fallback) ? null : input.value.trim() });
-  };
-  page.watch([key], () => (input.value = page.get(key) ?? String(fallback)));
-  return field(label, input);
-}
+export const inputControl = (page, { key, fallback = "", check, ...spec }) =>
+  inputField({
+    ...spec,
+    value: page.get(key) ?? fallback,
+    onChange(text, input) {
+      input.setCustomValidity((text && check?.(text)) || "");
+      if (input.reportValidity()) page.set({ [key]: text === String(fallback) ? null : text.trim() });
+    },
+  });
+
+/** @param {{ label: unknown, checked: boolean, onChange: (checked: boolean) => unknown }} spec */
+export const checkField = ({ label, checked, onChange }) =>
+  html`<label class="check"
+    ><input
+      type="checkbox"
+      .checked=${live(checked)}
+      @change=${withValue((_, box) => onChange(box.checked))}
+    />${label}</label
+  >`;
 
 /** The key is "true" when ticked, and absent otherwise. @param {Page} page @param {{ key: string, label: string }} spec */
-export function checkControl(page, { key, label }) {
-  const control = element`<label class="check"><input type="checkbox" />${label}</label>`;
-  const box = find(control, "input", HTMLInputElement);
-  box.onchange = () => page.set({ [key]: box.checked });
-  page.watch([key], () => (box.checked = page.get(key) === "true"));
-  return control;
-}
+export const checkControl = (page, { key, label }) =>
+  checkField({
+    label,
+    checked: page.get(key) === "true",
+    onChange: (checked) => page.set({ [key]: checked }),
+  });

@@ -1,7 +1,7 @@
 import { api, poll } from "../lib/api.js";
 import { duration, sentence } from "../lib/format.js";
-import { element, html } from "../lib/html.js";
 import { isActive } from "../lib/jobs.js";
+import { html } from "../lib/lit.js";
 
 /** @typedef {import("../lib/jobs.js").Job} Job */
 
@@ -9,7 +9,7 @@ const TONES = { queued: "", running: "active", succeeded: "good", failed: "bad",
 
 /** @param {Job} job */
 export const statusBadge = (job) =>
-  element`<span class="badge ${TONES[job.status]}">${sentence(job.status)}</span>`;
+  html`<span class="badge ${TONES[job.status]}">${sentence(job.status)}</span>`;
 
 /** Such as "42%, 12 s left". @param {Job} job */
 export function progressText(job) {
@@ -26,17 +26,18 @@ export function progressState(title, fraction, text) {
   </div>`;
 }
 
+/** @param {Job} job */
+export const jobProgress = (job) =>
+  progressState(sentence(job.stage ?? job.status), job.progress, progressText(job));
+
 /**
- * Show a job's progress in `region` until it ends, in any way, and return it.
- * @param {Job} job @param {HTMLElement} region @param {AbortSignal} signal
+ * Wait until a job ends, in any way, and return it. `showProgress` is the one that `page.load` gives a loader.
+ * @param {Job} job @param {(template: unknown) => void} showProgress @param {AbortSignal} signal
  */
-export async function followJob(job, region, signal) {
+export async function followJob(job, showProgress, signal) {
   /** @param {Job} latest */
   function ended(latest) {
-    const title = sentence(latest.stage ?? latest.status);
-    region.replaceChildren(
-      isActive(latest) ? progressState(title, latest.progress, progressText(latest)) : "",
-    );
+    showProgress(isActive(latest) ? jobProgress(latest) : undefined);
     return !isActive(latest);
   }
   if (ended(job)) return job;

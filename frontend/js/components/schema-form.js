@@ -2,14 +2,11 @@
 
 import { Problem, send } from "../lib/api.js";
 import { sentence } from "../lib/format.js";
-import { element, html } from "../lib/html.js";
-import { field, optionList } from "./controls.js";
+import { html, keyed, nothing, redraw, ref } from "../lib/lit.js";
+import { inputField, selectField } from "./controls.js";
 import { messageOf } from "./states.js";
 
-/**
- * @typedef {Record<string, any>} Schema
- * @typedef {HTMLInputElement | HTMLSelectElement} Input
- */
+/** @typedef {Record<string, any>} Schema */
 
 /** @type {Schema | undefined} */
 let components;
@@ -44,32 +41,36 @@ function parse(text, forms, root) {
     .map((item, index) => parse(item, variants(list.prefixItems?.[index] ?? list.items ?? {}, root), root));
 }
 
-/** @param {Schema} property @param {Schema[]} forms @param {{ required: boolean, several: boolean }} use */
-function control(property, forms, { required, several }) {
-  const preset = property.default == null ? "" : [property.default].flat().join(", ");
-  const blank = preset || (required ? "" : "Optional");
-  if (forms.every((form) => form.enum || "const" in form || form.type === "boolean")) {
-    const choices = forms.flatMap((form) => form.enum ?? ("const" in form ? [form.const] : [true, false]));
-    /** @param {unknown} value */
-    const label = (value) => (typeof value === "boolean" ? (value ? "Yes" : "No") : sentence(String(value)));
-    const options = optionList(
-      choices.map((value) => [String(value), label(value)]),
-      preset,
-    );
-    return element`<select>${!preset && !required && html`<option value="">Default</option>`}${options}</select>`;
-  }
-  const [form] = forms;
-  if (forms.length === 1 && isNumeric(form) && !several) {
-    const step = form.type === "integer" ? 1 : "any";
-    return element`<input type="number" step=${step} min=${form.minimum} max=${form.maximum} placeholder=${blank} />`;
-  }
-  const type = form.format === "password" ? "password" : "text";
-  return element`<input type=${type} maxlength=${form.maxLength} placeholder=${blank} />`;
+/** A value as it is typed. @param {unknown} value */
+const typed = (value) => (value == null ? "" : [value].flat().join(", "));
+
+/** A menu's options, if the forms allow only a few values. @param {Schema[]} forms */
+function choicesOf(forms) {
+  if (!forms.every((form) => form.enum || "const" in form || form.type === "boolean")) return undefined;
+  return forms
+    .flatMap((form) => form.enum ?? ("const" in form ? [form.const] : [true, false]))
+    .map((value) => [
+      String(value),
+      typeof value === "boolean" ? (value ? "Yes" : "No") : sentence(String(value)),
+    ]);
+}
+
+/** @param {Schema[]} forms */
+function inputAttributes([form, ...others]) {
+  if (others.length || !isNumeric(form))
+    return { type: form.format === "password" ? "password" : "text", maxlength: form.maxLength };
+  return {
+    type: "number",
+    step: form.type === "integer" ? 1 : undefined,
+    min: form.minimum,
+    max: form.maximum,
+  };
 }
 
 /**
- * `values()` holds only what the user gave, so defaults stay the server's. A field named in `several`
- * takes a list, separated by commas, and yields an array when it has more than one item.
+ * Make it once, and call its `template()` at each redraw. `values()` holds only what the user gave, so
+ * defaults stay the server's. A field named in `several` takes a list, separated by commas, and yields
+ * an array when it has more than one item.
  * @param {Schema} schema
  * @param {{ values?: Record<string, unknown>, omit?: string[], several?: string[] }} [options]
  */
@@ -80,47 +81,67 @@ export function schemaForm(schema, { values = {}, omit = [], several = [] } = {}
     .filter(([name, property]) => !omit.includes(name) && !("const" in property))
     .map(([name, property]) => {
       const forms = variants(property, schema);
-      const use = { required: Boolean(schema.required?.includes(name)), several: several.includes(name) };
-      const input = /** @type {Input} */ (control(property, forms, use));
-      Object.assign(input, { name, required: use.required });
-      if (values[name] != null) input.value = [values[name]].flat().join(", ");
-      const box = field(property.title ?? sentence(name), input, property.description);
-      const error = box.appendChild(element`<small class="error" role="alert"></small>`);
-      const accepted = use.several ? [...forms, { type: "array", items: property }] : forms;
-      return { name, input, box, error, accepted, preset: String(property.default) };
+      const required = Boolean(schema.required?.includes(name));
+      const preset = typed(property.default);
+      let options = choicesOf(forms);
+      let text = typed(values[name]);
+      if (options) {
+        if (!preset && !required) options = [["", "Default"], ...options];
+        if (!options.some(([value]) => value === text)) text = preset || options[0][0];
+      }
+      if (several.includes(name)) forms.push({ type: "array", items: property });
+      const spec = { name, required, label: property.title ?? sentence(name), help: property.description };
+      return { name, spec, forms, options, preset, initial: text, text };
     });
-  const general = element`<p class="note bad" role="alert" hidden></p>`;
-  const root = element`<div class="stack"><div class="fields">${entries.map(({ box }) => box)}</div>${general}</div>`;
+  /** @type {{ message: string, name?: string } | undefined} */
+  let failure;
+  /** @type {Element | undefined} */
+  let root;
+  const keepRoot = (/** @type {Element | undefined} */ element) => (root = element);
 
-  function clearErrors() {
-    general.hidden = true;
-    for (const { input, error } of entries) input.ariaInvalid = error.textContent = null;
+  /** @param {(typeof entries)[0]} entry */
+  function control(entry) {
+    const { name, spec, forms, options, preset, initial, text } = entry;
+    /** @param {string} value */
+    function edit(value) {
+      entry.text = value;
+      failure = undefined;
+      redraw();
+    }
+    const shown = { ...spec, error: failure?.name === name ? failure.message : undefined };
+    if (options) return selectField({ ...shown, options, value: text, onChange: edit });
+    const placeholder = preset || (spec.required ? "" : "Optional");
+    // A number box reports half-typed text as empty, so what is typed is never written back.
+    return inputField({ ...shown, ...inputAttributes(forms), value: initial, placeholder, onInput: edit });
   }
-  root.addEventListener("input", clearErrors);
 
   return {
-    element: root,
+    template: () =>
+      keyed(
+        entries,
+        html`<div class="stack" ${ref(keepRoot)}>
+          <div class="fields">${entries.map(control)}</div>
+          ${failure && !failure.name ? html`<p class="note bad" role="alert">${failure.message}</p>` : nothing}
+        </div>`,
+      ),
     /** @returns {Record<string, any>} */
     values() {
       const given = entries.filter(
-        ({ input, preset }) =>
-          input.value.trim() && !(input instanceof HTMLSelectElement && input.value === preset),
+        ({ text, options, preset }) => text.trim() && !(options && text === preset),
       );
       return Object.fromEntries(
-        given.map(({ name, input, accepted }) => [name, parse(input.value.trim(), accepted, schema)]),
+        given.map(({ name, text, forms }) => [name, parse(text.trim(), forms, schema)]),
       );
     },
-    /** Show a failure beside the field that it names, or else below them all. @param {unknown} failure */
-    showError(failure) {
-      clearErrors();
-      const path = failure instanceof Problem ? (failure.field?.split(".") ?? []) : [];
-      const entry = entries.find(({ name }) => path.includes(name));
-      (entry?.error ?? general).textContent = messageOf(failure);
-      general.hidden = Boolean(entry);
-      if (!entry) return;
-      entry.input.ariaInvalid = "true";
-      entry.input.closest("details")?.setAttribute("open", "");
-      entry.input.focus();
+    /** Show a failure beside the field that it names, or else below them all. @param {unknown} error */
+    showError(error) {
+      const path = error instanceof Problem ? (error.field?.split(".") ?? []) : [];
+      const index = entries.findIndex(({ name }) => path.includes(name));
+      failure = { message: messageOf(error), name: entries[index]?.name };
+      redraw();
+      const input = /** @type {HTMLElement | undefined} */ (root?.querySelectorAll("input, select")[index]);
+      input?.closest("details")?.setAttribute("open", "");
+      input?.focus();
     },
   };
 }

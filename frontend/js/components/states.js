@@ -1,7 +1,9 @@
 /** Loading, empty and failed states, and short messages. */
 
 import { Problem } from "../lib/api.js";
-import { element, find, html, nodes } from "../lib/html.js";
+import { html, nothing, redraw } from "../lib/lit.js";
+
+/** @template T @typedef {import("../lib/page.js").Loaded<T>} Loaded */
 
 /** @param {unknown} error */
 export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
@@ -9,61 +11,76 @@ export const messageOf = (error) => (error instanceof Error ? error.message : St
 /** @param {unknown} error */
 export const wasAborted = (error) => error instanceof DOMException && error.name === "AbortError";
 
-export function loading(text = "Loading…") {
-  return element`<div class="state loading" role="status"><span class="spinner"></span><p>${text}</p></div>`;
-}
+export const loading = (text = "Loading…") =>
+  html`<div class="state loading" role="status">
+    <span class="spinner"></span>
+    <p>${text}</p>
+  </div>`;
 
 /** @param {string} title @param {unknown} [text] What to do next. @param {unknown} [action] A link or a button. */
-export function empty(title, text, action) {
-  return element`<div class="state"><strong>${title}</strong>${text && html`<p>${text}</p>`}${action}</div>`;
-}
+export const empty = (title, text, action) =>
+  html`<div class="state">
+    <strong>${title}</strong>${text ? html`<p>${text}</p>` : nothing}${action || nothing}
+  </div>`;
 
 /** @param {unknown} error @param {() => unknown} [retry] */
 export function failed(error, retry = () => location.reload()) {
   const refused = error instanceof Problem && error.status >= 400 && error.status < 500;
-  return element`<div class="state failed" role="alert">
+  return html`<div class="state failed" role="alert">
     <strong>${refused ? "This cannot be shown" : "Something went wrong"}</strong>
     <p>${messageOf(error)}</p>
-    ${!refused && html`<button type="button" onclick=${retry}>Try again</button>`}
+    ${refused ? nothing : html`<button type="button" @click=${retry}>Try again</button>`}
   </div>`;
 }
 
 /**
- * A region that `render` fills, now and whenever one of the URL's `keys` changes. The old content stays
- * until the new is ready, and a late answer to an earlier request is dropped.
- * @param {import("../lib/page.js").Page} page
- * @param {string[]} keys
- * @param {(signal: AbortSignal) => unknown} render Returns the content, which may be the same nodes again.
+ * What `page.load` gave: its progress, its failure, or its latest answer as `draw` makes it.
+ * @template T @param {Loaded<T>} loaded @param {(value: T) => unknown} draw
  */
-export function panel(page, keys, render) {
-  const region = element`<div class="stack">${loading()}</div>`;
-  /** @param {AbortSignal} signal */
-  async function fill(signal) {
-    region.ariaBusy = "true";
-    let content;
-    try {
-      content = nodes(await render(signal));
-    } catch (error) {
-      if (!(error instanceof Problem) && !signal.aborted) console.error(error);
-      content = [failed(error, () => fill(signal))];
-    }
-    if (signal.aborted) return;
-    const shown = region.childNodes;
-    if (content.length !== shown.length || content.some((node, index) => node !== shown[index])) {
-      region.replaceChildren(...content);
-    }
-    region.ariaBusy = null;
-  }
-  page.watch(keys, fill);
-  return region;
+export function outcome(loaded, draw) {
+  if (loaded.progress) return loaded.progress;
+  if (loaded.error) return failed(loaded.error, loaded.reload);
+  return "value" in loaded ? draw(/** @type {T} */ (loaded.value)) : loading();
 }
+
+/**
+ * The `outcome` in a region of its own, which is marked busy while a newer answer is on its way.
+ * @template T @param {Loaded<T>} loaded @param {(value: T) => unknown} draw
+ */
+export const panel = (loaded, draw) =>
+  html`<div class="stack" aria-busy=${loaded.busy ? "true" : nothing}>${outcome(loaded, draw)}</div>`;
+
+/**
+ * A view that takes time to open, as a function that draws its progress, its failure, or the view.
+ * @param {import("../lib/page.js").Page} page
+ * @param {(signal: AbortSignal, showProgress: (template: unknown) => void) => unknown} open
+ *   Returns the view's own function, if there is anything to draw.
+ */
+export function opening(page, open) {
+  const view = page.load([], open);
+  // A browser does not fetch a module again after a failure, unless the page is reloaded.
+  view.reload = async () => location.reload();
+  return () => outcome(view, (draw) => (typeof draw === "function" ? draw() : nothing));
+}
+
+/** @type {string[]} */
+let messages = [];
+
+export const toasts = () =>
+  html`<div id="toasts" role="status">${messages.map((text) => html`<p>${text}</p>`)}</div>`;
 
 /** @param {string} text */
 export function toast(text) {
-  const toasts = find(document, "#toasts");
-  if (toasts.lastChild?.textContent === text) return;
-  const message = toasts.appendChild(element`<p>${text}</p>`);
-  setTimeout(() => message.remove(), 3000 + 50 * text.length);
+  if (messages.includes(text)) return;
+  messages.push(text);
+  redraw();
+  setTimeout(
+    () => {
+      messages = messages.filter((other) => other !== text);
+      redraw();
+    },
+    3000 + 50 * text.length,
+  );
 }
 
 /** Run an action, and tell the user if it fails. @template T @param {() => T} action */
@@ -75,9 +92,10 @@ export async function attempt(action) {
   }
 }
 
-export function syntheticBadge() {
-  return element`<span class="badge warn synthetic" title="Made by a generator with known coefficients, not observed">Synthetic data</span>`;
-}
+export const syntheticBadge = () =>
+  html`<span class="badge warn synthetic" title="Made by a generator with known coefficients, not observed"
+    >Synthetic data</span
+  >`;
 
 /** Words for a download's title, when its page is headed by the synthetic badge. @param {Element} figure */
 export function syntheticNote(figure) {

@@ -1,15 +1,18 @@
 import { number } from "../lib/format.js";
-import { element, html } from "../lib/html.js";
+import { html, nothing } from "../lib/lit.js";
 
 /** @param {unknown} value */
-const shown = (value) => (typeof value === "number" ? number(value) : (value ?? "–"));
+const shown = (value) =>
+  typeof value === "number" ? number(value) : value === false ? nothing : (value ?? "–");
 
 /**
- * Cells are text, nodes or numbers. A column of numbers is rounded and set to the right.
+ * Cells are text, templates or numbers. A column of numbers is rounded and set to the right.
  * @param {{ label: string, columns: string[], rows: unknown[][] }} spec
  */
 export function table({ label, columns, rows }) {
-  const classes = columns.map((_, index) => rows.some((row) => typeof row[index] === "number") && "numeric");
+  const classes = columns.map((_, index) =>
+    rows.some((row) => typeof row[index] === "number") ? "numeric" : nothing,
+  );
   const head = columns.map((name, index) => html`<th scope="col" class=${classes[index]}>${name}</th>`);
   const body = rows.map(
     (row) =>
@@ -17,8 +20,17 @@ export function table({ label, columns, rows }) {
         ${row.map((value, index) => html`<td class=${classes[index]}>${shown(value)}</td>`)}
       </tr>`,
   );
-  return element`<div class="table-scroll" tabindex="0" role="group" aria-label=${label}>
-    <table><thead><tr>${head}</tr></thead><tbody>${body}</tbody></table>
+  return html`<div class="table-scroll" tabindex="0" role="group" aria-label=${label}>
+    <table>
+      <thead>
+        <tr>
+          ${head}
+        </tr>
+      </thead>
+      <tbody>
+        ${body}
+      </tbody>
+    </table>
   </div>`;
 }
 
@@ -33,5 +45,5 @@ export function facts(values) {
           <dd>${shown(value)}</dd>
         </div>`,
     );
-  return element`<dl class="facts">${items}</dl>`;
+  return html`<dl class="facts">${items}</dl>`;
 }

@@ -1,12 +1,10 @@
 /** Taking things away: files and the clipboard. */
 
-import { element } from "./html.js";
-
 /** @param {string} name @param {Blob | string} content A blob, or an address. */
 export function save(name, content) {
   const url = typeof content === "string" ? content : URL.createObjectURL(content);
   const safeName = name.replace(/[^\p{L}\p{N}._]+/gu, "-").replace(/^[-.]+|-(?=\.)/g, "");
-  element`<a href=${url} download=${safeName}></a>`.click();
+  Object.assign(document.createElement("a"), { href: url, download: safeName }).click();
   if (url !== content) setTimeout(() => URL.revokeObjectURL(url), 60_000);
 }
 

@@ -1,4 +1,7 @@
-/** Templates whose values reach the page through the DOM, never as markup, so users' text stays text. */
+/** Templates whose values reach the page through the DOM, never as markup, so users' text stays text.
+ * They cannot update: write new code with lit.js. This file and components/old/ go with their last user. */
+
+import { render } from "./lit.js";
 
 const HOLE = /\{\{(\d+)\}\}/g;
 const ATTRIBUTE_WITH_HOLE = /(?<=\s)[\w-]+=(?="[^"]*\{\{|\{\{)/g;
@@ -29,6 +32,12 @@ function compile(strings) {
 export function nodes(content) {
   if (Array.isArray(content)) return content.flatMap(nodes);
   if (content == null || content === false) return [];
+  if (typeof content === "symbol") return [];
+  if (typeof content === "object" && ("_$litType$" in content || "_$litDirective$" in content)) {
+    const fragment = document.createDocumentFragment();
+    render(content, fragment);
+    return [...fragment.childNodes];
+  }
   return [content instanceof Node ? content : String(content)];
 }
 
@@ -80,34 +89,4 @@ export function element(strings, ...values) {
   return /** @type {HTMLElement} */ (html(strings, ...values).firstElementChild);
 }
 
-/**
- * @template {Element} [T=HTMLElement]
- * @param {ParentNode} root
- * @param {string} selector
- * @param {new () => T} [type]
- * @returns {T}
- */
-export function find(root, selector, type) {
-  const match = root.querySelector(selector);
-  if (!(match instanceof (type ?? HTMLElement))) throw new Error(`The page has no ${selector}.`);
-  return /** @type {T} */ (match);
-}
-
-let lastId = 0;
-
-/** An identifier that ties a label to its control. */
-export const uniqueId = () => `control-${++lastId}`;
-
-/** @type {Map<string, Promise<unknown>>} */
-const stylesheets = new Map();
-
-/** Load a view's CSS, once. @param {string} url */
-export async function stylesheet(url) {
-  if (!stylesheets.has(url)) {
-    const loaded = new Promise((done) =>
-      document.head.append(html`<link rel="stylesheet" href=${url} onload=${done} onerror=${done} />`),
-    );
-    stylesheets.set(url, loaded);
-  }
-  await stylesheets.get(url);
-}
+export { find, stylesheet, uniqueId } from "./dom.js";

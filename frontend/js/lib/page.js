@@ -1,5 +1,31 @@
-/** What a view is given: a place to draw, and its state, which lives in the URL. */
+/**
+ * What a view is given: its state, which lives in the URL, and a way to load data by that state.
+ *
+ * A view sets up what it loads, and returns a function from the state to a lit-html template:
+ *
+ *     export default function show(page) {
+ *       const jobs = page.load(["q"], (signal) => api.get("/jobs", { query: { q: page.get("q") }, signal }));
+ *       let brief = false;
+ *       const toggle = () => ((brief = !brief), redraw());
+ *       return () => html`
+ *         ${inputControl(page, { key: "q", label: "Search" })}
+ *         <button @click=${toggle}>${brief ? "More" : "Less"}</button>
+ *         ${panel(jobs, ({ items }) => items.map((job) => html`<p>${job.name} ${brief ? nothing : job.note}</p>`))}
+ *       `;
+ *     }
+ *
+ * That function runs again after each `page.set`, step in the history, answer to a `page.load` and
+ * `redraw()`, and lit-html changes only what differs. Playback runs it for every frame, so:
+ *
+ * - It only reads. Requests, and elements that live on (a map's canvas), are made before it, once.
+ *   Costly work belongs in the loader, or in `guard([value], () => ...)`.
+ * - While a loader runs, `panel` draws the previous answer. What must match that answer, such as its
+ *   title, comes with it and not from the URL.
+ * - lit-html prints `false`, so write `shown ? html`...` : nothing`, never `shown && html`...``.
+ */
 
+import { Problem } from "./api.js";
+import { redraw } from "./lit.js";
 import { currentRoute, href } from "./router.js";
 
 /**
@@ -7,6 +33,16 @@ import { currentRoute, href } from "./router.js";
  * @typedef {Page & { job: Schemas["Job"], dataset: Schemas["Dataset"] }} JobPage
  * @typedef {{ name: string, label: string, when?: (page: JobPage) => boolean }} Tab
  * @typedef {{ default?: (page: any) => unknown, tabs?: Tab[] }} View
+ */
+
+/**
+ * @template T
+ * @typedef {object} Loaded
+ * @property {T} [value] The latest answer.
+ * @property {unknown} [error] Why the latest request failed.
+ * @property {boolean} busy
+ * @property {unknown} [progress] What the running loader has asked to show.
+ * @property {() => Promise<void>} reload
  */
 
 // Browsers refuse more than a few history changes a second, and playback makes dozens.
@@ -75,7 +111,46 @@ export class Page {
   }
 
   /**
-   * Call `react` now and whenever one of `keys` changes. Its signal is aborted by the next call.
+   * Run `loader` now and whenever one of `keys` changes. The last answer stays until the next is ready,
+   * and a late answer to an earlier request is dropped. `panel` draws the outcome.
+   * @template T
+   * @param {string[]} keys
+   * @param {(signal: AbortSignal, showProgress: (template: unknown) => void) => T | Promise<T>} loader
+   * @param {{ refreshAfter?: (value: T) => number | false }} [options]
+   *   Milliseconds until an answer is out of date, and is quietly loaded again.
+   * @returns {Loaded<T>}
+   */
+  load(keys, loader, { refreshAfter } = {}) {
+    let running = new AbortController();
+    const run = async (busy = true) => {
+      running.abort();
+      const signal = AbortSignal.any([(running = new AbortController()).signal, this.signal]);
+      /** @param {Partial<Loaded<T>>} changes */
+      const change = (changes) => {
+        if (signal.aborted) return;
+        Object.assign(loaded, changes);
+        redraw();
+      };
+      change({ busy, progress: undefined });
+      try {
+        const value = await loader(signal, (progress) => change({ progress }));
+        change({ value, error: undefined, busy: false, progress: undefined });
+        const delay = refreshAfter?.(value);
+        if (delay) setTimeout(() => signal.aborted || run(false), delay);
+      } catch (error) {
+        if (!(error instanceof Problem) && !signal.aborted) console.error(error);
+        change({ error, busy: false, progress: undefined });
+      }
+    };
+    /** @type {Loaded<T>} */
+    const loaded = { busy: true, reload: () => run() };
+    this.watch(keys, loaded.reload);
+    return loaded;
+  }
+
+  /**
+   * For effects outside the template. Call `react` now and whenever one of `keys` changes.
+   * Its signal is aborted by the next call.
    * @param {string[]} keys
    * @param {(signal: AbortSignal) => unknown} react
    * @param {AbortSignal} [until] Stops the watching before the page is left.
@@ -133,5 +208,6 @@ export class Page {
 
   #notify() {
     for (const check of [...this.#watchers]) check();
+    redraw();
   }
 }

@@ -1,6 +1,6 @@
 /** Light and dark. CSS follows by itself; figures ask for their colours here and redraw on "themechange". */
 
-import { element } from "./html.js";
+import { redraw } from "./lit.js";
 
 /** @typedef {"light" | "dark"} Theme */
 
@@ -18,7 +18,8 @@ const resolved = new Map();
 /** A CSS colour such as "var(--ink)", as "rgb(...)". @param {string} colour @param {Theme} theme */
 export function resolveColour(colour, theme) {
   if (!resolved.has(theme + colour)) {
-    const probe = element`<span hidden data-theme=${theme}></span>`;
+    const probe = document.createElement("span");
+    probe.dataset.theme = theme;
     probe.style.color = colour;
     document.body.append(probe);
     resolved.set(theme + colour, getComputedStyle(probe).color);
@@ -27,17 +28,16 @@ export function resolveColour(colour, theme) {
   return resolved.get(theme + colour) ?? colour;
 }
 
-/** @param {HTMLElement} button */
-export function installThemeSwitch(button) {
-  const apply = () => {
-    document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "";
-    button.ariaPressed = String(currentTheme() === "dark");
-    dispatchEvent(new Event("themechange"));
-  };
-  button.addEventListener("click", () => {
-    localStorage.setItem("theme", currentTheme() === "dark" ? "light" : "dark");
-    apply();
-  });
-  systemIsDark.addEventListener("change", apply);
-  apply();
+function applyTheme() {
+  document.documentElement.dataset.theme = localStorage.getItem("theme") ?? "";
+  dispatchEvent(new Event("themechange"));
+  redraw();
 }
+
+export function switchTheme() {
+  localStorage.setItem("theme", currentTheme() === "dark" ? "light" : "dark");
+  applyTheme();
+}
+
+systemIsDark.addEventListener("change", applyTheme);
+applyTheme();

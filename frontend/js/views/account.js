@@ -5,7 +5,7 @@ import { attempt, empty, toast } from "../components/states.js";
 import { table } from "../components/table.js";
 import { api } from "../lib/api.js";
 import { ago } from "../lib/format.js";
-import { element, html, stylesheet } from "../lib/html.js";
+import { element, html, stylesheet, nodes } from "../lib/html.js";
 import { form, input, newPassword, restart, showOnce } from "./accounts/form.js";
 
 const BUILT_IN_ACCOUNT = "admin";
@@ -28,9 +28,11 @@ async function tokens() {
       html`<button class="quiet danger" onclick=${() => attempt(() => revoke(token))}>Revoke</button>`,
     ]);
     list.replaceChildren(
-      rows.length
-        ? table({ label: "Your tokens", columns: ["Used for", "Made", "Action"], rows })
-        : empty("No tokens yet", "Make one for each machine that you run scripts on."),
+      ...nodes(
+        rows.length
+          ? table({ label: "Your tokens", columns: ["Used for", "Made", "Action"], rows })
+          : empty("No tokens yet", "Make one for each machine that you run scripts on."),
+      ),
     );
   }
 

@@ -1,8 +1,8 @@
 /** Maps of what each cell's own series says, and a way into any cell's series models. */
 
-import { selectControl } from "../components/controls.js";
+import { selectControl } from "../components/old/controls.js";
 import { linkedMap, selection } from "../components/map/linked.js";
-import { panel } from "../components/states.js";
+import { panel } from "../components/old/panel.js";
 import { facts, table } from "../components/table.js";
 import { api, apiUrl, getBinary } from "../lib/api.js";
 import { count, number, place, units } from "../lib/format.js";

@@ -1,14 +1,14 @@
 /** Two jobs side by side, with one zoom, time and colour scale, and their difference. */
 
-import { choiceControl, inputControl, selectControl } from "../components/controls.js";
-import { followJob } from "../components/job-status.js";
+import { choiceControl, inputControl, selectControl } from "../components/old/controls.js";
+import { followJob } from "../components/old/panel.js";
 import { linkedMap } from "../components/map/linked.js";
 import { saveMaps } from "../components/map/print.js";
 import { downloadButtons } from "../components/figure.js";
 import { attempt, empty } from "../components/states.js";
 import { facts, table } from "../components/table.js";
 import { count, number, sentence, units } from "../lib/format.js";
-import { element, html } from "../lib/html.js";
+import { element, html, nodes } from "../lib/html.js";
 import { distinguish, isActive, methodTitle, parametersOf } from "../lib/jobs.js";
 import { exportButton } from "./maps/export.js";
 import {
@@ -174,7 +174,7 @@ export default async function show(jobPage) {
   page.watch(["other"], () => {
     const b = other();
     nothing.hidden = !(comparison.hidden = !b);
-    if (b) parameters.replaceChildren(differences(job, b));
+    if (b) parameters.replaceChildren(...nodes(differences(job, b)));
   });
   page.root.append(
     html`${peers.length > 0 && html`<div class="toolbar">${picker}${quantityControls(page)}${period.choice}${period.bounds}</div>`}

@@ -2,7 +2,7 @@
 
 import { chart } from "../components/chart.js";
 import { parseBox } from "../components/map/geometry.js";
-import { panel } from "../components/states.js";
+import { panel } from "../components/old/panel.js";
 import { table } from "../components/table.js";
 import { api } from "../lib/api.js";
 import { seriesColour } from "../lib/colours.js";

@@ -1,8 +1,8 @@
 /** The field paper's check that the equation has a solution: trimmed bounds of a and b, and K1 and K2. */
 
 import { chart } from "../components/chart.js";
-import { inputControl } from "../components/controls.js";
-import { panel } from "../components/states.js";
+import { inputControl } from "../components/old/controls.js";
+import { panel } from "../components/old/panel.js";
 import { table } from "../components/table.js";
 import { api } from "../lib/api.js";
 import { number, units, withUnits } from "../lib/format.js";

@@ -1,8 +1,9 @@
 /** A forecast: its maps, the fan at a point, and how the method verified. */
 
-import { choiceControl, inputControl, selectControl } from "../components/controls.js";
+import { choiceControl, inputControl, selectControl } from "../components/old/controls.js";
 import { linkedMap, selection } from "../components/map/linked.js";
-import { empty, panel } from "../components/states.js";
+import { panel } from "../components/old/panel.js";
+import { empty } from "../components/states.js";
 import { api, apiUrl, getBinary } from "../lib/api.js";
 import { number, units, withUnits } from "../lib/format.js";
 import { geography } from "../lib/geography.js";

@@ -2,6 +2,7 @@
 
 import { progressState } from "../components/job-status.js";
 import { api, poll } from "../lib/api.js";
+import { nodes } from "../lib/html.js";
 import { go } from "../lib/router.js";
 
 /** @param {import("../lib/page.js").Page} page */
@@ -16,10 +17,12 @@ export default async function show({ root, signal }) {
     const demo = importing.items.find(({ id }) => id === "demo");
     if (!demo || jobs.items.some(({ dataset }) => dataset !== "demo")) return true;
     root.replaceChildren(
-      progressState(
-        "Making the demo",
-        demo.progress,
-        "Synthetic heat fluxes on the North Atlantic. This happens once.",
+      ...nodes(
+        progressState(
+          "Making the demo",
+          demo.progress,
+          "Synthetic heat fluxes on the North Atlantic. This happens once.",
+        ),
       ),
     );
     return false;

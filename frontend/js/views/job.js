@@ -1,15 +1,19 @@
 /** One job: its header, its progress, and then the view for its kind of result. */
 
 import { followJob } from "../components/job-status.js";
-import { empty, loading, syntheticBadge } from "../components/states.js";
+import { empty, opening, syntheticBadge } from "../components/states.js";
 import { api } from "../lib/api.js";
+import { stylesheet } from "../lib/dom.js";
 import { count } from "../lib/format.js";
-import { element, html, stylesheet } from "../lib/html.js";
 import { methods, methodTitle, parametersOf } from "../lib/jobs.js";
+import { html, nothing, redraw } from "../lib/lit.js";
 import { go, href, loadView, reloadView } from "../lib/router.js";
 import { jobActions } from "./jobs/actions.js";
 
-/** @typedef {import("../lib/page.js").JobPage} JobPage */
+/**
+ * @typedef {import("../lib/page.js").JobPage} JobPage
+ * @typedef {import("../lib/page.js").Tab} Tab
+ */
 
 /** What a reader keeps when changing tabs. */
 const SHARED_KEYS = ["time", "lat", "lon", "box", "zoom", "coefficient", "with"];
@@ -36,11 +40,11 @@ function header(page) {
   return html`<div class="page-head">
       <div class="row">
         <h1>${job.name}</h1>
-        ${job.synthetic && syntheticBadge()}
+        ${job.synthetic ? syntheticBadge() : nothing}
         ${job.tags.map((tag) => html`<a class="badge" href=${href("/jobs", { tag })}>${tag}</a>`)}
       </div>
       <div class="figure-tools">
-        ${page.canWrite && html`<a class="button quiet small" href=${again}>Change parameters</a>`}
+        ${page.canWrite ? html`<a class="button quiet small" href=${again}>Change parameters</a>` : nothing}
         ${jobActions(page, job, (changed) => (changed ? reloadView() : go("/jobs", {}, { replace: true })))}
       </div>
     </div>
@@ -53,21 +57,22 @@ function header(page) {
           </div>`,
       )}
     </dl>
-    ${job.note && html`<p class="muted job-note">${job.note}</p>`}`;
+    ${job.note ? html`<p class="muted job-note">${job.note}</p>` : nothing}`;
 }
 
-/** @param {JobPage} page @param {import("../lib/page.js").Tab[]} tabs @param {string} chosen */
-function tabBar(page, tabs, chosen) {
-  const links = tabs.map(
-    ({ name, label }) => element`<a aria-current=${name === chosen ? "page" : null}>${label}</a>`,
-  );
-  page.watch(SHARED_KEYS, () => {
-    const kept = Object.fromEntries(SHARED_KEYS.map((key) => [key, page.get(key)]));
-    links.forEach((link, index) =>
-      link.setAttribute("href", href(`/job/${page.job.id}/${tabs[index].name}`, kept)),
-    );
-  });
-  return html`<nav class="tabs" aria-label="Views of this job">${links}</nav>`;
+/** @param {JobPage} page @param {Tab[]} tabs */
+const chosenTab = (page, tabs) => tabs.find(({ name }) => name === page.parts[1]) ?? tabs[0];
+
+/** @param {JobPage} page @param {Tab[]} tabs */
+function tabBar(page, tabs) {
+  const kept = Object.fromEntries(SHARED_KEYS.map((key) => [key, page.get(key)]));
+  const link = (/** @type {Tab} */ tab) =>
+    html`<a
+      href=${href(`/job/${page.job.id}/${tab.name}`, kept)}
+      aria-current=${tab === chosenTab(page, tabs) ? "page" : nothing}
+      >${tab.label}</a
+    >`;
+  return html`<nav class="tabs" aria-label="Views of this job">${tabs.map(link)}</nav>`;
 }
 
 /** @param {import("../lib/jobs.js").Job} job */
@@ -81,7 +86,7 @@ function unfinished(job) {
 
 /** @param {import("../lib/page.js").Page} bare */
 export default async function show(bare) {
-  const { signal, root, parts } = bare;
+  const { signal, parts } = bare;
   const [job] = await Promise.all([
     api.get("/jobs/{job_id}", { path: { job_id: parts[0] }, signal }),
     methods(),
@@ -90,27 +95,19 @@ export default async function show(bare) {
   const dataset = await api.get("/datasets/{dataset_id}", { path: { dataset_id: job.dataset }, signal });
   const page = Object.assign(bare, { job, dataset });
   page.title(job.name);
-  const head = root.appendChild(element`<div class="job-head">${header(page)}</div>`);
-  const progress = root.appendChild(element`<div></div>`);
-  page.job = await followJob(job, progress, signal);
-  progress.remove();
-  if (page.job !== job) head.replaceChildren(header(page));
-  if (page.job.status !== "succeeded") return root.append(unfinished(page.job));
-
-  const waiting = root.appendChild(loading());
-  await showResult(page, head).finally(() => waiting.remove());
-}
-
-/** @param {JobPage} page @param {HTMLElement} head */
-async function showResult(page, head) {
-  const { job, parts, signal } = page;
-  let view = await loadView(job.kind);
-  const tabs = view.tabs?.filter(({ when }) => when?.(page) ?? true) ?? [];
-  if (tabs.length) {
-    const { name } = tabs.find((tab) => tab.name === parts[1]) ?? tabs[0];
-    head.append(tabBar(page, tabs, name));
-    view = await loadView(name);
-  }
-  signal.throwIfAborted();
-  await view.default?.(page);
+  /** @type {Tab[]} */
+  let tabs = [];
+  const result = opening(page, async (signal, showProgress) => {
+    page.job = await followJob(job, showProgress, signal);
+    if (page.job.status !== "succeeded") return () => unfinished(page.job);
+    let view = await loadView(job.kind);
+    tabs = view.tabs?.filter(({ when }) => when?.(page) ?? true) ?? [];
+    redraw();
+    if (tabs.length) view = await loadView(chosenTab(page, tabs).name);
+    signal.throwIfAborted();
+    return view.default?.(page);
+  });
+  return () =>
+    html`<div class="job-head">${header(page)}${tabs.length ? tabBar(page, tabs) : nothing}</div>
+      ${result()}`;
 }

@@ -1,11 +1,11 @@
 /** Every job, kept up to date. */
 
-import { checkControl, field, selectControl } from "../components/controls.js";
+import { checkControl, field, selectControl } from "../components/old/controls.js";
 import { progressText, statusBadge } from "../components/job-status.js";
 import { empty, messageOf, syntheticBadge } from "../components/states.js";
 import { api, sleep } from "../lib/api.js";
 import { ago, count, duration } from "../lib/format.js";
-import { element, find, html, stylesheet } from "../lib/html.js";
+import { element, find, html, stylesheet, nodes } from "../lib/html.js";
 import { isActive, methods, methodTitle, parametersOf } from "../lib/jobs.js";
 import { href } from "../lib/router.js";
 import { jobActions } from "./jobs/actions.js";
@@ -171,13 +171,15 @@ export default async function show(page) {
     card.ariaBusy = "true";
     nothing.hidden = true;
     nothing.replaceChildren(
-      FILTERS.some((key) => page.get(key))
-        ? empty("No job matches", "Change the search, or show all.")
-        : empty(
-            "No jobs yet",
-            "A job estimates drift and diffusion from a dataset.",
-            page.canWrite && html`<a class="button primary" href="#/new">Start one</a>`,
-          ),
+      ...nodes(
+        FILTERS.some((key) => page.get(key))
+          ? empty("No job matches", "Change the search, or show all.")
+          : empty(
+              "No jobs yet",
+              "A job estimates drift and diffusion from a dataset.",
+              page.canWrite && html`<a class="button primary" href="#/new">Start one</a>`,
+            ),
+      ),
     );
     while (!signal.aborted) {
       let busy = false;

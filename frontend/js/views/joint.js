@@ -1,9 +1,9 @@
 /** Two variables together: maps of their noise and drift, beside the plane of their values. */
 
 import { chart } from "../components/chart.js";
-import { selectControl } from "../components/controls.js";
+import { selectControl } from "../components/old/controls.js";
 import { linkedMap } from "../components/map/linked.js";
-import { panel } from "../components/states.js";
+import { panel } from "../components/old/panel.js";
 import { timeControl } from "../components/time-control.js";
 import { api, apiUrl, getBinary } from "../lib/api.js";
 import { geography } from "../lib/geography.js";

@@ -1,7 +1,7 @@
 /** The job form. Its methods, fields and explanations all come from the server's registry. */
 
-import { field, optionList, selectControl } from "../components/controls.js";
-import { schemaForm } from "../components/schema-form.js";
+import { field, optionList, selectControl } from "../components/old/controls.js";
+import { schemaForm } from "../components/old/schema-form.js";
 import { empty, syntheticBadge } from "../components/states.js";
 import { api } from "../lib/api.js";
 import { count } from "../lib/format.js";

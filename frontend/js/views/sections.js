@@ -1,9 +1,9 @@
 /** The field with one dimension averaged away: a Hovmöller plot, and the zonal mean at one time. */
 
 import { chart } from "../components/chart.js";
-import { choiceControl } from "../components/controls.js";
+import { choiceControl } from "../components/old/controls.js";
 import { parseBox } from "../components/map/geometry.js";
-import { panel } from "../components/states.js";
+import { panel } from "../components/old/panel.js";
 import { api, getBinary } from "../lib/api.js";
 import { colorscale, robustLimits } from "../lib/colours.js";
 import { units, withUnits } from "../lib/format.js";

@@ -1,6 +1,6 @@
 /** Several maps on one colour scale: the paper's six days of the average year, the months or the seasons. */
 
-import { choiceControl } from "../components/controls.js";
+import { choiceControl } from "../components/old/controls.js";
 import { downloadButtons } from "../components/figure.js";
 import { linkedMap } from "../components/map/linked.js";
 import { saveMaps } from "../components/map/print.js";

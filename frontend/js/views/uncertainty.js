@@ -1,9 +1,10 @@
 /** How sure one time's coefficients are: a band around each curve, and where on the map it is wide. */
 
 import { chart } from "../components/chart.js";
-import { selectControl } from "../components/controls.js";
+import { selectControl } from "../components/old/controls.js";
 import { linkedMap } from "../components/map/linked.js";
-import { empty, panel } from "../components/states.js";
+import { panel } from "../components/old/panel.js";
+import { empty } from "../components/states.js";
 import { timeControl } from "../components/time-control.js";
 import { api, getBinary } from "../lib/api.js";
 import { count, withUnits } from "../lib/format.js";

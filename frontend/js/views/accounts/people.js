@@ -5,7 +5,7 @@ import { attempt } from "../../components/states.js";
 import { table } from "../../components/table.js";
 import { api } from "../../lib/api.js";
 import { ago } from "../../lib/format.js";
-import { element, html } from "../../lib/html.js";
+import { element, html, nodes } from "../../lib/html.js";
 import { form, input, showOnce } from "./form.js";
 
 /** @typedef {import("../../lib/api.js").Schemas} Schemas */
@@ -61,7 +61,7 @@ export async function people(page) {
   async function refresh() {
     const rows = (await api.get("/users")).map(row);
     list.replaceChildren(
-      table({ label: "Accounts", columns: ["Name", "Role", "Status", "Added", "Actions"], rows }),
+      ...nodes(table({ label: "Accounts", columns: ["Name", "Role", "Status", "Added", "Actions"], rows })),
     );
   }
 

@@ -1,6 +1,6 @@
 /** What can be done to a dataset, from the list or from its own page. */
 
-import { field } from "../../components/controls.js";
+import { field } from "../../components/old/controls.js";
 import { closeButton, confirm, openDialog } from "../../components/dialog.js";
 import { attempt, messageOf } from "../../components/states.js";
 import { api } from "../../lib/api.js";

@@ -1,6 +1,6 @@
 /** What every way of making a dataset shares. */
 
-import { field } from "../../components/controls.js";
+import { field } from "../../components/old/controls.js";
 import { closeButton, openDialog } from "../../components/dialog.js";
 import { messageOf } from "../../components/states.js";
 import { Problem } from "../../lib/api.js";

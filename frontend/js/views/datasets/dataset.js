@@ -5,7 +5,7 @@ import { syntheticBadge } from "../../components/states.js";
 import { table } from "../../components/table.js";
 import { api, poll } from "../../lib/api.js";
 import { ago, bytes, count } from "../../lib/format.js";
-import { element, html } from "../../lib/html.js";
+import { element, html, nodes } from "../../lib/html.js";
 import { go, href, reloadView } from "../../lib/router.js";
 import { datasetActions, hasQuestion, importBadge } from "./actions.js";
 import { retryForm } from "./derive.js";
@@ -75,7 +75,8 @@ export async function showDataset(page, id) {
   /** @param {Dataset} latest */
   function ended({ status, progress }) {
     const text = `${Math.floor(100 * progress)}%. You can leave this page: the import goes on.`;
-    if (status === "importing") body.replaceChildren(progressState("Reading the data", progress, text));
+    if (status === "importing")
+      body.replaceChildren(...nodes(progressState("Reading the data", progress, text)));
     return status !== "importing";
   }
   if (!ended(dataset)) {

@@ -1,7 +1,8 @@
 /** The team's datasets, under the ways to add one. */
 
-import { checkControl, field } from "../../components/controls.js";
-import { attempt, empty, panel, syntheticBadge } from "../../components/states.js";
+import { checkControl, field } from "../../components/old/controls.js";
+import { panel } from "../../components/old/panel.js";
+import { attempt, empty, syntheticBadge } from "../../components/states.js";
 import { table } from "../../components/table.js";
 import { api } from "../../lib/api.js";
 import { ago, count } from "../../lib/format.js";

@@ -1,12 +1,12 @@
 /** The options that say how files are read, in groups. Labels and help come from the server's schema. */
 
-import { schemaForm } from "../../components/schema-form.js";
+import { schemaForm } from "../../components/old/schema-form.js";
 import { api, Problem } from "../../lib/api.js";
 import { element, html, uniqueId } from "../../lib/html.js";
 
 /**
  * @typedef {Record<string, any>} Options
- * @typedef {import("../../components/schema-form.js").Schema} Schema
+ * @typedef {import("../../components/old/schema-form.js").Schema} Schema
  * @typedef {{ element: HTMLElement, values(): Options, showError(failure: unknown): void }} Form
  */
 

@@ -1,9 +1,10 @@
 /** What an import found and assumed, and what to do with it next. */
 
 import { chart } from "../../components/chart.js";
-import { selectControl } from "../../components/controls.js";
+import { selectControl } from "../../components/old/controls.js";
 import { fieldMap } from "../../components/map.js";
-import { attempt, panel } from "../../components/states.js";
+import { panel } from "../../components/old/panel.js";
+import { attempt } from "../../components/states.js";
 import { facts, table } from "../../components/table.js";
 import { api } from "../../lib/api.js";
 import { count, latitude, longitude, number, place, units, withUnits } from "../../lib/format.js";

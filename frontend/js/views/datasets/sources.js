@@ -1,7 +1,7 @@
 /** Datasets that are not uploaded: generated ones, and files on the server's own disk. */
 
-import { field, optionList } from "../../components/controls.js";
-import { schemaForm } from "../../components/schema-form.js";
+import { field, optionList } from "../../components/old/controls.js";
+import { schemaForm } from "../../components/old/schema-form.js";
 import { api } from "../../lib/api.js";
 import { element, find, html } from "../../lib/html.js";
 import { creationDialog, importSettings, nameField } from "./creating.js";

@@ -1,7 +1,8 @@
 /** How the method scored on held-out time, beside the simple forecasts that it should beat. */
 
 import { chart } from "../../components/chart.js";
-import { empty, panel } from "../../components/states.js";
+import { panel } from "../../components/old/panel.js";
+import { empty } from "../../components/states.js";
 import { table } from "../../components/table.js";
 import { api, apiUrl } from "../../lib/api.js";
 import { count, withUnits } from "../../lib/format.js";

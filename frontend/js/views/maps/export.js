@@ -1,7 +1,7 @@
 /** The current view as a file, or as the code that fetches it. */
 
 import { closeButton, openDialog } from "../../components/dialog.js";
-import { field } from "../../components/controls.js";
+import { field } from "../../components/old/controls.js";
 import { parseBox } from "../../components/map/geometry.js";
 import { attempt, toast } from "../../components/states.js";
 import { apiUrl, send } from "../../lib/api.js";

@@ -1,6 +1,6 @@
 /** What the map views of a field job share: its axes, and the choice of quantity and colour limits. */
 
-import { choiceControl, inputControl, selectControl } from "../../components/controls.js";
+import { choiceControl, inputControl, selectControl } from "../../components/old/controls.js";
 import { parseBox } from "../../components/map/geometry.js";
 import { api } from "../../lib/api.js";
 import { number } from "../../lib/format.js";

@@ -1,6 +1,6 @@
 /** Which time a map shows: one step, a part of the average year, or a statistic of the whole period. */
 
-import { inputControl, selectControl } from "../../components/controls.js";
+import { inputControl, selectControl } from "../../components/old/controls.js";
 import { timeControl } from "../../components/time-control.js";
 import { element } from "../../lib/html.js";
 import { LIMIT_KEYS } from "./field-page.js";

@@ -1,10 +1,11 @@
 /** The flux, drift and diffusion through time at the chosen point or box, for one job or several. */
 
 import { chart } from "../../components/chart.js";
-import { field, optionList } from "../../components/controls.js";
-import { followJob } from "../../components/job-status.js";
+import { field, optionList } from "../../components/old/controls.js";
+import { followJob } from "../../components/old/panel.js";
 import { selection } from "../../components/map/linked.js";
-import { empty, panel } from "../../components/states.js";
+import { panel } from "../../components/old/panel.js";
+import { empty } from "../../components/states.js";
 import { table } from "../../components/table.js";
 import { locate } from "../../components/time-control.js";
 import { api } from "../../lib/api.js";

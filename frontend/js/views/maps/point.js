@@ -1,6 +1,6 @@
 /** What every map offers for one of its points: typing it, and modelling its series. */
 
-import { inputControl } from "../../components/controls.js";
+import { inputControl } from "../../components/old/controls.js";
 import { selection } from "../../components/map/linked.js";
 import { place } from "../../lib/format.js";
 import { element, html } from "../../lib/html.js";

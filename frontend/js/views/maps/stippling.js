@@ -1,6 +1,6 @@
 /** Dots on the cells where an average, a trend or a difference is more than chance. */
 
-import { checkControl } from "../../components/controls.js";
+import { checkControl } from "../../components/old/controls.js";
 import { element } from "../../lib/html.js";
 
 /**

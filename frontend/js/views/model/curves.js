@@ -1,7 +1,8 @@
 /** a(x) and b(x) at one time, over the cloud of increments, with the number of increments in each state. */
 
 import { chart } from "../../components/chart.js";
-import { empty, panel } from "../../components/states.js";
+import { panel } from "../../components/old/panel.js";
+import { empty } from "../../components/states.js";
 import { api } from "../../lib/api.js";
 import { count, withUnits } from "../../lib/format.js";
 import { element } from "../../lib/html.js";

@@ -1,9 +1,10 @@
 /** The shape of the increments: maps from the mixtures, and one cell's components over their histogram. */
 
 import { chart } from "../../components/chart.js";
-import { inputControl, selectControl } from "../../components/controls.js";
+import { inputControl, selectControl } from "../../components/old/controls.js";
 import { linkedMap, selection } from "../../components/map/linked.js";
-import { empty, panel } from "../../components/states.js";
+import { panel } from "../../components/old/panel.js";
+import { empty } from "../../components/states.js";
 import { facts, table } from "../../components/table.js";
 import { api, getBinary } from "../../lib/api.js";
 import { seriesColour } from "../../lib/colours.js";

@@ -1,8 +1,8 @@
 /** The time-by-state picture and the transition matrix. */
 
 import { chart } from "../../components/chart.js";
-import { choiceControl } from "../../components/controls.js";
-import { panel } from "../../components/states.js";
+import { choiceControl } from "../../components/old/controls.js";
+import { panel } from "../../components/old/panel.js";
 import { api } from "../../lib/api.js";
 import { colorscale, robustLimits } from "../../lib/colours.js";
 import { units, withUnits } from "../../lib/format.js";

@@ -1,19 +1,20 @@
 /** Every method that was run on some synthetic data, beside the truth: the paper's figures 1-4 and tables 1-2. */
 
 import { chart } from "../../components/chart.js";
-import { inputControl } from "../../components/controls.js";
+import { inputControl } from "../../components/old/controls.js";
 import { downloadButtons } from "../../components/figure.js";
-import { followJob } from "../../components/job-status.js";
+import { followJob } from "../../components/old/panel.js";
 import { fieldMap } from "../../components/map.js";
 import { saveMaps } from "../../components/map/print.js";
-import { empty, panel } from "../../components/states.js";
+import { panel } from "../../components/old/panel.js";
+import { empty } from "../../components/states.js";
 import { table } from "../../components/table.js";
 import { api, getBinary } from "../../lib/api.js";
 import { robustLimits, seriesColour } from "../../lib/colours.js";
 import { csv, save } from "../../lib/download.js";
 import { place, withUnits } from "../../lib/format.js";
 import { geography } from "../../lib/geography.js";
-import { element, html, stylesheet } from "../../lib/html.js";
+import { element, html, stylesheet, nodes } from "../../lib/html.js";
 import { distinguish } from "../../lib/jobs.js";
 
 /**
@@ -209,10 +210,12 @@ export default async function show(page) {
   if (!axes.has_truth) {
     const paper = html`<a class="button" href="#/paper-test">Run the paper's test</a>`;
     return page.root.append(
-      empty(
-        "This variable's true coefficients are not known",
-        "Only what a generator simulates directly has them.",
-        paper,
+      ...nodes(
+        empty(
+          "This variable's true coefficients are not known",
+          "Only what a generator simulates directly has them.",
+          paper,
+        ),
       ),
     );
   }

@@ -1,9 +1,9 @@
 /** The form that generates the paper's test process and runs every field method on it. */
 
 import { progressState } from "../../components/job-status.js";
-import { schemaForm } from "../../components/schema-form.js";
+import { schemaForm } from "../../components/old/schema-form.js";
 import { api, poll } from "../../lib/api.js";
-import { element, find, html } from "../../lib/html.js";
+import { element, find, html, nodes } from "../../lib/html.js";
 import { methodTitle, methods } from "../../lib/jobs.js";
 import { go, href } from "../../lib/router.js";
 
@@ -71,7 +71,7 @@ export default async function show(page) {
     const dataset = await poll(
       () => api.get("/datasets/{dataset_id}", { path: { dataset_id: id }, query: { wait: 0.5 }, signal }),
       (latest) => {
-        progress.replaceChildren(progressState("Generating the process", latest.progress, ""));
+        progress.replaceChildren(...nodes(progressState("Generating the process", latest.progress, "")));
         return latest.status !== "importing";
       },
       signal,

@@ -1,6 +1,6 @@
 /** Three ways to a series: an upload, a built-in process, or a point of a map. */
 
-import { field, optionList } from "../../components/controls.js";
+import { field, optionList } from "../../components/old/controls.js";
 import { statusBadge } from "../../components/job-status.js";
 import { messageOf, syntheticBadge, wasAborted } from "../../components/states.js";
 import { table } from "../../components/table.js";

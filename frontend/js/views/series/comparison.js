@@ -1,7 +1,7 @@
 /** One page that compares the series models. */
 
 import { chart } from "../../components/chart.js";
-import { choiceControl } from "../../components/controls.js";
+import { choiceControl } from "../../components/old/controls.js";
 import { attempt, empty } from "../../components/states.js";
 import { table } from "../../components/table.js";
 import { api, apiUrl } from "../../lib/api.js";

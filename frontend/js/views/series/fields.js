@@ -1,6 +1,6 @@
 /** Form fields that are read on submit, unlike the controls that are bound to the address. */
 
-import { field, optionList } from "../../components/controls.js";
+import { field, optionList } from "../../components/old/controls.js";
 import { element } from "../../lib/html.js";
 
 /**

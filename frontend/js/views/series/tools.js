@@ -1,7 +1,8 @@
 /** What is computed from the fitted models on request: passage times and surrogates. */
 
-import { inputControl } from "../../components/controls.js";
-import { attempt, panel } from "../../components/states.js";
+import { inputControl } from "../../components/old/controls.js";
+import { panel } from "../../components/old/panel.js";
+import { attempt } from "../../components/states.js";
 import { table } from "../../components/table.js";
 import { api, apiUrl, send } from "../../lib/api.js";
 import { save } from "../../lib/download.js";

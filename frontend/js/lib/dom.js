@@ -1,0 +1,31 @@
+/** The few things that a template cannot do. */
+
+/**
+ * @template {Element} [T=HTMLElement]
+ * @param {ParentNode} root
+ * @param {string} selector
+ * @param {new () => T} [type]
+ * @returns {T}
+ */
+export function find(root, selector, type) {
+  const match = root.querySelector(selector);
+  if (!(match instanceof (type ?? HTMLElement))) throw new Error(`The page has no ${selector}.`);
+  return /** @type {T} */ (match);
+}
+
+let lastId = 0;
+
+export const uniqueId = () => `control-${++lastId}`;
+
+/** @type {Map<string, Promise<unknown>>} */
+const stylesheets = new Map();
+
+/** Load a view's CSS, once. @param {string} href */
+export async function stylesheet(href) {
+  if (!stylesheets.has(href)) {
+    const link = Object.assign(document.createElement("link"), { rel: "stylesheet", href });
+    stylesheets.set(href, new Promise((done) => (link.onload = link.onerror = done)));
+    document.head.append(link);
+  }
+  await stylesheets.get(href);
+}
