@@ -1,6 +1,13 @@
-"""Typed dates, labels and selections on an ascending time axis in any calendar, or of plain numbers."""
+"""Typed dates, periods, labels and selections on an ascending time axis, in any calendar or of numbers.
+
+A typed date covers the whole of its last part: "2013-10" is all of October. A period runs from the opening of
+``start`` to the close of ``end``. Its bounds need not exist in the calendar, so "2013-12-31" also closes a
+360-day year; a single time must.
+"""
 
 import re
+from bisect import bisect_left
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any, Literal, get_args
 
@@ -9,7 +16,8 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from driftmap.axes.step import TOLERANCE, find_step, has_dates
+from driftmap.axes.step import TOLERANCE, Step, find_step, has_dates
+from driftmap.axes.timeline import DAY, GREGORIAN, HOUR, SECOND, Timeline
 from driftmap.core.errors import InputError
 
 Season = Literal["DJF", "MAM", "JJA", "SON"]
@@ -24,19 +32,26 @@ _DATE = re.compile(
     r"(?:[T ](\d\d?)(?::(\d\d)(?::(\d\d)(?:\.(\d{1,6})0*)?)?)?(?:Z|\+00:00)?)?)?)?",
     re.ASCII | re.IGNORECASE,
 )
+_TICKS_PER_PART = (HOUR, 60 * SECOND, SECOND, 1)  # of a time of day
 _COMPACT_DATE = re.compile(r"(\d{4})(\d\d)(\d\d)", re.ASCII)
-_DAY = re.compile(r"(\d\d?)[-/.](\d\d?)", re.ASCII)
+_MONTH_DAY = re.compile(r"(\d\d?)[-/.](\d\d?)", re.ASCII)
 
 
 def calendar(time: xr.DataArray) -> str | None:
     """The axis's CF calendar, or None if it holds numbers."""
     if not has_dates(time):
         return None
-    return "proleptic_gregorian" if time.dtype.kind == "M" else time.values.flat[0].calendar
+    return GREGORIAN if time.dtype.kind == "M" else time.values.flat[0].calendar
 
 
 def days_per_year(calendar_name: str | None) -> float:
     return _DAYS_PER_YEAR.get(str(calendar_name), 365.25)
+
+
+def step_ticks(step: Step, calendar_name: str | None) -> float:
+    """A step's length in a timeline's ticks. Months and years have the calendar's mean length."""
+    year = days_per_year(calendar_name) * DAY
+    return step.size * ({"day": DAY, "month": year / 12, "year": year}[step.unit] if calendar_name else 1)
 
 
 def labels(time: xr.DataArray) -> list[str]:
@@ -65,12 +80,15 @@ def extent(time: xr.DataArray) -> str:
 
 def locate(time: xr.DataArray, when: Any, field: str = "time") -> int:
     """The index of a typed date. A year, month or day means its first step; a moment, the step it is in."""
-    if has_dates(time):
-        parts = date_parts(when, field)
-        first, stop = _positions(time, parts, field)
-        index = first if first < stop else _containing(time, parts, first, field)
+    if name := calendar(time):
+        parts = _parse_date(when, field)
+        opens, closes = _date_span(parts, name, field)
+        if opens == closes:
+            raise InputError(f"The data's calendar ({name}) has no such date: {when}.", field)
+        first, stop = _indices(time, opens, closes)
+        index = first if first < stop else _step_containing(time, parts, first, field)
     else:
-        index = _nearest(time, _number(when, field))
+        index = _nearest(time, _parse_number(when, field))
     if index is None:
         raise InputError(f"The data has no step at {when}. Choose a time it has, from {extent(time)}.", field)
     return index
@@ -78,16 +96,47 @@ def locate(time: xr.DataArray, when: Any, field: str = "time") -> int:
 
 def period(time: xr.DataArray, start: Any = None, end: Any = None) -> slice:
     """The steps from ``start`` to the close of ``end``. None leaves that side open."""
-    first = 0 if start is None else _span(time, start, "start")[0]
-    stop = time.size if end is None else _span(time, end, "end")[1]
-    if first >= stop:
-        raise InputError(f"That period holds no data. Choose one within {extent(time)}.", "start")
-    return slice(first, stop)
+    name = calendar(time)
+    # Dates need no ticks here, and cftime's are slow to make.
+    first, last = bounds(Timeline(np.empty(0) if name else _numbers(time.values), name), start, end)
+    begin, stop = _indices(time, first, last + 1 if name else np.nextafter(last, np.inf))
+    if begin >= stop:
+        raise empty_period(start, end, extent(time))
+    return slice(begin, stop)
+
+
+def bounds(time: Timeline, start: Any, end: Any) -> tuple[float, float]:
+    """The first and last tick of a period, infinite on an open side.
+
+    A number stands for the time within 1% of a step of it, because 0.1 + 0.2 is not 0.3 in binary.
+    """
+
+    def span(when: Any, field: str) -> tuple[float, float]:
+        if when is None:
+            return -np.inf, np.inf
+        if time.calendar:
+            opens, closes = _date_span(_parse_date(when, field), time.calendar, field)
+            return opens, closes - 1
+        number, intervals = _parse_number(when, field), np.abs(np.diff(time.ticks))
+        slack = TOLERANCE * intervals.min() if intervals.size else 0
+        return number - slack, number + slack
+
+    return span(start, "start")[0], span(end, "end")[1]
+
+
+def empty_period(start: Any, end: Any, data_extent: str) -> InputError:
+    """The refusal of a period that holds none of the data's times."""
+    first, last = "the start" if start is None else start, "the end" if end is None else end
+    return InputError(
+        f"The period from {first} to {last} holds no data. "
+        f"The data runs from {data_extent}: choose a period within that.",
+        "end" if start is None else "start",
+    )
 
 
 def day_of_year(text: str) -> tuple[int, int]:
     """The month and day of text such as "02-15"."""
-    match = _DAY.fullmatch(str(text).strip())
+    match = _MONTH_DAY.fullmatch(str(text).strip())
     if not match or not (1 <= int(match[1]) <= 12 and 1 <= int(match[2]) <= 31):
         raise InputError(f"{text!r} is not a day of the year. Write month-day, as in 02-15.", "day_of_year")
     return int(match[1]), int(match[2])
@@ -139,7 +188,7 @@ def _numbers(values: NDArray[Any]) -> NDArray[np.float64]:
     return values / np.timedelta64(1, "D") if values.dtype.kind == "m" else values.astype(float, copy=False)
 
 
-def _number(when: Any, field: str) -> float:
+def _parse_number(when: Any, field: str) -> float:
     try:
         number = float(when)
     except (TypeError, ValueError):
@@ -156,61 +205,58 @@ def _nearest(time: xr.DataArray, number: float) -> int | None:
     return index if abs(numbers[index] - number) <= reach else None
 
 
-def _span(time: xr.DataArray, when: Any, field: str) -> tuple[int, int]:
-    if has_dates(time):
-        return _positions(time, date_parts(when, field), field)
-    numbers, number = _numbers(time.values), _number(when, field)
-    slack = TOLERANCE * np.diff(numbers).min() if numbers.size > 1 else 0
-    return int(numbers.searchsorted(number - slack)), int(numbers.searchsorted(number + slack, "right"))
-
-
-def date_parts(when: Any, field: str) -> list[int]:
+def _parse_date(when: Any, field: str) -> list[int]:
     """Year, month, day, hour, minute, second and microsecond, as far as they are given."""
     text = str(when).strip()
-    match = _DATE.fullmatch(text) or _COMPACT_DATE.fullmatch(text)
-    if not match:
-        raise InputError(f"{text!r} is not a date. Write it as 2013-10-05 or 2013-10-05T12:00.", field)
-    given = [part for part in match.groups() if part]
-    return [int(part) for part in given[:6]] + [int(part.ljust(6, "0")) for part in given[6:]]
+    if match := _DATE.fullmatch(text) or _COMPACT_DATE.fullmatch(text):
+        given = [part for part in match.groups() if part]
+        parts = [int(part) for part in given[:6]] + [int(part.ljust(6, "0")) for part in given[6:]]
+        ranges = range(1, 13), range(1, 32), range(24), range(60), range(60)
+        if all(part in allowed for part, allowed in zip(parts[1:], ranges, strict=False)):
+            return parts
+    raise InputError(f"{text!r} is not a date. Write it as 2013, 2013-10-05 or 2013-10-05T12:00.", field)
 
 
-def _positions(time: xr.DataArray, parts: list[int], field: str) -> tuple[int, int]:
-    """The indices at which the year, month, day or moment in ``parts`` opens and closes."""
-    opens = _date(time, parts, field)
-    if len(parts) <= 2:
-        year, month = divmod(12 * parts[0] + (parts[1] if len(parts) == 2 else 12), 12)
-        closes = _date(time, [year, month + 1], field)
-    else:
-        unit = ("days", "hours", "minutes", "seconds", "microseconds")[len(parts) - 3]
-        length = timedelta(**{unit: 1})
-        closes = opens + (np.timedelta64(length) if time.dtype.kind == "M" else length)
-    values = _wide(time)
-    return int(values.searchsorted(opens)), int(values.searchsorted(closes))
+def _date_span(parts: list[int], calendar_name: str, field: str) -> tuple[int, int]:
+    """The ticks at which a date opens and closes. They are equal for a day that the calendar lacks."""
+    if parts[0] < 1 and calendar_name in ("standard", "julian"):
+        raise InputError(f"The data's calendar ({calendar_name}) starts in year 1, not {parts[0]}.", field)
+
+    def midnight(year: int, month: int = 1, day: int = 1) -> int:
+        """The start of this day, or else of the next one that the calendar has."""
+        for existing in range(day, 32 if month <= 12 else 0):
+            with suppress(ValueError):
+                return _tick(cftime.datetime(year, month, existing, calendar=calendar_name))
+        return midnight(year, month + 1) if month < 12 else midnight(year + 1)
+
+    *larger, last = parts[:3]
+    opens, closes = midnight(*larger, last), midnight(*larger, last + 1)
+    if len(parts) <= 3 or opens == closes:
+        return opens, closes
+    opens += sum(part * ticks for part, ticks in zip(parts[3:], _TICKS_PER_PART, strict=False))
+    return opens, opens + _TICKS_PER_PART[len(parts) - 4]
 
 
-def _date(time: xr.DataArray, parts: list[int], field: str) -> Any:
-    year, month, day = [*parts, 1, 1][:3]
-    hour, minute, second, microsecond = [*parts[3:], 0, 0, 0, 0][:4]
-    name = calendar(time)
-    year_zero = time.dtype.kind == "M" or time.values[0].has_year_zero
-    try:
-        if year < 1 and not year_zero:
-            raise ValueError
-        date = cftime.datetime(
-            year, month, day, hour, minute, second, microsecond, calendar=name, has_year_zero=year_zero
-        )
-    except ValueError:
-        typed = "-".join(f"{part:02}" for part in parts[:3])
-        raise InputError(f"The data's calendar ({name}) has no such date or hour: {typed}.", field) from None
-    return np.datetime64(date.isoformat(), "us") if time.dtype.kind == "M" else date
+def _tick(date: cftime.datetime) -> int:
+    epoch = cftime.datetime(1970, 1, 1, calendar=date.calendar, has_year_zero=date.has_year_zero)
+    return (date - epoch) // timedelta(microseconds=1)
 
 
-def _containing(time: xr.DataArray, parts: list[int], following: int, field: str) -> int | None:
+def _indices(time: xr.DataArray, *ticks: float) -> list[int]:
+    """For each tick, how many of the axis's times come before it."""
+    if time.dtype.kind == "O":
+        return [bisect_left(time.values, tick, key=_tick) for tick in ticks]
+    values = _wide(time).view(np.int64) if has_dates(time) else _numbers(time.values)
+    return [bisect_left(values, tick) for tick in ticks]
+
+
+def _step_containing(time: xr.DataArray, parts: list[int], following: int, field: str) -> int | None:
     """The step that covers a moment which no stamp matches, unless it is in a gap or outside the data."""
     if time.size < 2:
         return None
     step = find_step(time)
     if step.size == 1:  # a day, month or year may be stamped anywhere within itself
-        first, stop = _positions(time, parts[: {"year": 1, "month": 2, "day": 3}[step.unit]], field)
+        whole = parts[: {"year": 1, "month": 2, "day": 3}[step.unit]]
+        first, stop = _indices(time, *_date_span(whole, str(calendar(time)), field))
         return first if first < stop else None
     return following - 1 if 0 < following < time.size and step.joined[following - 1] else None

@@ -1,4 +1,4 @@
-"""A time axis as plain numbers, so that merging and resampling are the same in every calendar."""
+"""A time axis as integer ticks, so that merging and resampling are the same in every calendar."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,7 +10,6 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from driftmap.axes.dates import date_parts
 from driftmap.core.errors import InputError
 
 SECOND = 10**6
@@ -76,27 +75,6 @@ class Timeline:
 
     def since_month_start(self) -> NDArray[np.int64]:
         return self.ticks - month_starts(self.months(), self.calendar)
-
-    def bound(self, text: str, option: str) -> float:
-        """The first tick that ``start`` keeps, or the last that ``end`` keeps."""
-        if not self.calendar:
-            try:
-                return float(text)
-            except ValueError:
-                span = f"from {self.label(0)} to {self.label(-1)}"
-                raise InputError(f"These times are numbers, {span}. Give {option} as one.", option) from None
-        parts = date_parts(text, option)[:6]
-        year, month, day, hour, minute, second = parts + [1, 1, 1, 0, 0, 0][len(parts) :]
-        if not (year > 0 and 1 <= month <= 12 and 1 <= day <= 31 and hour < 24 and minute < 60):
-            raise InputError(f"{text!r} is not a date. Write it as 2013, 2013-10 or 2013-10-05.", option)
-        months = 12 * year + month - 1 + np.array([0, 1, 12])
-        this_month, next_month, next_year = month_starts(months, self.calendar).tolist()
-        first = this_month + (day - 1) * DAY + hour * HOUR + (60 * minute + second) * SECOND
-        after = (next_year, next_month, first + DAY, first + HOUR, first + 60 * SECOND, first + SECOND)
-        # A day that this calendar's month lacks, such as the 31st of a 360-day year, is that month's end.
-        if option == "start":
-            return min(first, next_month)
-        return (next_year if len(parts) == 1 else min(after[len(parts) - 1], next_month)) - 1
 
 
 def month_starts(months: NDArray[Any], calendar: str | None) -> NDArray[np.int64]:

@@ -9,7 +9,7 @@ from driftmap.core.errors import InputError
 
 Choice = TypeVar("Choice")
 TypedDate = Annotated[str, Field(max_length=40), BeforeValidator(str)]
-"""A date as ``core.dates`` reads it. Python users may give a year or a date object."""
+"""A date as ``axes.dates`` reads it. Python users may give a year or a date object."""
 
 
 class Parameters(BaseModel):

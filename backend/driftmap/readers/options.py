@@ -1,13 +1,12 @@
 """What a user can ask of ``driftmap.open``. The command line and the dashboard's controls follow from it."""
 
 import re
-from datetime import date
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 from pydantic_core import PydanticCustomError
 
-from driftmap.core.parameters import Parameters
+from driftmap.core.parameters import Parameters, TypedDate
 from driftmap.readers.tables.options import TableOptions
 
 Text = Annotated[str, Field(min_length=1, max_length=200)]
@@ -63,10 +62,10 @@ class _GridOptions(Parameters):
         description='South, north, west and east in degrees, such as "20,60,-80,-10", or "north-atlantic". '
         "It may cross Greenwich or the date line.",
     )
-    start: Text | None = Field(
+    start: TypedDate | None = Field(
         None, title="From", description="The first time to keep, such as 1979 or 1979-06-01."
     )
-    end: Text | None = Field(
+    end: TypedDate | None = Field(
         None, title="Until", description="The last time to keep. A year, month or day is kept whole."
     )
     mask: Literal["auto", "none", "land"] = Field(
@@ -129,12 +128,12 @@ class _GridOptions(Parameters):
     def _one_name_is_a_list(cls, value: Any) -> Any:
         return [value] if isinstance(value, str) else value or None
 
-    @field_validator("region", "start", "end", "step", "accumulation", mode="before")
+    @field_validator("region", "step", "accumulation", mode="before")
     @classmethod
     def _as_text(cls, value: Any) -> Any:
         if isinstance(value, list | tuple):
             return ",".join(map(str, value))
-        is_scalar = isinstance(value, int | float | date) or hasattr(value, "dtype")
+        is_scalar = isinstance(value, int | float) or hasattr(value, "dtype")
         return str(value) if is_scalar else value
 
     @field_validator("region")

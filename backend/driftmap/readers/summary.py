@@ -8,8 +8,9 @@ import xarray as xr
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
+from driftmap.axes.dates import step_ticks
 from driftmap.axes.step import find_step, scattered
-from driftmap.axes.timeline import DAY, GREGORIAN, Timeline
+from driftmap.axes.timeline import GREGORIAN, Timeline
 from driftmap.core.errors import InputError
 from driftmap.core.labels import is_synthetic
 from driftmap.core.lazy import blocks
@@ -208,9 +209,7 @@ def _time(coordinate: xr.DataArray, time: Timeline, has_data: NDArray[np.bool_])
     gaps, breaks = [], np.empty(0, int)
     if step:
         breaks = np.flatnonzero((np.diff(present) > 1) | ~step.joined[present[:-1]])
-        size = step.size * (
-            {"day": 1, "month": 30.44, "year": 365.25}[step.unit] * DAY if time.calendar else 1
-        )
+        size = step_ticks(step, time.calendar)
         for at in breaks[:LISTED_GAPS]:
             after, before = present[at : at + 2]
             missing = max(0, round((time.ticks[before] - time.ticks[after]) / size) - 1)

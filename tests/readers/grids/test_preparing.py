@@ -82,7 +82,7 @@ def test_periods_keep_their_last_unit_whole(tmp_path, start, end, count):
     [
         ({"variables": ["y"]}, "variables", "Choose from: x"),
         ({"start": "2005"}, "start", "runs from 2001-01-01"),
-        ({"start": "2001-01-02", "end": "2001-01-01"}, "start", "empty"),
+        ({"start": "2001-01-02", "end": "2001-01-01"}, "start", "holds no data"),
         ({"end": "soon"}, "end", "not a date"),
         ({"region": "0,10,0,10"}, "region", "covers 3 x 4"),
         ({"region": "50,10"}, "region", "south, north"),

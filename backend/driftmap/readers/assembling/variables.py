@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from driftmap.axes import dates
 from driftmap.axes.timeline import DAY, common_calendar
 from driftmap.core import limits
 from driftmap.core.errors import InputError
@@ -87,16 +88,11 @@ def _chosen(
 
 def _period(pieces: Sequence[Piece], options: OpenOptions) -> tuple[float, float]:
     times = [(piece.source, piece.time) for piece in pieces if piece.time]
-    time = common_calendar(times)
-    time = time.at(np.array([min(t.ticks.min() for _, t in times), max(t.ticks.max() for _, t in times)]))
-    first = time.bound(options.start, "start") if options.start else -np.inf
-    last = time.bound(options.end, "end") if options.end else np.inf
-    if not any(((t.ticks >= first) & (t.ticks <= last)).any() for _, t in times):
-        raise InputError(
-            f"The period from {options.start or 'the start'} to {options.end or 'the end'} is empty. "
-            f"The data runs from {time.label(0)} to {time.label(1)}: choose a period within that.",
-            "start" if options.start else "end",
-        )
+    calendar, longest = common_calendar(times), max((time for _, time in times), key=len)
+    first, last = dates.bounds(calendar.at(longest.ticks), options.start, options.end)
+    if not any(((time.ticks >= first) & (time.ticks <= last)).any() for _, time in times):
+        ends = calendar.at(np.sort([end(time.ticks) for _, time in times for end in (np.min, np.max)]))
+        raise dates.empty_period(options.start, options.end, f"{ends.label(0)} to {ends.label(-1)}")
     return first, last
 
 

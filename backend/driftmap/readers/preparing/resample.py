@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from driftmap.axes.dates import step_ticks
 from driftmap.axes.step import find_step
 from driftmap.axes.timeline import DAY, SECOND, Timeline, month_starts
 from driftmap.core.errors import InputError
@@ -127,8 +128,7 @@ def _needed(time: Timeline, lengths: NDArray[Any], counts: NDArray[Any]) -> tupl
         return np.ones(
             counts.size, np.int64
         ), "of whatever values each step holds, as the times are irregular"
-    ticks = {"day": DAY, "month": 30.4 * DAY, "year": 365 * DAY}[native.unit] if time.calendar else 1
-    exact = lengths / (native.size * ticks)
+    exact = lengths / step_ticks(native, time.calendar)
     is_calendar = time.calendar and native.unit != "day"
     needed = np.maximum(1, np.round(exact) if is_calendar else np.floor(exact + 0.01)).astype(np.int64)
     if counts.size >= 3 and np.mean(counts[1:-1] >= needed[1:-1]) == 0:
