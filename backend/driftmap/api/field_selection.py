@@ -12,7 +12,7 @@ from driftmap.api.encoders import Format, respond, stream
 from driftmap.api.schemas.view_queries import MapQuery, Quantity, Subset, ViewQuery, When
 from driftmap.axes.grid import require_grid
 from driftmap.core.errors import InputError
-from driftmap.core.memo import memo
+from driftmap.core.memo import Memo
 from driftmap.fields import FieldResult, views
 from driftmap.fields.views.comparison import require_comparable
 from driftmap.store.results import FinishedJob
@@ -26,7 +26,7 @@ KEPT_BYTES = 2**27
 BYTES_PER_ENTRY = 2**14
 
 
-_keep = memo(KEPT_BYTES, lambda view: getattr(view, "nbytes", 0) + BYTES_PER_ENTRY)
+_keep = Memo(KEPT_BYTES, lambda view: getattr(view, "nbytes", 0) + BYTES_PER_ENTRY)
 
 
 def identity(job: FinishedJob | None) -> object:

@@ -229,8 +229,9 @@ def _date_span(parts: list[int], calendar_name: str, field: str) -> tuple[int, i
                 return _tick(cftime.datetime(year, month, existing, calendar=calendar_name))
         return midnight(year, month + 1) if month < 12 else midnight(year + 1)
 
-    *larger, last = parts[:3]
-    opens, closes = midnight(*larger, last), midnight(*larger, last + 1)
+    date = parts[:3]
+    following = [*date[:-1], date[-1] + 1]
+    opens, closes = midnight(*date), midnight(*following)
     if len(parts) <= 3 or opens == closes:
         return opens, closes
     opens += sum(part * ticks for part, ticks in zip(parts[3:], _TICKS_PER_PART, strict=False))

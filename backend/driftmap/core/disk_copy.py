@@ -1,6 +1,7 @@
 """Lazy data decoded once into scratch files, for work that reads it many times."""
 
 from collections.abc import Iterable
+from functools import partial
 from math import prod
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,11 +10,9 @@ from typing import Any
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
-from xarray.backends import BackendArray
-from xarray.core import indexing
 
 from driftmap.core.analysis import Inputs, Progress
-from driftmap.core.lazy import blocks, lazy_variable
+from driftmap.core.lazy import Positions, blocks, indexed_variable, lazy_variable, select_from_frames
 
 
 def scratch_folder(parent: Path | None) -> TemporaryDirectory[str]:
@@ -26,7 +25,7 @@ def copy_by_frames(inputs: Inputs, folder: Path, progress: Progress) -> Inputs:
     files = [_Bands(folder / str(number), data.shape, 1) for number, data in enumerate(inputs)]
     _fill(files, inputs, blocks(inputs[0].shape), progress)
     return tuple(
-        _like(data, lazy_variable(list(map(str, data.dims)), data.shape, file.frames))
+        _like(data, lazy_variable(data.dims, data.shape, file.frames))
         for data, file in zip(inputs, files, strict=True)
     )
 
@@ -35,10 +34,10 @@ def copy_by_rows(
     data: xr.DataArray, needed: NDArray[np.intp], folder: Path, progress: Progress
 ) -> xr.DataArray:
     """A copy in which a few rows are quick to read at all times. Only the ``needed`` times can be read."""
-    file = _Rows(folder / "rows", data.shape, data.shape[1])
+    file = _Bands(folder / "rows", data.shape, data.shape[1])
     wanted = (at for at in blocks(data.shape) if needed.searchsorted(at.start) < needed.searchsorted(at.stop))
     _fill([file], (data,), wanted, progress)
-    return _like(data, xr.Variable(data.dims, indexing.LazilyIndexedArray(file)))
+    return _like(data, indexed_variable(data.dims, data.shape, file.select_rows))
 
 
 class _Bands:
@@ -67,22 +66,16 @@ class _Bands:
     def frames(self, start: int, stop: int) -> NDArray[Any]:
         return self.read(list(range(self.count)), start, stop).reshape(-1, *self.shape[1:])
 
+    def select_rows(self, positions: Positions) -> NDArray[Any]:
+        """Where each row is a band, only the rows that are asked for are read."""
+        times, rows, columns = positions
+        shape = self.shape[0], rows.size, self.cells
+        return select_from_frames(
+            partial(self.read, rows.tolist()), shape, (times, np.arange(rows.size), columns)
+        )
+
     def _offset(self, band: int, time: int) -> int:
         return (band * self.shape[0] + time) * self.cells * self.dtype.itemsize
-
-
-class _Rows(_Bands, BackendArray):
-    """Each row is a band, and only the rows that are asked for are read."""
-
-    def __getitem__(self, key: indexing.ExplicitIndexer) -> NDArray[Any]:
-        return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.BASIC, self._get)
-
-    def _get(self, key: tuple[Any, ...]) -> NDArray[Any]:
-        times, rows = (np.arange(self.shape[axis])[key[axis]] for axis in (0, 1))
-        block = self.read(rows.ravel().tolist(), int(times.min()), int(times.max()) + 1)
-        return block[
-            slice(None, None, key[0].step) if times.ndim else 0, slice(None) if rows.ndim else 0, key[2]
-        ]
 
 
 def _fill(files: list[_Bands], inputs: Inputs, wanted: Iterable[slice], progress: Progress) -> None:

@@ -1,6 +1,7 @@
-"""Arrays that are computed a block of time at a time, on request, without dask."""
+"""The one lazy array: values are read or computed on request, in bounded blocks of time, without dask."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from functools import partial
 from math import prod
 from typing import Any
 
@@ -8,9 +9,13 @@ import numpy as np
 import xarray as xr
 from numpy.typing import DTypeLike, NDArray
 from xarray.backends import BackendArray
-from xarray.core import indexing
+from xarray.core import indexing  # noqa: TID251
 
 Read = Callable[[int, int], NDArray[Any]]
+"""Whole frames of the first axis, from a start to a stop."""
+Positions = Sequence[NDArray[np.intp]]
+"""For each axis, at least one position, in ascending order."""
+Select = Callable[[Positions], NDArray[Any]]
 
 BLOCK_VALUES = 2**22
 
@@ -26,60 +31,94 @@ def blocks(shape: Sequence[int], values: int = BLOCK_VALUES) -> Iterator[slice]:
     return (slice(start, min(start + length, shape[0])) for start in range(0, shape[0], length))
 
 
-class _Blocks(BackendArray):
-    def __init__(self, read: Read, shape: Sequence[int], dtype: DTypeLike) -> None:
-        self.read, self.shape, self.dtype = read, tuple(shape), np.dtype(dtype)
-
-    def __deepcopy__(self, memo: object) -> "_Blocks":
-        # Read-only, and ``read`` may hold locks and open files.
-        return self
-
-    def __getitem__(self, key: indexing.ExplicitIndexer) -> NDArray[Any]:
-        if not isinstance(key, indexing.VectorizedIndexer):
-            return self._get(key.tuple)
-        return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, self._get)
-
-    def _get(self, key: tuple[Any, ...]) -> NDArray[Any]:
-        def within(block: NDArray[Any]) -> NDArray[Any]:
-            for axis in range(len(key) - 1, 0, -1):
-                block = block[(slice(None),) * axis + (key[axis],)]
-            return block
-
-        times = np.atleast_1d(np.arange(self.shape[0])[key[0]])
-        length = block_length(self.shape, 4 * BLOCK_VALUES)
-        # Never read across a long jump: an average year asks for one day in 365.
-        jumps = np.flatnonzero(np.abs(np.diff(times)) > block_length(self.shape, 2**14)) + 1
-        runs = [run[at : at + length] for run in np.split(times, jumps) for at in range(0, run.size, length)]
-
-        def part(run: NDArray[Any]) -> NDArray[Any]:
-            start, stop = int(run.min()), int(run.max()) + 1
-            block = within(self.read(start, stop))
-            return block if np.array_equal(run, np.arange(start, stop)) else block[run - start]
-
-        frame = within(np.empty((0, *self.shape[1:]), self.dtype)).shape[1:]
-        if len(runs) == 1:
-            values = part(runs[0]).astype(self.dtype, copy=False)
-            if prod(frame) < prod(self.shape[1:]):
-                values = values.copy()  # a view would keep the whole block alive
-        else:
-            values = np.empty((times.size, *frame), self.dtype)
-            done = 0
-            for run in runs:
-                values[done : done + run.size] = part(run)
-                done += run.size
-        return values[0, ...] if isinstance(key[0], int | np.integer) else values
-
-
 def lazy_variable(
-    dims: Sequence[str],
+    dims: Sequence[Hashable],
     shape: Sequence[int],
     read: Read,
     dtype: DTypeLike = np.float32,
-    attrs: dict[str, Any] | None = None,
+    attrs: dict[Any, Any] | None = None,
 ) -> xr.Variable:
     """A variable whose ``read(start, stop)`` returns whole frames of the first axis.
 
     Any indexing works, and long requests are read in bounded blocks, so one point's series fits in memory.
     ``read`` must be safe under threads. Nothing is cached.
     """
-    return xr.Variable(dims, indexing.LazilyIndexedArray(_Blocks(read, shape, dtype)), attrs)
+    return indexed_variable(dims, shape, partial(select_from_frames, read, shape), dtype, attrs)
+
+
+def indexed_variable(
+    dims: Sequence[Hashable],
+    shape: Sequence[int],
+    select: Select,
+    dtype: DTypeLike = np.float32,
+    attrs: dict[Any, Any] | None = None,
+) -> xr.Variable:
+    """A variable whose ``select(positions)`` returns the values at every combination of the positions."""
+    return xr.Variable(dims, indexing.LazilyIndexedArray(_LazyArray(select, shape, dtype)), attrs)
+
+
+def select_from_frames(read: Read, shape: Sequence[int], positions: Positions) -> NDArray[Any]:
+    """The values at some positions of an array of ``shape``, cut from blocks of whole frames."""
+    times, cells = positions[0], [as_slice(axis) for axis in positions[1:]]
+    length = block_length(shape, 4 * BLOCK_VALUES)
+    # Never read across a long jump: an average year asks for one day in 365.
+    jumps = np.flatnonzero(np.diff(times) > block_length(shape, 2**14)) + 1
+    runs = [run[at : at + length] for run in np.split(times, jumps) for at in range(0, run.size, length)]
+
+    def cut(run: NDArray[np.intp]) -> NDArray[Any]:
+        block = read(int(run[0]), int(run[-1]) + 1)
+        for axis, index in enumerate(cells, 1):
+            block = block[(slice(None),) * axis + (index,)]
+        return block[as_slice(run - run[0])]
+
+    values = concatenate_runs(cut, runs)
+    is_part_of_a_block = len(runs) == 1 and prod(values.shape[1:]) < prod(shape[1:])
+    return values.copy() if is_part_of_a_block else values  # a view would keep the whole block alive
+
+
+def concatenate_runs(
+    values_at: Callable[[NDArray[np.intp]], NDArray[Any]], runs: Sequence[NDArray[np.intp]]
+) -> NDArray[Any]:
+    """The values at each run of times, joined. Unlike ``np.concatenate``, it holds one run at a time."""
+    values = values_at(runs[0])
+    if len(runs) > 1:
+        stops = np.cumsum([run.size for run in runs])
+        first, values = values, np.empty((stops[-1], *values.shape[1:]), values.dtype)
+        values[: stops[0]] = first
+        del first
+        for run, stop in zip(runs[1:], stops[1:], strict=True):
+            values[stop - run.size : stop] = values_at(run)
+    return values
+
+
+def as_slice(positions: NDArray[np.intp]) -> Any:
+    """Consecutive positions as a slice, which reads without a copy. Others are returned as they are."""
+    is_run = positions.size == 1 or (positions[1:] - positions[:-1] == 1).all()
+    return slice(int(positions[0]), int(positions[-1]) + 1) if is_run else positions
+
+
+class _LazyArray(BackendArray):
+    """The adapter to xarray's indexing, which is not public and so is used nowhere else."""
+
+    def __init__(self, select: Select, shape: Sequence[int], dtype: DTypeLike) -> None:
+        self.select, self.shape, self.dtype = select, tuple(shape), np.dtype(dtype)
+
+    def __deepcopy__(self, memo: object) -> "_LazyArray":
+        return self  # read-only, and ``select`` may hold locks and open files
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> NDArray[Any]:
+        parts = zip(key.tuple, self.shape, strict=True)
+        if any(isinstance(part, slice) and not range(size)[part] for part, size in parts):
+            return self._get(key.tuple)  # the adapter fails on an empty slice that runs backward
+        return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, self._get)
+
+    def _get(self, key: tuple[Any, ...]) -> NDArray[Any]:
+        positions = [
+            np.arange(*part.indices(size)) if isinstance(part, slice) else np.asarray(part)
+            for part, size in zip(key, self.shape, strict=True)
+        ]
+        shape = [axis.size for axis in positions if axis.ndim]  # an integer drops its axis
+        if 0 in shape:
+            return np.empty(shape, self.dtype)
+        values = self.select([axis.ravel() for axis in positions])
+        return values.astype(self.dtype, copy=False).reshape(shape)

@@ -15,7 +15,7 @@ from sqlalchemy.orm import Session
 
 from driftmap.core.analysis import Analysis, Arrays, Inputs, Stage
 from driftmap.core.errors import DriftmapError
-from driftmap.core.memo import memo
+from driftmap.core.memo import Memo
 from driftmap.core.threads import map_in_threads
 from driftmap.jobs import leases, lifecycle
 from driftmap.jobs.failures import persistently
@@ -52,7 +52,7 @@ class JobExecutor:
 
     def forget(self) -> None:
         """Free the recipes and states that are kept between shards."""
-        self._recipes, self._states = memo(JOBS_IN_MEMORY), memo(JOBS_IN_MEMORY)
+        self._recipes, self._states = Memo(JOBS_IN_MEMORY), Memo(JOBS_IN_MEMORY)
 
     def execute(self, lease: Lease) -> None:
         try:

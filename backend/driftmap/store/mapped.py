@@ -11,15 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import xarray as xr
 from numba import types
 from numpy.typing import NDArray
-from xarray.backends import BackendArray
-from xarray.core import indexing
 
 from driftmap.core.errors import NotFoundError
 from driftmap.core.kernel import kernel
-from driftmap.core.lazy import Read, lazy_variable
+from driftmap.core.lazy import Positions, select_from_frames
 
 # A map holds a file descriptor, and callers may keep many small arrays, so those are copied.
 SMALLEST_MAP_BYTES = 2**21
@@ -30,27 +27,23 @@ _pread: Any = types.ExternalFunction("pread", types.intp(types.intc, types.uintp
 
 
 @dataclass(frozen=True)
-class FileArray(BackendArray):
+class FileArray:
+    """An array in C order that starts ``offset`` bytes into a file."""
+
     path: Path
     offset: int
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
 
-    def variable(self, dims: tuple[Any, ...], attrs: dict[Any, Any]) -> xr.Variable:
-        return xr.Variable(dims, indexing.LazilyIndexedArray(self), attrs)
-
-    def __getitem__(self, key: indexing.ExplicitIndexer) -> NDArray[Any]:
-        return indexing.explicit_indexing_adapter(key, self.shape, indexing.IndexingSupport.OUTER, self._get)
-
-    def _get(self, key: tuple[Any, ...]) -> NDArray[Any]:
-        shape = self.shape
-        read: Read = self._map_frames
+    def select(self, positions: Positions) -> NDArray[Any]:
+        """The values at some positions. Of large frames, a few rows are read without the rest."""
         if self._bytes_below(0) > 2 * WIDEST_BAND_BYTES:
-            rows = np.arange(shape[1])[key[1]]
-            if rows.size and (count := int(np.ptp(rows)) + 1) * self._bytes_below(1) <= WIDEST_BAND_BYTES:
-                read = partial(self._read_band, int(rows.min()), count)
-                shape, key = (shape[0], count, *shape[2:]), (key[0], rows - rows.min(), *key[2:])
-        return lazy_variable(list(map(str, range(len(shape)))), shape, read, self.dtype)[key].values
+            times, rows, *columns = positions
+            first, count = int(rows[0]), int(rows[-1] - rows[0]) + 1
+            if count * self._bytes_below(1) <= WIDEST_BAND_BYTES:
+                read, shape = partial(self._read_band, first, count), (self.shape[0], count, *self.shape[2:])
+                return select_from_frames(read, shape, (times, rows - first, *columns))
+        return select_from_frames(self._map_frames, self.shape, positions)
 
     def _bytes_below(self, axis: int) -> int:
         return prod(self.shape[axis + 1 :]) * self.dtype.itemsize
@@ -75,11 +68,11 @@ class FileArray(BackendArray):
 
 
 @kernel()
-def _gather(descriptor: int, position: int, stride: int, pieces: NDArray[np.uint8]) -> bool:
+def _gather(descriptor: int, position: int, stride: int, bands: NDArray[np.uint8]) -> bool:
     """Compiled, because a Python loop would wait for the GIL after every call when the server is busy."""
-    count, size = pieces.shape
+    count, size = bands.shape
     for n in range(count):
-        if _pread(descriptor, pieces[n].ctypes.data, size, position + n * stride) != size:
+        if _pread(descriptor, bands[n].ctypes.data, size, position + n * stride) != size:
             return False
     return True
 

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from driftmap.core.analysis import Progress
 from driftmap.core.errors import ConflictError
-from driftmap.core.lazy import blocks
+from driftmap.core.lazy import blocks, indexed_variable
 from driftmap.core.netcdf import NETCDF_LOCK
 from driftmap.store.folders import require_room
 from driftmap.store.mapped import FileArray, stored_file
@@ -35,7 +35,7 @@ def write(dataset: xr.Dataset, path: Path, progress: Progress | None = None) -> 
     """Write a dataset, which may be lazy, in bounded memory. The file is synced."""
     require_room(path.parent, dataset.nbytes)
     dataset = dataset.drop_encoding().assign_attrs({FORMAT_ATTRIBUTE: FORMAT_VERSION})
-    large = {name: array.variable for name, array in dataset.data_vars.items() if _is_large(array.variable)}
+    large = _large_variables(dataset)
     small = dataset.drop_vars(large).compute()
     with NETCDF_LOCK:
         try:
@@ -59,9 +59,7 @@ def open_stored(path: Path) -> xr.Dataset:
     ):
         if opened.attrs[FORMAT_ATTRIBUTE] > FORMAT_VERSION:
             raise ConflictError("This was stored by a later release of Driftmap. Upgrade to open it.")
-        large = {
-            name: array.variable for name, array in opened.data_vars.items() if _is_large(array.variable)
-        }
+        large = _large_variables(opened)
         small = opened.drop_vars(large).load()
     dates = xr.coders.CFDatetimeCoder(time_unit="us")
     dataset = xr.decode_cf(
@@ -73,14 +71,19 @@ def open_stored(path: Path) -> xr.Dataset:
     ).load()
     for name, offset in offsets(path, large).items():
         like = large[name]
-        dataset[name] = FileArray(path, offset, like.shape, like.dtype).variable(like.dims, like.attrs)
+        array = FileArray(path, offset, like.shape, like.dtype)
+        dataset[name] = indexed_variable(like.dims, like.shape, array.select, like.dtype, like.attrs)
     del dataset.attrs[FORMAT_ATTRIBUTE]
     order = np.atleast_1d(dataset.attrs.pop("variable_order")).tolist()
     return dataset[[*order, *dataset.coords]].drop_encoding()
 
 
-def _is_large(variable: xr.Variable) -> bool:
-    return variable.dtype.kind in "fiu" and variable.nbytes >= LARGE_BYTES and not _is_encoded(variable)
+def _large_variables(dataset: xr.Dataset) -> dict[Hashable, xr.Variable]:
+    return {
+        name: array.variable
+        for name, array in dataset.data_vars.items()
+        if array.dtype.kind in "fiu" and array.nbytes >= LARGE_BYTES and not _is_encoded(array.variable)
+    }
 
 
 def _is_encoded(variable: xr.Variable) -> bool:
@@ -99,9 +102,9 @@ def _try_writing(path: Path, position: int) -> None:
 def _fill(path: Path, variables: dict[Hashable, xr.Variable], progress: Progress | None) -> None:
     """Copy the values. Variables advance together, because lazy ones may share what they read."""
     starts = offsets(path, variables)
-    pieces = sorted(
+    parts = sorted(
         ((rows, name) for name, variable in variables.items() for rows in blocks(variable.shape)),
-        key=lambda piece: piece[0].start / variables[piece[1]].shape[0],
+        key=lambda part: part[0].start / variables[part[1]].shape[0],
     )
     with path.open("r+b") as file, ThreadPoolExecutor(1) as writer, ThreadPoolExecutor(1) as syncer:
 
@@ -110,15 +113,15 @@ def _fill(path: Path, variables: dict[Hashable, xr.Variable], progress: Progress
             file.write(values.data)
 
         written = synced = writer.submit(file.flush)
-        for done, (rows, name) in enumerate(pieces, 1):
+        for done, (rows, name) in enumerate(parts, 1):
             values = np.ascontiguousarray(variables[name][rows].values, variables[name].dtype)
             written.result()
             written = writer.submit(put, values, starts[name] + rows.start * values[0].nbytes)
-            if done % SYNC_EVERY_BLOCKS == 0 and done < len(pieces) and synced.done():
+            if done % SYNC_EVERY_BLOCKS == 0 and done < len(parts) and synced.done():
                 synced.result()
                 synced = syncer.submit(os.fsync, file)  # so that the last sync has little left to do
             if progress:
-                progress(done / len(pieces))
+                progress(done / len(parts))
         written.result()
         synced.result()
         file.flush()

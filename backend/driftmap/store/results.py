@@ -7,7 +7,7 @@ from typing import TypeVar
 import xarray as xr
 
 from driftmap.core.analysis import Analysis, Inputs
-from driftmap.core.memo import Memo, memo
+from driftmap.core.memo import Memo
 
 Value = TypeVar("Value")
 
@@ -31,7 +31,7 @@ class FinishedJob:
     dataset: xr.Dataset
     inputs: Inputs
     result: xr.Dataset
-    _memo: Memo = field(default_factory=lambda: memo(MEMOS_PER_JOB), repr=False)
+    _memo: Memo = field(default_factory=lambda: Memo(MEMOS_PER_JOB), repr=False)
 
     def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
         """What ``make`` returns, kept for as long as this job stays open."""

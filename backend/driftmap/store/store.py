@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Row, bindparam, select
 from sqlalchemy.orm import Session, sessionmaker
 
 from driftmap.core.errors import ConflictError, InputError, NotFoundError
-from driftmap.core.memo import memo
+from driftmap.core.memo import Memo
 from driftmap.registry import METHODS
 from driftmap.store.database import connect
 from driftmap.store.folders import Folders
@@ -44,8 +44,8 @@ class Store:
         # SQLite makes a second writer sleep and try again; a lock hands over at once.
         is_sqlite = self.engine.dialect.name == "sqlite"
         self._turn: AbstractContextManager[Any] = RLock() if is_sqlite else nullcontext()
-        self._datasets = memo(OPEN_DATASETS)
-        self._jobs = memo(OPEN_JOBS)
+        self._datasets = Memo(OPEN_DATASETS)
+        self._jobs = Memo(OPEN_JOBS)
 
     def read(self) -> Session:
         """A session for queries, to use in a ``with`` block."""

@@ -28,7 +28,6 @@ from driftmap.readers.sources.workspace import Workspace
 _LOCK = RLock()
 # Parsing a message costs more than decoding this many values, so they are decoded while it is at hand.
 SMALL_GRID = 2000
-BOOKKEEPING_BYTES = 2000
 _PARAMETER_KEYS = {
     1: ("table2Version", "indicatorOfParameter"),
     2: ("discipline", "parameterCategory", "parameterNumber"),
@@ -80,9 +79,8 @@ def read_grib(source: Source, workspace: Workspace) -> Contents:
             date, clock = (eccodes.codes_get_long(handle, key) for key in ("validityDate", "validityTime"))
             seconds = _seconds(handle) if firsts[key]["stepType"] != "instant" else 0
             series[key].append(_Message(offset, field, date, clock, seconds))
-            if (layout := grids[grid]) and (cells := prod(layout[0].shape)) <= SMALL_GRID:
-                size = 4 * cells + BOOKKEEPING_BYTES
-                workspace.chunks.get((source.path, offset, field), size, partial(_values, handle, layout[1]))
+            if (layout := grids[grid]) and prod(layout[0].shape) <= SMALL_GRID:
+                workspace.chunks((source.path, offset, field), partial(_values, handle, layout[1]))
     for key, messages in series.items():
         first, layout = firsts[key], grids[key[0]]
         if layout is None:

@@ -1,7 +1,6 @@
 """NetCDF 3 and 4, checked for truncation and for references to other files before the library opens them."""
 
 import weakref
-from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, partial
@@ -13,6 +12,7 @@ import netCDF4
 import numpy as np
 from numpy.typing import NDArray
 
+from driftmap.core.memo import Memo
 from driftmap.core.netcdf import NETCDF_LOCK
 from driftmap.readers.assembling.field import Contents
 from driftmap.readers.formats.cf import pieces_of
@@ -30,9 +30,9 @@ class NetcdfReader:
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        self._files: OrderedDict[Path, netCDF4.Dataset] = OrderedDict()
-        workspace.resources.callback(_close_oldest, self._files, 0)
-        weakref.finalize(self, _close_oldest, self._files, 0)  # for files opened again after a close
+        self._files = Memo(OPEN_FILES, release=netCDF4.Dataset.close)
+        workspace.resources.callback(_close_files, self._files)
+        weakref.finalize(self, _close_files, self._files)  # for files opened again after a close
 
     def __call__(self, source: Source) -> Contents:
         (_require_whole if source.kind == "netcdf3" else require_self_contained)(source)
@@ -59,17 +59,7 @@ class NetcdfReader:
     @contextmanager
     def _open(self, path: Path) -> Iterator[netCDF4.Dataset]:
         with NETCDF_LOCK:
-            if path not in self._files:
-                file = self._files[path] = netCDF4.Dataset(path)
-                file.set_auto_maskandscale(False)
-                if file.disk_format == "HDF5":
-                    # The library would keep up to 64 MB for every variable of every open file.
-                    for variable in file.variables.values():
-                        if variable.ndim > 2:
-                            variable.set_var_chunk_cache(size=0)
-            self._files.move_to_end(path)
-            _close_oldest(self._files, OPEN_FILES)
-            yield self._files[path]
+            yield self._files(path, partial(_open_raw, path))
 
     def _reader(self, source: Source, name: str, shape: tuple[int, ...]) -> Callable[[Key], NDArray[Any]]:
         deflated = cache(partial(DeflatedArray.of, source.path, name, shape))
@@ -83,10 +73,20 @@ class NetcdfReader:
         return read
 
 
-def _close_oldest(files: OrderedDict[Path, netCDF4.Dataset], keep: int) -> None:
+def _open_raw(path: Path) -> netCDF4.Dataset:
+    file = netCDF4.Dataset(path)
+    file.set_auto_maskandscale(False)
+    if file.disk_format == "HDF5":
+        # The library would keep up to 64 MB for every variable of every open file.
+        for variable in file.variables.values():
+            if variable.ndim > 2:
+                variable.set_var_chunk_cache(size=0)
+    return file
+
+
+def _close_files(files: Memo) -> None:
     with NETCDF_LOCK:
-        while len(files) > keep:
-            files.popitem(last=False)[1].close()
+        files.clear()
 
 
 def _require_whole(source: Source) -> None:

@@ -114,8 +114,8 @@ def _by_slabs(load: Load, length: int, chunk: int, itemsize: int, workspace: Wor
                 parts.append(load(slice(at, stop), rows, columns))
             else:
                 key = (token, start, stop, rows.start, rows.stop, columns.start, columns.stop)
-                held = workspace.chunks.get(
-                    key, (stop - start) * frame, partial(load, slice(start, stop), rows, columns)
+                held = workspace.chunks(
+                    key, partial(load, slice(start, stop), rows, columns), (stop - start) * frame
                 )
                 parts.append(held[at - start : times.stop - start])
             at = stop

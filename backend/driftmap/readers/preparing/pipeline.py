@@ -10,6 +10,7 @@ import numpy as np
 from driftmap.axes.timeline import DAY
 from driftmap.core import limits
 from driftmap.core.errors import InputError
+from driftmap.core.memo import Memo
 from driftmap.readers.assembling import selection
 from driftmap.readers.assembling.field import Field, Frames, Piece
 from driftmap.readers.assembling.variables import Variables
@@ -19,7 +20,6 @@ from driftmap.readers.preparing.masks import hidden, land_to_hide
 from driftmap.readers.preparing.resample import resampled, wants_daily_means
 from driftmap.readers.preparing.transforms import transformed
 from driftmap.readers.producers.fluxes import ATTRS, FLUXES
-from driftmap.readers.sources.workspace import BlockCache
 
 SHARED_FLUX_BYTES = 64 * 2**20
 
@@ -67,11 +67,11 @@ def _on_step(variables: Variables, options: OpenOptions, notes: Notes) -> list[F
 
 def _with_total(latent: Field, sensible: Field, shared: bool) -> dict[str, Field]:
     """The fluxes and their sum. Whoever reads a block of all three reads the files once."""
-    recent = BlockCache(SHARED_FLUX_BYTES if shared else 0)
+    recent = Memo(SHARED_FLUX_BYTES if shared else 0, lambda frames: frames.nbytes)
 
     def block(field: Field, start: int, stop: int) -> Frames:
         size = 4 * (stop - start) * prod(field.frame)
-        return recent.get((field.name, start, stop), size, partial(field.read, start, stop))
+        return recent((field.name, start, stop), partial(field.read, start, stop), size)
 
     def copied(field: Field) -> Field:
         return replace(field, read=lambda start, stop: block(field, start, stop).copy())
