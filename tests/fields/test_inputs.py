@@ -12,7 +12,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 import driftmap
 from driftmap import InputError
 from driftmap.core.lazy import lazy_variable
-from driftmap.fields import FieldResult
+from driftmap.fields import FieldResult, views
 from driftmap.fields.binning import record
 from tests.fields.samples import as_field, simulate
 
@@ -62,9 +62,11 @@ def test_a_stored_table_gives_the_same_views(method, tmp_path):
     dense = result.maps().load()
     with xr.open_dataset(tmp_path / "table.nc") as table:
         again = FieldResult(table, data)
-        np.testing.assert_array_equal(again.frame("diffusion", 7), dense["diffusion"][7])
-        np.testing.assert_array_equal(again.block("drift", [1, 9], slice(2, 5)), dense["drift"][[1, 9], 2:5])
-        np.testing.assert_array_equal(again.series(3, 4)["drift_upper"], dense["drift_upper"][:, 3, 4])
+        np.testing.assert_array_equal(again.maps()["diffusion"][7], dense["diffusion"][7])
+        np.testing.assert_array_equal(views.field(again)[[1, 9], 2:5], dense["drift"][[1, 9], 2:5])
+        np.testing.assert_array_equal(
+            views.series(again, 0.75, 1.0)["drift_upper"], dense["drift_upper"][:, 3, 4]
+        )
 
 
 def test_a_record_is_never_read_whole(method, monkeypatch):
@@ -162,7 +164,7 @@ def test_real_files(method, real_data, pattern, name, step):
     result = driftmap.estimate(data, method)
     maps = result.maps().load()
     if method == "nonparametric":
-        data = data * 0 + result.positions(0)[result.states(slice(None), data)]
+        data = data * 0 + result.curves.positions(0)[result.curves.states(slice(None), data)]
     increments = data.diff("time", label="lower") * (1 if step else 24)
     assert maps["drift"].count() == increments.count()
     assert abs(maps["drift"].mean() - increments.mean()) < 0.05 * increments.std()

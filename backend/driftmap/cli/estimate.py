@@ -7,7 +7,7 @@ from driftmap.cli.options import with_options
 from driftmap.core.analysis import run
 from driftmap.core.flux import default_flux
 from driftmap.core.terminal import progress_bar
-from driftmap.fields.estimation import FIELD_METHODS, field_method
+from driftmap.fields.methods import FIELD_METHODS, field_method
 from driftmap.fields.result import FieldResult
 from driftmap.readers.options import OpenOptions
 

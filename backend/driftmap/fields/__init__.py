@@ -1,7 +1,8 @@
 """Drift and diffusion of gridded fields, as functions of time and of the field's value."""
 
-from driftmap.fields.estimation import FIELD_METHODS, estimate
+from driftmap.fields.estimation import estimate
 from driftmap.fields.joint import Joint, JointResult, estimate_joint
+from driftmap.fields.methods import FIELD_METHODS
 from driftmap.fields.result import FieldResult
 from driftmap.writers.maps import write_maps
 

@@ -6,21 +6,10 @@ import xarray as xr
 
 from driftmap import readers
 from driftmap.core.analysis import Progress, run
-from driftmap.core.parameters import choose
-from driftmap.fields.methods.base import FieldMethod
-from driftmap.fields.methods.nonparametric import Nonparametric
-from driftmap.fields.methods.piecewise_linear import PiecewiseLinear
-from driftmap.fields.methods.semiparametric import Semiparametric
+from driftmap.fields.methods import field_method
 from driftmap.fields.result import FieldResult
 
-FIELD_METHODS: tuple[type[FieldMethod], ...] = (PiecewiseLinear, Nonparametric, Semiparametric)
 HELD_VALUES = 2**25
-
-
-def field_method(method: str = "piecewise_linear", **parameters: Any) -> FieldMethod:
-    """A method by its name, with its parameters validated."""
-    known = {candidate.name(): candidate for candidate in FIELD_METHODS}
-    return choose(known, method, "field method").parse(**parameters)
 
 
 def prepared(data: xr.DataArray) -> xr.DataArray:

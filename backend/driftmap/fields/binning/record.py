@@ -79,6 +79,13 @@ class FieldRecord:
             place = (np.cumsum(lengths) - lengths).astype(np.int64)
         return place.searchsorted(place - (window - 1) // 2), place.searchsorted(place + window // 2, "right")
 
+    def window(self, index: int, window: int) -> slice:
+        """The increments that one time's estimate pools. The last time has none."""
+        if (key := f"windows of {window}") not in self.notes:
+            self.notes[key] = self.windows(window)
+        first, stop = self.notes[key]
+        return slice(int(first[index]), int(stop[index])) if index < self.steps else slice(index, index)
+
     def stretches(self) -> list[slice]:
         """A few runs of increments spread over the period, for choices that must be quick."""
         if self.steps * self.cells <= PROBED_VALUES:

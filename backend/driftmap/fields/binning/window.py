@@ -6,10 +6,10 @@ import numpy as np
 
 from driftmap.core.arrays import Doubles, Singles
 from driftmap.fields.binning import lines
+from driftmap.fields.binning.batches import sample_values
 from driftmap.fields.binning.record import FieldRecord
-from driftmap.fields.binning.runs import sample_values
 from driftmap.fields.binning.states import pool_windows
-from driftmap.fields.uncertainty.dependence import effective_size
+from driftmap.fields.uncertainty.effective_size import effective_size
 
 WANTED_SAMPLES = 2500
 SEASON = {"day": 75, "month": 3}  # 75 days flatten the annual cycle by 7%

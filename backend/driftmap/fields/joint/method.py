@@ -14,16 +14,16 @@ from driftmap.core.analysis import Arrays, Inputs, Stage, variable
 from driftmap.core.arrays import Singles
 from driftmap.core.errors import InputError
 from driftmap.core.labels import describe_variable, label
+from driftmap.fields.binning.batches import Run, runs, sample_values, window_shards
 from driftmap.fields.binning.lines import knot_levels
 from driftmap.fields.binning.record import FieldRecord
-from driftmap.fields.binning.runs import Run, runs, sample_values, window_shards
 from driftmap.fields.binning.states import pool_windows
 from driftmap.fields.binning.table import fill_rows
 from driftmap.fields.binning.window import longest_window, validated_window
 from driftmap.fields.joint import planes
 from driftmap.fields.joint.correlation import BINS, fit_correlation, period_of_step, tile_of_cell
 from driftmap.fields.methods.base import WindowedMethod, rate, states_field
-from driftmap.fields.uncertainty.dependence import effective_size
+from driftmap.fields.uncertainty.effective_size import effective_size
 
 Pair = tuple[FieldRecord, FieldRecord]
 
@@ -80,8 +80,7 @@ class Joint(WindowedMethod):
         return longest_window(record, WANTED_SAMPLES)
 
     def refine_window(self, record: FieldRecord, window: int) -> int:
-        shorter = validated_window(record, window, 6)
-        return shorter if self.most_states(record, shorter) >= (self.K or 1) else window
+        return validated_window(record, window, 6)
 
     def choose_states(self, record: FieldRecord, window: int) -> int:
         increments = min(record.increments_per_step * window, 8 * effective_size(record).over(window))

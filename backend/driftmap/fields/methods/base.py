@@ -1,25 +1,33 @@
 """What the field methods share: their options, their checks and the form of their tables."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from math import ceil
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 from pydantic import Field
 
 from driftmap.core import limits
 from driftmap.core.analysis import Analysis, Arrays, Inputs, Stage, split
+from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.core.errors import InputError, LimitError
 from driftmap.core.labels import compound_units, describe_variable, label
 from driftmap.core.parameters import TypedDate
+from driftmap.core.quantity import Scale
+from driftmap.fields.binning.curves import Curves, Rows
 from driftmap.fields.binning.record import FieldRecord
 from driftmap.fields.binning.table import fill_rows
-from driftmap.fields.fitted import COEFFICIENTS, FittedField
-from driftmap.fields.uncertainty.dependence import effective_size
-from driftmap.fields.uncertainty.intervals import bounds
+from driftmap.fields.uncertainty.effective_size import effective_size
+from driftmap.fields.uncertainty.intervals import Replicates, confidence_intervals
+
+OptionalView = Literal["intervals", "transitions", "mixtures"]
+
+ESTIMATED = ("drift", "diffusion")
+BOUNDS = ("drift_lower", "drift_upper", "diffusion_lower", "diffusion_upper")
 
 RESAMPLING_COST = 4  # beside a plain pass over the data
 FEW_CELLS = 100
@@ -37,6 +45,19 @@ Window = Annotated[
         "and blurs quick changes. Chosen from the data if omitted.",
     ),
 ]
+
+
+class Description(NamedTuple):
+    """What a ``Quantity`` says of itself, before there is a result to compute it from."""
+
+    label: str
+    scale: Scale
+    meaning: str
+    units_of: str | None = None
+    """The table's variable whose units it has. None for a pure number."""
+    options: tuple[str, ...] = ()
+    label_for: Callable[..., str | None] | None = None
+    """Takes the table and the options. It refuses bad ones, and gives the label if they change it."""
 
 
 def states_field(most: int, meaning: str = "How many groups the values are sorted into.") -> Any:
@@ -115,7 +136,10 @@ class WindowedMethod(Analysis):
         if self.K and self.window:
             return self
         record = self.record(inputs)
-        window = self.window or self.refine_window(record, self.choose_window(record))
+        window = self.window or self.choose_window(record)
+        if not self.window:
+            refined = self.refine_window(record, window)
+            window = refined if self.most_states(record, refined) >= (self.K or 1) else window
         states = self.K or min(
             max(1, self.choose_states(record, min(window, record.steps))),
             self.most_states(record, window),
@@ -153,10 +177,19 @@ class WindowedMethod(Analysis):
 
 
 class FieldMethod(WindowedMethod):
-    """A method whose result is a table of ``drift`` and ``diffusion`` over ``(time, state)``."""
+    """A method whose result is a table of ``drift`` and ``diffusion`` over ``(time, state)``.
+
+    It makes the table and it reads the table: shared code asks the method, and never which method it has.
+    """
 
     kind: ClassVar[str] = "field"
     needs_grid: ClassVar[bool] = False
+    curves: ClassVar[type[Curves]]
+    """Where the states of its table lie."""
+    quantities: ClassVar[Mapping[str, Description]] = {}
+    """What its ``evaluate`` gives besides the coefficients."""
+    optional_views: ClassVar[tuple[OptionalView, ...]] = ()
+    """The views that make sense for it. Intervals are not listed: they come with ``refit``."""
 
     moment: Literal["variance", "raw"] = Field(
         "variance",
@@ -173,14 +206,53 @@ class FieldMethod(WindowedMethod):
         "of the window. That takes several times longer.",
     )
 
+    @property
+    def raw(self) -> bool:
+        return self.moment == "raw"
+
+    @classmethod
+    def supports(cls, view: OptionalView) -> bool:
+        return cls.refit is not FieldMethod.refit if view == "intervals" else view in cls.optional_views
+
+    def evaluate(
+        self,
+        curves: Curves,
+        name: str,
+        rows: Rows,
+        cells: Indices,
+        values: NDArray[np.floating],
+        **options: Any,
+    ) -> Singles:
+        """A coefficient or one of ``quantities`` at ``values``. Unless overridden, the place plays no part.
+
+        ``rows`` are the times of the first axis, as positions in ``curves.table``. ``cells`` has the shape of
+        the other axes, and holds positions in a flattened map.
+        """
+        return curves.at(name, rows, values)
+
+    def refit(
+        self, curves: Curves, record: FieldRecord, index: int, steps: slice, nodes: Doubles
+    ) -> Replicates:
+        """The fit of time ``index`` at ``nodes``, without each block of its window, ``steps``, in turn."""
+        raise self._no_intervals()
+
+    def check(self, inputs: Inputs) -> None:
+        if self.confidence is not None and not self.supports("intervals"):
+            raise self._no_intervals()
+        super().check(inputs)
+
+    def _no_intervals(self) -> InputError:
+        return InputError(f"The {self.method} method gives no intervals. Leave confidence out.", "confidence")
+
     def stages(self, inputs: Inputs) -> Sequence[Stage]:
         record, level = self.record(inputs), self.confidence
         if level is None:
             return self.estimation(record)
 
         def resample(state: Arrays, rows: slice) -> Arrays:
-            found = bounds(FittedField(self.assemble(inputs, state), record.data), rows, level)
-            return {name: found[name] for name in COEFFICIENTS[2:] + ("nodes",) * ("knots" in state)}
+            curves = self.curves(self.finalize(inputs, state))
+            found = confidence_intervals(curves, record, self.refit, rows, level)
+            return {name: found[name] for name in BOUNDS + ("nodes",) * curves.interpolated}
 
         shards = split(record.steps, max(RESAMPLING_COST * record.cells, 2**14))
         fill = partial(fill_rows, record.steps + 1)
@@ -207,7 +279,7 @@ class FieldMethod(WindowedMethod):
         if "nodes" in state:
             dims = ("time", "node")
             variables["nodes"] = (dims, state["nodes"], label("Values at which intervals are given", units))
-        for bound in (name for name in COEFFICIENTS[2:] if name in state):
+        for bound in (name for name in BOUNDS if name in state):
             coefficient, end = bound.split("_")
             own = variables[coefficient][2]
             words = f"{own['long_name']}: {end} end of the {100 * (self.confidence or 0):g}% interval"

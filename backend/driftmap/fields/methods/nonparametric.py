@@ -11,18 +11,22 @@ from driftmap.core.analysis import Arrays, Stage, split
 from driftmap.core.arrays import Doubles, Singles
 from driftmap.core.kernel import kernel
 from driftmap.core.labels import label
+from driftmap.fields.binning.curves import Curves, StepCurves
 from driftmap.fields.binning.quantiles import quantile_stages
 from driftmap.fields.binning.record import FieldRecord
 from driftmap.fields.binning.states import (
     assign_states,
     coefficients,
     float32_edges,
+    look_up,
     midpoints,
     pool_windows,
     state_index,
 )
 from driftmap.fields.binning.table import fill_rows
-from driftmap.fields.methods.base import FieldMethod
+from driftmap.fields.methods.base import FieldMethod, OptionalView
+from driftmap.fields.uncertainty.blocks import block_sums
+from driftmap.fields.uncertainty.intervals import Replicates
 
 PAPER_STATES = 1000
 INCREMENTS_PER_DEFAULT_STATE = 10
@@ -34,6 +38,8 @@ class Nonparametric(FieldMethod):
     between those states at each time. The field paper's first method."""
 
     title: ClassVar[str] = "Nonparametric"
+    curves: ClassVar[type[Curves]] = StepCurves
+    optional_views: ClassVar[tuple[OptionalView, ...]] = ("transitions",)
 
     method: Literal["nonparametric"] = "nonparametric"
 
@@ -68,7 +74,7 @@ class Nonparametric(FieldMethod):
                 rows = slice(at, min(at + length, ready))
                 flat = sums.reshape(len(sums), -1)
                 pooled = pool_windows(flat, first[rows] - held_from, stop[rows] - held_from)
-                drift, diffusion, count = _coefficients(pooled, record.step.size, self.moment == "raw")
+                drift, diffusion, count = _coefficients(pooled, record.step.size, self.raw)
                 yield {"drift": drift, "diffusion": diffusion, "count": count.astype(count_type)}
             done = ready
             if done < record.steps:
@@ -76,6 +82,17 @@ class Nonparametric(FieldMethod):
 
     def own_variables(self, state: Arrays, units: str) -> dict[str, Any]:
         return {"edges": ("edge", state["edges"], label("Edges of the states", units))}
+
+    def refit(
+        self, curves: Curves, record: FieldRecord, index: int, steps: slice, nodes: Doubles
+    ) -> Replicates:
+        edges = curves.edges([index])
+        rounded = nodes.astype(np.float32)[None]
+
+        def discretise(frames: Singles) -> Singles:
+            return look_up(frames.reshape(1, -1), edges, rounded, False, False).reshape(frames.shape)
+
+        return Replicates.of_states(block_sums(record, steps, edges[0], discretise), self.raw)
 
 
 def _summarise(record: FieldRecord, state: Arrays, steps: slice) -> Arrays:

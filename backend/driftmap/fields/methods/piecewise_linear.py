@@ -10,16 +10,22 @@ from driftmap.core.analysis import Arrays, Stage
 from driftmap.core.arrays import Doubles
 from driftmap.core.labels import label
 from driftmap.fields.binning import lines
+from driftmap.fields.binning.batches import Run, runs, sample_values, window_shards
+from driftmap.fields.binning.curves import Curves, LinearCurves
 from driftmap.fields.binning.record import FieldRecord
-from driftmap.fields.binning.runs import Run, runs, window_shards
-from driftmap.fields.binning.states import pool_windows
+from driftmap.fields.binning.states import count_edges, pool_windows
 from driftmap.fields.binning.table import fill_rows
 from driftmap.fields.binning.window import longest_window, validated_window
-from driftmap.fields.methods.base import FieldMethod, states_field
-from driftmap.fields.uncertainty.dependence import effective_size
+from driftmap.fields.methods.base import FieldMethod, OptionalView, states_field
+from driftmap.fields.uncertainty.blocks import block_sums
+from driftmap.fields.uncertainty.effective_size import effective_size
+from driftmap.fields.uncertainty.intervals import Replicates
 
 PAPER_SIZE_STATES = 20
 BINS_PER_STATE = 16
+REFIT_BINS = 256
+# A long window measures b so closely that the smoothing over time and knots is about half its sampling error.
+SMOOTHING_INFLATION = 1.12
 
 
 class PiecewiseLinear(FieldMethod):
@@ -28,6 +34,8 @@ class PiecewiseLinear(FieldMethod):
 
     title: ClassVar[str] = "Piecewise linear"
     increments_per_state: ClassVar[int] = lines.FEWEST_PER_SEGMENT
+    curves: ClassVar[type[Curves]] = LinearCurves
+    optional_views: ClassVar[tuple[OptionalView, ...]] = ("transitions",)
 
     method: Literal["piecewise_linear"] = "piecewise_linear"
     K: int | None = states_field(1000)
@@ -37,8 +45,7 @@ class PiecewiseLinear(FieldMethod):
 
     def refine_window(self, record: FieldRecord, window: int) -> int:
         states = self.K or max(1, self.choose_states(record, window))
-        shorter = validated_window(record, window, min(states, PAPER_SIZE_STATES))
-        return shorter if self.most_states(record, shorter) >= (self.K or 1) else window
+        return validated_window(record, window, min(states, PAPER_SIZE_STATES))
 
     def choose_states(self, record: FieldRecord, window: int) -> int:
         # A state is a thin contour through a weather system, so on a fine grid one system fills several.
@@ -73,11 +80,27 @@ class PiecewiseLinear(FieldMethod):
         for steps in record.blocks(run.reach.start, run.reach.stop):
             lines.add_to_bins(record.increments(steps)[0], run.groups(steps), edges, sums, extremes)
         pooled = pool_windows(sums.reshape(len(sums), -1), run.first, run.stop).reshape(-1, *sums.shape[1:])
-        levels, raw = lines.knot_levels(states), self.moment == "raw"
+        levels, raw = lines.knot_levels(states), self.raw
         return lines.fit_windows(pooled, extremes, run.first, run.stop, edges, levels, raw)[run.window_of_row]
 
     def own_variables(self, state: Arrays, units: str) -> dict[str, Any]:
         return {"knots": (("time", "state"), state["knots"], label("Values at which the lines join", units))}
+
+    def refit(
+        self, curves: Curves, record: FieldRecord, index: int, steps: slice, nodes: Doubles
+    ) -> Replicates:
+        knots, record = curves.positions(index), record.holding(steps.start, steps.stop)
+        knots = knots[: count_edges(knots)]
+        edges = np.union1d(
+            lines.bin_edges(sample_values(record, steps), REFIT_BINS), knots.astype(np.float32)
+        )
+        edges = np.append(edges, edges[-1])
+        sums = block_sums(record, steps, edges)
+        total = sums.sum(axis=0)
+        fits = np.array([lines.fit_lines(total - block, edges, knots, self.raw) for block in sums])
+        counts = (lines.fit_lines(total, edges, knots, self.raw)[2] - fits[:, 2]).round(3)
+        hats = np.array([np.interp(nodes, knots, unit) for unit in np.eye(knots.size)])
+        return Replicates(fits[:, 0] @ hats, fits[:, 1] @ hats, counts @ hats, SMOOTHING_INFLATION)
 
 
 def bin_count(states: int) -> int:

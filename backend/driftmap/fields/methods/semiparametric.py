@@ -1,5 +1,6 @@
 """The field paper's semiparametric estimator (its section 3.3)."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, ClassVar, Literal
 
@@ -10,14 +11,18 @@ from pydantic import Field
 
 from driftmap.core import limits
 from driftmap.core.analysis import Arrays, Inputs, Stage, split
-from driftmap.core.arrays import Indices, Singles
-from driftmap.core.errors import LimitError
+from driftmap.core.arrays import Doubles, Indices, Singles
+from driftmap.core.errors import InputError, LimitError
 from driftmap.core.kernel import kernel
 from driftmap.core.labels import label
+from driftmap.fields.binning import mixtures
+from driftmap.fields.binning.curves import Curves, Rows, StepCurves
 from driftmap.fields.binning.record import FieldRecord
 from driftmap.fields.binning.states import assign_states, coefficients, round_up, state_index
 from driftmap.fields.binning.table import blank, fill_rows
-from driftmap.fields.methods.base import FieldMethod
+from driftmap.fields.methods.base import Description, FieldMethod, OptionalView
+from driftmap.fields.uncertainty.blocks import block_sums
+from driftmap.fields.uncertainty.intervals import Replicates
 from driftmap.stats.mixture import MAX_ITERATIONS, TOLERANCE, fit_sample, workspace
 
 PAPER_STATES = 100
@@ -28,11 +33,41 @@ CACHED_VALUES = 2**18  # larger blocks cost more in fresh pages than they save i
 DRIFT, DIFFUSION, COUNT, LIKELIHOOD, ITERATIONS, CONVERGED, MIXTURE = range(7)
 
 
+def _tail_label(table: xr.Dataset, threshold: float | None = None) -> str | None:
+    if threshold is None:
+        return None
+    if not threshold > 0:
+        raise InputError("The threshold is the size of an increment. Give one above zero.", "threshold")
+    size = f"{threshold:g} {table.attrs['variable_units']}".strip()
+    return f"Probability of an increment larger in size than {size}"
+
+
 class Semiparametric(FieldMethod):
     """Sorts each time's values into K quantile states and fits a normal mixture to the increments of each,
     which also gives their skew and tails. The field paper's second method."""
 
     title: ClassVar[str] = "Semiparametric"
+    curves: ClassVar[type[Curves]] = StepCurves
+    optional_views: ClassVar[tuple[OptionalView, ...]] = ("transitions", "mixtures")
+    quantities: ClassVar[Mapping[str, Description]] = {
+        "skewness": Description(
+            "Skewness of the increments",
+            "diverging",
+            "Above zero, large rises are more common than large falls.",
+        ),
+        "kurtosis": Description(
+            "Excess kurtosis of the increments",
+            "diverging",
+            "Above zero, extreme changes are more common than in a normal distribution.",
+        ),
+        "tail_probability": Description(
+            f"Probability of an increment over {mixtures.TAIL_SIGMAS} standard deviations from its mean",
+            "sequential",
+            "The chance of a large change in one step.",
+            options=("threshold",),
+            label_for=_tail_label,
+        ),
+    }
 
     method: Literal["semiparametric"] = "semiparametric"
     components: int = Field(
@@ -83,7 +118,7 @@ class Semiparametric(FieldMethod):
                 elif bounds[0] < bounds[1]:
                     x, d = values[slice(*bounds)], increments[slice(*bounds)]
                     _quantile_edges(np.sort(x), edges[row])  # NumPy's vector sort is 20 times Numba's
-                    _fit_states(x, d, edges[row], record.step.size, self.moment == "raw", table[row])
+                    _fit_states(x, d, edges[row], record.step.size, self.raw, table[row])
                 before = bounds
         weight, mean, sigma = table[:, MIXTURE:].reshape(len(edges), 3, -1, states).transpose(1, 0, 3, 2)
         return {
@@ -115,6 +150,25 @@ class Semiparametric(FieldMethod):
     def finalize(self, inputs: Inputs, state: Arrays) -> xr.Dataset:
         share = np.count_nonzero(state["converged"]) / np.count_nonzero(state["count"])
         return super().finalize(inputs, state).assign_attrs(converged_share=share)
+
+    def evaluate(
+        self,
+        curves: Curves,
+        name: str,
+        rows: Rows,
+        cells: Indices,
+        values: NDArray[np.floating],
+        **options: Any,
+    ) -> Singles:
+        if name not in self.quantities:
+            return curves.at(name, rows, values)
+        return curves.look_up(mixtures.shape_by_state(curves.table, name, rows, **options), rows, values)
+
+    def refit(
+        self, curves: Curves, record: FieldRecord, index: int, steps: slice, nodes: Doubles
+    ) -> Replicates:
+        edges = curves.edges([index])[0, : nodes.size + 1].copy()
+        return Replicates.of_states(block_sums(record, steps, edges), self.raw)
 
 
 @kernel()

@@ -8,9 +8,10 @@ import xarray as xr
 from driftmap.axes import dates
 from driftmap.core.errors import InputError
 from driftmap.core.labels import compound_units, synthetic_mark
+from driftmap.fields.binning import mixtures
 from driftmap.fields.fitted import FittedField
-from driftmap.fields.views import mixtures
-from driftmap.fields.views.catalogue import ESTIMATED, coefficients
+from driftmap.fields.methods.base import ESTIMATED
+from driftmap.fields.views.catalogue import attrs_of, coefficients
 from driftmap.fields.views.points import cell_of, no_data_at
 from driftmap.stats.reductions import ratio
 
@@ -23,15 +24,13 @@ MOST_BARS = 60
 def curves(result: FittedField, time: Any = None) -> xr.Dataset:
     """``drift``, ``diffusion`` and the ``count`` of increments at each state's value ``x``, at one time."""
     index = _step_at(result, time)
-    x, known = result.positions(index), coefficients(result)
+    x, known = result.curves.positions(index), coefficients(result)
     row = {name: result.table.variables[name][index].values for name in (*ESTIMATED, "count")}
     x = x[: row["count"].size]
     used = np.flatnonzero(np.isfinite(x) & np.isfinite(row["drift"][: x.size]))
-    variables = {
-        name: ("x", row[name][used], _label(known[name].label, known[name].units)) for name in ESTIMATED
-    }
+    variables = {name: ("x", row[name][used], attrs_of(known[name])) for name in ESTIMATED}
     variables["count"] = ("x", row["count"][used].astype(np.int32), _label("Increments in the window", "1"))
-    coords = {"x": ("x", x[used], _state_label(result))}
+    coords = {"x": ("x", x[used], result.value_attrs)}
     return xr.Dataset(variables, coords, _about(result, index))
 
 
@@ -44,17 +43,21 @@ def increments(result: FittedField, time: Any = None, max_points: int = 4000) ->
     index = _step_at(result, time)
     share = min(1.0, max_points / max(1, int(result.table.variables["count"][index].values.sum())))
     random = np.random.default_rng(0)
-    parts, total = [np.empty((2, 0), np.float32)], 0
-    for pairs in result.window_pairs(index):
-        size = pairs.shape[1]
-        parts.append(pairs[:, random.choice(size, int(np.ceil(size * share)), replace=False)])
-        total += size
-    x, after = np.concatenate(parts, axis=1)[:, :max_points]
+    pairs, cells, total = [np.empty((2, 0), np.float32)], [np.empty(0, np.int64)], 0
+    for frames, valid in result.window_frames(index):
+        found = np.flatnonzero(valid)
+        chosen = found[random.choice(found.size, int(np.ceil(found.size * share)), replace=False)]
+        steps, places = np.divmod(chosen, frames.shape[1])
+        pairs.append(frames[[steps, steps + 1], places])
+        cells.append(places)
+        total += found.size
+    x, after = np.concatenate(pairs, axis=1)[:, :max_points]
     change = after - x
     step, known = result.table.attrs["step_size"], coefficients(result)
-    centre = 0 if result.table.attrs["moment"] == "raw" else result.apply("drift", [index], x[None])[0] * step
+    drift = result.evaluate("drift", [index], np.concatenate(cells)[:max_points], x[None])[0]
+    centre = 0 if result.method.raw else drift * step
     variables = {
-        "x": ("increment", x, _state_label(result)),
+        "x": ("increment", x, result.value_attrs),
         "rate": ("increment", change / step, _label("Increment per unit of time", known["drift"].units)),
         "spread": (
             "increment",
@@ -77,29 +80,24 @@ def time_by_state(
         raise InputError(f"This picture shows drift or diffusion, not {coefficient!r}.", "coefficient")
     length, table = result.time.size - 1, result.table
     sampled = np.unique(np.linspace(0, length - 1, SAMPLED_TIMES).astype(int))
-    positions = np.concatenate([result.positions(index) for index in sampled])
+    positions = np.concatenate([result.curves.positions(index) for index in sampled])
     low, high = np.nanpercentile(positions if np.isfinite(positions).any() else [0], SHOWN_RANGE)
     x = np.unique(np.linspace(low, high, states))
     run = -(-length // max(1, max_points))
-    edges = table.variables["knots" if "knots" in table else "edges"]
     rows_at_once = run * max(1, 2**20 // (run * max(x.size, table.sizes["state"])))
     parts = []
     for start in range(0, length, rows_at_once):
         rows = slice(start, min(start + rows_at_once, length))
-        values = result.apply(coefficient, rows, np.tile(x, (rows.stop - start, 1)))
-        bounds = np.atleast_2d((edges[rows] if "time" in edges.dims else edges).values)
+        values = result.curves.at(coefficient, rows, np.tile(x, (rows.stop - start, 1)))
+        bounds = result.curves.edges(rows)
         inside = (
             (x >= bounds[:, :1]) & (x <= np.fmax.reduce(bounds, axis=1, keepdims=True)) & np.isfinite(values)
         )
         firsts = np.arange(0, len(values), run)
         totals = np.add.reduceat(np.where(inside, values, 0), firsts, dtype=float)
         parts.append(ratio(totals, np.add.reduceat(inside, firsts, dtype=float)))
-    coords = {"time": result.time.variable[:length:run], "x": ("x", x, _state_label(result))}
-    attrs = (
-        _label(known[coefficient].label, known[coefficient].units)
-        | synthetic_mark(result.table)
-        | {"steps_per_row": run}
-    )
+    coords = {"time": result.time.variable[:length:run], "x": ("x", x, result.value_attrs)}
+    attrs = attrs_of(known[coefficient]) | synthetic_mark(result.table) | {"steps_per_row": run}
     return xr.DataArray(np.concatenate(parts), coords, ("time", "x"), coefficient, attrs)
 
 
@@ -109,48 +107,32 @@ def transitions(result: FittedField, time: Any = None, max_states: int | None = 
     Past ``max_states``, neighbouring states are merged, and each group is labelled by its mean value.
     """
     index = _step_at(result, time)
-    x = result.positions(index)
-    x = x[np.isfinite(x)]
-    if "knots" in result.table and x.size > 1:
-        x = (x[:-1] + x[1:]) / 2
-    if not x.size:
-        raise _no_increment(result, index)
-    merged = -(-x.size // (max_states or x.size))
-    group = np.arange(x.size) // merged
-    counts = result.count_transitions(index, group)
-    centres, label = np.bincount(group, x) / np.bincount(group), _state_label(result)
-    return xr.DataArray(
-        ratio(counts, np.maximum(1, counts.sum(axis=1, keepdims=True))),
-        {"state": ("state", centres, label), "next_state": ("next_state", centres, label)},
-        ("state", "next_state"),
-        "probability",
-        _label("Transition probability", "1") | _about(result, index) | {"states_per_group": merged},
-    )
+    matrix = result.transition_matrix(index, max_states)
+    return matrix.astype(np.float32).assign_attrs(_about(result, index))
 
 
 def cell_mixture(
     result: FittedField, time: Any = None, lat: float | None = None, lon: float | None = None
 ) -> xr.Dataset:
     """The mixture of the state that a cell is in at one time, and the histogram that it was fitted to."""
-    if not mixtures.has_mixtures(result):
-        raise InputError(
-            "Only the semiparametric method fits mixtures. Run a job with that method.", "method"
-        )
+    result.require("mixtures")
     index = _step_at(result, time)
     point = result.data[(index, *cell_of(result, lat, lon))].compute()
     if not np.isfinite(point.values):
         raise no_data_at(point, f"at {dates.label(result.time, index)}")
-    state = int(result.states([index], point.values.reshape(1))[0])
+    state = int(result.curves.states([index], point.values.reshape(1))[0])
     fit = {
         name: result.table.variables[name][index, state].values.item()
         for name in ("count", "iterations", "converged", "log_likelihood")
     }
     if not fit["count"]:
-        raise _no_increment(result, index)
-    sample = np.concatenate(
-        [(after - x)[result.states([index], x[None])[0] == state] for x, after in result.window_pairs(index)]
-    )
-    weight, mean, sigma = mixtures.components(result, (index, state))
+        raise result.no_increment(index)
+    parts = []
+    for frames, valid in result.window_frames(index):
+        x, after = frames[:-1][valid], frames[1:][valid]
+        parts.append((after - x)[result.curves.states([index], x[None])[0] == state])
+    sample = np.concatenate(parts)
+    weight, mean, sigma = mixtures.components(result.table, (index, state))
     heights, edges = np.histogram(
         sample.astype(float), int(np.clip(2 * sample.size**0.5, 5, MOST_BARS)), density=True
     )
@@ -170,8 +152,10 @@ def cell_mixture(
         "bar": ("bar", (edges[:-1] + edges[1:]) / 2, _label("Increment", units)),
         "increment": ("increment", grid, _label("Increment", units)),
     }
-    low, high = result.table.variables["edges"][index, state : state + 2].values.tolist()
-    shape = {name: float(mixtures.shape_table(result, name, (index, state))) for name in mixtures.SHAPES}
+    low, high = result.curves.edges([index])[0, state : state + 2].tolist()
+    shape = {
+        name: float(mixtures.shape_by_state(result.table, name, (index, state))) for name in mixtures.SHAPES
+    }
     attrs = (
         _about(result, index) | fit | shape | {"value": point.item(), "state_low": low, "state_high": high}
     )
@@ -188,18 +172,8 @@ def _step_at(result: FittedField, time: Any) -> int:
     return index
 
 
-def _no_increment(result: FittedField, index: int) -> InputError:
-    return InputError(
-        f"No increment was seen there at {dates.label(result.time, index)}. Choose another time.", "time"
-    )
-
-
 def _label(long_name: str, units: str) -> dict[str, Any]:
     return {"long_name": long_name, "units": units}
-
-
-def _state_label(result: FittedField) -> dict[str, Any]:
-    return _label(result.table.attrs["variable_long_name"], result.table.attrs["variable_units"])
 
 
 def _about(result: FittedField, index: int) -> dict[str, Any]:

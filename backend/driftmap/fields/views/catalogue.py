@@ -4,65 +4,75 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
 from driftmap.core.derived import Key, derive
 from driftmap.core.errors import InputError
 from driftmap.core.labels import synthetic_mark
-from driftmap.core.quantity import Quantity, Scale
+from driftmap.core.quantity import Quantity
+from driftmap.fields import methods
 from driftmap.fields.fitted import FittedField
-from driftmap.fields.views import mixtures
+from driftmap.fields.methods.base import ESTIMATED, Description
 
 # Gives the true drift and diffusion at some synthetic data, as ``synthetic.true_coefficients`` does.
 Truth = Callable[[xr.DataArray], xr.Dataset | None]
 
-ESTIMATED = ("drift", "diffusion")
-DEFAULT_TAIL = "Probability of an increment over 3 standard deviations from its mean"
+DESCRIPTIONS = {
+    "drift": Description(
+        "Drift a", "diverging", "The expected change of the value per unit of time.", units_of="drift"
+    ),
+    "diffusion": Description(
+        "Diffusion b",
+        "sequential",
+        "The size of the random change, per square root of time.",
+        units_of="diffusion",
+    ),
+}
 
 
 def coefficients(result: FittedField, truth: Truth | None = None) -> dict[str, Quantity]:
     """Everything that ``field`` can give for this result, by name."""
     table, data = result.table, result.data
-    units = {name: table.variables[name].attrs.get("units", "") for name in ESTIMATED}
-    scales: dict[str, Scale] = {"drift": "diverging", "diffusion": "sequential"}
     found: dict[str, Quantity] = {}
 
-    def add(name: str, label: str, units: str, scale: Scale, meaning: str) -> None:
-        options = ("threshold",) if name == "tail_probability" else ()
-        compute = partial(_lazy, result, truth, name, label, units)
-        found[name] = Quantity(name, label, units, scale, meaning, compute, options)
+    def add(name: str, about: Description, read: Callable[..., NDArray[Any]], units: str = "1") -> None:
+        if about.units_of:
+            units = table.variables[about.units_of].attrs.get("units", "")
 
-    add("drift", "Drift a", units["drift"], "diverging", "The expected change of the value per unit of time.")
-    add(
-        "diffusion",
-        "Diffusion b",
-        units["diffusion"],
-        "sequential",
-        "The size of the random change, per square root of time.",
-    )
-    add(
-        "value",
-        table.attrs["variable_long_name"],
-        table.attrs["variable_units"],
-        "sequential",
-        "The data that the coefficients were estimated from.",
-    )
-    for name in result.coefficients[len(ESTIMATED) :]:
-        base, side = name.split("_")
-        meaning = f"The {side} end of the confidence interval of the {base}."
-        add(name, f"{base.title()}, {side} bound", units[base], scales[base], meaning)
-    if mixtures.has_mixtures(result):
-        meaning = "Above zero, large rises are more common than large falls."
-        add("skewness", "Skewness of the increments", "1", "diverging", meaning)
-        meaning = "Above zero, extreme changes are more common than in a normal distribution."
-        add("kurtosis", "Excess kurtosis of the increments", "1", "diverging", meaning)
-        add("tail_probability", DEFAULT_TAIL, "1", "sequential", "The chance of a large change in one step.")
+        def compute(**options: Any) -> xr.DataArray:
+            long_name = about.label_for(table, **options) if about.label_for else None
+            attrs = {"long_name": long_name or about.label, "units": units} | synthetic_mark(table)
+            return derive(data, partial(read, **options), name, attrs, _working_values(table))
+
+        found[name] = Quantity(name, about.label, units, about.scale, about.meaning, compute, about.options)
+
+    def estimate(name: str, key: Key, **options: Any) -> NDArray[Any]:
+        cells = result.cell_numbers.variable[key[1:]].values
+        return result.evaluate(name, key[0], cells, data.variable[key].values, **options)
+
+    def true(name: str, key: Key) -> NDArray[Any]:
+        return truth(data[key])[name].values  # type: ignore[index,misc]
+
+    for name in ESTIMATED:
+        add(name, DESCRIPTIONS[name], partial(estimate, name))
+    value = Description(table.attrs["variable_long_name"], "sequential", "The data that was analysed.")
+    add("value", value, lambda key: data.variable[key].values, table.attrs["variable_units"])
+    for bound in result.coefficients[len(ESTIMATED) :]:
+        name, side = bound.split("_")
+        label, meaning = (
+            f"{name.title()}, {side} bound",
+            f"The {side} end of the {name}'s confidence interval.",
+        )
+        add(bound, DESCRIPTIONS[name]._replace(label=label, meaning=meaning), partial(estimate, bound))
+    for name, about in result.method.quantities.items():
+        add(name, about, partial(estimate, name))
     if truth and truth(data[(slice(1),) * data.ndim]) is not None:
         for name in ESTIMATED:
-            meaning = f"The {name} that the synthetic data was generated with."
-            add(f"true_{name}", f"True {name}", units[name], scales[name], meaning)
+            label, meaning = f"True {name}", f"The {name} that the synthetic data was generated with."
+            add(
+                f"true_{name}", DESCRIPTIONS[name]._replace(label=label, meaning=meaning), partial(true, name)
+            )
     return found
 
 
@@ -79,40 +89,20 @@ def field(
     """
     known = coefficients(result, truth if coefficient.startswith("true_") else None)
     if coefficient not in known:
-        needs = " Only the semiparametric method gives it." if coefficient in mixtures.SHAPES else ""
+        others = " or ".join(
+            other.name() for other in methods.FIELD_METHODS if coefficient in other.quantities
+        )
+        needs = f" Only the {others} method gives it." if others else ""
         names = ", ".join(coefficients(result, truth))
         raise InputError(f"This result has no {coefficient!r}.{needs} Choose one of: {names}.", "coefficient")
-    return known[coefficient].compute(threshold=threshold)
+    quantity = known[coefficient]
+    return quantity.compute(threshold=threshold) if "threshold" in quantity.options else quantity.compute()
 
 
-def _lazy(
-    result: FittedField,
-    truth: Truth | None,
-    coefficient: str,
-    label: str,
-    units: str,
-    threshold: float | None = None,
-) -> xr.DataArray:
-    if threshold is not None and not threshold > 0:
-        raise InputError("The threshold is the size of an increment. Give one above zero.", "threshold")
-    data, table = result.data, result.table
-    attrs = {"long_name": label, "units": units}
-    if coefficient == "tail_probability" and threshold is not None:
-        size = f"{threshold:g} {table.attrs['variable_units']}".strip()
-        attrs["long_name"] = f"Probability of an increment larger in size than {size}"
-    attrs |= synthetic_mark(table)
+def attrs_of(quantity: Quantity) -> dict[str, str]:
+    return {"long_name": quantity.label, "units": quantity.units}
 
-    def compute(key: Key) -> NDArray[Any]:
-        rows = key[0]
-        if truth and coefficient.startswith("true_"):
-            return np.asarray(truth(data[key])[coefficient.removeprefix("true_")])  # type: ignore[index]
-        values = data.variable[key].values
-        if coefficient in mixtures.SHAPES:
-            return result.apply_table(
-                mixtures.shape_table(result, coefficient, rows, threshold), rows, values
-            )
-        return values if coefficient == "value" else result.apply(coefficient, rows, values)
 
-    return derive(
-        data, compute, coefficient, attrs, table.sizes["state"] * 4 * table.sizes.get("component", 1)
-    )
+def _working_values(table: xr.Dataset) -> int:
+    """About how many values a method holds for each time that it evaluates: a few of its longest rows."""
+    return 4 * max(each.size // len(each) for each in table.variables.values() if each.dims[:1] == ("time",))

@@ -16,7 +16,8 @@ from driftmap.core.errors import InputError
 from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.core.labels import synthetic_mark
 from driftmap.fields.fitted import FittedField
-from driftmap.fields.views.catalogue import ESTIMATED, Truth, coefficients
+from driftmap.fields.methods.base import ESTIMATED
+from driftmap.fields.views.catalogue import Truth, coefficients
 from driftmap.stats.reductions import Rows, per_block, ratio
 
 
@@ -132,15 +133,16 @@ def differing(first: FittedField, second: FittedField) -> dict[str, tuple[Any, A
 
 def accuracy(result: FittedField, truth: Truth) -> xr.Dataset:
     """Each coefficient's RMSE over every cell and time of synthetic data, plain and over the truth's RMS."""
-
     if "true_drift" not in coefficients(result, truth):
         raise InputError(
             "The true coefficients of this variable are not known. Choose synthetic data.", "job"
         )
 
+    cells = result.cell_numbers.values
+
     def squares(rows: Rows, values: Singles) -> NDArray[np.float64]:
         true: Any = truth(result.data[rows].copy(deep=False, data=values))
-        pairs = ((result.apply(name, rows, values), true[name].values) for name in ESTIMATED)
+        pairs = ((result.evaluate(name, rows, cells, values), true[name].values) for name in ESTIMATED)
         return np.array([[_sum_squares(estimate.ravel(), known.ravel()) for estimate, known in pairs]])
 
     count, error, size = per_block(result.data, squares).sum(axis=0).T

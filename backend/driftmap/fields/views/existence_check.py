@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 from driftmap.core.errors import InputError
 from driftmap.core.kernel import kernel
 from driftmap.fields.fitted import FittedField
-from driftmap.fields.views.catalogue import ESTIMATED, field
+from driftmap.fields.methods.base import ESTIMATED
+from driftmap.fields.views.catalogue import field
 from driftmap.stats.reductions import Blocks, Rows, in_shards
 
 PAPER_BLOCK = 1000

@@ -9,8 +9,10 @@ from driftmap.axes.grid import area_weights, in_box, is_grid, nearest_cell, requ
 from driftmap.core.arrays import Singles
 from driftmap.core.errors import InputError
 from driftmap.core.labels import synthetic_mark
+from driftmap.core.lazy import blocks
 from driftmap.fields.fitted import FittedField
-from driftmap.fields.views.catalogue import ESTIMATED, Truth, coefficients
+from driftmap.fields.methods.base import ESTIMATED
+from driftmap.fields.views.catalogue import Truth, attrs_of, coefficients
 from driftmap.stats.reductions import Rows, area_mean, per_block
 
 
@@ -19,10 +21,15 @@ def series(
 ) -> xr.Dataset:
     """``value``, ``drift`` and ``diffusion`` through time at the nearest cell, with any known truth."""
     cell = cell_of(result, lat, lon)
-    point = result.series(*cell)
-    if not np.isfinite(point["value"].values).any():
+    point = result.data[(slice(None), *cell)].compute()
+    if not np.isfinite(point.values).any():
         raise no_data_at(point)
-    columns = {str(name): column.values for name, column in point.data_vars.items()}
+    columns, number = {"value": point.values}, np.asarray(result.cell_numbers.values[cell])
+    for name in result.coefficients:
+        parts = blocks(result.table[name].shape)
+        columns[name] = np.concatenate(
+            [result.evaluate(name, rows, number, point.values[rows]) for rows in parts]
+        )
     kept = result.data[(slice(None), *(slice(index, index + 1) for index in cell))]
     if (
         truth
@@ -44,13 +51,13 @@ def area_series(
     """Like ``series``, for the area-weighted mean of a box's valid cells, placed at the box's centre."""
     require_grid(result.data)
     box = in_box(result.data, south, north, west, east)
-    weights = area_weights(box)
+    weights, cells = area_weights(box), in_box(result.cell_numbers, south, north, west, east).values
     names = ["value", *ESTIMATED, *(name for name in coefficients(result, truth) if name.startswith("true_"))]
     ever_valid = np.zeros(box.shape[1:], bool)
 
     def means(rows: Rows, values: Singles) -> Singles:
         ever_valid[np.isfinite(values).any(axis=0)] = True
-        layers = [values, *(result.apply(name, rows, values) for name in ESTIMATED)]
+        layers = [values, *(result.evaluate(name, rows, cells, values) for name in ESTIMATED)]
         if truth and (true := truth(box[rows].copy(deep=False, data=values))) is not None:
             layers += [np.require(true[name].values, np.float32, ["C", "W"]) for name in ESTIMATED]
         return np.stack([area_mean(layer, weights) for layer in layers], axis=1)
@@ -101,7 +108,7 @@ def cell_of(result: FittedField, lat: float | None, lon: float | None) -> tuple[
     return nearest_cell(result.data, lat, lon)
 
 
-def no_data_at(point: xr.Dataset | xr.DataArray, when: str = "at any time") -> InputError:
+def no_data_at(point: xr.DataArray, when: str = "at any time") -> InputError:
     if "lat" not in point.coords:
         return InputError(f"The series has no value {when}. Choose another time.", "time")
     lat, lon = float(point["lat"]), float(point["lon"])
@@ -114,8 +121,5 @@ def _labelled(
     result: FittedField, columns: dict[str, NDArray[np.float32]], truth: Truth | None
 ) -> xr.Dataset:
     known = coefficients(result, truth)
-    variables = {
-        name: ("time", values, {"long_name": known[name].label, "units": known[name].units})
-        for name, values in columns.items()
-    }
+    variables = {name: ("time", values, attrs_of(known[name])) for name, values in columns.items()}
     return xr.Dataset(variables, result.time.coords, synthetic_mark(result.table))

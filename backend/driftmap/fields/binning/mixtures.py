@@ -1,31 +1,27 @@
-"""The shape of the increments, from the semiparametric method's normal mixtures."""
+"""A normal mixture for each time and state: the ``weight``, ``mean`` and ``sigma`` of its components."""
 
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
 from driftmap.core.arrays import Doubles
-from driftmap.fields.fitted import FittedField
 
 SHAPES = ("skewness", "kurtosis", "tail_probability")
 TAIL_SIGMAS = 3
 
 
-def has_mixtures(result: FittedField) -> bool:
-    return "weight" in result.table
+def components(table: xr.Dataset, key: Any) -> list[Doubles]:
+    """The weights, means and standard deviations in a part of the table."""
+    return [table.variables[name][key].values.astype(float) for name in ("weight", "mean", "sigma")]
 
 
-def components(result: FittedField, key: Any) -> list[Doubles]:
-    """The weights, means and standard deviations at some rows of the table."""
-    return [result.table.variables[name][key].values.astype(float) for name in ("weight", "mean", "sigma")]
-
-
-def shape_table(result: FittedField, name: str, rows: Any, threshold: float | None = None) -> Doubles:
-    """One of ``SHAPES`` on ``(rows, state)``. A state whose increments do not vary has none."""
-    weight, mean, sigma = components(result, rows)
+def shape_by_state(table: xr.Dataset, name: str, key: Any, threshold: float | None = None) -> Doubles:
+    """One of ``SHAPES`` in a part of the table. A state whose increments do not vary has none."""
+    weight, mean, sigma = components(table, key)
     with np.errstate(invalid="ignore", divide="ignore"):
         shape = mixture_shape(name, weight, mean, sigma, threshold)
-    return np.where(result.table.variables["diffusion"][rows].values > 0, shape, np.nan)
+    return np.where(table.variables["diffusion"][key].values > 0, shape, np.nan)
 
 
 def mixture_shape(
