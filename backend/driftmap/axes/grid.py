@@ -1,17 +1,105 @@
 """Points, boxes and areas on an ascending latitude-longitude grid. Longitudes count modulo 360."""
 
-from typing import Any, TypeVar
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from driftmap.axes.region import Region, east_of
+from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
+from driftmap.core.lazy import as_slice
 
 Gridded = TypeVar("Gridded", xr.DataArray, xr.Dataset)
 
-SLACK = 1e-4  # degrees: files hold coordinates as float32
+TOLERANCE = 2e-3  # degrees: GRIB 1 rounds coordinates to a thousandth
 LONE_CELL_REACH = 0.5  # degrees, where an axis has one value and so no spacing
+REGRID = (
+    "Regrid it to a regular latitude-longitude grid first, for example with `cdo remapcon,r360x180 in out`."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """Ascending cell centres, with the row and the column that each has in the file or array."""
+
+    lat: Doubles
+    lon: Doubles
+    rows: NDArray[np.intp]
+    columns: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, data: xr.DataArray | xr.Dataset) -> Self:
+        """The grid of analysis-ready data, with its longitudes as they are."""
+        require_grid(data)
+        lat, lon = (data.coords.variables[axis].values.astype(float) for axis in ("lat", "lon"))
+        return cls(lat, lon, np.arange(lat.size), np.arange(lon.size))
+
+    @classmethod
+    def from_file(cls, lat: NDArray[Any], lon: NDArray[Any], source: str) -> Self:
+        """Axes in any order, sorted. Longitudes run from -180, and past 180 across the date line."""
+        lat, lon = _decimal(lat), _decimal(lon)
+        if not (lat.size and lon.size and np.abs(lat).max() <= 90.01 and np.abs(lon).max() <= 1080):
+            raise InputError(f"{source} has latitudes or longitudes that are not degrees. {REGRID}", "files")
+        lat, rows = np.unique(lat, return_index=True)
+        lon = east_of(-180, lon).round(6)
+        # A repeated column, such as 360 after 0, is read once.
+        _, columns = np.unique(lon.round(4), return_index=True)
+        columns = np.roll(columns, -(_western_edge(lon[columns]) or 0))
+        return cls(lat, east_of(lon[columns[0]], lon[columns]).round(6), rows, columns)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.lat.size, self.lon.size
+
+    @cached_property
+    def spacing(self) -> float:
+        """The median degrees between neighbours, or NaN for a single cell."""
+        axis = self.lon if self.lon.size > 1 else self.lat
+        return float(np.median(np.diff(axis))) if axis.size > 1 else np.nan
+
+    @property
+    def tolerance(self) -> float:
+        """Coordinates this close are the same place. On a very fine grid it is a tenth of a cell."""
+        return float(np.fmin(TOLERANCE, self.spacing / 10))
+
+    def __str__(self) -> str:
+        lat, lon = self.lat, self.lon
+        return f"{lat.size} x {lon.size} cells, {lat[0]:g} to {lat[-1]:g} N, {lon[0]:g} to {lon[-1]:g} E"
+
+    def matches(self, other: "Grid") -> bool:
+        """Whether both have the same cells."""
+        pairs = (self.lat, other.lat), (self.lon, other.lon)
+        return self.shape == other.shape and all(np.abs(a - b).max() <= self.tolerance for a, b in pairs)
+
+    def within(self, region: Region) -> Self:
+        """The cells whose centres lie in a region, eastward from its west; there may be none."""
+        slack = self.tolerance
+        rows = np.flatnonzero((self.lat >= region.south - slack) & (self.lat <= region.north + slack))
+        offsets = east_of(region.west - slack, self.lon) - region.west
+        columns = np.flatnonzero(offsets <= region.width + slack)
+        # Only a global grid can start at any longitude and stay in one piece.
+        if columns.size < self.lon.size or _western_edge(self.lon) is None:
+            columns = columns[np.argsort(offsets[columns])]
+        lon = self.lon[columns] + 360 * (columns < columns[:1])
+        return type(self)(self.lat[rows], lon, self.rows[rows], self.columns[columns])
+
+    def with_usual_longitudes(self) -> Self:
+        """The same cells, with the first between -180 and 180."""
+        shift = east_of(-180 - self.tolerance, self.lon[0]) - self.lon[0]
+        return replace(self, lon=(self.lon + shift).round(6))
+
+    def at_cells_of(self, other: "Grid") -> "Grid | None":
+        """This grid's cells at the places of another's, if it has them all."""
+        slack = self.tolerance
+        lon = east_of(self.lon[0] - slack, other.lon)
+        rows = np.searchsorted(self.lat, other.lat - slack).clip(max=self.lat.size - 1)
+        columns = np.searchsorted(self.lon, lon - slack).clip(max=self.lon.size - 1)
+        miss = max(np.abs(self.lat[rows] - other.lat).max(), np.abs(self.lon[columns] - lon).max())
+        return None if miss > slack else Grid(other.lat, other.lon, self.rows[rows], self.columns[columns])
 
 
 def is_grid(data: xr.DataArray | xr.Dataset) -> bool:
@@ -25,32 +113,26 @@ def require_grid(data: xr.DataArray | xr.Dataset) -> None:
 
 def describe_grid(data: xr.DataArray | xr.Dataset) -> str:
     """The grid's size and corners, in words."""
-    lat, lon = data["lat"].values, data["lon"].values
-    corners = f"latitude {lat[0]:g} to {lat[-1]:g}, longitude {lon[0]:g} to {lon[-1]:g}"
-    return f"{corners} ({lat.size} x {lon.size} cells)"
+    return str(Grid.of(data))
 
 
-def same_grid(first: xr.DataArray, second: xr.DataArray) -> bool:
-    return all(
-        first.sizes[axis] == second.sizes[axis]
-        and np.abs(first[axis].values - second[axis].values).max() <= SLACK
-        for axis in ("lat", "lon")
-    )
+def same_grid(first: xr.DataArray | Grid | None, second: xr.DataArray | Grid | None) -> bool:
+    """Whether two arrays or grids have the same cells. None stands for the grid of a plain series."""
+    one, other = (Grid.of(each) if isinstance(each, xr.DataArray) else each for each in (first, second))
+    return one is other or (one is not None and other is not None and one.matches(other))
 
 
 def nearest_cell(data: xr.DataArray | xr.Dataset, lat: float, lon: float) -> tuple[int, int]:
     """The row and column of the cell that holds a point."""
-    require_grid(data)
-    lats, lons = data["lat"].values.astype(float), data["lon"].values.astype(float)
-    distances = {"lat": (lats, np.abs(lats - lat)), "lon": (lons, np.abs((lons - lon + 180) % 360 - 180))}
-    for name, (axis, distance) in distances.items():
+    grid = Grid.of(data)
+    north, east = np.abs(grid.lat - lat), np.abs(east_of(-180, grid.lon - lon))
+    for name, axis, distance in (("lat", grid.lat, north), ("lon", grid.lon, east)):
         reach = np.diff(axis).max() / 2 if axis.size > 1 else LONE_CELL_REACH
-        if not distance.min() <= reach + SLACK:
+        if not distance.min() <= reach + grid.tolerance:
             raise InputError(
-                f"The point ({lat:g}, {lon:g}) is outside the grid. Choose one within {describe_grid(data)}.",
-                name,
+                f"The point ({lat:g}, {lon:g}) is outside the grid. Choose one within {grid}.", name
             )
-    return int(distances["lat"][1].argmin()), int(distances["lon"][1].argmin())
+    return int(north.argmin()), int(east.argmin())
 
 
 def in_box(
@@ -63,41 +145,45 @@ def in_box(
     """The cells whose centres lie in a box, which runs eastward from ``west``. None leaves a side open."""
     if south is north is west is east is None:
         return data
-    require_grid(data)
-    lats, lons = data["lat"].values, data["lon"].values
-    low, high = -np.inf if south is None else south, np.inf if north is None else north
-    if low > high:
-        raise InputError(f"The box's south ({low:g}) is north of its north ({high:g}). Swap them.", "south")
-    rows = np.flatnonzero((lats >= low - SLACK) & (lats <= high + SLACK))
-    columns = _columns(lons.astype(float), west, east)
-    if not rows.size or not columns.size:
+    grid = Grid.of(data)
+    south, north = -np.inf if south is None else south, np.inf if north is None else north
+    if south > north:
         raise InputError(
-            f"The box holds no cell. Draw a larger one, within {describe_grid(data)}.",
-            "west" if rows.size else "south",
+            f"The box's south ({south:g}) is north of its north ({north:g}). Swap them.", "south"
         )
-    data = data.isel(lat=slice(rows[0], rows[-1] + 1))
-    if (np.diff(columns) == 1).all():
-        return data.isel(lon=slice(columns[0], columns[-1] + 1))
-    across_seam = np.where(columns < columns[0], lons[columns] + 360, lons[columns])
-    return data.isel(lon=columns).assign_coords(lon=("lon", across_seam, data["lon"].attrs))
+    first, last = grid.lon[0], grid.lon[-1]
+
+    def near_grid(lon: float) -> float:
+        return lon - 360 * np.round((lon - (first + last) / 2) / 360)
+
+    if west is None:
+        east = last if east is None else near_grid(east)
+        west = min(first, east)
+    elif east is None:
+        west = near_grid(west)
+        east = max(last, west)
+    box = grid.within(Region(south, north, west, east))
+    if 0 in box.shape:
+        field = "west" if box.rows.size else "south"
+        raise InputError(f"The box holds no cell. Draw a larger one, within {grid}.", field)
+    data = data.isel(lat=as_slice(box.rows), lon=as_slice(box.columns))
+    is_across_seam = box.columns[-1] < box.columns[0]
+    return data.assign_coords(lon=("lon", box.lon, data["lon"].attrs)) if is_across_seam else data
 
 
-def area_weights(data: xr.DataArray | xr.Dataset) -> NDArray[np.float64]:
+def area_weights(data: xr.DataArray | xr.Dataset) -> Doubles:
     """The relative area of a cell in each row: the cosine of its latitude."""
     return np.abs(np.cos(np.deg2rad(data["lat"].values.astype(float))))
 
 
-def _columns(lons: NDArray[np.float64], west: float | None, east: float | None) -> NDArray[Any]:
-    if west is None or east is None:
-        centre = (lons[0] + lons[-1]) / 2
-        low = -np.inf if west is None else _near(west, centre)
-        high = np.inf if east is None else _near(east, centre)
-        return np.flatnonzero((lons >= low - SLACK) & (lons <= high + SLACK))
-    width = east - west if east >= west else (east - west) % 360
-    offsets = (lons - west + SLACK) % 360
-    inside = np.flatnonzero(offsets <= width + 2 * SLACK)
-    return inside if inside.size == lons.size else inside[np.argsort(offsets[inside])]
+def _western_edge(lon: Doubles) -> int | None:
+    """Which of ascending longitudes follows the widest gap. None if they go evenly round the globe."""
+    gaps = np.diff(lon, prepend=lon[-1] - 360)
+    is_global = gaps.size > 1 and gaps[0] > 0 and gaps.max() <= 1.5 * np.sort(gaps)[-2]
+    return None if is_global else int(gaps.argmax())
 
 
-def _near(lon: float, centre: float) -> float:
-    return lon - 360 * round((lon - centre) / 360)
+def _decimal(degrees: NDArray[Any]) -> Doubles:
+    """The decimals that were meant: 51.1, where float32 holds 51.099998."""
+    meant = degrees.astype(str) if degrees.dtype == np.float32 else degrees
+    return np.round(meant.astype(np.float64).ravel(), 6)

@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
+from driftmap.axes.region import Region
 from driftmap.core.terminal import console
-from driftmap.readers.producers.era5_download import HOURS, Grid, download, parse_years
+from driftmap.readers.producers.era5_download import HOURS, download, parse_years, request_area
 
 app = typer.Typer(no_args_is_help=True)
 
@@ -31,11 +32,11 @@ def era5(
 
     It needs your own Climate Data Store key, in ~/.cdsapirc. If it stops, run it again: it resumes.
     """
-    grid, months = Grid.over(region, resolution), parse_years(years, date.today())
-    cells = ((grid.north - grid.south) / resolution + 1) * ((grid.east - grid.west) / resolution + 1)
+    area, months = request_area(Region.parse(region), resolution), parse_years(years, date.today())
+    cells = ((area.north - area.south) / resolution + 1) * (area.width / resolution + 1)
     gigabytes = cells * len(months) * 30.44 * len(HOURS) * 2 * 4 / 1e9
     console.print(f"{len(months)} months of ERA5 go to {output}: {gigabytes:.3g} GB before compression.")
-    download(output, grid, months, console.print)
+    download(output, area, resolution, months, console.print)
     folder = shlex.quote(str(output))
     console.print(
         "All is there. Next, add it to the dashboard as daily means:\n"

@@ -6,13 +6,13 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator
 from pydantic_core import PydanticCustomError
 
+from driftmap.axes.region import Region
 from driftmap.core.parameters import Parameters, TypedDate
 from driftmap.readers.tables.options import TableOptions
 
 Text = Annotated[str, Field(min_length=1, max_length=200)]
 Transform = Literal["log", "log_return", "anomaly", "detrend"]
 
-REGIONS = {"north-atlantic": (0.0, 80.0, -90.0, 0.0)}
 SINCE_MIDNIGHT = "since_midnight"
 
 _UNITS = {
@@ -36,16 +36,6 @@ def parse_duration(text: str) -> tuple[float, str] | None:
             if match[2] in (*spellings.split(), unit, unit and f"{unit}s"):
                 return (size, unit) if not unit or (size.is_integer() and size <= 100_000) else None
     return None
-
-
-def parse_region(text: str) -> tuple[float, float, float, float]:
-    """A region's south, north, west and east."""
-    if named := REGIONS.get(re.sub(r"[ _]", "-", text.strip().lower())):
-        return named
-    south, north, west, east = map(float, text.split(","))
-    if not (-90 <= south <= north <= 90 and abs(west) <= 720 and abs(east) <= 720):
-        raise ValueError(text)
-    return south, north, west, east
 
 
 class _GridOptions(Parameters):
@@ -139,12 +129,8 @@ class _GridOptions(Parameters):
     @field_validator("region")
     @classmethod
     def _is_a_region(cls, value: str | None) -> str | None:
-        try:
-            if value:
-                parse_region(value)
-        except ValueError:
-            cure = 'Give south, north, west and east in degrees, such as "20,60,-80,-10", or "north-atlantic"'
-            raise PydanticCustomError("region", cure) from None
+        if value:
+            Region.parse(value)
         return value
 
     @field_validator("step")

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 
 import driftmap
 from driftmap import InputError
+from driftmap.axes.grid import Grid
 from driftmap.readers.assembling import field
-from driftmap.readers.assembling.grid import Grid
 from driftmap.readers.sources import workspace
 from tests.readers.grids.makers import (
     assert_upward,
@@ -255,7 +255,7 @@ def test_longitudes(tmp_path, stored, region, expected):
 @given(st.integers(-3600, 3600), st.integers(2, 400), st.sampled_from([0.1, 0.25, 0.625]))
 def test_a_region_stays_in_one_piece(west, count, spacing):
     stored = ((west / 10 + spacing * np.arange(count)) % 360).astype(np.float32)
-    found = Grid.of(np.zeros(1), stored, "a")
+    found = Grid.from_file(np.zeros(1), stored, "a")
     assert found.columns.tolist() == list(range(count))
     np.testing.assert_allclose(np.diff(found.lon), spacing, atol=1e-4)
     assert -180 <= found.lon[0] < 180

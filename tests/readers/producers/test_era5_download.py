@@ -5,16 +5,18 @@ import pytest
 from typer.testing import CliRunner
 
 import driftmap
+from driftmap.axes.region import Region
 from driftmap.cli.download import app
 from driftmap.core.errors import DriftmapError, InputError
-from driftmap.readers.producers.era5_download import Grid, download, missing_pieces, parse_years
+from driftmap.readers.producers.era5_download import download, missing_batches, parse_years, request_area
 
-GRID = Grid(40, 41, -30, -29, 0.5)
+AREA = Region(40, 41, -30, -29)
+GRID_NAME = "40_41_-30_-29_0.5deg"
 TODAY = date(2025, 4, 3)
 
 
-def fetch(folder, years="2019-2020", grid=GRID):
-    download(folder, grid, parse_years(years, TODAY), lambda _: None)
+def fetch(folder, years="2019-2020", area=AREA):
+    download(folder, area, 0.5, parse_years(years, TODAY), lambda _: None)
 
 
 def test_the_command_asks_for_the_papers_data(store, tmp_path):
@@ -54,24 +56,31 @@ def test_a_second_run_asks_only_for_what_is_missing(store, tmp_path, fault):
     assert [request["year"] for request in store.requests[asked:]] == [["2020"]]
 
 
-def test_a_piece_that_is_too_large_is_halved(store, tmp_path):
+def test_a_batch_that_is_too_large_is_halved(store, tmp_path):
     store.most_months = 4
     fetch(tmp_path, "2019")
     assert [len(request["month"]) for request in store.requests[1:]] == [3, 3, 3, 3]
-    assert missing_pieces(tmp_path, GRID, parse_years("2019", TODAY)) == []
+    assert missing_batches(tmp_path, GRID_NAME, parse_years("2019", TODAY)) == []
 
 
 def test_only_published_months_are_asked_for_and_the_rest_later(store, tmp_path):
     fetch(tmp_path, "2025")
     assert store.requests[1]["month"] == ["01", "02"]
-    (later,) = missing_pieces(tmp_path, GRID, parse_years("2025", date(2026, 2, 1)))
+    (later,) = missing_batches(tmp_path, GRID_NAME, parse_years("2025", date(2026, 2, 1)))
     assert later.months == tuple(range(3, 13))
+
+
+@pytest.mark.parametrize(
+    ("sides", "expected"), [("170,-170", (170, 190)), ("350,10", (-10, 10)), ("-180,180", (-180, 179.5))]
+)
+def test_longitudes_are_asked_for_as_open_gives_them(sides, expected):
+    assert request_area(Region.parse(f"0,10,{sides}"), 0.5) == (0, 10, *expected)
 
 
 def test_a_folder_holds_one_grid(store, tmp_path):
     fetch(tmp_path, "2025")
     with pytest.raises(InputError, match="another region"):
-        fetch(tmp_path, "2025", Grid(40, 42, -30, -29, 0.5))
+        fetch(tmp_path, "2025", Region(40, 42, -30, -29))
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from driftmap.axes.grid import Grid
 from driftmap.axes.timeline import Timeline
 from driftmap.core.kernel import kernel
 from driftmap.core.lazy import block_length, blocks
-from driftmap.readers.assembling.grid import Grid
 from driftmap.readers.sources.files import reading
 
 Frames = NDArray[np.float32]

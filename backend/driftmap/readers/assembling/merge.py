@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from driftmap.axes.grid import same_grid
 from driftmap.axes.timeline import Timeline, common_calendar
 from driftmap.core import limits
 from driftmap.core.errors import InputError
 from driftmap.core.lazy import blocks
 from driftmap.readers.assembling.field import Field, Frames
-from driftmap.readers.assembling.grid import same_grid
 
 # Two copies of a GRIB field packed to 16 bits differ by up to this share of its range.
 REPACKING = 1e-4

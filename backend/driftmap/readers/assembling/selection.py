@@ -8,10 +8,11 @@ from functools import cache
 
 import numpy as np
 
+from driftmap.axes.grid import Grid, same_grid
+from driftmap.axes.region import Region
 from driftmap.axes.timeline import DAY, common_calendar, month_starts
 from driftmap.core.errors import InputError
 from driftmap.readers.assembling.field import Field, Piece
-from driftmap.readers.assembling.grid import Grid, same_grid
 from driftmap.readers.assembling.merge import on_times
 from driftmap.readers.assumptions import Notes, listed
 
@@ -75,7 +76,8 @@ def _legal(name: str) -> str:
 def in_region(pieces: Sequence[Piece], region: str) -> list[Piece]:
     @cache
     def cut(grid: Grid | None) -> Grid | None:
-        return grid and grid.within(region)
+        box = grid and grid.within(Region.parse(region))
+        return box.with_usual_longitudes() if box and 0 not in box.shape else None
 
     inside = [replace(piece, grid=cut(piece.grid)) for piece in pieces if cut(piece.grid)]
     if not inside:

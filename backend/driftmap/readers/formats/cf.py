@@ -11,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftmap.axes.coordinates import axis_of
+from driftmap.axes.grid import REGRID, TOLERANCE, Grid
 from driftmap.axes.timeline import SECOND, Timeline
 from driftmap.core import limits
 from driftmap.readers.assembling.field import Contents, Piece
-from driftmap.readers.assembling.grid import REGRID, SAME_PLACE, Grid, require_size
 from driftmap.readers.formats.cf_time import decode_time, ticks_per
-from driftmap.readers.formats.stored import Stored, loader, packing_of
+from driftmap.readers.formats.stored import Stored, loader, packing_of, require_grid_size
 from driftmap.readers.sources.workspace import Workspace
 
 
@@ -94,7 +94,7 @@ class _File:
             return None, None, None
         lat_dims, lon_dims = self.variables[lat].dims, self.variables[lon].dims
         spanned = {*lat_dims, *lon_dims}
-        require_size(prod(sizes[dim] for dim in spanned), self.source)
+        require_grid_size(prod(sizes[dim] for dim in spanned), self.source)
         if lat_dims == lon_dims and len(lat_dims) == 1:
             if sizes[lat_dims[0]] == 1:
                 return None, None, None
@@ -103,10 +103,10 @@ class _File:
         if (lat, lon) not in self._grids:
             lats, lons = self.values(lat), self.values(lon)
             if is_mesh:
-                if lat_dims != lon_dims or max(np.ptp(lats, 1).max(), np.ptp(lons, 0).max()) > SAME_PLACE:
+                if lat_dims != lon_dims or max(np.ptp(lats, 1).max(), np.ptp(lons, 0).max()) > TOLERANCE:
                     raise _Unusable(f"is on a curvilinear grid, such as a rotated or projected one. {REGRID}")
                 lats, lons = lats[:, 0], lons[0]
-            self._grids[lat, lon] = Grid.of(lats, lons, self.source)
+            self._grids[lat, lon] = Grid.from_file(lats, lons, self.source)
         return self._grids[lat, lon], next(iter(lat_dims), None), next(reversed(lon_dims), None)
 
     def timeline(self, name: str) -> Timeline:

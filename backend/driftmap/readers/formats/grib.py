@@ -18,9 +18,10 @@ import eccodes
 import numpy as np
 from numpy.typing import NDArray
 
+from driftmap.axes.grid import REGRID, Grid
 from driftmap.axes.timeline import SECOND, Timeline, ticks_of_digits
 from driftmap.readers.assembling.field import LARGEST_VALUE, Contents, Piece
-from driftmap.readers.assembling.grid import REGRID, Grid, require_size
+from driftmap.readers.formats.stored import require_grid_size
 from driftmap.readers.sources.files import Source
 from driftmap.readers.sources.workspace import Workspace
 
@@ -141,7 +142,7 @@ def _grid(handle: Any, name: str) -> tuple[Grid, str] | None:
     """The grid and the order of its points, if it is one of latitudes and longitudes."""
     if _text(handle, "gridType") not in ("regular_ll", "regular_gg"):
         return None
-    require_size(max(_whole(handle, "numberOfPoints") or 0, prod(_frame(handle))), name)
+    require_grid_size(max(_whole(handle, "numberOfPoints") or 0, prod(_frame(handle))), name)
     by_columns, alternating = (
         _whole(handle, key) for key in ("jPointsAreConsecutive", "alternativeRowScanning")
     )
@@ -152,7 +153,7 @@ def _grid(handle: Any, name: str) -> tuple[Grid, str] | None:
         eccodes.codes_get_array(handle, key).reshape(_frame(handle), order=scan)
         for key in ("latitudes", "longitudes")
     )
-    return Grid.of(lat[:, 0], lon[0], name), scan
+    return Grid.from_file(lat[:, 0], lon[0], name), scan
 
 
 def _load(

@@ -34,6 +34,11 @@ class Stored:
         limits.require_at_most(size, limits.MAX_CHUNK_BYTES, f"Bytes in a chunk of {name} in {source}", cure)
 
 
+def require_grid_size(cells: int, source: str) -> None:
+    cure = "Cut out a region or coarsen it first."
+    limits.require_at_most(cells, limits.MAX_CELLS, f"Cells in the grid of {source}", cure)
+
+
 def packing_of(variable: Stored) -> Packing:
     """The CF packing and missing-value attributes."""
     attrs, dtype = variable.attrs, variable.dtype

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftmap.axes.geography import land_mask
+from driftmap.axes.grid import Grid
 from driftmap.readers.assembling.field import Field, Frames, Piece
-from driftmap.readers.assembling.grid import Grid
 from driftmap.readers.assumptions import Notes
 
 _LAND = {"lsm", "land_sea_mask", "land", "sftlf", "frland", "land_binary_mask", "land_area_fraction"}

@@ -8,9 +8,9 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from driftmap.axes.coordinates import axis_of
+from driftmap.axes.grid import REGRID
 from driftmap.core.errors import InputError
 from driftmap.core.lazy import lazy_variable
-from driftmap.readers.assembling.grid import REGRID
 
 
 def as_analysis_ready(data: xr.DataArray) -> xr.DataArray:

@@ -1,4 +1,4 @@
-"""ERA5 heat fluxes from the Copernicus Climate Data Store (CDS), through its own client, in pieces."""
+"""ERA5 heat fluxes from the Copernicus Climate Data Store (CDS), through its own client, a year at a time."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import groupby
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
+from driftmap.axes.region import Region, east_of
 from driftmap.core.errors import DriftmapError, InputError, LimitError
 from driftmap.core.files import written_aside
-from driftmap.readers.options import OpenOptions, parse_region
 
 COLLECTION = "reanalysis-era5-single-levels"
 FLUXES = ["surface_latent_heat_flux", "surface_sensible_heat_flux"]
@@ -28,35 +28,14 @@ _KEY_HELP = (
     f"url: {_SITE}/api\nkey: YOUR-TOKEN\nor set CDSAPI_URL and CDSAPI_KEY."
 )
 _RESUME = "Run the same command again: it keeps what has arrived."
-_PIECE = re.compile(r"era5_(?P<grid>.+)_(?:mask|(?P<year>\d{4})_(?P<first>\d\d)-(?P<last>\d\d))\.nc")
+_FILE_NAME = re.compile(r"era5_(?P<grid>.+)_(?:mask|(?P<year>\d{4})_(?P<first>\d\d)-(?P<last>\d\d))\.nc")
+
+Month = tuple[int, int]  # the year, and the month in it
 
 
 @dataclass(frozen=True)
-class Grid:
-    """Bounds and spacing in degrees. ``east`` passes 180 for a region across the date line."""
-
-    south: float
-    north: float
-    west: float
-    east: float
-    resolution: float
-
-    @classmethod
-    def over(cls, region: str, resolution: float) -> Self:
-        OpenOptions.parse(region=region)
-        south, north, west, east = parse_region(region)
-        width = 360 - resolution if east - west >= 360 else (east - west) % 360
-        west = (west + 180) % 360 - 180
-        return cls(south, north, west, west + width, resolution)
-
-    @property
-    def name(self) -> str:
-        return f"{self.south:g}_{self.north:g}_{self.west:g}_{self.east:g}_{self.resolution:g}deg"
-
-
-@dataclass(frozen=True)
-class Piece:
-    """Consecutive months of one year: at most 2,928 fields, far below the service's limit."""
+class Batch:
+    """The months of one request, consecutive and in one year: at most 2,928 fields."""
 
     year: int
     months: tuple[int, ...]
@@ -66,8 +45,8 @@ class Piece:
         return f"{self.year}_{self.months[0]:02}-{self.months[-1]:02}"
 
 
-def parse_years(text: str, today: date) -> list[tuple[int, int]]:
-    """The published months, as (year, month), of years such as "1979-2022" or "1998,2015-2016"."""
+def parse_years(text: str, today: date) -> list[Month]:
+    """The published months of years such as "1979-2022" or "1998,2015-2016"."""
     years: set[int] = set()
     for part in text.split(","):
         match = re.fullmatch(r"\s*(\d{4})\s*(?:[-:\u2013]\s*(\d{4})\s*)?", part)
@@ -86,11 +65,17 @@ def parse_years(text: str, today: date) -> list[tuple[int, int]]:
     raise InputError(f"No whole month of {text} is published yet. Choose an earlier year.", "years")
 
 
-def missing_pieces(folder: Path, grid: Grid, months: Sequence[tuple[int, int]]) -> list[Piece]:
+def request_area(region: Region, resolution: float) -> Region:
+    """A region as the service takes it: ``east`` passes 180 across the date line, and no column repeats."""
+    west = east_of(-180, region.west)
+    return region._replace(west=west, east=west + (360 - resolution if region.width == 360 else region.width))
+
+
+def missing_batches(folder: Path, grid_name: str, months: Sequence[Month]) -> list[Batch]:
     """What the folder lacks. A file gets its name only once it is whole, so names are the record."""
-    present: set[tuple[int, int]] = set()
-    for match in filter(None, (_PIECE.fullmatch(path.name) for path in folder.glob("era5_*.nc"))):
-        if match["grid"] != grid.name:
+    present: set[Month] = set()
+    for match in filter(None, (_FILE_NAME.fullmatch(path.name) for path in folder.glob("era5_*.nc"))):
+        if match["grid"] != grid_name:
             raise InputError(
                 f"{folder} holds {match[0]}, of another region or resolution. Choose another folder.",
                 "output",
@@ -100,15 +85,20 @@ def missing_pieces(folder: Path, grid: Grid, months: Sequence[tuple[int, int]]) 
             present.update((int(match["year"]), month) for month in held)
     wanted = enumerate(month for month in months if month not in present)
     runs = groupby(wanted, lambda item: (item[1][0], item[1][1] - item[0]))
-    return [Piece(year, tuple(month for _, (_, month) in run)) for (year, _), run in runs]
+    return [Batch(year, tuple(month for _, (_, month) in run)) for (year, _), run in runs]
 
 
 def download(
-    folder: Path, grid: Grid, months: Sequence[tuple[int, int]], report: Callable[[str], None]
+    folder: Path, area: Region, resolution: float, months: Sequence[Month], report: Callable[[str], None]
 ) -> None:
     """Fill ``folder`` with the land mask and the fluxes of ``months``. ``report`` gets the progress."""
-    pending = missing_pieces(folder, grid, months)
-    mask = folder / f"era5_{grid.name}_mask.nc"
+    grid_name = "_".join(f"{degrees:g}" for degrees in (*area, resolution)) + "deg"
+    grid = {
+        "area": [area.north, area.west, area.south, area.east],
+        "grid": f"{resolution:g}/{resolution:g}",  # a list of two has been costed as two requests
+    }
+    pending = missing_batches(folder, grid_name, months)
+    mask = folder / f"era5_{grid_name}_mask.nc"
     if not pending and mask.exists():
         return
     client = _connect(report)
@@ -118,23 +108,23 @@ def download(
         report("Requesting the land mask.")
         year, month = months[0]
         when = {"year": [str(year)], "month": [f"{month:02}"], "day": ["01"], "time": ["06:00"]}
-        _retrieve(client, grid, {"variable": ["land_sea_mask"], **when}, mask)
+        _retrieve(client, grid | when | {"variable": ["land_sea_mask"]}, mask)
     while pending:
-        piece = pending.pop(0)
-        report(f"Requesting {piece.name.replace('_', ', months ')} ({len(pending)} more to go).")
+        batch = pending.pop(0)
+        report(f"Requesting {batch.name.replace('_', ', months ')} ({len(pending)} more to go).")
         try:
-            _retrieve(client, grid, _selection(piece), folder / f"era5_{grid.name}_{piece.name}.nc")
+            _retrieve(client, grid | _selection(batch), folder / f"era5_{grid_name}_{batch.name}.nc")
         except LimitError:
-            if not (half := len(piece.months) // 2):
+            if not (half := len(batch.months) // 2):
                 raise
-            pending[:0] = Piece(piece.year, piece.months[:half]), Piece(piece.year, piece.months[half:])
+            pending[:0] = Batch(batch.year, batch.months[:half]), Batch(batch.year, batch.months[half:])
 
 
-def _selection(piece: Piece) -> dict[str, list[str]]:
+def _selection(batch: Batch) -> dict[str, list[str]]:
     return {
         "variable": FLUXES,
-        "year": [str(piece.year)],
-        "month": [f"{month:02}" for month in piece.months],
+        "year": [str(batch.year)],
+        "month": [f"{month:02}" for month in batch.months],
         "day": [f"{day:02}" for day in range(1, 32)],
         "time": HOURS,
     }
@@ -165,11 +155,9 @@ def _connect(report: Callable[[str], None]) -> Any:
     )
 
 
-def _retrieve(client: Any, grid: Grid, selection: dict[str, list[str]], path: Path) -> None:
+def _retrieve(client: Any, selection: dict[str, Any], path: Path) -> None:
     request = selection | {
         "product_type": ["reanalysis"],
-        "area": [grid.north, grid.west, grid.south, grid.east],
-        "grid": f"{grid.resolution:g}/{grid.resolution:g}",  # a list of two has been costed as two requests
         "data_format": "netcdf",
         "download_format": "unarchived",
     }
