@@ -5,8 +5,8 @@ import pytest
 import xarray as xr
 
 import driftmap
-from driftmap.cli import field_files
 from driftmap.cli.main import main
+from driftmap.core import working_copy
 from driftmap.fields import write_maps
 from tests.fields.samples import simulate
 from tests.support.conventions import assert_follows_cf
@@ -40,7 +40,7 @@ def test_estimate_on_real_files(real_data, tmp_path, capsys):
 
 
 def test_a_large_input_goes_through_scratch_files_that_vanish(fluxes, monkeypatch):
-    monkeypatch.setattr(field_files, "HELD_VALUES", 100)
+    monkeypatch.setattr(working_copy, "HELD_VALUES", 100)
     output = fluxes.with_name("maps.nc")
     assert command("estimate", fluxes, "-o", output, "--flux", "v", "--confidence", 0.9) == 0
     expected = driftmap.estimate(driftmap.open(fluxes)["v"], confidence=0.9).maps()

@@ -11,6 +11,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 import driftmap
 from driftmap import InputError
+from driftmap.core import working_copy
 from driftmap.core.lazy import lazy_variable
 from driftmap.fields import FieldResult, views
 from driftmap.fields.binning import record
@@ -74,7 +75,7 @@ def test_a_record_is_never_read_whole(method, monkeypatch):
     monkeypatch.setattr(record, "block_length", lambda shape: 10)
     monkeypatch.setattr(record, "HELD_VALUES", 2000)
     monkeypatch.setattr(record, "PROBED_VALUES", 6000)
-    monkeypatch.setattr(driftmap.fields.estimation, "HELD_VALUES", 2000)
+    monkeypatch.setattr(working_copy, "HELD_VALUES", 2000)
     lengths = []
 
     def read(start, stop):

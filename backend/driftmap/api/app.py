@@ -9,7 +9,10 @@ from driftmap import __version__
 from driftmap.api import errors, guards, routes, static
 from driftmap.api.access import viewer
 from driftmap.api.metrics import RequestTimer
+from driftmap.api.result_routes import result_router
+from driftmap.api.unknown_parameters import refuse_unknown_parameters
 from driftmap.jobs.broker import Broker
+from driftmap.registry import RESULTS
 from driftmap.store.settings import Settings
 from driftmap.store.store import Store
 
@@ -28,11 +31,14 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.state.store = Store(settings)
     app.state.broker = Broker(settings)
+    known = Depends(refuse_unknown_parameters)
     for found in pkgutil.iter_modules(routes.__path__):
         module = import_module(f"{routes.__name__}.{found.name}")
         if hasattr(module, "router"):
             signed_in = [] if getattr(module, "PUBLIC", False) else [Depends(viewer)]
-            app.include_router(module.router, prefix=PREFIX, dependencies=signed_in)
+            app.include_router(module.router, prefix=PREFIX, dependencies=[*signed_in, known])
+    for kind in RESULTS.values():
+        app.include_router(result_router(kind), prefix=PREFIX, dependencies=[Depends(viewer), known])
     static.install(app)
     errors.install(app)
     app.add_middleware(RequestTimer)

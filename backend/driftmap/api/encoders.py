@@ -1,7 +1,9 @@
 """A view, which is an xarray object, as a response: JSON, binary, CSV or CF NetCDF."""
 
 import re
-from typing import Any, Literal
+from collections.abc import Iterable, Iterator
+from math import prod
+from typing import Any
 from urllib.parse import quote
 
 import numpy as np
@@ -12,19 +14,23 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
 from driftmap.axes import dates
+from driftmap.axes.step import has_dates
+from driftmap.core import limits
 from driftmap.core.errors import InputError
 from driftmap.core.labels import is_synthetic
+from driftmap.core.lazy import blocks
+from driftmap.core.result import Format
 from driftmap.writers.cf import AXES, netcdf_bytes
 from driftmap.writers.netcdf_stream import stream_netcdf
 from driftmap.writers.spreadsheet import to_csv
 
-Format = Literal["json", "binary", "csv", "nc"]
 Numbers = list[float | None]
 
 BINARY = "application/octet-stream"
 CSV = "text/csv"
 NETCDF = "application/x-netcdf"
-RESPONSES: dict[int | str, dict[str, Any]] = {200: {"content": {BINARY: {}, CSV: {}, NETCDF: {}}}}
+MEDIA_TYPES = {"binary": BINARY, "csv": CSV, "nc": NETCDF}
+CSV_ROWS_AT_ONCE = 2**16
 LONGEST_NAME = 120
 _VARIABLE_ATTRS = {"units", "long_name", "standard_name", "synthetic"}
 
@@ -43,24 +49,46 @@ class MapView(View):
     values: list[Numbers] = Field(description="values[lat][lon], null where missing")
 
 
+def responses(formats: Iterable[str]) -> dict[int | str, dict[str, Any]]:
+    """For the schema: a route's answers besides JSON."""
+    return {200: {"content": {MEDIA_TYPES[format]: {} for format in formats if format != "json"}}}
+
+
 def respond(view: xr.Dataset | xr.DataArray, format: Format, name: str, /, **extra: Any) -> Response:
     """Encode a view. ``name`` titles a download, and ``extra`` joins the JSON or the file's attributes."""
     if format == "csv":
         return Response(to_csv(view), media_type=CSV, headers=attachment(_marked(name, view), "csv"))
     if format == "nc":
+        view = view.copy(deep=False)
+        view.attrs = _attributes(view.attrs)
         dataset = view if isinstance(view, xr.Dataset) else view.to_dataset(name=view.name or "value")
-        attrs = {key: _attribute(value) for key, value in extra.items() if value is not None}
-        content = netcdf_bytes(dataset.assign_attrs(attrs), name)
+        about = {key: value for key, value in view.attrs.items() if key not in _VARIABLE_ATTRS}
+        content = netcdf_bytes(dataset.assign_attrs(about | _attributes(extra)), name)
         return Response(content, media_type=NETCDF, headers=attachment(_marked(name, view), "nc"))
     document = describe(view) | extra
     return json_response(document) if format == "json" else _binary_response(document)
 
 
-def stream(maps: xr.Dataset, title: str, name: str) -> StreamingResponse:
+def stream_nc(maps: xr.Dataset, title: str, name: str) -> StreamingResponse:
     """Lazy maps of any size as a NetCDF download, sent as they are computed."""
     size, content = stream_netcdf(maps, title)
     headers = attachment(_marked(name, maps), "nc") | {"Content-Length": str(size)}
     return StreamingResponse(content, media_type=NETCDF, headers=headers)
+
+
+def stream_csv(maps: xr.Dataset, name: str) -> StreamingResponse:
+    """The same as CSV, with a row for each time and cell."""
+    first = next(iter(maps.values()))
+    cure = "Choose a shorter period or a smaller box, or use export.nc."
+    limits.require_at_most(prod(first.shape), limits.MAX_CSV_ROWS, "Rows in the CSV export", cure, "start")
+    if "time" in maps.dims and has_dates(maps["time"]):  # together, so that every block spells dates alike
+        maps = maps.assign_coords(time=dates.labels(maps["time"]))
+
+    def text() -> Iterator[str]:
+        for rows in blocks(first.shape, CSV_ROWS_AT_ONCE):
+            yield to_csv(maps.isel({first.dims[0]: rows}), header=not rows.start)
+
+    return StreamingResponse(text(), media_type=CSV, headers=attachment(_marked(name, maps), "csv"))
 
 
 def describe(view: xr.Dataset | xr.DataArray) -> dict[str, Any]:
@@ -118,8 +146,13 @@ def _values(array: xr.Variable) -> Any:
     return values if values.ndim else values[()]
 
 
-def _attribute(value: Any) -> Any:
-    return value if np.isscalar(value) else _json(value).decode()
+def _attributes(attrs: dict[Any, Any]) -> dict[Any, Any]:
+    """What NetCDF cannot hold as an attribute becomes JSON text."""
+    given = {key: value for key, value in attrs.items() if value is not None}
+    return {
+        key: value if np.isscalar(value) or isinstance(value, np.ndarray) else _json(value).decode()
+        for key, value in given.items()
+    }
 
 
 def _marked(name: str, view: xr.Dataset | xr.DataArray) -> str:

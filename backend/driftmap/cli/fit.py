@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 import xarray as xr
 
-from driftmap.cli.field_files import Files, Flux, input_record, open_files
+from driftmap.cli.files import Files, Flux, input_record, open_files
 from driftmap.cli.options import with_options
 from driftmap.cli.series_files import is_csv, write
 from driftmap.core.analysis import run

@@ -8,18 +8,17 @@ from typing import Annotated, Any
 import typer
 
 from driftmap import __version__
+from driftmap.kinds import KINDS
 
-# Panel -> command -> (place, summary). A place is "module:function", or a module with `command` or `app`.
+# Panel -> command -> (place, summary). A place is "module:function", a module with `command` or `app`,
+# or empty for the command of a kind of result.
 COMMANDS = {
     "Start here": {
         "serve": ("serve", "Run the dashboard, the REST API and a worker."),
     },
     "Analyse files, without a server": {
         "inspect": ("inspect", "Show what files hold and what reading them assumes."),
-        "estimate": ("estimate", "Estimate drift and diffusion maps."),
-        "joint": ("joint", "Estimate two variables together."),
-        "cells": ("cells", "Fit every cell on its own."),
-        "forecast": ("forecast", "Forecast from a date, and verify the forecasts."),
+        **{kind.command: ("", kind.summary) for kind in KINDS},
         "fit": ("fit", "Fit and compare models of one series."),
         "simulate": ("simulate", "Draw surrogate series from a saved model."),
         "passage": ("passage", "Give a saved model's stationary density and passage times."),
@@ -71,6 +70,11 @@ def build_app(arguments: Sequence[str]) -> typer.Typer:
         for name, (place, summary) in commands.items():
             if name not in arguments[:1]:
                 app.command(name, help=summary, rich_help_panel=panel)(lambda: None)
+                continue
+            if not place:
+                from driftmap.cli.analyse import command_for
+
+                app.command(name)(command_for([kind for kind in KINDS if kind.command == name]))
                 continue
             module_name, _, attribute = place.partition(":")
             module = import_module(f"driftmap.cli.{module_name}")

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from driftmap.cli.field_files import check_output
+from driftmap.cli.files import check_output
 from driftmap.cli.options import with_options
 from driftmap.cli.series_files import ModelFile, ModelName, write
 from driftmap.core.terminal import console, print_table

@@ -7,7 +7,7 @@ import pandas as pd
 import typer
 import xarray as xr
 
-from driftmap.cli.field_files import check_output
+from driftmap.cli.files import check_output
 from driftmap.core.files import written_aside
 from driftmap.core.terminal import console, print_table, progress_bar
 from driftmap.series import compare

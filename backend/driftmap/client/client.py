@@ -47,6 +47,7 @@ class Client(Connection):
     ) -> None:
         super().__init__(*locate(url, token, Path(data_dir) if data_dir else None))
         self.progress = progress
+        self._layouts: dict[str, tuple[str, str]] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -136,21 +137,26 @@ class Client(Connection):
         """What a job of any method stored. For a field method, its table over time and state."""
         return self.view(job, "result.nc")
 
-    def maps(self, job: Reference, **subset: Any) -> "xr.Dataset":
-        """Dense drift and diffusion, in memory. Cut a long record with ``start``, ``end`` or a box."""
-        return self.view(job, "export.nc", **subset)
+    def describe(self, job: Reference) -> Resource:
+        """A result's summary and axes, and the quantities, tables and figures that it has."""
+        return self.request("GET", f"{_path('jobs', job)}/result")
 
-    def map(self, job: Reference, coefficient: str = "drift", **query: Any) -> "xr.DataArray":
-        """One map, at ``time`` or averaged over ``day_of_year``, ``month`` or ``season``."""
+    def maps(self, job: Reference, **subset: Any) -> "xr.Dataset":
+        """A job's maps at every time, in memory. Cut a long record with ``start``, ``end`` or a box."""
+        return self.view(job, f"{self._layout(job)[0]}export.nc", **subset)
+
+    def map(self, job: Reference, quantity: str | None = None, **query: Any) -> "xr.DataArray":
+        """One map of any job, at ``time`` or averaged over ``day_of_year``, ``month`` or ``season``."""
+        prefix, word = self._layout(job)
         minus = query.pop("minus", None)
-        view = self.view(job, "map", coefficient=coefficient, minus=minus and _id(minus), **query)
+        view = self.view(job, f"{prefix}map", **{word: quantity, "minus": minus and _id(minus)} | query)
         return next(iter(view.data_vars.values()))
 
     def series(
         self, job: Reference, lat: float | None = None, lon: float | None = None, **query: Any
     ) -> "xr.Dataset":
-        """The value, drift and diffusion at a point."""
-        return self.view(job, "series", lat=lat, lon=lon, **query)
+        """A job's quantities through time at a point: for a field job, the value, drift and diffusion."""
+        return self.view(job, f"{self._layout(job)[0]}series", lat=lat, lon=lon, **query)
 
     def view(self, job: Reference, route: str, **query: Any) -> "xr.Dataset":
         """Any route under ``/jobs/{id}`` that can answer in NetCDF."""
@@ -168,6 +174,16 @@ class Client(Connection):
     def link(self, job: Reference) -> str:
         """The job's page in the dashboard."""
         return f"{self.url}/#/job/{_id(job)}"
+
+    def _layout(self, job: Reference) -> tuple[str, str]:
+        """Where a job's routes are, and its kind's word for a quantity."""
+        if _id(job) not in self._layouts:
+            found = self.describe(job)
+            self._layouts[_id(job)] = (
+                f"{found['path']}/".lstrip("/"),
+                found["spelling"].get("quantity", "quantity"),
+            )
+        return self._layouts[_id(job)]
 
     @staticmethod
     def _load(download: Callable[[Path], None]) -> "xr.Dataset":

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from driftmap import __version__
 from driftmap.core.errors import InputError
+from driftmap.core.flux import default_flux
 from driftmap.core.parameters import Parameters
 from driftmap.core.threads import map_in_threads
 
@@ -78,7 +79,7 @@ class Analysis(Parameters):
 
     title: ClassVar[str]
     kind: ClassVar[str]
-    """The form of the result, which decides the routes and the dashboard view that show it."""
+    """The form of the result, whose ``Result`` class decides the routes, the command and the page."""
     needs_grid: ClassVar[bool] = True
 
     method: str
@@ -86,6 +87,10 @@ class Analysis(Parameters):
     @classmethod
     def name(cls) -> str:
         return cls.model_fields["method"].default
+
+    def default_variable(self, dataset: xr.Dataset) -> str:
+        """The variable to analyse when the user names none."""
+        return default_flux(dataset)
 
     def select(self, dataset: xr.Dataset, flux: str) -> Inputs:
         """Pick this method's inputs from a dataset."""
@@ -97,6 +102,10 @@ class Analysis(Parameters):
     def resolve(self, inputs: Inputs) -> Self:
         """This method with omitted parameters chosen from the data."""
         return self
+
+    def times_read_by_cell(self, inputs: Inputs) -> NDArray[np.intp] | None:
+        """For a method that reads cells' whole series and not whole maps: the times that it reads."""
+        return None
 
     @abstractmethod
     def stages(self, inputs: Inputs) -> Sequence[Stage]:

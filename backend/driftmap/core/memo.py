@@ -56,6 +56,3 @@ class _Entries(LRUCache[Hashable, Any]):
         key, value = super().popitem()
         self.release(value)
         return key, value
-
-
-memo = Memo

@@ -1,15 +1,11 @@
 """Drift and diffusion of gridded fields, as functions of time and of the field's value."""
 
 from driftmap.fields.estimation import estimate
-from driftmap.fields.joint import Joint, JointResult, estimate_joint
-from driftmap.fields.methods import FIELD_METHODS
+from driftmap.fields.joint import JointResult, estimate_joint
 from driftmap.fields.result import FieldResult
 from driftmap.writers.maps import write_maps
 
-METHODS = (*FIELD_METHODS, Joint)
-
 __all__ = [
-    "METHODS",
     "FieldResult",
     "JointResult",
     "estimate",

@@ -5,17 +5,16 @@ from typing import Any
 import xarray as xr
 
 from driftmap import readers
+from driftmap.core import working_copy
 from driftmap.core.analysis import Progress, run
 from driftmap.fields.methods import field_method
 from driftmap.fields.result import FieldResult
-
-HELD_VALUES = 2**25
 
 
 def prepared(data: xr.DataArray) -> xr.DataArray:
     """Data in the methods' form. It is read several times, so if it is small it is decoded once."""
     data = readers.as_analysis_ready(data)
-    return data.compute() if data.size <= HELD_VALUES else data
+    return data.compute() if data.size <= working_copy.HELD_VALUES else data
 
 
 def estimate(

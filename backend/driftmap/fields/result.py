@@ -1,7 +1,147 @@
-"""The result of a field method."""
+"""The result of a field method: its quantities, tables and figures."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+import xarray as xr
+from pydantic import Field
+
+from driftmap.core import limits
+from driftmap.core.analysis import Progress
+from driftmap.core.quantity import Quantity
+from driftmap.core.result import Query, ResultView
+from driftmap.fields import views
 from driftmap.fields.fitted import FittedField
+from driftmap.fields.mapped import MappedResult, on_grid
+from driftmap.fields.methods import FIELD_METHODS
+from driftmap.fields.methods.base import OptionalView
+from driftmap.fields.tables.dots import StipplingQuery, stippling
+from driftmap.fields.tables.queries import Box, Moment, MostRows, Period, Point, SeriesQuery
+from driftmap.fields.tables.selection import require_one_place
+from driftmap.synthetic import true_coefficients
+from driftmap.writers.maps import write_maps
 
 
-class FieldResult(FittedField):
-    """Drift and diffusion of a field."""
+class TailOptions(Query):
+    threshold: float | None = Field(
+        None, gt=0, le=1e30, description="For tail_probability: the size of increment to pass"
+    )
+
+
+class ExistenceQuery(Query):
+    trim: float = Field(0.03, ge=0, lt=0.5, description="The share of values left out on each side")
+    block: int = Field(1000, ge=1, le=2**31, description="How many steps give each pair of quantiles")
+    separation: float = Field(0.1, ge=1e-30, le=1e30, description="The least distance between two states")
+
+
+class IncrementsQuery(Moment):
+    max_points: int = Field(4000, ge=1, le=limits.MAX_POINTS, description="The size of the sample")
+
+
+class StatesQuery(Query):
+    coefficient: Literal["drift", "diffusion"] = "drift"
+    max_points: MostRows = 1000
+
+
+class TransitionsQuery(Moment):
+    max_states: int = Field(
+        1000, ge=1, le=limits.MAX_TRANSITION_STATES, description="Past this many, neighbouring states merge"
+    )
+
+
+class MixtureQuery(Point, Moment):
+    pass
+
+
+class IntervalsQuery(Moment):
+    level: float = Field(0.9, ge=0.5, le=0.999, description="The share of intervals that cover the truth")
+
+
+def _series(result: "FieldResult", query: SeriesQuery) -> xr.Dataset:
+    """The data, drift and diffusion at a point, or their area means over a box, with any known truth."""
+    require_one_place(query)
+    select, place = (views.area_series, Box) if query.has_box else (views.series, Point)
+    whole = result.kept(
+        ("series", *query.part(Point, Box).values()),
+        lambda: select(result, **query.part(place), truth=true_coefficients),
+    )
+    series = views.subset(whole, **query.part(Period))
+    about = {"rmse": views.rmse(series), "total_points": series.sizes["time"]}
+    return views.thin(series, query.max_points).assign_attrs(about)
+
+
+def _accuracy(result: "FieldResult", _: Query) -> xr.Dataset:
+    """For synthetic data, each coefficient's RMSE against the truth over every cell and time."""
+    return views.accuracy(result, true_coefficients)
+
+
+def has_truth(result: "FieldResult") -> bool:
+    return "true_drift" in result.quantities
+
+
+def supporting(view: OptionalView) -> Callable[["FieldResult"], bool]:
+    return lambda result: result.supports(view)
+
+
+def window_summary(attrs: Mapping[Any, Any]) -> dict[str, str]:
+    """The settings and sample sizes of a method that pools a window of steps."""
+    return {
+        "K": str(attrs["K"]),
+        "Window": f"{attrs['window']} step{'s' if attrs['window'] != 1 else ''}",
+        "Increments in a window": f"{attrs['increments_per_window']:,}",
+        "Effective sample size": f"{attrs['effective_sample_size']:,}",
+    }
+
+
+class FieldResult(FittedField, MappedResult):
+    """Drift and diffusion of a field. Maps are made on request, so a long record needs no dense cube."""
+
+    methods = FIELD_METHODS
+    prefix, description_route = "", "/axes"
+    spelling: ClassVar[Mapping[str, str]] = {"quantity": "coefficient"}
+    quantity_options = TailOptions
+    tables: ClassVar[Mapping[str, ResultView]] = {
+        **MappedResult.tables,
+        "series": replace(MappedResult.tables["series"], compute=_series),
+        "significance": ResultView(stippling, StipplingQuery, slow=True, available=on_grid, formats=()),
+        "intervals": ResultView.of(FittedField.intervals, IntervalsQuery, available=supporting("intervals")),
+        "existence": ResultView.of(views.existence, ExistenceQuery, slow=True),
+        "accuracy": ResultView(_accuracy, slow=True, available=has_truth),
+        "curves": ResultView.of(views.curves, Moment),
+        "increments": ResultView.of(views.increments, IncrementsQuery),
+        "states": ResultView.of(views.time_by_state, StatesQuery, slow=True),
+        "transitions": ResultView.of(
+            views.transitions, TransitionsQuery, available=supporting("transitions")
+        ),
+        "components": ResultView.of(
+            views.cell_mixture,
+            MixtureQuery,
+            available=supporting("mixtures"),
+            for_csv=lambda view: view[["weight", "mean", "sigma"]],
+        ),
+    }
+
+    @cached_property
+    def quantities(self) -> Mapping[str, Quantity]:
+        return views.coefficients(self, true_coefficients)
+
+    @property
+    def title(self) -> str:
+        return f"Drift and diffusion of {self.table.attrs['variable_long_name']}"
+
+    def computable(self, query: Query) -> list[Quantity]:
+        """The coefficients, and beside them the data, except in a NetCDF file of any size."""
+        data = () if getattr(query, "format", None) == "nc" else ("value",)
+        return [self.quantities[name] for name in (*data, *self.coefficients)]
+
+    def save(self, path: Path, attrs: dict[str, Any], options: Any, progress: Progress) -> None:
+        write_maps(self.maps(), path, attrs, progress)
+
+    def summary(self) -> dict[str, str]:
+        return {"Method": self.table.attrs["method"]} | window_summary(self.table.attrs)
+
+    def details(self) -> dict[str, Any]:
+        return {"has_truth": has_truth(self)}

@@ -15,7 +15,6 @@ from driftmap.axes.grid import is_grid
 from driftmap.core import limits
 from driftmap.core.analysis import Analysis
 from driftmap.core.errors import InputError
-from driftmap.core.flux import default_flux
 from driftmap.core.parameters import choose
 from driftmap.registry import METHODS
 
@@ -53,12 +52,13 @@ def prepare(
 ) -> Submission:
     """Check ``flux``, ``method`` and the method's parameters against the data."""
     parameters = dict(request)
-    flux = parameters.pop("flux", None) or default_flux(data)
+    named = parameters.pop("flux", None)
     method = _method(parameters.pop("method", None), data)
     if unknown := sorted(parameters.keys() - method.model_fields.keys()):
         known = ", ".join(name for name in method.model_fields if name != "method")
         raise InputError(f"{method.name()} has no parameter {unknown[0]!r}. It takes: {known}.", unknown[0])
     analysis = method.parse(**parameters)
+    flux = named or analysis.default_variable(data)
     if method.needs_grid and not is_grid(data):
         raise InputError(
             f"{method.name()} needs a grid, and this is a series. Choose another method.", "method"

@@ -1,17 +1,14 @@
 """A succeeded job, opened for reading."""
 
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
-from typing import TypeVar
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import xarray as xr
 
 from driftmap.core.analysis import Analysis, Inputs
-from driftmap.core.memo import Memo
-
-Value = TypeVar("Value")
-
-MEMOS_PER_JOB = 32
+from driftmap.core.result import Result
+from driftmap.registry import RESULTS
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +27,19 @@ class FinishedJob:
     """With omitted parameters as they were chosen."""
     dataset: xr.Dataset
     inputs: Inputs
-    result: xr.Dataset
-    _memo: Memo = field(default_factory=lambda: Memo(MEMOS_PER_JOB), repr=False)
+    table: xr.Dataset
 
-    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
-        """What ``make`` returns, kept for as long as this job stays open."""
-        return self._memo(key, make)
+    @cached_property
+    def result(self) -> Result:
+        result = RESULTS[self.kind](self.table, *self.inputs)
+        result.origin = {"name": self.name, "dataset_id": self.dataset_id, "dataset": self.dataset_name}
+        return result
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """How the numbers were made, for a NetCDF file's attributes."""
+        made = {
+            name: self.table.attrs.get(name) for name in ("method", "parameters", "step", "driftmap_version")
+        }
+        source = {"dataset": self.dataset_name, "flux": self.flux, "input_checksum": self.input_checksum}
+        return made | {"job": self.id} | source

@@ -103,7 +103,7 @@ class Store:
             analysis=analysis,
             dataset=dataset,
             inputs=analysis.select(dataset, job.flux),
-            result=open_stored(self.folders.result(job.id)),
+            table=open_stored(self.folders.result(job.id)),
         )
 
 

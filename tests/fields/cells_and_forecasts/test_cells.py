@@ -7,10 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import driftmap
-from driftmap.core import tiles
+from driftmap.core import tiles, working_copy
 from driftmap.core.errors import InputError
 from driftmap.core.lazy import lazy_variable
-from driftmap.fields.cells import spool
 from driftmap.stats import autoregression as ar
 from driftmap.stats.climatology import fit_terms, make_basis, subtract_terms
 from tests.fields.cells_and_forecasts.processes import (
@@ -209,7 +208,7 @@ def test_tiles_and_a_lazy_source_give_the_same_maps_and_read_it_once(monkeypatch
     lazy = xr.DataArray(
         lazy_variable(data.dims, data.shape, read), data.coords, name="flux", attrs=data.attrs
     )
-    monkeypatch.setattr(spool, "LARGEST_SHARD", 1000)
+    monkeypatch.setattr(working_copy, "LARGEST_SHARD", 1000)
     monkeypatch.setattr(tiles, "LARGEST_SHARD", 1000)
     xr.testing.assert_allclose(driftmap.estimate_cells(lazy, season="MAM"), expected, rtol=1e-4, atol=1e-5)
     assert sum(frames) == 1200

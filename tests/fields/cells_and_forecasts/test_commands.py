@@ -1,11 +1,10 @@
 import numpy as np
 import pytest
-import typer
 import xarray as xr
 from typer.testing import CliRunner
 
 import driftmap
-from driftmap.cli import cells, forecast
+from driftmap.cli.main import build_app
 from driftmap.core.errors import InputError
 from tests.fields.cells_and_forecasts.processes import as_grid, ramp, relaxing
 
@@ -18,14 +17,14 @@ def data(tmp_path, monkeypatch):
     return data
 
 
-def invoke(module, arguments):
-    app = typer.Typer()
-    app.command()(module.command)
-    return CliRunner().invoke(app, arguments.split(), catch_exceptions=False).output
+def invoke(command, arguments):
+    return (
+        CliRunner().invoke(build_app([command]), [command, *arguments.split()], catch_exceptions=False).output
+    )
 
 
 def test_cells_writes_the_librarys_maps(data):
-    printed = invoke(cells, "flux.nc -o cells.nc --season jja --no-neighbours")
+    printed = invoke("cells", "flux.nc -o cells.nc --season jja --no-neighbours")
     saved = xr.load_dataset("cells.nc", decode_timedelta=False)
     expected = driftmap.estimate_cells(data, season="JJA", neighbours=False)
     np.testing.assert_allclose(saved["relaxation_time"], expected["relaxation_time"], rtol=1e-5)
@@ -35,7 +34,7 @@ def test_cells_writes_the_librarys_maps(data):
 
 def test_forecast_writes_maps_and_prints_a_point_and_the_verification(data):
     printed = invoke(
-        forecast, "flux.nc -o ahead.nc --start 2001-12-31 --steps 3 --threshold 1 --lat 1 --lon 2"
+        "forecast", "flux.nc -o ahead.nc --start 2001-12-31 --steps 3 --threshold 1 --lat 1 --lon 2"
     )
     expected = driftmap.forecast(data, "2001-12-31", steps=3)
     np.testing.assert_allclose(xr.load_dataset("ahead.nc")["probability"], expected.probability(1), atol=1e-6)
@@ -45,4 +44,4 @@ def test_forecast_writes_maps_and_prints_a_point_and_the_verification(data):
 
 def test_forecast_refuses_a_point_outside_the_grid(data):
     with pytest.raises(InputError, match="outside the grid"):
-        invoke(forecast, "flux.nc --lat 60 --lon 2")
+        invoke("forecast", "flux.nc --lat 60 --lon 2")

@@ -163,7 +163,7 @@ def test_a_plain_series_has_axes_a_series_and_an_export(server, get):
     job = server.run(
         server.upload(series.to_dataset().rename(t="x"), mask="none"), "x", "nonparametric", K=3, window=51
     )["id"]
-    assert schemas.Axes.model_validate(get("axes", job).json()).calendar is None
+    assert schemas.ResultDescription.model_validate(get("axes", job).json()).calendar is None
     assert_close(get("series", job).json()["drift"], opened(get("export.nc", job)).drift)
     assert "no grid" in get("map", job, 422).json()["detail"]
 

@@ -1,33 +1,41 @@
-"""Datasets and results, as they are stored."""
+"""Datasets and results, whole: their descriptions and the files that are stored."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from fastapi import APIRouter, Depends
-from fastapi.responses import FileResponse
+from fastapi import APIRouter, Depends, Response
+from fastapi.responses import FileResponse, JSONResponse
 
 from driftmap.api.dependencies import StoreDep, finished_job
-from driftmap.api.encoders import NETCDF, attachment
+from driftmap.api.description import describe_result
+from driftmap.api.encoders import NETCDF, attachment, json_response, responses
+from driftmap.api.schemas.views import ResultDescription
 from driftmap.store.models import Dataset
 from driftmap.store.results import FinishedJob
 from driftmap.store.store import find, require_ready
 
 router = APIRouter(default_response_class=FileResponse)
 
-RESPONSES: dict[int | str, dict[str, Any]] = {200: {"content": {NETCDF: {}}}}
-
 
 def _download(path: Path, name: str) -> FileResponse:
     return FileResponse(path, media_type=NETCDF, headers=attachment(name, "nc"))
 
 
-@router.get("/jobs/{job_id}/result.nc", tags=["Jobs"], responses=RESPONSES)
+@router.get(
+    "/jobs/{job_id}/result", tags=["Jobs"], response_model=ResultDescription, response_class=JSONResponse
+)
+def describe(job: Annotated[FinishedJob, Depends(finished_job())]) -> Response:
+    """What a job of any method found, with its axes and the quantities, tables and figures that it has."""
+    return json_response(describe_result(job))
+
+
+@router.get("/jobs/{job_id}/result.nc", tags=["Jobs"], responses=responses(["nc"]))
 def get_result(job: Annotated[FinishedJob, Depends(finished_job())], store: StoreDep) -> FileResponse:
     """The NetCDF file that a job of any method stored. For a field method, its table over time and state."""
     return _download(store.folders.result(job.id), job.name)
 
 
-@router.get("/datasets/{dataset_id}/data.nc", tags=["Datasets"], responses=RESPONSES)
+@router.get("/datasets/{dataset_id}/data.nc", tags=["Datasets"], responses=responses(["nc"]))
 def get_data(dataset_id: str, store: StoreDep) -> FileResponse:
     """A dataset's values as the methods read them."""
     with store.read() as session:

@@ -40,11 +40,11 @@ PASSAGE_STEPS = 20_000_000  # for each model, so that an answer takes a second o
 
 
 def _result(job: FinishedJob) -> xr.Dataset:
-    return job.cached("loaded", job.result.compute)
+    return job.result.cached("loaded", job.table.compute)
 
 
 def _model(job: FinishedJob, method: str | None) -> Model:
-    return job.cached(f"model {method}", lambda: storage.from_dataset(_result(job), method))
+    return job.result.cached(f"model {method}", lambda: storage.from_dataset(_result(job), method))
 
 
 @router.get("/processes")
@@ -99,7 +99,7 @@ def get_surrogates(
             "members",
         )
     fitted = _model(job, model)
-    paths = fitted.simulate(steps, members, seed, job.result.attrs["scheme"], start)
+    paths = fitted.simulate(steps, members, seed, job.table.attrs["scheme"], start)
     view = as_columns(paths) if format == "csv" else as_dataset(paths)
     return respond(view, format, f"{job.name} {fitted.method} surrogates")
 
@@ -121,9 +121,9 @@ def get_passage(
     leading = _model(job, model)
     usual = usual_passage(leading, leading.stable_states())
     start, target = usual[0] if start is None else start, usual[1] if target is None else target
-    models = [leading] if model else [_model(job, name) for name in storage.models_in(job.result)]
+    models = [leading] if model else [_model(job, name) for name in storage.models_in(job.table)]
     steps = PASSAGE_STEPS // members // max(fitted.substeps for fitted in models)
-    options = {"members": members, "steps": max(steps, 1), "seed": seed, "scheme": job.result.attrs["scheme"]}
+    options = {"members": members, "steps": max(steps, 1), "seed": seed, "scheme": job.table.attrs["scheme"]}
     times = []
     for fitted in (fitted for fitted in models if model or fitted.stable):
         found = [fitted.passage_time(start, target, **options)]
@@ -141,5 +141,5 @@ def get_moving_mixture(
     format: Format = "json",
 ) -> Response:
     """Drift, diffusion and the mixture's components through time."""
-    stride = -(-job.result.sizes["time"] // max_points) if max_points else 1
-    return respond(job.result.isel(time=slice(None, None, stride)).compute(), format, job.name)
+    stride = -(-job.table.sizes["time"] // max_points) if max_points else 1
+    return respond(job.table.isel(time=slice(None, None, stride)).compute(), format, job.name)

@@ -4,13 +4,12 @@ from typing import Any
 
 import xarray as xr
 
+from driftmap import readers
 from driftmap.core.analysis import Progress
+from driftmap.core.working_copy import run_on_copy
 from driftmap.fields.cells.method import Cells
-from driftmap.fields.cells.spool import run_by_tiles
 
-__all__ = ["METHODS", "Cells", "estimate_cells"]
-
-METHODS = (Cells,)
+__all__ = ["Cells", "estimate_cells"]
 
 
 def estimate_cells(data: xr.DataArray, *, progress: Progress | None = None, **parameters: Any) -> xr.Dataset:
@@ -18,4 +17,5 @@ def estimate_cells(data: xr.DataArray, *, progress: Progress | None = None, **pa
 
     The parameters are ``season``, ``start``, ``end``, ``harmonics``, ``cycle`` and ``neighbours``.
     """
-    return run_by_tiles(Cells.parse(**parameters), data, progress)
+    with run_on_copy(Cells.parse(**parameters), (readers.as_analysis_ready(data),), progress) as (maps, _):
+        return maps

@@ -64,6 +64,9 @@ class SeasonalAnalysis(Analysis):
     def times(self, data: xr.DataArray) -> NDArray[np.intp]:
         """The indices of the times that the method reads."""
 
+    def times_read_by_cell(self, inputs: Inputs) -> NDArray[np.intp]:
+        return self.times(inputs[0])
+
     def with_cycle(self, data: xr.DataArray, times: NDArray[np.intp]) -> Self:
         """This method with the cycle of a numeric axis found from the given times."""
         if self.cycle is not None or has_dates(data["time"]) or self.harmonics == 0:

@@ -4,14 +4,13 @@ from typing import Any
 
 import xarray as xr
 
+from driftmap import readers
 from driftmap.core.analysis import Progress
-from driftmap.fields.cells.spool import run_by_tiles
+from driftmap.core.working_copy import run_on_copy
 from driftmap.fields.forecast.method import Forecasting
 from driftmap.fields.forecast.result import Forecast
 
-__all__ = ["METHODS", "Forecast", "Forecasting", "forecast"]
-
-METHODS = (Forecasting,)
+__all__ = ["Forecast", "Forecasting", "forecast"]
 
 
 def forecast(
@@ -21,4 +20,6 @@ def forecast(
 
     The other parameters are ``steps``, ``harmonics`` and ``cycle``.
     """
-    return Forecast(run_by_tiles(Forecasting.parse(start=start, **parameters), data, progress))
+    analysis, data = Forecasting.parse(start=start, **parameters), readers.as_analysis_ready(data)
+    with run_on_copy(analysis, (data,), progress) as (table, _):
+        return Forecast(table, data)

@@ -1,172 +1,212 @@
-"""A finished forecast. Every statistic comes from the stored mixture, so none needs another fit."""
+"""A finished forecast as a result: its quantities, tables and report."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar
 
-import numpy as np
 import xarray as xr
-from numpy.typing import ArrayLike, NDArray
+from pydantic import Field
 
-from driftmap.axes.grid import nearest_cell
-from driftmap.core.arrays import Doubles
+from driftmap.axes import dates
+from driftmap.axes.grid import is_grid, nearest_cell
 from driftmap.core.errors import InputError
-from driftmap.core.labels import synthetic_mark
-from driftmap.core.lazy import lazy_variable
-from driftmap.fields.forecast.distribution import PredictiveMixture
-from driftmap.fields.forecast.verification import SCORES
+from driftmap.core.quantity import Quantity, Scale
+from driftmap.core.result import Listing, Query, ResultView
+from driftmap.fields.forecast.fan import fan
+from driftmap.fields.forecast.method import Forecasting
+from driftmap.fields.forecast.statistics import ForecastStatistics
+from driftmap.fields.mapped import MappedResult
+from driftmap.fields.tables import selection
+from driftmap.fields.tables.queries import MapQuery, Point, When
 
-Statistic = Callable[["Forecast"], xr.DataArray]
+FINDINGS = (
+    *("start", "time_unit", "variable_long_name", "variable_units"),
+    *("trained_from", "season_reach", "climate", "share_own_fit"),
+)
 
-LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
+
+class Event(Query):
+    threshold: float | None = Field(
+        None, description="Also give the probability of passing this value, in the variable's units"
+    )
+    below: bool = Field(False, description="The probability of staying below the threshold, not above it")
 
 
-@dataclass(frozen=True)
-class Forecast:
-    """The distribution at each lead and cell: ``location + scale *`` a normal mixture of mean 0.
+class StatisticOptions(Event):
+    level: float | None = Field(None, gt=0, lt=1, description="The quantile's level")
+
+
+class FanQuery(Point, Event):
+    pass
+
+
+class LeadQuery(MapQuery):
+    lead: int | None = Field(None, description="One lead's map, from 1")
+
+
+def _map(result: "Forecast", query: LeadQuery) -> xr.DataArray:
+    """A map at one lead or time, or its mean over some. A threshold alone gives a probability, and a level
+    alone a quantile."""
+    if query.lead is not None:
+        if any(choice is not None for choice in query.part(When).values()):
+            raise InputError("A lead chooses the map. Give no other time with it.", "lead")
+        result.at(query.lead)  # refuses one that the forecast lacks
+        query = query.model_copy(update={"index": query.lead - 1})
+    limits = result.view("limits", **query.part(StatisticOptions), quantity=query.quantity)
+    return selection.select_map(result, query).assign_attrs(low=limits["low"], high=limits["high"])
+
+
+def _fan(result: "Forecast", query: FanQuery) -> xr.Dataset:
+    """One cell's recent values, its forecast, and what then happened. A plain series needs no point."""
+    return fan(result, result.inputs[0], **query.part(FanQuery))
+
+
+def _verification(result: "Forecast", _: Query) -> xr.Dataset:
+    """Scores on held-out time before the start, beside persistence, climatology and AR(1)."""
+    return result.verification
+
+
+class Forecast(ForecastStatistics, MappedResult):
+    """The distribution of the values some steps past a date, with its verification on earlier time.
 
     ``dataset`` is what a job stores, and ``Forecast(xarray.open_dataset(path))`` reads a saved one.
-    Statistics are on ``(lead, lat, lon)`` or ``(lead,)``, with the valid ``time`` as a coordinate.
     """
 
-    dataset: xr.Dataset
+    methods = (Forecasting,)
+    description_route = "/forecast"
+    spelling: ClassVar[Mapping[str, str]] = {"quantity": "statistic", "statistic": "over"}
+    quantity_options = StatisticOptions
+    command_options = FanQuery
+    needs_output = False
+    tables: ClassVar[Mapping[str, ResultView]] = {
+        **MappedResult.tables,
+        "map": replace(MappedResult.tables["map"], compute=_map, query=LeadQuery),
+        "fan": ResultView(
+            _fan, FanQuery, available=lambda result: bool(result.inputs), formats=("json", "csv", "nc")
+        ),
+        "verification": ResultView(
+            _verification, formats=("json", "csv", "nc"), for_csv=lambda scores: scores.drop_dims("bin")
+        ),
+    }
 
-    def __repr__(self) -> str:
-        attrs, sizes = self.dataset.attrs, dict(self.dataset["location"].sizes)
-        origin = "synthetic " if synthetic_mark(self.dataset) else ""
-        return f"<Forecast of {origin}{attrs['variable']} from {attrs['start']}, {sizes}>"
+    def __init__(self, dataset: xr.Dataset, *inputs: xr.DataArray) -> None:
+        ForecastStatistics.__init__(self, dataset)
+        MappedResult.__init__(self, dataset, *inputs)
 
     @property
-    def verification(self) -> xr.Dataset:
-        """Held-out scores by ``model`` and ``lead``. ``skill`` is ``1 - CRPS / that model's CRPS``."""
-        scores = self.dataset[[*SCORES, "cases"]].drop_vars("time")
-        skill = 1 - scores["crps"].sel(model="driftmap", drop=True) / scores["crps"]
-        skill.attrs = {"long_name": "Driftmap's CRPS skill over the model", "units": "1"}
-        return scores.assign(skill=skill.transpose("model", ...))
+    def title(self) -> str:
+        return f"Forecast of {self.table.attrs['variable_long_name']} from {self.table.attrs['start']}"
 
-    def at(self, lead: int | None = None, lat: float | None = None, lon: float | None = None) -> "Forecast":
-        """The forecast at one lead, at the cell nearest a point, or both."""
-        dataset = self.dataset
-        if lead is not None:
-            if lead not in dataset["lead"].values:
-                raise InputError(f"Choose a lead from 1 to {dataset['lead'].values.max()}.", "lead")
-            dataset = dataset.sel(lead=lead)
-        if (lat is not None or lon is not None) and "lat" in dataset.dims:
-            if lat is None or lon is None:
-                raise InputError("A point needs both lat and lon.", "lat" if lat is None else "lon")
-            row, column = nearest_cell(dataset["location"], lat, lon)
-            dataset = dataset.isel(lat=row, lon=column)
-        return Forecast(dataset)
+    @cached_property
+    def quantities(self) -> Mapping[str, Quantity]:
+        units = self.table.attrs.get("variable_units", "")
 
-    def mean(self) -> xr.DataArray:
-        return self._like(self.dataset["location"].values, "mean", "Forecast mean")
+        def of(
+            name: str, label: str, scale: Scale, meaning: str, statistic: Callable[..., Any], *options: str
+        ) -> Quantity:
+            def compute(**given: Any) -> xr.DataArray:
+                return self.lazily(lambda forecast: statistic(forecast, **given))
 
-    def anomaly(self) -> xr.DataArray:
-        """The mean less the climatology."""
-        values = self.dataset["location"].values - self.dataset["climatology"].values
-        return self._like(values, "anomaly", "Forecast anomaly")
+            return Quantity(name, label, units, scale, meaning, compute, options)
 
-    def std(self) -> xr.DataArray:
-        values = self.dataset["scale"].values * self._by_cell(self._shape.std())
-        return self._like(values, "std", "Forecast standard deviation")
+        def quantile(forecast: ForecastStatistics, level: float | None = None) -> xr.DataArray:
+            return forecast.quantile(level or 0.5)
 
-    def quantile(self, level: float | Sequence[float] | NDArray[np.floating]) -> xr.DataArray:
-        """The value that the outcome stays under with this probability. Several make a ``quantile`` axis."""
-        levels = np.asarray(level, float)
-        if not (levels.size and np.all((levels > 0) & (levels < 1))):
-            raise InputError("A quantile's level lies between 0 and 1, such as 0.9.", "level")
-        location, scale = self.dataset["location"].values, self.dataset["scale"].values
-        if not levels.ndim:
-            values = location + scale * self._by_cell(self._shape.quantile(float(levels)))
-            return self._like(values, "quantile", f"Forecast {100 * float(levels):g}% quantile")
-        each = xr.concat([self.quantile(one) for one in levels], xr.DataArray(levels, dims="quantile"))
-        return each.rename("quantiles").assign_attrs(long_name="Forecast quantile")
+        def probability(forecast: ForecastStatistics, threshold: float | None, below: bool) -> xr.DataArray:
+            if threshold is None:
+                raise InputError("A probability needs a threshold, in the variable's units.", "threshold")
+            return forecast.probability(threshold, below)
 
-    def probability(self, threshold: ArrayLike | xr.DataArray, below: bool = False) -> xr.DataArray:
-        """The probability of a value above the threshold, or below it. A map of thresholds works too."""
-        side = "below" if below else "above"
-        values = self._evaluate(PredictiveMixture.below if below else PredictiveMixture.above, threshold)
-        named = f"{float(threshold):g}" if np.ndim(threshold) == 0 else "the threshold"  # type: ignore[arg-type]
-        words = f"Probability of a value {side} {named} {self.dataset.attrs.get('variable_units', '')}"
-        return self._like(values.clip(0, 1), "probability", words.strip()).assign_attrs(units="1")
-
-    def crps(self, observed: ArrayLike | xr.DataArray) -> xr.DataArray:
-        """The continuous ranked probability score against what happened at each lead. Less is better."""
-        apart = self._by_cell(self._shape.self_distance())
-        values = self.dataset["scale"].values * (
-            self._evaluate(PredictiveMixture.distance, observed) - apart / 2
+        chance = of(
+            "probability",
+            "Probability",
+            "sequential",
+            "The chance of passing a threshold.",
+            probability,
+            "threshold",
+            "below",
         )
-        return self._like(values, "crps", SCORES["crps"])
-
-    def statistics(self, threshold: float | None = None, below: bool = False) -> dict[str, Statistic]:
-        """What ``maps`` holds, by name."""
-        found: dict[str, Statistic] = {
-            "mean": Forecast.mean,
-            "anomaly": Forecast.anomaly,
-            "std": Forecast.std,
-        }
-        found |= {f"q{100 * level:02.0f}": partial(Forecast.quantile, level=level) for level in LEVELS}
-        if threshold is not None:
-            found["probability"] = partial(Forecast.probability, threshold=threshold, below=below)
-        return found
-
-    def maps(self, threshold: float | None = None, below: bool = False) -> xr.Dataset:
-        """Mean, anomaly, std, quantiles ``q05`` to ``q95`` and any probability, lazily, on ``time``."""
-        location = self.dataset["location"]
-        if "lead" not in location.dims:
-            return xr.Dataset({name: make(self) for name, make in self.statistics(threshold, below).items()})
-
-        def lazily(make: Statistic) -> xr.Variable:
-            def part(start: int, stop: int) -> xr.DataArray:
-                return make(Forecast(self.dataset.isel(lead=slice(start, stop))))
-
-            dims = list(map(str, location.dims))
-            return lazy_variable(
-                dims, location.shape, lambda *leads: part(*leads).values, attrs=part(0, 1).attrs
-            )
-
-        variables = {name: lazily(make) for name, make in self.statistics(threshold, below).items()}
-        title = f"Forecast of {self.dataset.attrs['variable_long_name']} from {self.dataset.attrs['start']}"
-        return xr.Dataset(variables, location.coords, self.dataset.attrs | {"title": title}).swap_dims(
-            lead="time"
-        )
-
-    @property
-    def _shape(self) -> PredictiveMixture:
-        """The mixtures, ``(lead, class, component)``, with one lead if one was selected."""
-        parts = (self.dataset[f"mixture_{name}"].values for name in PredictiveMixture._fields)
-        return PredictiveMixture(*(values.reshape(-1, *values.shape[-2:]) for values in parts))
-
-    @property
-    def _classes(self) -> NDArray[np.intp]:
-        return np.nan_to_num(self.dataset["state_class"].values).astype(np.intp)
-
-    def _by_cell(self, by_class: Doubles) -> NDArray[np.float32]:
-        return by_class.astype(np.float32)[:, self._classes].reshape(self.dataset["scale"].shape)
-
-    def _evaluate(
-        self, function: Callable[[PredictiveMixture, Doubles], Doubles], value: Any
-    ) -> NDArray[np.float32]:
-        """A function of the mixture at the standardised value, a lead at a time to bound the memory."""
-        location, shape, classes = self.dataset["location"], self._shape, self._classes
-        if isinstance(value, xr.DataArray):
-            value = value.variable
-            value = xr.Variable(["lead" if dim == "time" else dim for dim in value.dims], value.values)
-            value = value.set_dims(dict(location.sizes)).transpose(*location.dims).values
-        arrays = (np.broadcast_to(value, location.shape), location.values, self.dataset["scale"].values)
-        by_lead = (values.reshape(len(shape.weight), *classes.shape) for values in arrays)
-        found = [
-            function(
-                shape.take((lead, classes)), np.asarray(np.subtract(target, centre, dtype=float) / scale)
-            ).astype(np.float32)
-            for lead, (target, centre, scale) in enumerate(zip(*by_lead, strict=True))
+        listed = [
+            of("mean", "Mean", "sequential", "The expected value.", ForecastStatistics.mean),
+            of(
+                "anomaly",
+                "Anomaly",
+                "diverging",
+                "The expected value less the climatology.",
+                ForecastStatistics.anomaly,
+            ),
+            of(
+                "std",
+                "Standard deviation",
+                "sequential",
+                "How far the outcome may be from the mean.",
+                ForecastStatistics.std,
+            ),
+            of(
+                "quantile",
+                "Quantile",
+                "sequential",
+                "The value that the outcome stays under with a given probability.",
+                quantile,
+                "level",
+            ),
+            replace(chance, units="1", limits=(0, 1)),
         ]
-        return np.reshape(found, location.shape)
+        return {quantity.name: quantity for quantity in listed}
 
-    def _like(self, values: NDArray[np.floating], name: str, words: str) -> xr.DataArray:
-        location = self.dataset["location"]
-        attrs = {"long_name": words, "units": self.dataset.attrs.get("variable_units", "")}
-        return xr.DataArray(
-            values, location.coords, location.dims, name, attrs | synthetic_mark(self.dataset)
+    def quantity(self, query: Any) -> Quantity:
+        implied = "probability" if query.threshold is not None else "quantile" if query.level else "mean"
+        return super().quantity(query) if getattr(query, "quantity", None) else self.quantities[implied]
+
+    def computable(self, query: Any) -> list[Quantity]:
+        needs = {"quantile": query.level, "probability": query.threshold}
+        return [each for name, each in self.quantities.items() if needs.get(name, True) is not None]
+
+    def export(self, query: Any) -> xr.Dataset:
+        maps = self.maps(query.threshold, query.below)
+        if getattr(query, "level", None):
+            maps["quantile"] = self.field(self.quantities["quantile"], query)
+        return maps
+
+    def summary(self) -> dict[str, str]:
+        attrs = self.table.attrs
+        reach = f"within {attrs['season_reach']:.3g} {attrs['time_unit']}s of the start's date"
+        season = reach if attrs["season_reach"] else "all year"
+        return {
+            "Last value seen": attrs["start"],
+            "Leads": f"1 to {self.table.sizes['lead']} steps of {attrs['step']}",
+            "Trained on": f"{attrs['trained_from']} onwards, {season}",
+        }
+
+    def details(self) -> dict[str, Any]:
+        high = float(self.at(1).quantile(0.9).quantile(0.75))  # a first threshold to try
+        return {name: self.table.attrs[name] for name in FINDINGS} | {"high_value": high}
+
+    @classmethod
+    def check_command(cls, inputs: Sequence[xr.DataArray], options: FanQuery) -> None:
+        if (options.lat is None) != (options.lon is None):
+            raise InputError("A point needs both --lat and --lon.", "lat")
+        if options.lat is not None and options.lon is not None and is_grid(inputs[0]):
+            nearest_cell(inputs[0], options.lat, options.lon)
+
+    def report(self, options: FanQuery) -> Iterator[str | Listing]:
+        yield from super().report(options)
+        point = self.at(lat=options.lat, lon=options.lon).maps(options.threshold, options.below)
+        if point["mean"].size == point.sizes["time"]:
+            names = [name for name in ("mean", "q05", "q50", "q95", "probability") if name in point]
+            columns = [point[name].values.ravel().tolist() for name in names]
+            rows = zip(point["lead"].values.tolist(), dates.labels(point["time"]), *columns, strict=True)
+            units = self.table.attrs["variable_units"]
+            yield Listing(["lead", "time", *names], list(rows), units and f"In {units}")
+        else:
+            yield "--lat and --lon print one cell's forecast, and --output writes the maps."
+        scores = self.verification
+        yield (
+            f"CRPS on held-out time, {scores.attrs['verified_from']} to {scores.attrs['verified_to']}. "
+            "Less is better, and the 90% interval should cover 90%."
         )
+        covered = [f"{share:.0%}" for share in scores["coverage"].sel(model="driftmap").values]
+        columns = [scores["lead"].values.tolist(), *scores["crps"].values.tolist(), covered]
+        rows = zip(*columns, scores["cases"].values.tolist(), strict=True)
+        yield Listing(["lead", *scores["model"].values, "covered", "cases"], [row for row in rows if row[-1]])

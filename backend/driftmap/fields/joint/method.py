@@ -52,6 +52,10 @@ class Joint(WindowedMethod):
     )
     K: int | None = states_field(24, "How many groups each variable's values are sorted into.")
 
+    def default_variable(self, dataset: xr.Dataset) -> str:
+        names = list(map(str, dataset.data_vars))
+        return names[0] if len(names) == 2 else super().default_variable(dataset)
+
     def select(self, dataset: xr.Dataset, flux: str) -> Inputs:
         first, others = variable(dataset, flux), [str(name) for name in dataset.data_vars if name != flux]
         partner = self.partner or (others[0] if len(others) == 1 else PARTNERS.get(flux))

@@ -1,47 +1,69 @@
 """The maps and the phase plane of a joint fit."""
 
-from functools import cached_property, partial
-from typing import Any, Literal, get_args
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 import xarray as xr
+from numpy.typing import ArrayLike
 
 from driftmap.axes import dates
 from driftmap.core.arrays import Singles
+from driftmap.core.derived import Key, derive
 from driftmap.core.errors import InputError
 from driftmap.core.labels import synthetic_mark
-from driftmap.core.lazy import lazy_variable
+from driftmap.core.quantity import Average, Quantity
+from driftmap.core.result import Query, ResultView
 from driftmap.fields.binning.record import FieldRecord
 from driftmap.fields.binning.states import count_edges
 from driftmap.fields.fitted import cut_to_table
+from driftmap.fields.joint.method import Joint
 from driftmap.fields.joint.planes import interpolate
+from driftmap.fields.mapped import MappedResult, as_quantity
+from driftmap.fields.result import window_summary
+from driftmap.fields.tables.queries import Moment
 
-Quantity = Literal[
-    "noise_correlation",
-    "noise_direction",
-    "noise_covariance",
-    "drift_x",
-    "drift_y",
-    "diffusion_x",
-    "diffusion_y",
-]
-
-QUANTITIES = get_args(Quantity)
+DRIFT = "The expected change, given the values of both variables."
+DIFFUSION = "The size of the random change, given the values of both variables."
+QUANTITIES = {
+    "noise_correlation": "How closely the two variables' random changes go together, from -1 to 1.",
+    "noise_direction": "The direction of the strongest random changes, in the variables' own units: "
+    "0 degrees moves only the first, and 90 or -90 only the second.",
+    "noise_covariance": "The off-diagonal term of the diffusion matrix.",
+    "drift_x": DRIFT,
+    "drift_y": DRIFT,
+    "diffusion_x": DIFFUSION,
+    "diffusion_y": DIFFUSION,
+}
 PLANE_POINTS = 17
 PLANE_FRAMES_VALUES = 2**20
 PLANE_PERCENTILES = (0.5, 99.5)
 
 
-class JointResult:
+def _phase_plane(result: "JointResult", query: Moment) -> xr.Dataset:
+    """The drift vector and the noise at one time, over a mesh of both variables' values."""
+    return result.phase_plane(query.time)
+
+
+class JointResult(MappedResult):
     """The drift vector and diffusion matrix of two variables, ``x`` and ``y``.
 
     The matrix is ``[[diffusion_x^2, c], [c, diffusion_y^2]]`` with ``c`` the ``noise_covariance``. That is
     built from a correlation within [-1, 1], so the matrix is always positive semidefinite.
     """
 
+    methods = (Joint,)
+    description_route = "/joint"
+    tables: ClassVar[Mapping[str, ResultView]] = {
+        **MappedResult.tables,
+        "phase-plane": ResultView(_phase_plane, Moment),
+    }
+
     def __init__(self, table: xr.Dataset, first: xr.DataArray, second: xr.DataArray) -> None:
-        self.table = table
         self.first, self.second = cut_to_table(first, table), cut_to_table(second, table)
+        super().__init__(table, self.first, self.second)
 
     def __repr__(self) -> str:
         attrs = self.table.attrs
@@ -50,21 +72,44 @@ class JointResult:
             f"window {attrs['window']}, step {attrs['step']}, {self.first.sizes['time']} times>"
         )
 
+    @property
+    def title(self) -> str:
+        return f"Joint fit of {self.table.attrs['variable']} (x) and {self.table.attrs['partner']} (y)"
+
+    @cached_property
+    def quantities(self) -> Mapping[str, Quantity]:
+        found = {name: as_quantity(self._field(name), meaning) for name, meaning in QUANTITIES.items()}
+        direction = replace(found["noise_direction"], average=self._mean_direction, limits=(-90, 90))
+        return found | {"noise_direction": replace(direction, scale="diverging")}
+
+    def summary(self) -> dict[str, str]:
+        attrs = self.table.attrs
+        return {"x": attrs["variable"], "y": attrs["partner"]} | window_summary(attrs)
+
+    def details(self) -> dict[str, Any]:
+        return {"x": self.table.attrs["variable"], "y": self.table.attrs["partner"]}
+
     def maps(self) -> xr.Dataset:
         """Every quantity on the data's own dimensions. Lazy: select first, then take ``.values``."""
+        return self.export(Query())
 
-        def read(name: str, start: int, stop: int) -> Singles:
-            rows = slice(start, stop)
-            x, y = (_flat(data, rows) for data in (self.first, self.second))
-            place = self._effects["correlation_by_place"].reshape(-1)
-            return self._evaluate(name, rows, x, y, place).reshape(-1, *self.first.shape[1:])
+    def _field(self, name: str) -> xr.DataArray:
+        def compute(key: Key) -> Singles:
+            x, y = (data.variable[key].values for data in self.inputs)
+            place = xr.Variable(self.first.dims[1:], self._effects["correlation_by_place"])[key[1:]].values
+            return self._evaluate(name, key[0], _flat(x), _flat(y), place.reshape(-1)).reshape(x.shape)
 
-        dims, shape = list(map(str, self.first.dims)), self.first.shape
-        variables = {
-            n: lazy_variable(dims, shape, partial(read, n), attrs=self._attrs(n) | synthetic_mark(self.table))
-            for n in QUANTITIES
-        }
-        return xr.Dataset(variables, self.first.coords, dict(self.table.attrs))
+        held = 4 * self.table.sizes["knot_x"] * self.table.sizes["knot_y"]
+        return derive(self.first, compute, name, self._attrs(name) | synthetic_mark(self.table), held)
+
+    def _mean_direction(self, mean: Average) -> xr.DataArray:
+        """Angles do not average, since -90 and 90 degrees are one direction. The matrix does."""
+        x, y, covariance = (
+            mean(self.quantities[name].compute())
+            for name in ("diffusion_x", "diffusion_y", "noise_covariance")
+        )
+        direction = x.copy(data=leading_direction(x.values**2, y.values**2, covariance.values))
+        return direction.rename("noise_direction").assign_attrs(self._attrs("noise_direction"))
 
     def phase_plane(self, time: Any = None) -> xr.Dataset:
         """Every quantity at one date over a regular mesh of the two values, for an average place.
@@ -105,11 +150,11 @@ class JointResult:
             return np.empty(0, np.float32), np.empty(0, np.float32)
         first, stop = (bound[index] for bound in record.windows(int(self.table.attrs["window"])))
         rows = slice(first, stop, 1 + (stop - first) * record.cells // PLANE_FRAMES_VALUES)
-        x, y = (_flat(data, rows) for data in (self.first, self.second))
+        x, y = (_flat(data.variable[rows].values) for data in (self.first, self.second))
         valid = np.isfinite(x + y)
         return x[valid], y[valid]
 
-    def _evaluate(self, name: str, rows: slice, x: Singles, y: Singles, place: Singles | float) -> Singles:
+    def _evaluate(self, name: str, rows: Any, x: Singles, y: Singles, place: Singles | float) -> Singles:
         if name.startswith("drift"):
             return self._between_knots([name], rows, x, y, 1)[0]
         if name.startswith("diffusion"):
@@ -125,7 +170,7 @@ class JointResult:
             return covariance
         return leading_direction(variances[0], variances[1], covariance)
 
-    def _between_knots(self, names: list[str], rows: slice, x: Singles, y: Singles, power: int) -> Singles:
+    def _between_knots(self, names: list[str], rows: Any, x: Singles, y: Singles, power: int) -> Singles:
         def stacked(names: list[str]) -> Singles:
             return np.stack([self.table.variables[name][rows].values for name in names], axis=1, dtype="f4")
 
@@ -166,9 +211,9 @@ def leading_direction(variance_x: Any, variance_y: Any, covariance: Any) -> Any:
     return np.degrees(np.arctan2(2 * covariance, variance_x - variance_y)) / 2
 
 
-def _flat(data: xr.DataArray, rows: slice) -> Singles:
-    values = np.ascontiguousarray(data.variable[rows].values, np.float32)
-    return values.reshape(len(values), -1)
+def _flat(values: ArrayLike) -> Singles:
+    frames = np.ascontiguousarray(values, np.float32)
+    return frames.reshape(len(frames), -1)
 
 
 def _regular_axis(values: Singles) -> np.ndarray:

@@ -15,6 +15,7 @@ from driftmap.core.derived import Key, derive
 from driftmap.core.errors import InputError
 from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.core.labels import synthetic_mark
+from driftmap.core.result import Result
 from driftmap.fields.fitted import FittedField
 from driftmap.fields.methods.base import ESTIMATED
 from driftmap.fields.views.catalogue import Truth, coefficients
@@ -109,20 +110,22 @@ def compare(first: xr.DataArray, second: xr.DataArray) -> Comparison:
     return Comparison(mean((x - y) ** 2) ** 0.5, mean(x - y), correlation, x.size)
 
 
-def differing(first: FittedField, second: FittedField) -> dict[str, tuple[Any, Any]]:
+def differing(first: FittedField | Result, second: FittedField | Result) -> dict[str, tuple[Any, Any]]:
     """The parameters that are not the same in two results, each with its two values."""
 
-    def settings(result: FittedField) -> dict[str, Any]:
-        attrs = result.table.attrs
+    def settings(result: FittedField | Result) -> dict[str, Any]:
+        table, attrs = result.table, result.table.attrs
         chosen = {
             name: value
             for name, value in json.loads(attrs["parameters"]).items()
             if name not in ("start", "end")
         }
         return chosen | {
-            "flux": attrs["variable"],
-            "step": attrs["step"],
-            "period": dates.extent(result.time),
+            "flux": attrs.get("variable"),
+            "step": attrs.get("step"),
+            "period": dates.extent(table["time"])
+            if "time" in table.coords
+            else " to ".join(attrs.get(end, "") for end in ("first_time", "last_time")),
         }
 
     one, other = settings(first), settings(second)

@@ -1,4 +1,4 @@
-"""A forecast as it is shown: a statistic by name, colour limits, and the fan at a point."""
+"""The data of a fan chart: one cell's forecast beside what was observed."""
 
 import numpy as np
 import xarray as xr
@@ -7,40 +7,14 @@ from driftmap.axes import dates
 from driftmap.axes.grid import is_grid
 from driftmap.core.errors import InputError
 from driftmap.core.labels import synthetic_mark
-from driftmap.fields.forecast.result import Forecast
+from driftmap.fields.forecast.statistics import ForecastStatistics
 from driftmap.fields.forecast.timeline import make_timeline
 
 PAST_STEPS = 28
-COLOUR_RANGE = (0.02, 0.98)
-
-
-def statistic_of(
-    forecast: Forecast, name: str, level: float | None, threshold: float | None = None, below: bool = False
-) -> xr.DataArray:
-    if name == "quantile":
-        return forecast.quantile(0.5 if level is None else level)
-    if name != "probability":
-        return {"mean": forecast.mean, "anomaly": forecast.anomaly, "std": forecast.std}[name]()
-    if threshold is None:
-        raise InputError("A probability needs a threshold, in the variable's units.", "threshold")
-    return forecast.probability(threshold, below)
-
-
-def colour_limits(forecast: Forecast, name: str, level: float | None) -> tuple[float, float]:
-    """Limits that hold from the first lead to the last, so that leads can be compared by eye."""
-    if name == "probability":
-        return 0.0, 1.0
-    ends = [
-        statistic_of(forecast.at(lead), name, level).values for lead in (1, forecast.dataset.sizes["lead"])
-    ]
-    lows, highs = np.array([np.nanquantile(values, COLOUR_RANGE) for values in ends]).T
-    low, high = float(lows.min()), float(highs.max())
-    reach = max(-low, high)
-    return (-reach, reach) if name == "anomaly" else (low, high)
 
 
 def fan(
-    forecast: Forecast,
+    forecast: ForecastStatistics,
     data: xr.DataArray,
     lat: float | None = None,
     lon: float | None = None,
@@ -50,7 +24,7 @@ def fan(
     """One cell's forecast on ``lead``, with what ``data`` holds before and after the start (lead 0)."""
     if is_grid(data) and data.size == data.shape[0] and lat is None and lon is None:
         lat, lon = data["lat"].item(), data["lon"].item()
-    point = Forecast(forecast.at(lat=lat, lon=lon).dataset.compute())
+    point = ForecastStatistics(forecast.at(lat=lat, lon=lon).dataset.compute())
     if is_grid(point.dataset):
         raise InputError("A fan chart shows one cell. Give its lat and lon.", "lat")
     if point.mean().isnull().all():

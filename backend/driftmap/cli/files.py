@@ -1,0 +1,47 @@
+"""What the commands that read files share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+import xarray as xr
+
+from driftmap import readers
+from driftmap.core.errors import InputError
+from driftmap.core.files import require_folder
+from driftmap.core.terminal import console
+from driftmap.readers.assumptions import assumptions_of
+
+Files = Annotated[list[Path], typer.Argument(help="NetCDF, GRIB or table files.", show_default=False)]
+Flux = Annotated[
+    str | None, typer.Option("--flux", "--variable", help="The variable. Default: latent, or the only one.")
+]
+
+
+def open_files(files: list[Path], output: Path | None, reading: dict[str, Any]) -> xr.Dataset:
+    """Open the files, with daily means of sub-daily fluxes by default, and print what was assumed."""
+    check_output(files, output)
+    dataset = readers.open(files, **{"step": "auto"} | reading)
+    for assumption in assumptions_of(dataset):
+        console.print(assumption.text, style="dim")
+    return dataset
+
+
+def check_output(files: list[Path], output: Path | None) -> None:
+    """Refuse, before any work, an output that cannot be written or that would replace an input."""
+    if output is None:
+        return
+    if output.is_dir():
+        raise InputError(f"{output} is a folder. Name a file in it, such as {output / 'maps.nc'}.", "output")
+    if output.exists() and any(file.exists() and output.samefile(file) for file in files):
+        raise InputError(f"{output} is one of the inputs. Choose another name for the output.", "output")
+    require_folder(output)
+
+
+def input_record(dataset: xr.Dataset, files: list[Path]) -> dict[str, Any]:
+    """The attributes that say what a file was made from."""
+    return {
+        "input_files": ", ".join(file.name for file in files),
+        "input_checksum": readers.checksum(files),
+        "assumptions": dataset.attrs.get("assumptions"),
+    }

@@ -1,0 +1,244 @@
+"""What every kind of result offers: quantities, tables, figures and a summary.
+
+The REST routes, the command and the dashboard's default page are built from these alone.
+"""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
+
+import xarray as xr
+from pydantic import BaseModel, PlainValidator, TypeAdapter, WithJsonSchema, create_model
+from pydantic import Field as Option
+
+from driftmap.core.analysis import Analysis, Progress
+from driftmap.core.labels import is_synthetic
+from driftmap.core.memo import Memo
+from driftmap.core.parameters import Parameters, choose
+from driftmap.core.quantity import Average, Quantity
+
+Value = TypeVar("Value")
+Asked = TypeVar("Asked", bound="Query")
+Format = Literal["json", "binary", "csv", "nc"]
+Word = Annotated[str, Option(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+
+KEPT_BYTES = 2**27
+BYTES_PER_ENTRY = 2**14
+ENTRIES_PER_RESULT = 32
+
+_kept = Memo(KEPT_BYTES, lambda view: getattr(view, "nbytes", 0) + BYTES_PER_ENTRY)
+_word = TypeAdapter(Word)
+
+
+class JobId(str):
+    """In a request, the job that stands for another result. The server opens it before the view runs."""
+
+
+def _peer(value: Any) -> Any:
+    return value if isinstance(value, Result) else JobId(_word.validate_python(value))
+
+
+Peer = Annotated[Any, PlainValidator(_peer), WithJsonSchema(_word.json_schema())]
+"""Another result of the same kind: the object in Python, and its job's id over REST."""
+
+
+class Query(Parameters):
+    """The options of a table or a figure: keywords in Python, and query parameters over REST."""
+
+    def part(self, *models: type[BaseModel]) -> dict[str, Any]:
+        """This query's values for the fields of some of its bases."""
+        return {name: getattr(self, name) for model in models for name in model.model_fields}
+
+
+class OfQuantities(Query):
+    """A query that also takes the result's ``quantity_options``."""
+
+
+@dataclass(frozen=True)
+class ResultView:
+    """A table or a figure. The first paragraph of ``compute``'s docstring describes it to users."""
+
+    compute: Callable[[Any, Any], Any]
+    """Takes the result and a query. A table gives xarray, or a dict if it has no ``formats``."""
+    query: type[Query] = Query
+    slow: bool = False
+    """Whether it reads so much of the record that its answers should be cached."""
+    available: Callable[[Any], bool] = lambda result: True
+    formats: tuple[Format, ...] = ("json", "binary", "csv", "nc")
+    streamed: bool = False
+    """Whether it is lazy and of any size. Its routes then end in the format, as in ``export.nc``."""
+    for_csv: Callable[[Any], Any] = lambda table: table
+    """A table as its CSV file holds it."""
+
+    @classmethod
+    def of(cls, function: Callable[..., Any], query: type[Query] = Query, **options: Any) -> "ResultView":
+        """The view of a plain function, which takes the result and then the query's fields by name."""
+
+        def compute(result: Result, asked: Query) -> Any:
+            return function(result, **asked.part(query))
+
+        compute.__doc__ = function.__doc__
+        return cls(compute, query, **options)
+
+    @property
+    def description(self) -> str:
+        return " ".join((self.compute.__doc__ or "").split("\n\n")[0].split()).replace("``", "`")
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A small table for a terminal."""
+
+    headings: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    title: str | None = None
+
+
+class Result:
+    """The base of every kind of result. ``table`` is what a job stores, and ``inputs`` what it read."""
+
+    methods: ClassVar[tuple[type[Analysis], ...]]
+    """The methods that give this kind of result, with the default first."""
+    tables: ClassVar[Mapping[str, ResultView]] = {}
+    figures: ClassVar[Mapping[str, ResultView]] = {}
+    quantity_options: ClassVar[type[Query]] = Query
+    """What some of its quantities take, such as a threshold."""
+    prefix: ClassVar[str | None] = None
+    """Where its routes are under ``/jobs/{id}``, if not at ``/`` and the kind's name."""
+    description_route: ClassVar[str | None] = None
+    """A path under ``/jobs/{id}`` that describes this kind of result, as ``/result`` does any."""
+    spelling: ClassVar[Mapping[str, str]] = {}
+    """The query parameters that its routes name otherwise than Python does."""
+    command_options: ClassVar[type[Query]] = Query
+    """What its command takes besides the reader's and the method's options, for ``report`` and ``save``."""
+    needs_output: ClassVar[bool] = True
+    """False if what its command prints is worth having without a file."""
+
+    origin: Mapping[str, str] = {}
+    """On a server: the job's ``name``, and its ``dataset`` and ``dataset_id``."""
+    table: xr.Dataset
+    inputs: tuple[xr.DataArray, ...] = ()
+
+    def __init__(self, table: xr.Dataset, *inputs: xr.DataArray) -> None:
+        self.table, self.inputs = table, inputs
+
+    @classmethod
+    def kind(cls) -> str:
+        return cls.methods[0].kind
+
+    @classmethod
+    def path(cls) -> str:
+        return f"/{cls.kind()}" if cls.prefix is None else cls.prefix
+
+    @classmethod
+    def query_of(cls, query: type[Asked]) -> type[Asked]:
+        """A view's query as this kind of result takes it."""
+        extended = issubclass(query, OfQuantities) and cls.quantity_options.model_fields
+        return _joined(query, cls.quantity_options) if extended else query
+
+    @classmethod
+    def check_command(cls, inputs: Sequence[xr.DataArray], options: Any) -> None:
+        """Refuse ``command_options`` that cannot work, before the analysis runs."""
+
+    @property
+    def name(self) -> str:
+        """What a legend calls this result."""
+        return self.origin.get("name") or self.table.attrs["method"]
+
+    @property
+    def title(self) -> str:
+        """What this result is, for the head of a file or a report."""
+        subject = self.table.attrs.get("variable_long_name") or self.inputs[0].name
+        method = next(method for method in self.methods if method.name() == self.table.attrs["method"])
+        return f"{method.title} of {subject}"
+
+    @property
+    def synthetic(self) -> bool:
+        return is_synthetic(self.table) or any(map(is_synthetic, self.inputs))
+
+    @property
+    def quantities(self) -> Mapping[str, Quantity]:
+        """What can be mapped, by name. The first is the default."""
+        return {}
+
+    def quantity(self, query: Query) -> Quantity:
+        """The quantity that a query names."""
+        name = getattr(query, "quantity", None) or next(iter(self.quantities), None)
+        return choose(self.quantities, name, self.spelling.get("quantity", "quantity"), "quantity")
+
+    def computable(self, query: Query) -> list[Quantity]:
+        """The quantities that a point, a box or an export holds."""
+        return list(self.quantities.values())
+
+    def field(self, quantity: Quantity, query: Query) -> xr.DataArray:
+        """A quantity's whole array, with the query's options. Lazy if it is large."""
+        options = {name: getattr(query, name) for name in quantity.options}
+        return self.cached((quantity.name, *options.values()), lambda: quantity.compute(**options))
+
+    def reduce(self, quantity: Quantity, query: Query, mean: Average) -> xr.DataArray:
+        """Any ``mean`` of a quantity, over time or over cells, taken in the way that suits the quantity."""
+        return quantity.average(mean) if quantity.average else mean(self.field(quantity, query))
+
+    def summary(self) -> dict[str, str]:
+        """The main findings and settings in words, by their labels."""
+        return {}
+
+    def details(self) -> dict[str, Any]:
+        """Facts for programs, which join this result's description over REST."""
+        return {}
+
+    def view(self, table: str, /, **options: Any) -> Any:
+        """One of ``tables``, as its route gives it."""
+        chosen = choose(self.tables, table, "table", "table")
+        return self.answer(chosen, self.query_of(chosen.query).parse(**options))
+
+    def figure(self, name: str | None = None, /, **options: Any) -> dict[str, Any]:
+        """One of ``figures`` as Plotly's JSON, which the dashboard draws. The default is the first."""
+        shown = (name for name, view in self.figures.items() if view.available(self))
+        chosen = choose(self.figures, name or next(shown, None), "figure", "figure")
+        return self.answer(chosen, self.query_of(chosen.query).parse(**options))
+
+    def answer(self, view: ResultView, query: Query) -> Any:
+        if not view.slow:
+            return view.compute(self, query)
+        return self.kept(
+            (view.compute, *query.part(self.query_of(view.query)).values()), lambda: view.compute(self, query)
+        )
+
+    def report(self, options: Any) -> Iterator[str | Listing]:
+        """What its command prints."""
+        yield from (f"{label}: {text}" for label, text in self.summary().items())
+
+    def save(self, path: Path, attrs: dict[str, Any], options: Any, progress: Progress) -> None:
+        """Write its command's output, with ``attrs`` that record the input."""
+        raise NotImplementedError
+
+    def cached(self, key: Hashable, make: Callable[[], Value]) -> Value:
+        """What ``make`` gives, made once. For what is small or lazy; it lives as long as this result."""
+        return self._cache(key, make)
+
+    def kept(self, key: Sequence[Any], make: Callable[[], Value]) -> Value:
+        """Like ``cached``, for large arrays, which must not be changed. All results share ``KEPT_BYTES``."""
+        return _kept(_without_results((self, *key)), make)
+
+    @cached_property
+    def _cache(self) -> Memo:
+        return Memo(ENTRIES_PER_RESULT)
+
+    @cached_property
+    def _identity(self) -> object:
+        return object()
+
+
+@cache
+def _joined(query: type[Asked], options: type[Query]) -> type[Asked]:
+    return create_model(query.__name__, __base__=(options, query))  # type: ignore[arg-type]
+
+
+def _without_results(key: Any) -> Hashable:
+    """A key that does not keep the results in it alive."""
+    if isinstance(key, tuple | list):
+        return tuple(map(_without_results, key))
+    return key._identity if isinstance(key, Result) else key

@@ -1,0 +1,1 @@
+"""The tables that gridded results offer to routes, figures and the dashboard, and their options."""

@@ -1,0 +1,56 @@
+"""Stippling as a map draws it: the significant cells, thinned, with a sentence on what they mean."""
+
+from math import ceil
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from driftmap.axes.grid import require_grid
+from driftmap.core.errors import InputError
+from driftmap.core.result import Result
+from driftmap.fields.stippling import TooFewBlocksError, significance
+from driftmap.fields.tables.queries import Minus, Named, Subset, When
+from driftmap.fields.tables.selection import chosen_field, subtracted_field
+
+DOTS_PER_SIDE = 64
+
+
+class StipplingQuery(Subset, Minus, When, Named):
+    rate: float = Field(0.1, gt=0, le=0.5, description="The false discovery rate")
+
+
+def stippling(result: Result, query: StipplingQuery) -> dict[str, Any]:
+    """The cells where the average, trend or difference that the same query maps is more than chance."""
+    field, part = chosen_field(result, query), query.part_of_year
+    require_grid(field)
+    if not part and not query.statistic:
+        raise InputError(
+            "One time has no stippling. Give day_of_year, month, season or statistic.", "statistic"
+        )
+    minus = subtracted_field(result, query) if query.minus else None
+    trend = query.statistic == "trend"
+    # That a positive quantity is not zero says nothing, so its seasons are set against its annual mean.
+    seasonal = result.quantity(query).scale == "sequential" and not query.minus and not trend
+    if seasonal and not part:
+        return _untested("This mean is positive by definition. Test a season, the trend or a difference.")
+    try:
+        found = significance(field, minus, **part, trend=trend, seasonal=seasonal, rate=query.rate)
+    except TooFewBlocksError as error:
+        return _untested(str(error))
+    dots, every = found["significant"], ceil(max(field.shape[1:]) / DOTS_PER_SIDE)
+    if min(field.shape[1:]) > every:
+        dots = dots[every // 2 :: every, every // 2 :: every]
+    rows, columns = np.nonzero(dots.values)
+    null = "the other job" if query.minus else "the annual mean" if seasonal else "zero"
+    return {
+        "lat": dots["lat"].values[rows].tolist(),
+        "lon": dots["lon"].values[columns].tolist(),
+        "share": found.attrs["share"],
+        "note": f"Dots mark the {found.attrs['share']:.0%} of cells that differ from {null}, tested over "
+        f"{found.attrs['blocks']} at a false discovery rate of {100 * query.rate:g}%.",
+    }
+
+
+def _untested(reason: str) -> dict[str, Any]:
+    return {"lat": [], "lon": [], "share": None, "note": reason}
