@@ -11,7 +11,7 @@ from driftmap.core.terminal import console, print_table
 from driftmap.readers.options import OpenOptions
 
 if TYPE_CHECKING:
-    from driftmap.readers.summary import Summary
+    from driftmap.readers.summary import DatasetSummary
 
 WIDTH = 72
 MAP_LINES = 18
@@ -50,7 +50,7 @@ def command(
         console.print(f"- {assumption.text}{flag}", soft_wrap=True)
 
 
-def _print_axes(summary: "Summary") -> None:
+def _print_axes(summary: "DatasetSummary") -> None:
     time, grid = summary.time, summary.grid
     if summary.synthetic:
         console.print("Synthetic data", style="bold")
@@ -68,7 +68,7 @@ def _print_axes(summary: "Summary") -> None:
         console.print(f"      {gap.missing:,} missing between {gap.after} and {gap.before}")
 
 
-def _print_preview(summary: "Summary") -> None:
+def _print_preview(summary: "DatasetSummary") -> None:
     name = next((v.name for v in summary.variables if v.missing < 1), "")
     if not (preview := summary.previews.get(name)):
         return

@@ -18,7 +18,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from driftmap import __version__
-from driftmap.core.errors import InputError
+from driftmap.core.errors import no_such_variable
 from driftmap.core.flux import default_flux
 from driftmap.core.parameters import Parameters
 from driftmap.core.threads import map_in_threads
@@ -126,8 +126,7 @@ class Analysis(Parameters):
 def variable(dataset: xr.Dataset, name: str, field: str = "flux") -> xr.DataArray:
     """A dataset's variable, or an error that lists the ones it has."""
     if name not in dataset.data_vars:
-        known = ", ".join(map(str, dataset.data_vars))
-        raise InputError(f"The data has no variable {name!r}. Choose one of: {known}.", field=field)
+        raise no_such_variable(name, dataset.data_vars, field)
     return dataset[name]
 
 

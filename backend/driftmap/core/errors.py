@@ -1,5 +1,7 @@
 """Errors meant for the user. Each message names the cause and the cure."""
 
+from collections.abc import Iterable
+
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
@@ -38,3 +40,13 @@ class NotFoundError(DriftmapError):
 
 class ConflictError(DriftmapError):
     """The request does not fit the present state of what it names."""
+
+
+def listed(names: Iterable[object], most: int = 12) -> str:
+    """Names for a message, each once, and no more than can be read."""
+    unique = list(dict.fromkeys(map(str, names)))
+    return ", ".join(unique[:most]) + (f" and {len(unique) - most} more" if len(unique) > most else "")
+
+
+def no_such_variable(name: str, known: Iterable[object], field: str) -> InputError:
+    return InputError(f"The data has no variable {name!r}. Choose one of: {listed(known, 60)}.", field)

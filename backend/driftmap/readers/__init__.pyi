@@ -6,5 +6,5 @@ from .preparing.ready import as_analysis_ready as as_analysis_ready
 from .preparing.transforms import anomaly as anomaly
 from .sources.files import checksum as checksum
 from .sources.files import list_files as list_files
-from .summary import Summary as Summary
+from .summary import DatasetSummary as DatasetSummary
 from .summary import summarize as summarize

@@ -27,17 +27,10 @@ def assumptions_of(dataset: "xr.Dataset") -> list[Assumption]:
     return _LIST.validate_json(dataset.attrs.get("assumptions", "[]"))
 
 
-def record_all(dataset: "xr.Dataset", assumptions: Iterable[Assumption]) -> "xr.Dataset":
+def with_assumptions(dataset: "xr.Dataset", assumptions: Iterable[Assumption]) -> "xr.Dataset":
     """The dataset with these assumptions added, each once. They are kept as JSON, which NetCDF can hold."""
     merged = list(dict.fromkeys([*assumptions_of(dataset), *assumptions]))
     return dataset.assign_attrs(assumptions=_LIST.dump_json(merged).decode())
-
-
-def record(dataset: "xr.Dataset", text: str, option: str | None = None, value: object = None) -> "xr.Dataset":
-    """The dataset with one more assumption."""
-    notes = Notes()
-    notes.add(text, option, value)
-    return record_all(dataset, notes)
 
 
 class Notes(list[Assumption]):
@@ -45,9 +38,3 @@ class Notes(list[Assumption]):
 
     def add(self, text: str, option: str | None = None, value: object = None) -> None:
         self.append(Assumption(text=text, option=option, value=None if value is None else str(value)))
-
-
-def listed(names: Iterable[object], most: int = 12) -> str:
-    """Names for a message, each once, and no more than can be read."""
-    unique = list(dict.fromkeys(map(str, names)))
-    return ", ".join(unique[:most]) + (f" and {len(unique) - most} more" if len(unique) > most else "")

@@ -8,12 +8,12 @@ import xarray as xr
 
 from driftmap.core.labels import synthetic_mark
 from driftmap.core.lazy import lazy_variable
-from driftmap.readers.assembling.field import Field
+from driftmap.readers.assembling.field import LazyField
 from driftmap.readers.assembling.variables import read_variables
-from driftmap.readers.assumptions import Notes, record_all
-from driftmap.readers.formats.contents import list_contents
+from driftmap.readers.assumptions import Notes, with_assumptions
+from driftmap.readers.formats.inventory import take_inventory
 from driftmap.readers.options import OpenOptions
-from driftmap.readers.preparing.pipeline import prepared
+from driftmap.readers.preparing.pipeline import prepare
 from driftmap.readers.sources.files import Paths, find_sources
 from driftmap.readers.sources.workspace import Workspace
 
@@ -24,7 +24,7 @@ EAGER_VALUES = 2**24
 def open(paths: Paths, mask: str = "auto", step: str | None = None, **options: Any) -> xr.Dataset:
     """Open NetCDF, GRIB, Zarr or tables, or folders and archives of them, as one analysis-ready dataset.
 
-    Variables are float32 on ascending ``(time, lat, lon)`` or ``(time,)``, with NaN for missing values. Heat
+    Selection are float32 on ascending ``(time, lat, lon)`` or ``(time,)``, with NaN for missing values. Heat
     fluxes become ``latent``, ``sensible`` and ``total``, in W m-2, positive upward. ``mask="auto"`` hides
     land in them, and ``step="1D"`` makes daily means. ``readers.OpenOptions`` lists the other options, and
     ``readers.assumptions_of`` gives what was assumed. A large dataset is read from its files on request.
@@ -32,13 +32,13 @@ def open(paths: Paths, mask: str = "auto", step: str | None = None, **options: A
     chosen = OpenOptions.parse(mask=mask, step=step, **options)
     workspace, notes = Workspace(), Notes()
     try:
-        contents = list_contents(find_sources(paths, workspace, notes), chosen, workspace, notes)
-        variables = read_variables(contents, chosen, notes)
+        inventory = take_inventory(find_sources(paths, workspace, notes), chosen, workspace, notes)
+        variables = read_variables(inventory, chosen, notes)
         workspace.variables_sharing_chunks = len(variables.fields)
         stored = sum(prod(field.shape) for field in variables.fields)
-        fields = prepared(variables, contents.pieces, chosen, notes)
+        fields = prepare(variables, inventory.fragments, chosen, notes)
         is_small = max(stored, len(fields) * prod(fields[0].shape) // 2) <= EAGER_VALUES or not fields[0].grid
-        dataset = record_all(_dataset(fields, is_small), notes)
+        dataset = with_assumptions(_dataset(fields, is_small), notes)
     except BaseException:
         workspace.close()
         raise
@@ -49,7 +49,7 @@ def open(paths: Paths, mask: str = "auto", step: str | None = None, **options: A
     return dataset
 
 
-def _dataset(fields: Sequence[Field], at_once: bool) -> xr.Dataset:
+def _dataset(fields: Sequence[LazyField], at_once: bool) -> xr.Dataset:
     grid = fields[0].grid
     coordinates = {"time": fields[0].time.coordinate().variable}
     if grid:
@@ -60,7 +60,7 @@ def _dataset(fields: Sequence[Field], at_once: bool) -> xr.Dataset:
             "lon", grid.lon, {"units": "degrees_east", "standard_name": "longitude"}
         )
 
-    def variable(field: Field) -> xr.Variable:
+    def variable(field: LazyField) -> xr.Variable:
         if not at_once:
             return lazy_variable(list(coordinates), field.shape, field.read, attrs=dict(field.attrs))
         values = field.read(0, len(field.time))

@@ -84,7 +84,7 @@ class Preview(BaseModel):
     series: SeriesPreview
 
 
-class Summary(BaseModel):
+class DatasetSummary(BaseModel):
     """``sampled`` says that the figures and previews come from some of the times, not all."""
 
     kind: Literal["grid", "series"]
@@ -97,7 +97,7 @@ class Summary(BaseModel):
     previews: dict[str, Preview]
 
 
-def summarize(dataset: xr.Dataset) -> Summary:
+def summarize(dataset: xr.Dataset) -> DatasetSummary:
     """Describe an analysis-ready dataset. Of a large one, only a few dozen frames are read."""
     time = Timeline.of(dataset["time"])
     arrays = {
@@ -122,7 +122,7 @@ def summarize(dataset: xr.Dataset) -> Summary:
             previews[name] = Preview(map=tally.map(dataset) if is_grid else None, series=tally.series(times))
     assert lead
     has_data = np.ones(len(time), bool) if sampled else np.isfinite(np.concatenate(lead.means))
-    return Summary(
+    return DatasetSummary(
         kind="grid" if is_grid else "series",
         variables=variables,
         time=_time(dataset["time"], time, has_data),

@@ -163,7 +163,7 @@ def test_a_small_file_that_declares_a_huge_array(tmp_path, shape, cause):
 
 
 def test_a_slip_in_a_reader_is_not_blamed_on_the_file(tmp_path, monkeypatch):
-    monkeypatch.setattr("driftmap.readers.formats.netcdf.pieces_of", lambda *_: [][0])
+    monkeypatch.setattr("driftmap.readers.formats.netcdf.list_fragments", lambda *_: [][0])
     with pytest.raises(InputError, match=r"IndexError.*the fault is Driftmap's"):
         driftmap.open(save(era5(times(4), flux(4)), tmp_path / "a.nc"))
 

@@ -80,7 +80,7 @@ def test_periods_keep_their_last_unit_whole(tmp_path, start, end, count):
 @pytest.mark.parametrize(
     ("options", "field", "cause"),
     [
-        ({"variables": ["y"]}, "variables", "Choose from: x"),
+        ({"variables": ["y"]}, "variables", "Choose one of: x"),
         ({"start": "2005"}, "start", "runs from 2001-01-01"),
         ({"start": "2001-01-02", "end": "2001-01-01"}, "start", "holds no data"),
         ({"end": "soon"}, "end", "not a date"),

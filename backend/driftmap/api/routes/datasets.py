@@ -53,7 +53,7 @@ async def get_dataset(dataset_id: str, store: StoreDep, wait: Wait = 0) -> Datas
     return await run_in_threadpool(describe, store, dataset_id)
 
 
-@router.get("/{dataset_id}/preview", response_model=readers.Summary)
+@router.get("/{dataset_id}/preview", response_model=readers.DatasetSummary)
 def get_preview(dataset_id: str, store: StoreDep) -> Response:
     """What the import found and assumed, with a small map or plot of each variable."""
     with store.read() as session:

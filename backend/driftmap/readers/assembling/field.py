@@ -21,7 +21,7 @@ LARGEST_VALUE = 1e30  # beyond it are only codes for missing values, declared or
 
 
 @dataclass(frozen=True, eq=False)
-class Field:
+class LazyField:
     """``read(start, stop)`` gives ``(time, lat, lon)``, new each time, so the next stage may change it.
 
     A plain series has no grid and frames of one cell. ``resolution`` is the step of its packed values.
@@ -56,7 +56,7 @@ class Field:
         parts = [self.read(int(run[0]), int(run[-1]) + 1) for run in runs]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def between(self, first: float, last: float) -> "Field":
+    def between(self, first: float, last: float) -> "LazyField":
         """This field from one tick to another. Its times must be ascending."""
         ticks = self.time.ticks
         begin, end = int(np.searchsorted(ticks, first)), int(np.searchsorted(ticks, last, "right"))
@@ -79,7 +79,7 @@ class Packing:
 
 
 @dataclass(frozen=True, eq=False)
-class Piece:
+class Fragment:
     """One variable of one file, at one level and for one ensemble member.
 
     ``load(times, rows, columns)`` gives stored values. ``origin`` holds what the file says of its producer,
@@ -98,7 +98,7 @@ class Piece:
     member: int | None = None
     qualifiers: Mapping[str, str] = field(default_factory=dict)
 
-    def decoded(self, factor: float = 1.0) -> Field:
+    def decoded(self, factor: float = 1.0) -> LazyField:
         """The values times a factor, on the ascending grid."""
         rows, columns = (self.grid.rows, self.grid.columns) if self.grid else (np.zeros(1, np.intp),) * 2
         row_span, column_span = (slice(int(axis.min()), int(axis.max()) + 1) for axis in (rows, columns))
@@ -128,16 +128,16 @@ class Piece:
             return frames
 
         time = self.time or Timeline(np.zeros(1), None)
-        return Field(
+        return LazyField(
             self.name, self.source, self.attrs, time, self.grid, read, packing.resolution * abs(factor)
         )
 
 
 @dataclass
-class Contents:
+class Inventory:
     """What files hold. ``unusable`` gives, for each variable that cannot be read, the cause and the cure."""
 
-    pieces: list[Piece] = field(default_factory=list)
+    fragments: list[Fragment] = field(default_factory=list)
     unusable: dict[str, str] = field(default_factory=dict)
 
 

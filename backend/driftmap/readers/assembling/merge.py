@@ -11,15 +11,15 @@ from driftmap.axes.timeline import Timeline, common_calendar
 from driftmap.core import limits
 from driftmap.core.errors import InputError
 from driftmap.core.lazy import blocks
-from driftmap.readers.assembling.field import Field, Frames
+from driftmap.readers.assembling.field import Frames, LazyField
 
 # Two copies of a GRIB field packed to 16 bits differ by up to this share of its range.
 REPACKING = 1e-4
 
 
-def merged(
-    parts: Sequence[Field], first: float = -np.inf, last: float = np.inf, compare: bool = True
-) -> Field:
+def merge_in_time(
+    parts: Sequence[LazyField], first: float = -np.inf, last: float = np.inf, compare: bool = True
+) -> LazyField:
     """The parts' times from one tick to another, ascending and each once."""
     lead = parts[0]
     for part in parts:
@@ -42,7 +42,7 @@ def merged(
     time = common_calendar([(part.source, part.time) for part in parts])
     is_new = np.concatenate([[True], ticks[1:] != ticks[:-1]])[: ticks.size]
     if compare:
-        _settle_repeats(parts, time.at(ticks), owner, place, is_new)
+        _check_overlaps(parts, time.at(ticks), owner, place, is_new)
     owner, place = owner[is_new], place[is_new]
 
     def read(start: int, stop: int) -> Frames:
@@ -51,7 +51,7 @@ def merged(
     return replace(lead, time=time.at(ticks[is_new]), read=read, resolution=max(p.resolution for p in parts))
 
 
-def on_times(field: Field, time: Timeline) -> Field:
+def reindex(field: LazyField, time: Timeline) -> LazyField:
     """A field on an axis that includes its own times, missing at the others."""
     if len(time) == len(field.time):
         return replace(field, time=time)
@@ -67,7 +67,7 @@ def on_times(field: Field, time: Timeline) -> Field:
     return replace(field, time=time, read=read)
 
 
-def _gather(parts: Sequence[Field], owner: NDArray[np.intp], place: NDArray[np.intp]) -> Frames:
+def _gather(parts: Sequence[LazyField], owner: NDArray[np.intp], place: NDArray[np.intp]) -> Frames:
     owners = np.unique(owner)
     if owners.size == 1:
         return parts[owners[0]].take(place)
@@ -77,8 +77,8 @@ def _gather(parts: Sequence[Field], owner: NDArray[np.intp], place: NDArray[np.i
     return frames
 
 
-def _settle_repeats(
-    parts: Sequence[Field],
+def _check_overlaps(
+    parts: Sequence[LazyField],
     time: Timeline,
     owner: NDArray[np.intp],
     place: NDArray[np.intp],

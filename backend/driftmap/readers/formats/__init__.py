@@ -1,1 +1,1 @@
-"""One module per file format. Each lists a file's variables as pieces, without reading their values."""
+"""One module per file format. Each lists a file's variables as fragments, without reading their values."""

@@ -1,4 +1,4 @@
-"""The variables of a NetCDF file or Zarr store as pieces: axes, packing, levels, members and versions."""
+"""The variables of a NetCDF file or Zarr store as fragments: axes, packing, levels, members and versions."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -14,9 +14,9 @@ from driftmap.axes.coordinates import axis_of
 from driftmap.axes.grid import REGRID, TOLERANCE, Grid
 from driftmap.axes.timeline import SECOND, Timeline
 from driftmap.core import limits
-from driftmap.readers.assembling.field import Contents, Piece
+from driftmap.readers.assembling.field import Fragment, Inventory
 from driftmap.readers.formats.cf_time import decode_time, ticks_per
-from driftmap.readers.formats.stored import Stored, loader, packing_of, require_grid_size
+from driftmap.readers.formats.stored import StoredArray, loader, packing_of, require_grid_size
 from driftmap.readers.sources.workspace import Workspace
 
 
@@ -24,28 +24,32 @@ class _Unusable(Exception):
     """This variable cannot be read, though others in its file may."""
 
 
-def pieces_of(
-    variables: Mapping[str, Stored], attrs: Mapping[str, Any], source: str, workspace: Workspace
-) -> Contents:
+def list_fragments(
+    variables: Mapping[str, StoredArray], attrs: Mapping[str, Any], source: str, workspace: Workspace
+) -> Inventory:
     """Every variable that is not a coordinate or the bounds of one."""
     file = _File(variables, attrs, source, workspace)
-    contents = Contents()
+    inventory = Inventory()
     for name, variable in variables.items():
         if name not in file.coordinates and variable.dims and variable.dtype.kind in "fiub":
             try:
-                contents.pieces += file.pieces(name, variable)
+                inventory.fragments += file.fragments(name, variable)
             except _Unusable as reason:
-                contents.unusable[name] = f"{name} in {source} {reason}"
+                inventory.unusable[name] = f"{name} in {source} {reason}"
             cure = "Cut the file down to the variables and levels that you need."
             limits.require_at_most(
-                len(contents.pieces), 20 * limits.MAX_VARIABLES, f"Fields in {source}", cure
+                len(inventory.fragments), 20 * limits.MAX_VARIABLES, f"Fields in {source}", cure
             )
-    return contents
+    return inventory
 
 
 class _File:
     def __init__(
-        self, variables: Mapping[str, Stored], attrs: Mapping[str, Any], source: str, workspace: Workspace
+        self,
+        variables: Mapping[str, StoredArray],
+        attrs: Mapping[str, Any],
+        source: str,
+        workspace: Workspace,
     ) -> None:
         self.variables, self.source, self.workspace = variables, source, workspace
         links = ("coordinates", "bounds", "climatology", "edges")
@@ -143,7 +147,7 @@ class _File:
             return next(iter(along), None), [({}, time.at(np.atleast_1d(ticks)))]
         return along[0], [({along[1]: index}, time.at(ticks[:, index])) for index in range(ticks.shape[1])]
 
-    def pieces(self, name: str, variable: Stored) -> Iterator[Piece]:
+    def fragments(self, name: str, variable: StoredArray) -> Iterator[Fragment]:
         sizes = dict(zip(variable.dims, variable.shape, strict=True))
         if 0 in variable.shape:
             raise _Unusable("holds no values. Download or make the file again.")
@@ -176,10 +180,10 @@ class _File:
         ):
             chosen = dict.fromkeys(others, 0) | step | {member_dim: at_member, level_dim: at_level}
             load = loader(variable, (time_dim, row_dim, column_dim), chosen, versions, self.workspace)
-            piece = Piece(name, self.source, variable.attrs, time, grid, load, packing, origin, level)
-            piece = replace(piece, member=None if member is None else int(member))
-            if not step or (piece := _without_empty_ends(piece)).time:
-                yield piece
+            fragment = Fragment(name, self.source, variable.attrs, time, grid, load, packing, origin, level)
+            fragment = replace(fragment, member=None if member is None else int(member))
+            if not step or (fragment := _without_empty_ends(fragment)).time:
+                yield fragment
 
     def labels(self, dim: str | None) -> list[float] | None:
         """The distinct numbers along a dimension, if it has them."""
@@ -190,7 +194,7 @@ class _File:
         ]
         return labels if len(set(labels)) == len(labels) and np.isfinite(labels).all() else None
 
-    def bounded_seconds(self, variable: Stored) -> float | None:
+    def bounded_seconds(self, variable: StoredArray) -> float | None:
         """The time that each value covers, if the axis's bounds state one for all."""
         attrs = self.variables[name].attrs if (name := self.find("time", variable.dims)) else {}
         unit = ticks_per(str(attrs.get("units", "")))
@@ -201,16 +205,16 @@ class _File:
         return float(seconds[0]) if seconds.size == 1 else None
 
 
-def _without_empty_ends(piece: Piece) -> Piece:
+def _without_empty_ends(fragment: Fragment) -> Fragment:
     """A table of start times and forecast steps has empty slots before the first value and after the last."""
-    field = piece.decoded()
+    field = fragment.decoded()
     length = len(field.time)
     begin, end = (int(np.isnan(field.read(at, at + 1)).all()) for at in (0, length - 1))
 
     def load(times: slice, rows: slice, columns: slice) -> NDArray[Any]:
-        return piece.load(slice(times.start + begin, times.stop + begin), rows, columns)
+        return fragment.load(slice(times.start + begin, times.stop + begin), rows, columns)
 
-    return replace(piece, time=field.time.at(field.time.ticks[begin : length - end]), load=load)
+    return replace(fragment, time=field.time.at(field.time.ticks[begin : length - end]), load=load)
 
 
 def _origin(attrs: Mapping[str, Any], source: str, has_versions: bool) -> dict[str, Any]:

@@ -59,9 +59,9 @@ def decode_time(values: NDArray[Any], attrs: Mapping[str, Any], source: str) -> 
     time: Timeline | None
     try:
         if match := re.fullmatch(r"(\w+)\s+(?:since|after)\s+(.+)", units, re.IGNORECASE):
-            time = _since(values, match[1].lower(), match[2], calendar)
+            time = _decode_offsets(values, match[1].lower(), match[2], calendar)
         else:
-            time = _digits(values, GREGORIAN if calendar == "standard" else calendar, source)
+            time = _decode_digits(values, GREGORIAN if calendar == "standard" else calendar, source)
     except (ValueError, TypeError, OverflowError) as error:
         raise InputError(
             f"The times of {source} cannot be read ({units!r}, calendar {calendar!r}). "
@@ -73,7 +73,7 @@ def decode_time(values: NDArray[Any], attrs: Mapping[str, Any], source: str) -> 
     return Timeline(time.ticks) if is_modern else time
 
 
-def _since(values: NDArray[Any], unit: str, origin: str, calendar: str) -> Timeline:
+def _decode_offsets(values: NDArray[Any], unit: str, origin: str, calendar: str) -> Timeline:
     if re.match(r"0+-", origin) and calendar in ("standard", GREGORIAN):
         # Year 0 marks a climatology, and no real calendar has it.
         origin, calendar = re.sub(r"^0+", "1", origin), "noleap"
@@ -96,7 +96,7 @@ def _since(values: NDArray[Any], unit: str, origin: str, calendar: str) -> Timel
     return Timeline(first + ticks, calendar)
 
 
-def _digits(values: NDArray[Any], calendar: str, source: str) -> Timeline | None:
+def _decode_digits(values: NDArray[Any], calendar: str, source: str) -> Timeline | None:
     """Dates written as YYYYMM, YYYYMMDD, YYYYMMDD.fraction or YYYYMMDDHH, or OAFlux's count within a year."""
     year = re.search(r"(?:oaflux|isccp|qnet)_(\d{4})(?![-_]?\d)", source, re.IGNORECASE)
     if year and np.array_equal(values, np.arange(1, values.size + 1)) and values.size <= 366:

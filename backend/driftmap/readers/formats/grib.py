@@ -20,9 +20,9 @@ from numpy.typing import NDArray
 
 from driftmap.axes.grid import REGRID, Grid
 from driftmap.axes.timeline import SECOND, Timeline, ticks_of_digits
-from driftmap.readers.assembling.field import LARGEST_VALUE, Contents, Piece
+from driftmap.readers.assembling.field import LARGEST_VALUE, Fragment, Inventory
 from driftmap.readers.formats.stored import require_grid_size
-from driftmap.readers.sources.files import Source
+from driftmap.readers.sources.files import SourceFile
 from driftmap.readers.sources.workspace import Workspace
 
 # ecCodes keeps its place within a message of several fields in state that all threads share.
@@ -60,8 +60,8 @@ class _Message(NamedTuple):
     """How long a period the values cover; 0 for an instant."""
 
 
-def read_grib(source: Source, workspace: Workspace) -> Contents:
-    contents = Contents()
+def read_grib(source: SourceFile, workspace: Workspace) -> Inventory:
+    inventory = Inventory()
     firsts: dict[tuple[Any, ...], dict[str, Any]] = {}
     series: dict[tuple[Any, ...], list[_Message]] = defaultdict(list)
     grids: dict[str, tuple[Grid, str] | None] = {}
@@ -69,8 +69,12 @@ def read_grib(source: Source, workspace: Workspace) -> Contents:
     with _opened(source.path) as file:
         for handle in _handles(file):
             edition, grid = eccodes.codes_get_long(handle, "edition"), _text(handle, "md5GridSection") or ""
-            parameter = [_whole(handle, key) for key in _PARAMETER_KEYS[edition]]
-            key: tuple[Any, ...] = (grid, *parameter, *(_whole(handle, key) for key in _SERIES_KEYS[edition]))
+            parameter = [_integer(handle, key) for key in _PARAMETER_KEYS[edition]]
+            key: tuple[Any, ...] = (
+                grid,
+                *parameter,
+                *(_integer(handle, key) for key in _SERIES_KEYS[edition]),
+            )
             if grid not in grids:
                 grids[grid] = _grid(handle, source.name)
             if key not in firsts:
@@ -86,12 +90,12 @@ def read_grib(source: Source, workspace: Workspace) -> Contents:
         first, layout = firsts[key], grids[key[0]]
         if layout is None:
             kind = f"is on a {first['gridType']} grid, which is reduced, unstructured or curvilinear"
-            contents.unusable[first["name"]] = f"{first['name']} in {source.name} {kind}. {REGRID}"
+            inventory.unusable[first["name"]] = f"{first['name']} in {source.name} {kind}. {REGRID}"
         else:
-            contents.pieces.append(
+            inventory.fragments.append(
                 _piece(first, sorted(messages, key=lambda m: m[2:4]), *layout, source, workspace)
             )
-    return contents
+    return inventory
 
 
 def _piece(
@@ -99,9 +103,9 @@ def _piece(
     messages: list[_Message],
     grid: Grid,
     scan: str,
-    source: Source,
+    source: SourceFile,
     workspace: Workspace,
-) -> Piece:
+) -> Fragment:
     _, _, dates, clocks, seconds = np.array(messages).T
     time = Timeline(ticks_of_digits(dates) + (clocks // 100 * 60 + clocks % 100) * 60 * SECOND)
     attrs = {
@@ -119,10 +123,10 @@ def _piece(
     }
     qualifiers = {key: str(first[key]) for key in ("typeOfLevel", "bottomLevel", "stepType", "marsType")}
     load = partial(_load, source.path, [message[:2] for message in messages], scan, workspace)
-    piece = Piece(
+    fragment = Fragment(
         first["name"], source.name, {k: v for k, v in attrs.items() if v}, time, grid, load, origin=origin
     )
-    return replace(piece, level=first["level"], member=first["number"], qualifiers=qualifiers)
+    return replace(fragment, level=first["level"], member=first["number"], qualifiers=qualifiers)
 
 
 def _describe(handle: Any, code: str) -> dict[str, Any]:
@@ -134,7 +138,7 @@ def _describe(handle: Any, code: str) -> dict[str, Any]:
         "bottomLevel": f"{eccodes.codes_get_double(handle, 'bottomLevel'):g}"
         if _text(handle, "bottomLevel")
         else "",
-        "number": _whole(handle, "number"),
+        "number": _integer(handle, "number"),
     }
 
 
@@ -142,9 +146,9 @@ def _grid(handle: Any, name: str) -> tuple[Grid, str] | None:
     """The grid and the order of its points, if it is one of latitudes and longitudes."""
     if _text(handle, "gridType") not in ("regular_ll", "regular_gg"):
         return None
-    require_grid_size(max(_whole(handle, "numberOfPoints") or 0, prod(_frame(handle))), name)
+    require_grid_size(max(_integer(handle, "numberOfPoints") or 0, prod(_frame(handle))), name)
     by_columns, alternating = (
-        _whole(handle, key) for key in ("jPointsAreConsecutive", "alternativeRowScanning")
+        _integer(handle, key) for key in ("jPointsAreConsecutive", "alternativeRowScanning")
     )
     scan = "F" if by_columns else "C"
     if alternating:
@@ -215,7 +219,7 @@ def _seconds(handle: Any) -> int:
     return unit * (eccodes.codes_get_long(handle, "endStep") - eccodes.codes_get_long(handle, "startStep"))
 
 
-def _whole(handle: Any, key: str) -> int | None:
+def _integer(handle: Any, key: str) -> int | None:
     return eccodes.codes_get_long(handle, key) if eccodes.codes_is_defined(handle, key) else None
 
 

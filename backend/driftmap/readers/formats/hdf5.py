@@ -17,13 +17,13 @@ from driftmap.core.kernel import kernel
 from driftmap.core.netcdf import NETCDF_LOCK
 from driftmap.core.threads import thread_count
 from driftmap.readers.formats.stored import Key
-from driftmap.readers.sources.files import Source
+from driftmap.readers.sources.files import SourceFile
 
 SMALLEST_CHUNK_BYTES = 2**14  # below it, a loop in Python costs more than it saves
 INFLATING_BYTES = 96 * 2**20
 
 
-def require_self_contained(source: Source) -> None:
+def require_self_contained(source: SourceFile) -> None:
     """HDF5 can take a variable from another file in three ways, and the NetCDF library follows them all."""
 
     def reaches_out(name: bytes, link: Any) -> bytes | None:

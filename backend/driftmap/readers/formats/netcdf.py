@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 
 from driftmap.core.memo import Memo
 from driftmap.core.netcdf import NETCDF_LOCK
-from driftmap.readers.assembling.field import Contents
-from driftmap.readers.formats.cf import pieces_of
+from driftmap.readers.assembling.field import Inventory
+from driftmap.readers.formats.cf import list_fragments
 from driftmap.readers.formats.hdf5 import DeflatedArray, require_self_contained
-from driftmap.readers.formats.stored import Key, Stored
-from driftmap.readers.sources.files import Source
+from driftmap.readers.formats.stored import Key, StoredArray
+from driftmap.readers.sources.files import SourceFile
 from driftmap.readers.sources.workspace import Workspace
 
 OPEN_FILES = 8
@@ -34,11 +34,11 @@ class NetcdfReader:
         workspace.resources.callback(_close_files, self._files)
         weakref.finalize(self, _close_files, self._files)  # for files opened again after a close
 
-    def __call__(self, source: Source) -> Contents:
-        (_require_whole if source.kind == "netcdf3" else require_self_contained)(source)
+    def __call__(self, source: SourceFile) -> Inventory:
+        (_require_complete if source.kind == "netcdf3" else require_self_contained)(source)
         with self._open(source.path) as file:
             variables = {
-                name: Stored(
+                name: StoredArray(
                     variable.dimensions,
                     variable.shape,
                     variable.dtype if isinstance(variable.datatype, np.dtype) else np.dtype(object),
@@ -49,19 +49,19 @@ class NetcdfReader:
                 for name, variable in file.variables.items()
             }
             attrs, groups = file.__dict__, list(file.groups)
-        contents = pieces_of(variables, attrs, source.name, self.workspace)
+        inventory = list_fragments(variables, attrs, source.name, self.workspace)
         for group in groups:
-            contents.unusable[group] = (
+            inventory.unusable[group] = (
                 f"{group} in {source.name} is a group. Flatten it with `ncks -G : in out`."
             )
-        return contents
+        return inventory
 
     @contextmanager
     def _open(self, path: Path) -> Iterator[netCDF4.Dataset]:
         with NETCDF_LOCK:
             yield self._files(path, partial(_open_raw, path))
 
-    def _reader(self, source: Source, name: str, shape: tuple[int, ...]) -> Callable[[Key], NDArray[Any]]:
+    def _reader(self, source: SourceFile, name: str, shape: tuple[int, ...]) -> Callable[[Key], NDArray[Any]]:
         deflated = cache(partial(DeflatedArray.of, source.path, name, shape))
 
         def read(key: Key) -> NDArray[Any]:
@@ -89,7 +89,7 @@ def _close_files(files: Memo) -> None:
         files.clear()
 
 
-def _require_whole(source: Source) -> None:
+def _require_complete(source: SourceFile) -> None:
     """The library reads what is missing from the end of a NetCDF 3 file as zeros, and hides the offsets."""
     size = source.path.stat().st_size
     with source.path.open("rb") as file:

@@ -18,7 +18,7 @@ Load = Callable[[slice, slice, slice], NDArray[Any]]
 
 
 @dataclass(frozen=True, eq=False)
-class Stored:
+class StoredArray:
     """``read`` gives values as they are stored. ``chunks`` is None where any part is as cheap as another."""
 
     dims: tuple[str, ...]
@@ -39,7 +39,7 @@ def require_grid_size(cells: int, source: str) -> None:
     limits.require_at_most(cells, limits.MAX_CELLS, f"Cells in the grid of {source}", cure)
 
 
-def packing_of(variable: Stored) -> Packing:
+def packing_of(variable: StoredArray) -> Packing:
     """The CF packing and missing-value attributes."""
     attrs, dtype = variable.attrs, variable.dtype
     if dtype.kind not in "fiu":
@@ -66,7 +66,7 @@ def packing_of(variable: Stored) -> Packing:
 
 
 def loader(
-    variable: Stored,
+    variable: StoredArray,
     axes: tuple[str | None, str | None, str | None],
     chosen: Mapping[Any, int],
     versions: str | None,
@@ -97,10 +97,10 @@ def loader(
     if time_dim is None or variable.chunks is None or variable.chunks[variable.dims.index(time_dim)] == 1:
         return load
     chunk = variable.chunks[variable.dims.index(time_dim)]
-    return _by_slabs(load, sizes[time_dim], chunk, variable.dtype.itemsize, workspace)
+    return _cached_by_slabs(load, sizes[time_dim], chunk, variable.dtype.itemsize, workspace)
 
 
-def _by_slabs(load: Load, length: int, chunk: int, itemsize: int, workspace: Workspace) -> Load:
+def _cached_by_slabs(load: Load, length: int, chunk: int, itemsize: int, workspace: Workspace) -> Load:
     """A compressed chunk may span a year. Keep what it holds, or each block would inflate it again."""
 
     token = object()  # not ``load`` itself: a key that refers to the workspace would keep it alive
@@ -129,7 +129,7 @@ def _by_slabs(load: Load, length: int, chunk: int, itemsize: int, workspace: Wor
     return load_kept
 
 
-def _is_unsigned(variable: Stored) -> bool:
+def _is_unsigned(variable: StoredArray) -> bool:
     return variable.dtype.kind == "i" and str(variable.attrs.get("_Unsigned")).lower() == "true"
 
 

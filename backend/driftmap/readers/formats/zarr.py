@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from driftmap.core import limits
 from driftmap.core.errors import InputError
-from driftmap.readers.assembling.field import Contents
-from driftmap.readers.formats.cf import pieces_of
-from driftmap.readers.formats.stored import Key, Stored
-from driftmap.readers.sources.files import Source
+from driftmap.readers.assembling.field import Inventory
+from driftmap.readers.formats.cf import list_fragments
+from driftmap.readers.formats.stored import Key, StoredArray
+from driftmap.readers.sources.files import SourceFile
 from driftmap.readers.sources.workspace import Workspace
 
 _PLAIN_CODECS = {
@@ -24,7 +24,7 @@ _PLAIN_CODECS = {
 }
 
 
-def read_zarr(source: Source, workspace: Workspace) -> Contents:
+def read_zarr(source: SourceFile, workspace: Workspace) -> Inventory:
     from zarr.storage import LocalStore
 
     _require_plain(source)
@@ -43,7 +43,7 @@ def read_zarr(source: Source, workspace: Workspace) -> Contents:
         return variable[key].values
 
     variables = {
-        str(name): Stored(
+        str(name): StoredArray(
             tuple(map(str, variable.dims)),
             variable.shape,
             variable.dtype,
@@ -53,10 +53,10 @@ def read_zarr(source: Source, workspace: Workspace) -> Contents:
         )
         for name, variable in dataset.variables.items()
     }
-    return pieces_of(variables, dataset.attrs, source.name, workspace)
+    return list_fragments(variables, dataset.attrs, source.name, workspace)
 
 
-def _require_plain(source: Source) -> None:
+def _require_plain(source: SourceFile) -> None:
     for count, path in enumerate(source.path.rglob("*"), 1):
         limits.require_at_most(count, limits.MAX_FILES, f"Files in {source.name}", "Use larger chunks.")
         if path.is_symlink():

@@ -9,32 +9,32 @@ import numpy as np
 
 from driftmap.axes.timeline import DAY
 from driftmap.core import limits
-from driftmap.core.errors import InputError
+from driftmap.core.errors import InputError, listed
 from driftmap.core.memo import Memo
 from driftmap.readers.assembling import selection
-from driftmap.readers.assembling.field import Field, Frames, Piece
-from driftmap.readers.assembling.variables import Variables
-from driftmap.readers.assumptions import Notes, listed
+from driftmap.readers.assembling.field import Fragment, Frames, LazyField
+from driftmap.readers.assembling.variables import Selection
+from driftmap.readers.assumptions import Notes
 from driftmap.readers.options import OpenOptions
-from driftmap.readers.preparing.masks import hidden, land_to_hide
-from driftmap.readers.preparing.resample import resampled, wants_daily_means
+from driftmap.readers.preparing.masks import hide_cells, land_to_hide
+from driftmap.readers.preparing.resample import resample, wants_daily_means
 from driftmap.readers.preparing.transforms import transformed
 from driftmap.readers.producers.fluxes import ATTRS, FLUXES
 
 SHARED_FLUX_BYTES = 64 * 2**20
 
 
-def prepared(
-    variables: Variables, pieces: Sequence[Piece], options: OpenOptions, notes: Notes
-) -> list[Field]:
-    """The fields to deliver. ``pieces`` is all that the files hold, which may include a land mask."""
+def prepare(
+    variables: Selection, fragments: Sequence[Fragment], options: OpenOptions, notes: Notes
+) -> list[LazyField]:
+    """The fields to deliver. ``fragments`` is all that the files hold, which may include a land mask."""
     fields, fluxes, wanted = variables.fields, variables.fluxes, variables.wanted
     to_mask = {f.name: f for f in fields if options.mask == "land" or f.name in fluxes}
-    land = land_to_hide(next(iter(to_mask.values())), pieces, options.mask, notes) if to_mask else None
-    fields = selection.on_one_axis(
-        _on_step(variables, options, notes), fluxes, bool(options.variables), notes
+    land = land_to_hide(next(iter(to_mask.values())), fragments, options.mask, notes) if to_mask else None
+    fields = selection.align_times(
+        _resample_all(variables, options, notes), fluxes, bool(options.variables), notes
     )
-    named = {f.name: hidden(f, land) if land is not None and f.name in to_mask else f for f in fields}
+    named = {f.name: hide_cells(f, land) if land is not None and f.name in to_mask else f for f in fields}
     if "total" in wanted and all(flux in named and flux in fluxes for flux in FLUXES):
         named |= _with_total(named["latent"], named["sensible"], shared=bool(set(FLUXES) & set(wanted)))
     fields = [named[name] for name in wanted if name in named]
@@ -47,7 +47,7 @@ def prepared(
     return fields
 
 
-def _on_step(variables: Variables, options: OpenOptions, notes: Notes) -> list[Field]:
+def _resample_all(variables: Selection, options: OpenOptions, notes: Notes) -> list[LazyField]:
     fields, step = variables.fields, options.step
     if step == "auto" and any(wants_daily_means(f.time) for f in fields if f.name in variables.fluxes):
         step = "1D"
@@ -57,23 +57,23 @@ def _on_step(variables: Variables, options: OpenOptions, notes: Notes) -> list[F
         return fields
     finest = np.fmin.reduce([field.time.spacing for field in fields])
 
-    def is_bystander(field: Field) -> bool:
+    def is_too_coarse(field: LazyField) -> bool:
         """Far coarser than the rest and not asked for, as a land mask is. It is left out later."""
         is_wanted = options.variables or field.name in variables.fluxes or np.isnan(finest)
         return not is_wanted and not field.time.spacing <= max(1.11 * finest, DAY)
 
-    return [field if is_bystander(field) else resampled(field, step, options.how, notes) for field in fields]
+    return [field if is_too_coarse(field) else resample(field, step, options.how, notes) for field in fields]
 
 
-def _with_total(latent: Field, sensible: Field, shared: bool) -> dict[str, Field]:
+def _with_total(latent: LazyField, sensible: LazyField, shared: bool) -> dict[str, LazyField]:
     """The fluxes and their sum. Whoever reads a block of all three reads the files once."""
     recent = Memo(SHARED_FLUX_BYTES if shared else 0, lambda frames: frames.nbytes)
 
-    def block(field: Field, start: int, stop: int) -> Frames:
+    def block(field: LazyField, start: int, stop: int) -> Frames:
         size = 4 * (stop - start) * prod(field.frame)
         return recent((field.name, start, stop), partial(field.read, start, stop), size)
 
-    def copied(field: Field) -> Field:
+    def copied(field: LazyField) -> LazyField:
         return replace(field, read=lambda start, stop: block(field, start, stop).copy())
 
     def read(start: int, stop: int) -> Frames:

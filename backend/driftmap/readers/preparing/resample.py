@@ -12,7 +12,7 @@ from driftmap.axes.timeline import DAY, SECOND, Timeline, month_starts
 from driftmap.core.errors import InputError
 from driftmap.core.kernel import kernel
 from driftmap.core.lazy import block_length
-from driftmap.readers.assembling.field import CACHED_VALUES, Field, Frames
+from driftmap.readers.assembling.field import CACHED_VALUES, Frames, LazyField
 from driftmap.readers.assumptions import Notes
 from driftmap.readers.options import SECONDS, parse_duration
 
@@ -34,7 +34,7 @@ def wants_daily_means(time: Timeline) -> bool:
     return bool((counts >= DAY // time.spacing).sum() >= 2 or (counts > 1).sum() >= 3)
 
 
-def resampled(field: Field, step: str, how: str, notes: Notes) -> Field:
+def resample(field: LazyField, step: str, how: str, notes: Notes) -> LazyField:
     """One value per step that holds data, stamped at the step's start."""
     size, unit = parse_duration(step) or (1, "day")
     starts, stops = _steps(field.time, size, unit)
@@ -51,7 +51,7 @@ def resampled(field: Field, step: str, how: str, notes: Notes) -> Field:
     if how == "last":
         notes.add(f"The last value of each {name} step is kept, stamped at the step's start.", "step", step)
     else:
-        needed, rule = _needed(field.time, lengths, counts)
+        needed, rule = _values_needed(field.time, lengths, counts)
         if not (counts >= needed).any():
             cure = 'Choose a longer period, a shorter step, or how="last".'
             raise InputError(f"No {name} step of {field.name} is complete. {cure}", "step")
@@ -59,7 +59,9 @@ def resampled(field: Field, step: str, how: str, notes: Notes) -> Field:
         lost = f" ({short:,} of {counts.size:,})" if short else ""
         notes.add(f"{name.capitalize()} means {rule}{lost}.", "step", step)
         if own := _sparser_times(field):
-            needed = _needed(own, lengths, np.diff(own.ticks.searchsorted([*time.ticks, stops[-1]])))[0]
+            needed = _values_needed(own, lengths, np.diff(own.ticks.searchsorted([*time.ticks, stops[-1]])))[
+                0
+            ]
             notes.add(
                 f"{field.name} is given less often than the rows, so its steps need fewer values.", "step"
             )
@@ -90,7 +92,7 @@ def resampled(field: Field, step: str, how: str, notes: Notes) -> Field:
     return replace(field, time=time, read=read)
 
 
-def _sparser_times(field: Field) -> Timeline | None:
+def _sparser_times(field: LazyField) -> Timeline | None:
     """The times of a column that never fills two rows running, as a buoy's hourly waves among its winds."""
     if field.grid:
         return None
@@ -120,7 +122,9 @@ def _steps(time: Timeline, size: float, unit: str) -> tuple[NDArray[Any], NDArra
     return month_starts(months, time.calendar), month_starts(months + length, time.calendar)
 
 
-def _needed(time: Timeline, lengths: NDArray[Any], counts: NDArray[Any]) -> tuple[NDArray[np.int64], str]:
+def _values_needed(
+    time: Timeline, lengths: NDArray[Any], counts: NDArray[Any]
+) -> tuple[NDArray[np.int64], str]:
     """How many values make each step complete, and that rule in words."""
     try:
         native = find_step(time.coordinate())

@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from driftmap.axes.dates import days_per_year
 from driftmap.axes.step import find_step
 from driftmap.axes.timeline import DAY, Timeline
-from driftmap.core.errors import InputError
+from driftmap.core.errors import InputError, listed
 from driftmap.core.lazy import blocks
-from driftmap.readers.assembling.field import Field, Frames
-from driftmap.readers.assumptions import Notes, listed
+from driftmap.readers.assembling.field import Frames, LazyField
+from driftmap.readers.assumptions import Notes
 from driftmap.readers.preparing.ready import as_analysis_ready
 
 ANNUAL_HARMONICS = 3
@@ -29,7 +29,7 @@ LARGEST_HELD_BYTES = 2**22
 Basis = Callable[[slice], NDArray[np.float64]]
 
 
-def transformed(fields: list[Field], transform: str, notes: Notes) -> list[Field]:
+def transformed(fields: list[LazyField], transform: str, notes: Notes) -> list[LazyField]:
     """One transform of fields that share their times."""
     time = fields[0].time
     if transform in ("anomaly", "detrend"):
@@ -61,7 +61,7 @@ def anomaly(data: xr.DataArray) -> xr.DataArray:
     return data.copy(data=(values - basis(slice(None)) @ fit).astype(np.float32).reshape(data.shape))
 
 
-def _labelled(field: Field, label: str, units: str | None) -> Field:
+def _labelled(field: LazyField, label: str, units: str | None) -> LazyField:
     attrs = {key: value for key, value in field.attrs.items() if key != "standard_name"}
     attrs["long_name"] = label.format(attrs.get("long_name", field.name))
     return replace(field, attrs=attrs | ({"units": units} if units else {}))
@@ -72,11 +72,11 @@ def _positive(frames: Frames) -> Frames:
     return frames
 
 
-def _logarithm(field: Field) -> Field:
+def _logarithm(field: LazyField) -> LazyField:
     return replace(field, read=lambda start, stop: np.log(_positive(field.read(start, stop))))
 
 
-def _log_return(field: Field, joined: NDArray[np.bool_]) -> Field:
+def _log_return(field: LazyField, joined: NDArray[np.bool_]) -> LazyField:
     def read(start: int, stop: int) -> Frames:
         values = _positive(field.read(max(start - 1, 0), stop))
         frames = field.empty(stop - start)
@@ -120,7 +120,7 @@ def _seasons(time: Timeline) -> tuple[Basis, str]:
     return basis, f"The seasonal cycle (the mean and {ANNUAL_HARMONICS} harmonics of the year{daily})"
 
 
-def _residuals(field: Field, basis: Basis) -> Field:
+def _residuals(field: LazyField, basis: Basis) -> LazyField:
     """The field less its least-squares fit in each cell. The fit waits for the first read."""
     shape = len(field.time), field.frame[0] * field.frame[1]
     lock = Lock()

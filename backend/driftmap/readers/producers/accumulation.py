@@ -10,8 +10,8 @@ import numpy as np
 from driftmap.axes.geography import land_mask
 from driftmap.axes.timeline import DAY, HOUR
 from driftmap.core.errors import InputError
-from driftmap.readers.assembling.field import Field, Frames, Piece
-from driftmap.readers.assembling.merge import merged
+from driftmap.readers.assembling.field import Fragment, Frames, LazyField
+from driftmap.readers.assembling.merge import merge_in_time
 from driftmap.readers.options import SECONDS, SINCE_MIDNIGHT, OpenOptions, parse_duration
 from driftmap.readers.producers.fluxes import is_from_ecmwf
 
@@ -23,7 +23,7 @@ LEAST_LATENT_FLUX = 10.0  # a month's hours taken for days seldom reach it
 
 
 @dataclass(frozen=True)
-class Period:
+class Accumulation:
     """The seconds that each value covers, or None for sums that start again each midnight."""
 
     seconds: float | None
@@ -36,17 +36,18 @@ class Period:
         return f"{self.seconds / 3600:.0f}h" if self.seconds % 3600 == 0 else f"{self.seconds:.0f}s"
 
 
-class Record:
-    """What the times and values of all the accumulated pieces show, where no one file can."""
+class AccumulatedFluxes:
+    """What the times and values of all the accumulated fragments show, where no one file can."""
 
-    def __init__(self, fluxes: Mapping[str, Sequence[Piece]]) -> None:
-        self.fluxes = {flux: pieces for flux, pieces in fluxes.items() if pieces}
+    def __init__(self, fluxes: Mapping[str, Sequence[Fragment]]) -> None:
+        self.fragments = {flux: fragments for flux, fragments in fluxes.items() if fragments}
 
     @cached_property
-    def fields(self) -> list[Field]:
+    def fields(self) -> list[LazyField]:
         # Overlaps are compared later, in one unit: here each time is taken from the first file that has it.
         return [
-            merged([piece.decoded() for piece in pieces], compare=False) for pieces in self.fluxes.values()
+            merge_in_time([fragment.decoded() for fragment in fragments], compare=False)
+            for fragments in self.fragments.values()
         ]
 
     @cached_property
@@ -57,7 +58,9 @@ class Record:
     @cached_property
     def sizes(self) -> dict[str, float]:
         """Each flux's mean size at the record's start, in J m-2."""
-        return {flux: _mean_size(field.head()) for flux, field in zip(self.fluxes, self.fields, strict=True)}
+        return {
+            flux: _mean_size(field.head()) for flux, field in zip(self.fragments, self.fields, strict=True)
+        }
 
     @property
     def is_too_large_for_hours(self) -> bool:
@@ -105,28 +108,30 @@ def _mean_size(frames: Frames) -> float:
     return float(np.nansum(np.abs(frames), dtype=np.float64) / max(1, np.isfinite(frames).sum()))
 
 
-def period_of(piece: Piece, record: Record, options: OpenOptions) -> Period:
+def find_accumulation(fragment: Fragment, fluxes: AccumulatedFluxes, options: OpenOptions) -> Accumulation:
     if options.accumulation:
         size, unit = parse_duration(options.accumulation) or (0, "")
-        if not unit and not (piece.time and piece.time.calendar):
-            raise InputError(f"{piece.source} has no dates, so no midnights. Give a period.", "accumulation")
-        return Period(size * SECONDS[unit] if unit else None, "as you chose")
-    period = _ecmwf_period(piece, record) if is_from_ecmwf(piece) else None
-    if period is None and piece.origin.get("seconds") and piece.origin.get("class") in (None, "rr"):
-        period = Period(piece.origin["seconds"], "as the file states")
+        if not unit and not (fragment.time and fragment.time.calendar):
+            raise InputError(
+                f"{fragment.source} has no dates, so no midnights. Give a period.", "accumulation"
+            )
+        return Accumulation(size * SECONDS[unit] if unit else None, "as you chose")
+    period = _ecmwf_period(fragment, fluxes) if is_from_ecmwf(fragment) else None
+    if period is None and fragment.origin.get("seconds") and fragment.origin.get("class") in (None, "rr"):
+        period = Accumulation(fragment.origin["seconds"], "as the file states")
     if period is None:
         raise InputError(
-            f"{piece.name} in {piece.source} is in J m-2, and the file does not show the period that "
+            f"{fragment.name} in {fragment.source} is in J m-2, and the file does not show the period that "
             f"each value covers. Set accumulation to it, such as 1h, 3h or 24h, or to {SINCE_MIDNIGHT}.",
             "accumulation",
         )
     return period
 
 
-def _ecmwf_period(piece: Piece, record: Record) -> Period | None:
+def _ecmwf_period(fragment: Fragment, fluxes: AccumulatedFluxes) -> Accumulation | None:
     """The period by what the file says of its product, else by its times and values."""
-    stream, product, members = (piece.origin.get(key) for key in ("stream", "class", "members"))
-    step_type, history = piece.attrs.get("GRIB_stepType"), piece.origin.get("history", "")
+    stream, product, members = (fragment.origin.get(key) for key in ("stream", "class", "members"))
+    step_type, history = fragment.attrs.get("GRIB_stepType"), fragment.origin.get("history", "")
     if (
         product not in (None, "ea", "l5")
         or (members or 1) > 10
@@ -134,41 +139,43 @@ def _ecmwf_period(piece: Piece, record: Record) -> Period | None:
     ):
         return None  # forecasts and ERA-Interim accumulate from the start of each run; CDO sums any times
     if stream in ("moda", "edmo") or (step_type == "avgad" and stream not in ("mnth", "edmm")):
-        return Period(86_400, "ERA5 monthly means")
-    is_ensemble = stream in ("enda", "edmm") or piece.attrs.get("GRIB_dataType") in ("em", "es")
-    is_ensemble |= (members or 1) > 1 or piece.attrs.get("GRIB_totalNumber") == 10
-    single = Period(10_800, "the ERA5 ensemble") if is_ensemble else Period(3600, "ERA5")
-    if statistic := re.search(r"daily[-_](?:reduce\(.*how=\W?)?(mean|sum|max|min)", history + piece.source):
+        return Accumulation(86_400, "ERA5 monthly means")
+    is_ensemble = stream in ("enda", "edmm") or fragment.attrs.get("GRIB_dataType") in ("em", "es")
+    is_ensemble |= (members or 1) > 1 or fragment.attrs.get("GRIB_totalNumber") == 10
+    single = Accumulation(10_800, "the ERA5 ensemble") if is_ensemble else Accumulation(3600, "ERA5")
+    if statistic := re.search(
+        r"daily[-_](?:reduce\(.*how=\W?)?(mean|sum|max|min)", history + fragment.source
+    ):
         # Only the request says whether a sum is of every hour.
-        whole_day = Period(86_400, "ERA5 daily sums, taken to be of every hour")
+        whole_day = Accumulation(86_400, "ERA5 daily sums, taken to be of every hour")
         return whole_day if statistic[1] == "sum" else replace(single, evidence=f"ERA5 daily {statistic[1]}")
-    if stream is None and record.on_first_days:
-        is_monthly = record.fields[0].time.spacing < 32 * DAY
+    if stream is None and fluxes.on_first_days:
+        is_monthly = fluxes.fields[0].time.spacing < 32 * DAY
         # ECMWF packs its files, or else names their step type. Others may be a user's own means of hours.
-        is_doubtful = record.may_be_hours and not (step_type or piece.origin.get("is_integer"))
-        if (is_monthly and step_type != "accum" and not is_doubtful) or record.is_too_large_for_hours:
-            return Period(86_400, "ERA5 monthly means, as the times are the first of each month")
+        is_doubtful = fluxes.may_be_hours and not (step_type or fragment.origin.get("is_integer"))
+        if (is_monthly and step_type != "accum" and not is_doubtful) or fluxes.is_too_large_for_hours:
+            return Accumulation(86_400, "ERA5 monthly means, as the times are the first of each month")
         if is_monthly:
             return None
     if product == "l5":
-        return Period(None, "ERA5-Land")
-    return single if product or is_ensemble else _period_by_values(record, stream)
+        return Accumulation(None, "ERA5-Land")
+    return single if product or is_ensemble else _period_by_values(fluxes, stream)
 
 
-def _period_by_values(record: Record, stream: str | None) -> Period | None:
+def _period_by_values(fluxes: AccumulatedFluxes, stream: str | None) -> Accumulation | None:
     """NetCDF from ERA5, ERA5-Land and ERA-Interim has the same attributes."""
-    field = record.fields[0]
+    field = fluxes.fields[0]
     spacing = field.grid.spacing if field.grid else np.nan
-    if record.restarts_daily or (record.restarts_daily is None and not stream and record.grows_all_day):
-        return Period(None, "ERA5-Land, as the values start again each day")
-    if record.restarts_daily is None and field.grid and abs(spacing - 0.1) < 1e-3:
+    if fluxes.restarts_daily or (fluxes.restarts_daily is None and not stream and fluxes.grows_all_day):
+        return Accumulation(None, "ERA5-Land, as the values start again each day")
+    if fluxes.restarts_daily is None and field.grid and abs(spacing - 0.1) < 1e-3:
         # ERA5 can be ordered on this grid too, but then it has values at sea.
         sea = ~land_mask(field.grid.lat, field.grid.lon)
         has_sea = sea.any() and np.isfinite(field.head(1)[0][sea]).all()
-        is_land = record.is_too_large_for_hours or not has_sea
-        return Period(None, "ERA5-Land, as the grid is 0.1 degrees") if is_land else None
+        is_land = fluxes.is_too_large_for_hours or not has_sea
+        return Accumulation(None, "ERA5-Land, as the grid is 0.1 degrees") if is_land else None
     if stream:
-        return Period(3600, "ERA5")
+        return Accumulation(3600, "ERA5")
     may_be_interim = abs(spacing - 0.75) < 1e-3 and not field.time.spacing < 3 * HOUR
-    is_doubtful = may_be_interim or record.is_too_large_for_hours or record.may_be_days
-    return None if is_doubtful else Period(3600, "taken to be hourly ERA5")
+    is_doubtful = may_be_interim or fluxes.is_too_large_for_hours or fluxes.may_be_days
+    return None if is_doubtful else Accumulation(3600, "taken to be hourly ERA5")

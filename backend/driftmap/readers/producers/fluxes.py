@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from driftmap.core.errors import InputError
-from driftmap.readers.assembling.field import Piece
-from driftmap.readers.assumptions import Notes, listed
+from driftmap.core.errors import InputError, no_such_variable
+from driftmap.readers.assembling.field import Fragment
+from driftmap.readers.assumptions import Notes
 from driftmap.readers.options import OpenOptions
 
 FLUXES = ("latent", "sensible")
@@ -40,83 +40,86 @@ _KNOWN = [*_ECMWF, *_ECCODES, *_UPWARD]
 _CENTRES = {"ecmf": ("down", "as at ECMWF"), "kwbc": ("up", "as at NCEP")}
 
 
-def flux_units(piece: Piece) -> str | None:
+def flux_units(fragment: Fragment) -> str | None:
     """W for a rate per square metre, J for an accumulation, or None."""
-    units = re.sub(r"[\s*^.{}()_]", "", str(piece.attrs.get("units", "")).lower().replace("²", "2"))
+    units = re.sub(r"[\s*^.{}()_]", "", str(fragment.attrs.get("units", "")).lower().replace("²", "2"))
     units = units.replace("⁻", "-").replace("watts", "w").replace("watt", "w").replace("joules", "j")
     if re.fullmatch(r"w(m-2|/m2|/m/m|/sqm|permeters?2)|jm-2s-1|j/m2/s", units):
         return "W"
     return "J" if re.fullmatch(r"j(m-2|/m2)|wm-2s|wsm-2", units) else None
 
 
-def is_from_ecmwf(piece: Piece) -> bool:
-    centre = piece.origin.get("centre")
-    return centre == "ecmf" or (centre is None and any(_name(piece) in pair for pair in _ECMWF))
+def is_from_ecmwf(fragment: Fragment) -> bool:
+    centre = fragment.origin.get("centre")
+    return centre == "ecmf" or (centre is None and any(_name(fragment) in pair for pair in _ECMWF))
 
 
-def find_fluxes(pieces: Sequence[Piece], options: OpenOptions, notes: Notes) -> dict[str, list[Piece]]:
-    """The pieces of each flux. One that only looks like a flux, and has no sign, is left as it is."""
+def find_fluxes(
+    fragments: Sequence[Fragment], options: OpenOptions, notes: Notes
+) -> dict[str, list[Fragment]]:
+    """The fragments of each flux. One that only looks like a flux, and has no sign, is left as it is."""
     fluxes = {}
     for flux in FLUXES:
         if named := getattr(options, flux):
-            found = [piece for piece in pieces if piece.name == named]
+            found = [fragment for fragment in fragments if fragment.name == named]
             if not found:
-                known = listed((piece.name for piece in pieces), 40)
-                raise InputError(f"The files have no variable {named!r}. Choose one of: {known}.", flux)
+                raise no_such_variable(named, (fragment.name for fragment in fragments), flux)
         else:
-            found = _candidates(pieces, flux, options, notes)
+            found = _candidates(fragments, flux, options, notes)
         if found:
             fluxes[flux] = found
     return fluxes
 
 
-def direction(piece: Piece, options: OpenOptions) -> tuple[str, str]:
+def direction(fragment: Fragment, options: OpenOptions) -> tuple[str, str]:
     """Whether a flux is positive "up" or "down", and what says so."""
     if options.positive:
         return options.positive, "as you chose"
-    if found := _stated_direction(piece):
+    if found := _known_direction(fragment):
         return found
     raise InputError(
-        f"{piece.source} does not show whether {piece.name} is positive upward or downward. Set positive to "
-        '"down" (as ECMWF writes fluxes: evaporation is negative) or to "up".',
+        f"{fragment.source} does not show whether {fragment.name} is positive upward or downward. Set "
+        'positive to "down" (as ECMWF writes fluxes: evaporation is negative) or to "up".',
         "positive",
     )
 
 
-def _name(piece: Piece) -> str:
+def _name(fragment: Fragment) -> str:
     """Without what converters add, as in LHTFL_P8_L1_GLL0_avg or SLHF_GDS0_SFC."""
-    return re.sub(r"_(p\d+_l1|l1|gds\d_sfc|sfc|ave)(_.*)?$|_surface$", "", piece.name.lower())
+    return re.sub(r"_(p\d+_l1|l1|gds\d_sfc|sfc|ave)(_.*)?$|_surface$", "", fragment.name.lower())
 
 
-def _rank(piece: Piece, flux: str) -> int | None:
+def _rank(fragment: Fragment, flux: str) -> int | None:
     """Lower is surer: a known name, then a CF standard name, then the words of a description."""
     for rank, pair in enumerate(_KNOWN):
-        if _name(piece) == pair[FLUXES.index(flux)]:
+        if _name(fragment) == pair[FLUXES.index(flux)]:
             return rank
-    if re.fullmatch(rf"surface_(up|down)ward_{flux}_heat_flux", str(piece.attrs.get("standard_name"))):
+    if re.fullmatch(rf"surface_(up|down)ward_{flux}_heat_flux", str(fragment.attrs.get("standard_name"))):
         return len(_KNOWN)
-    words = f"{piece.name} {piece.attrs.get('long_name', '')}".lower().replace("_", " ")
+    words = f"{fragment.name} {fragment.attrs.get('long_name', '')}".lower().replace("_", " ")
     is_other = re.search(
         r"error|uncert|deviation|variance|anomal|number|snow|ice|rain|ground|plus|\+|total", words
     )
     return len(_KNOWN) + 1 if re.search(rf"{flux} heat|^{flux} ", words) and not is_other else None
 
 
-def _candidates(pieces: Sequence[Piece], flux: str, options: OpenOptions, notes: Notes) -> list[Piece]:
-    ranked: dict[tuple[int, str], list[Piece]] = {}
-    for piece in pieces:
-        is_table = piece.origin.get("table") and not options.positive
-        if not is_table and (rank := _rank(piece, flux)) is not None:
-            if flux_units(piece):
-                ranked.setdefault((rank, piece.name), []).append(piece)
+def _candidates(
+    fragments: Sequence[Fragment], flux: str, options: OpenOptions, notes: Notes
+) -> list[Fragment]:
+    ranked: dict[tuple[int, str], list[Fragment]] = {}
+    for fragment in fragments:
+        is_table = fragment.origin.get("table") and not options.positive
+        if not is_table and (rank := _rank(fragment, flux)) is not None:
+            if flux_units(fragment):
+                ranked.setdefault((rank, fragment.name), []).append(fragment)
             elif rank <= len(_KNOWN):
-                units = piece.attrs.get("units", "none")
+                units = fragment.attrs.get("units", "none")
                 notes.add(
-                    f"{piece.name} is kept as stored: its units ({units}) are not W m-2 or J m-2.", flux
+                    f"{fragment.name} is kept as stored: its units ({units}) are not W m-2 or J m-2.", flux
                 )
-    chosen: list[Piece] = []
+    chosen: list[Fragment] = []
     for (rank, name), group in sorted(ranked.items()):
-        if rank > len(_KNOWN) and (chosen or not (options.positive or _stated_direction(group[0]))):
+        if rank > len(_KNOWN) and (chosen or not (options.positive or _known_direction(group[0]))):
             if not chosen:
                 notes.add(
                     f"{name} looks like the {flux} heat flux, but the file does not say which way it is "
@@ -131,12 +134,12 @@ def _candidates(pieces: Sequence[Piece], flux: str, options: OpenOptions, notes:
     return chosen
 
 
-def _ticks(pieces: Sequence[Piece]) -> NDArray[Any]:
-    return np.concatenate([piece.time.ticks for piece in pieces if piece.time])
+def _ticks(fragments: Sequence[Fragment]) -> NDArray[Any]:
+    return np.concatenate([fragment.time.ticks for fragment in fragments if fragment.time])
 
 
-def _stated_direction(piece: Piece) -> tuple[str, str] | None:
-    name, attrs, centre = _name(piece), piece.attrs, piece.origin.get("centre")
+def _known_direction(fragment: Fragment) -> tuple[str, str] | None:
+    name, attrs, centre = _name(fragment), fragment.attrs, fragment.origin.get("centre")
     if (positive := str(attrs.get("positive", "")).lower().removesuffix("ward")) in ("up", "down"):
         return positive, "as the file states"
     description = " ".join(str(attrs.get(key, "")) for key in ("long_name", "comment", "comments")).lower()
@@ -144,11 +147,11 @@ def _stated_direction(piece: Piece) -> tuple[str, str] | None:
         return stated[1] or stated[2], "as the file states"
     # ECMWF's standard_name says upward of values that are downward, so it is not read for these names.
     if any(name in pair for pair in _ECMWF + _ECCODES[:2]):
-        if name in _ECMWF[0] and flux_units(piece) == "W" and is_from_ecmwf(piece):
+        if name in _ECMWF[0] and flux_units(fragment) == "W" and is_from_ecmwf(fragment):
             return None  # someone has converted it, and may have turned it too
-        is_own_name = centre is None and name in _ECMWF[2] and flux_units(piece) == "W"
+        is_own_name = centre is None and name in _ECMWF[2] and flux_units(fragment) == "W"
         if not is_own_name:
-            return _CENTRES.get("ecmf" if is_from_ecmwf(piece) else str(centre))
+            return _CENTRES.get("ecmf" if is_from_ecmwf(fragment) else str(centre))
     if stated := re.search(r"(up|down)ward", f"{attrs.get('standard_name', '')} {description}"):
         return stated[1], "as the file states"
     return next((("up", f"as in {who}") for pair, who in _UPWARD.items() if name in pair), None)

@@ -3,26 +3,31 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from driftmap.readers.assembling.field import Piece
+from driftmap.readers.assembling.field import Fragment
 
 _FLUXES = ("lhtfl", "shtfl")
 _NO_VALUE = 32766.0
 
 
-def completed(pieces: Sequence[Piece]) -> list[Piece]:
-    """One file's pieces. Every OAFlux file calls its error ``err``, so that takes its variable's name."""
-    name = next((piece.name for piece in pieces if piece.name != "err" and piece.grid), None)
-    if name is None or "oaflux" not in pieces[0].source.lower():
-        return list(pieces)
-    named = [replace(piece, name=f"{name}_err") if piece.name == "err" else piece for piece in pieces]
-    return [_in_tenths(piece) if piece.name.lower().startswith(_FLUXES) else piece for piece in named]
+def apply_conventions(fragments: Sequence[Fragment]) -> list[Fragment]:
+    """One file's fragments. Every OAFlux file calls its error ``err``, so that takes its variable's name."""
+    name = next((fragment.name for fragment in fragments if fragment.name != "err" and fragment.grid), None)
+    if name is None or "oaflux" not in fragments[0].source.lower():
+        return list(fragments)
+    named = [
+        replace(fragment, name=f"{name}_err") if fragment.name == "err" else fragment
+        for fragment in fragments
+    ]
+    return [
+        _in_tenths(fragment) if fragment.name.lower().startswith(_FLUXES) else fragment for fragment in named
+    ]
 
 
-def _in_tenths(piece: Piece) -> Piece:
+def _in_tenths(fragment: Fragment) -> Fragment:
     """Fluxes are stored in tenths of W m-2 with a code for land, whatever a copy's attributes say."""
-    if not piece.origin.get("is_integer"):
-        return piece
-    scale = 0.1 if piece.packing.scale == 1 else piece.packing.scale
+    if not fragment.origin.get("is_integer"):
+        return fragment
+    scale = 0.1 if fragment.packing.scale == 1 else fragment.packing.scale
     return replace(
-        piece, packing=replace(piece.packing, scale=scale, codes=(_NO_VALUE, *piece.packing.codes))
+        fragment, packing=replace(fragment.packing, scale=scale, codes=(_NO_VALUE, *fragment.packing.codes))
     )

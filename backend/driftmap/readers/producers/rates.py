@@ -6,62 +6,72 @@ from dataclasses import replace
 import numpy as np
 
 from driftmap.axes.timeline import DAY, SECOND
-from driftmap.readers.assembling.field import Field, Frames, Piece
-from driftmap.readers.assembling.merge import merged
+from driftmap.readers.assembling.field import Fragment, Frames, LazyField
+from driftmap.readers.assembling.merge import merge_in_time
 from driftmap.readers.assumptions import Notes
 from driftmap.readers.options import OpenOptions
-from driftmap.readers.producers.accumulation import Period, Record, period_of
+from driftmap.readers.producers.accumulation import AccumulatedFluxes, Accumulation, find_accumulation
 from driftmap.readers.producers.fluxes import ATTRS, direction, flux_units
 
 
 def as_upward_rates(
-    fluxes: Mapping[str, Sequence[Piece]], options: OpenOptions, first: float, last: float, notes: Notes
-) -> dict[str, Field]:
+    fluxes: Mapping[str, Sequence[Fragment]], options: OpenOptions, first: float, last: float, notes: Notes
+) -> dict[str, LazyField]:
     """Each flux in W m-2, positive upward, from one tick to another."""
 
-    def is_accumulated(piece: Piece) -> bool:
-        return flux_units(piece) == "J" or (flux_units(piece) is None and options.accumulation is not None)
+    def is_accumulated(fragment: Fragment) -> bool:
+        return flux_units(fragment) == "J" or (
+            flux_units(fragment) is None and options.accumulation is not None
+        )
 
-    record = Record({flux: list(filter(is_accumulated, pieces)) for flux, pieces in fluxes.items()})
+    accumulated = AccumulatedFluxes(
+        {flux: list(filter(is_accumulated, fragments)) for flux, fragments in fluxes.items()}
+    )
     fields = {}
-    for flux, pieces in fluxes.items():
+    for flux, fragments in fluxes.items():
         parts, sums = [], []
-        for piece in pieces:
-            way, why = direction(piece, options)
+        for fragment in fragments:
+            way, why = direction(fragment, options)
             sign = 1 if way == "up" else -1
-            period = period_of(piece, record, options) if is_accumulated(piece) else None
-            _note(flux, piece, way, why, period, notes)
+            period = find_accumulation(fragment, accumulated, options) if is_accumulated(fragment) else None
+            _note(flux, fragment, way, why, period, notes)
             if period and period.seconds is None:
-                sums.append(piece.decoded(sign))
+                sums.append(fragment.decoded(sign))
             else:
-                parts.append(piece.decoded(sign / (period.seconds or 1) if period else sign))
+                parts.append(fragment.decoded(sign / (period.seconds or 1) if period else sign))
         if sums:
-            parts.append(_differenced(merged(sums, first - DAY, last)))
-        synthetic = {"synthetic": "true"} if pieces[0].attrs.get("synthetic") == "true" else {}
-        fields[flux] = replace(merged(parts, first, last), name=flux, attrs=ATTRS[flux] | synthetic)
+            parts.append(_differenced(merge_in_time(sums, first - DAY, last)))
+        synthetic = {"synthetic": "true"} if fragments[0].attrs.get("synthetic") == "true" else {}
+        fields[flux] = replace(merge_in_time(parts, first, last), name=flux, attrs=ATTRS[flux] | synthetic)
     return fields
 
 
-def _note(flux: str, piece: Piece, way: str, why: str, period: Period | None, notes: Notes) -> None:
+def _note(
+    flux: str, fragment: Fragment, way: str, why: str, period: Accumulation | None, notes: Notes
+) -> None:
     sign = "" if way == "up" else "-"
     if period is None:
         done = "unchanged" if way == "up" else "multiplied by -1"
-        notes.add(f"{flux} is {piece.name}, in W m-2, {way}ward ({why}): {done}.", "positive", way)
-        if piece.origin.get("periods_differ") and not piece.origin.get("class"):
-            notes.add(f"The values of {piece.name} are means over periods of different lengths, as stored.")
+        notes.add(f"{flux} is {fragment.name}, in W m-2, {way}ward ({why}): {done}.", "positive", way)
+        if fragment.origin.get("periods_differ") and not fragment.origin.get("class"):
+            notes.add(
+                f"The values of {fragment.name} are means over periods of different lengths, as stored."
+            )
         return
     if period.seconds is None:
         done = f"since 00 UTC, {way}ward: differenced within each day, and divided by the seconds between"
         done += ", negated" if sign else ""
     else:
         done = f"over {period.seconds / 3600:g} h, {way}ward: divided by {sign}{period.seconds:.0f}"
-    notes.add(f"{flux} is {piece.name}, in J m-2 {done} ({period.evidence}).", "accumulation", period.option)
+    notes.add(
+        f"{flux} is {fragment.name}, in J m-2 {done} ({period.evidence}).", "accumulation", period.option
+    )
     notes.add(
         f"The file's fluxes are positive {way}ward ({why}). The result is positive upward.", "positive", way
     )
 
 
-def _differenced(sums: Field) -> Field:
+def _differenced(sums: LazyField) -> LazyField:
     """Rates from sums since the last midnight. The sum stamped at midnight is the whole day before."""
     ticks = sums.time.ticks
     if not ticks.size:

@@ -12,9 +12,9 @@ from itertools import islice
 from pathlib import Path
 
 from driftmap.core import limits
-from driftmap.core.errors import DriftmapError, InputError
+from driftmap.core.errors import DriftmapError, InputError, listed
 from driftmap.readers import tables
-from driftmap.readers.assumptions import Notes, listed
+from driftmap.readers.assumptions import Notes
 from driftmap.readers.sources.archives import ARCHIVES, Unpacker
 from driftmap.readers.sources.workspace import Workspace
 
@@ -35,7 +35,7 @@ _SLIPS = (TypeError, AttributeError, LookupError, ArithmeticError, AssertionErro
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceFile:
     """A file or Zarr folder. ``name`` is for messages, which never show where a server keeps it."""
 
     path: Path
@@ -66,7 +66,7 @@ def reading(name: str) -> Iterator[None]:
 
 def list_files(paths: Paths) -> list[Path]:
     """Every file that opening these paths may read, with folders and patterns expanded."""
-    return [file for path in _given(paths) for file in (_walk(path, whole_stores=False))]
+    return [file for path in _expand_paths(paths) for file in (_walk(path, whole_stores=False))]
 
 
 def checksum(paths: Paths) -> str:
@@ -81,10 +81,10 @@ def checksum(paths: Paths) -> str:
     return "sha256:" + (digests[0] if len(digests) == 1 else hashlib.sha256(b"".join(digests)).digest()).hex()
 
 
-def find_sources(paths: Paths, workspace: Workspace, notes: Notes) -> list[Source]:
+def find_sources(paths: Paths, workspace: Workspace, notes: Notes) -> list[SourceFile]:
     """The grids, or else the tables, among the paths. Archives are unpacked into the workspace."""
     unpacker = Unpacker()
-    given = _given(paths)
+    given = _expand_paths(paths)
     files = [file for path in given for file in _walk(path)]
     found = [source for file in files for source in _unpacked(file, file.name, 0, unpacker, workspace)]
     sources = list(_distinctly_named(found))
@@ -105,11 +105,11 @@ def find_sources(paths: Paths, workspace: Workspace, notes: Notes) -> list[Sourc
 
 def _unpacked(
     path: Path, name: str, depth: int, unpacker: Unpacker, workspace: Workspace
-) -> Iterator[Source]:
+) -> Iterator[SourceFile]:
     with reading(name):
         kind = _kind(path, name)
         if kind not in ARCHIVES:
-            yield Source(path, name, kind)
+            yield SourceFile(path, name, kind)
             return
         cure = "Unpack it first."
         limits.require_at_most(depth + 1, limits.MAX_ARCHIVE_DEPTH, f"Layers of packing in {name}", cure)
@@ -121,7 +121,7 @@ def _unpacked(
         yield from _unpacked(member, inner, depth + 1, unpacker, workspace)
 
 
-def _distinctly_named(sources: list[Source]) -> Iterator[Source]:
+def _distinctly_named(sources: list[SourceFile]) -> Iterator[SourceFile]:
     """Downloads often share a name, and a message must tell them apart."""
     copies, seen = Counter(source.name for source in sources), Counter[str]()
     for source in sources:
@@ -130,7 +130,7 @@ def _distinctly_named(sources: list[Source]) -> Iterator[Source]:
         yield replace(source, name=name) if copies[source.name] > 1 else source
 
 
-def _given(paths: Paths) -> list[Path]:
+def _expand_paths(paths: Paths) -> list[Path]:
     found: list[Path] = []
     for given in [paths] if isinstance(paths, str | os.PathLike) else paths:
         text = os.fspath(given)

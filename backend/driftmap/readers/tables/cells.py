@@ -42,7 +42,7 @@ _MISSING = re.compile(
 _SPACED_CELL = re.compile(r'"([^"]*)"|(\S+)')
 
 
-def plain(cell: str) -> str:
+def normalise(cell: str) -> str:
     """A cell with ordinary digits, spaces and minus signs."""
     if not cell.isascii():
         cell = unicodedata.normalize("NFKC", cell).replace("\u2212", "-").replace("\u2019", "'")
@@ -50,7 +50,7 @@ def plain(cell: str) -> str:
 
 
 def kind_of(cell: str) -> Kind:
-    cell = plain(cell)
+    cell = normalise(cell)
     if not cell:
         return "blank"
     if len(cell) > 60:

@@ -12,32 +12,32 @@ from driftmap.core.errors import InputError
 from driftmap.readers.tables.cells import FUSED_MINUS, SEPARATORS, split
 from driftmap.readers.tables.header import read_header
 from driftmap.readers.tables.layout import Layout
-from driftmap.readers.tables.numbers import convert, find_decimal
+from driftmap.readers.tables.numbers import convert_to_numbers, find_decimal
 from driftmap.readers.tables.parser import BLOCK_LENGTH, Parser
-from driftmap.readers.tables.shape import Shape
-from driftmap.readers.tables.table import TOO_LARGE, Column, Table, excerpt
+from driftmap.readers.tables.schema import TableSchema
+from driftmap.readers.tables.table import TOO_LARGE, Column, ParsedTable, excerpt
 
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:[\d.]+)?(Z|\+00:00)?)?")
 _LINE = re.compile(r".*\n")
 _WORD = re.compile(r"\S+")
 
 
-def read_columns(layout: Layout, table: Table, *, is_sheet: bool = False) -> None:
+def read_columns(layout: Layout, table: ParsedTable, *, is_sheet: bool = False) -> None:
     """Fill in the table's columns and remarks."""
-    shape = layout.shape
+    schema = layout.schema
     header = read_header(layout, table)
-    decimal = find_decimal(shape, table)
-    body = FUSED_MINUS.sub(" -", layout.body) if shape.separator == " " else layout.body
-    opening = split(body[: body.index("\n")], shape.separator)
-    width = max(len(header), len(opening), *map(len, shape.rows))
+    decimal = find_decimal(schema, table)
+    body = FUSED_MINUS.sub(" -", layout.body) if schema.separator == " " else layout.body
+    opening = split(body[: body.index("\n")], schema.separator)
+    width = max(len(header), len(opening), *map(len, schema.rows))
     limits.require_at_most(width, limits.MAX_COLUMNS, "Columns", TOO_LARGE)
-    as_text = {place for place, kind in enumerate(shape.kinds) if kind in ("date", "clock", "word")}
+    as_text = {place for place, kind in enumerate(schema.kinds) if kind in ("date", "clock", "word")}
     if decimal == "unsure" or table.options.date_format:
         as_text = set(range(width))
-    dated = set() if table.options.date_format else {place for place in as_text if _is_iso(shape, place)}
-    parser = Parser(shape.separator, width, decimal, as_text - dated, dated, layout.first_line)
+    dated = set() if table.options.date_format else {place for place in as_text if _is_iso(schema, place)}
+    parser = Parser(schema.separator, width, decimal, as_text - dated, dated, layout.first_line)
     frame = _parse(parser, body)
-    if shape.separator == " " and (aligned := _fill_blanks(body, frame, layout)):
+    if schema.separator == " " and (aligned := _fill_blanks(body, frame, layout)):
         body = aligned
         del frame
         frame = _parse(parser, body)
@@ -58,12 +58,12 @@ def read_columns(layout: Layout, table: Table, *, is_sheet: bool = False) -> Non
         elif column.values.dtype.kind not in "fM" and not (
             table.options.date_format and _is_dated(column, table)
         ):
-            convert(column, decimal, table)
+            convert_to_numbers(column, decimal, table)
         table.columns.append(column)
     if decimal == "comma":
         table.notes.add("Numbers have a decimal comma.", "decimal", "comma")
     if not is_sheet and len(table.columns) > 1:
-        word = next(word for word, mark in SEPARATORS.items() if mark == shape.separator)
+        word = next(word for word, mark in SEPARATORS.items() if mark == schema.separator)
         table.notes.add(f"Columns are separated by {word}s.", "separator", word)
 
 
@@ -77,12 +77,12 @@ def _parse(parser: Parser, body: str) -> pd.DataFrame:
     return replace(parser, texts=parser.texts | mixed, dated=parser.dated - mixed).parse(body)
 
 
-def _is_iso(shape: Shape, place: int) -> bool:
+def _is_iso(schema: TableSchema, place: int) -> bool:
     """pandas reads such dates without making a string of each, which is several times faster."""
-    return all(place < len(row) and _ISO.fullmatch(row[place]) for row in shape.rows)
+    return all(place < len(row) and _ISO.fullmatch(row[place]) for row in schema.rows)
 
 
-def _is_dated(column: Column, table: Table) -> bool:
+def _is_dated(column: Column, table: ParsedTable) -> bool:
     """Whether this is the column that ``date_format`` describes."""
     if chosen := table.options.time_column:
         return chosen.casefold() in (column.name.casefold(), str(column.number))
@@ -91,7 +91,7 @@ def _is_dated(column: Column, table: Table) -> bool:
 
 def _fill_blanks(body: str, frame: pd.DataFrame, layout: Layout) -> str | None:
     """Between spaces an empty cell leaves no trace: find it by the alignment, and write NaN there."""
-    width = layout.shape.width
+    width = layout.schema.width
     is_short = frame[width - 1].isna().to_numpy()
     if not is_short.any():
         return None
@@ -128,7 +128,7 @@ def _is_latest(offset: int, frame: pd.DataFrame) -> bool:
     return frame[0].dtype.kind in "fi" and frame[0].iloc[offset] == frame[0].max()
 
 
-def _without_empty_lines(frame: pd.DataFrame, body: str, table: Table) -> pd.DataFrame:
+def _without_empty_lines(frame: pd.DataFrame, body: str, table: ParsedTable) -> pd.DataFrame:
     if not frame[0].hasnans or "\n\n" not in body:
         return frame
     follows_break = []

@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from driftmap.core.errors import InputError
-from driftmap.readers.tables.cells import CLOCK, MONTHS, plain
-from driftmap.readers.tables.table import Column, Table
+from driftmap.readers.tables.cells import CLOCK, MONTHS, normalise
+from driftmap.readers.tables.table import Column, ParsedTable
 
 Times = NDArray[Any]
 
@@ -39,7 +39,7 @@ def as_duration(seconds: Any) -> Times:
     return np.round(np.where(np.abs(seconds) < 3e11, seconds, np.nan) * 1e6).astype("timedelta64[us]")
 
 
-def full_years(years: NDArray[np.float64], table: Table) -> NDArray[np.float64]:
+def full_years(years: NDArray[np.float64], table: ParsedTable) -> NDArray[np.float64]:
     """Two-digit years are taken for the latest that are not in the future."""
     if not (years < 100).any():
         return years
@@ -57,7 +57,7 @@ def require_dates(times: Times, column: Column, problem: str = f"is not a date. 
     return times
 
 
-def parse_dates(column: Column, table: Table) -> Times:
+def parse_dates(column: Column, table: ParsedTable) -> Times:
     cells, options = column.values, table.options
     if column.is_dates:
         return (cells.dt.tz_convert(None) if cells.dt.tz else cells).to_numpy()
@@ -82,12 +82,12 @@ def parse_dates(column: Column, table: Table) -> Times:
     return require_dates(dates + parse_clocks(pd.Series(clocks, dtype=object), table), column)
 
 
-def parse_clocks(cells: "pd.Series[Any]", table: Table) -> Times:
+def parse_clocks(cells: "pd.Series[Any]", table: ParsedTable) -> Times:
     """Times of day, in UTC if they name a zone."""
     places, clocks = pd.factorize(cells)
     seconds, zones = np.full(len(clocks) + 1, np.nan), np.zeros(len(clocks) + 1)
     for place, cell in enumerate(clocks):
-        if (clock := CLOCK.fullmatch(plain(cell))) and int(clock["minute"]) < 60:
+        if (clock := CLOCK.fullmatch(normalise(cell))) and int(clock["minute"]) < 60:
             hour = int(clock["hour"])
             if clock["half"]:
                 hour = hour % 12 + 12 * (clock["half"].lower() == "pm")
@@ -103,14 +103,14 @@ def parse_clocks(cells: "pd.Series[Any]", table: Table) -> Times:
     return as_duration(seconds)[places]
 
 
-def _parse_days(column: Column, table: Table) -> Times:
+def _parse_days(column: Column, table: ParsedTable) -> Times:
     places, cells = pd.factorize(column.values)
     fields = [_fields(cell) for cell in cells]
     wanted = table.options.date_order
     readings = {}
     for order in [wanted] if wanted else _ORDERS:
-        parts = np.array([*(_arrange(found, _ORDERS[order]) for found in fields), [np.nan] * 3])
-        scratch = Table(table.options)
+        parts = np.array([*(_year_month_day(found, _ORDERS[order]) for found in fields), [np.nan] * 3])
+        scratch = ParsedTable(table.options)
         readings[order] = from_parts(full_years(parts[:, 0], scratch), parts[:, 1], parts[:, 2]), scratch
     fewest = min(np.isnat(days).sum() for days, _ in readings.values())
     possible = {order: days for order, (days, _) in readings.items() if np.isnat(days).sum() == fewest}
@@ -119,7 +119,7 @@ def _parse_days(column: Column, table: Table) -> Times:
         days[places], column, f"is not a date{' in that order' if wanted else ' like the others'}. {_HELP}"
     )
     if rivals := [other for other in possible.values() if (other[:-1] != days[:-1]).any()]:
-        steady = [order for order, other in possible.items() if _is_steady(other[:-1])]
+        steady = [order for order, other in possible.items() if _is_evenly_spaced(other[:-1])]
         if len(steady) != 1:
             place = np.argmax(rivals[0][:-1] != days[:-1])
             raise InputError(
@@ -135,17 +135,17 @@ def _parse_days(column: Column, table: Table) -> Times:
     return possible[order][places]
 
 
-def _is_steady(days: Times) -> bool:
+def _is_evenly_spaced(days: Times) -> bool:
     """Whether more than a year's months, or as many days, follow one another with no jump."""
     steps = np.abs(np.diff(days)) / np.timedelta64(1, "D")
     return steps.size > 12 and steps.max() <= max(5, 1.2 * np.median(steps)) and steps.max() < 100
 
 
 def _fields(cell: str) -> list[str]:
-    return _FIELD.findall(plain(cell[:60]).lower())
+    return _FIELD.findall(normalise(cell[:60]).lower())
 
 
-def _arrange(fields: list[str], order: str) -> tuple[float, float, float]:
+def _year_month_day(fields: list[str], order: str) -> tuple[float, float, float]:
     """Year, month and day. A month's name and a year of four digits say where they are."""
     numbers = [field for field in fields if field.isdigit()]
     named = [

@@ -6,8 +6,8 @@ from collections import Counter
 from driftmap.core.errors import InputError
 from driftmap.readers.tables.cells import COMMENT, filled_width, split
 from driftmap.readers.tables.layout import RULE, Layout
-from driftmap.readers.tables.shape import Shape
-from driftmap.readers.tables.table import Table, excerpt
+from driftmap.readers.tables.schema import TableSchema
+from driftmap.readers.tables.table import ParsedTable, excerpt
 
 MOST_HEADER_LINES = 4
 _BRACKETED = re.compile(r"(.*?)\s*[(\[]([^()\[\]]*)[)\]]")
@@ -22,18 +22,18 @@ _DESCRIBED = re.compile(r"#\s*([^\s:]+) \[([^\]]*)\]\s*([^\[]*)")
 _SPACED_NAME = re.compile(r"[^\s(\[]*[(\[][^)\]]*[)\]]\S*|\S+")
 
 
-def read_header(layout: Layout, table: Table) -> list[tuple[str, str]]:
+def read_header(layout: Layout, table: ParsedTable) -> list[tuple[str, str]]:
     """Each column's name and unit; nothing if the table has no header."""
     wanted = table.options.header_line
     rows = {} if wanted == 0 else _header_rows(layout, wanted)
-    has_several = max(map(filled_width, layout.shape.rows)) > 1
+    has_several = max(map(filled_width, layout.schema.rows)) > 1
     is_title = has_several and not wanted and all(filled_width(row) == 1 for row in rows.values())
     if not rows or is_title:
         table.notes.add(
             f"No line names the columns; the data starts on line {layout.first_line}.", "header_line", 0
         )
         return []
-    line = wanted or _line_of_names(rows, layout.shape.width)
+    line = wanted or _line_of_names(rows, layout.schema.width)
     table.notes.add(
         f"Line {line} names the columns; the data starts on line {layout.first_line}.", "header_line", line
     )
@@ -48,14 +48,14 @@ def read_header(layout: Layout, table: Table) -> list[tuple[str, str]]:
     for row in rows.values():
         if row is not units:
             names = [name or _cell(row, place) for place, name in enumerate(names)]
-    groups = split(layout.above[line - 2], layout.shape.separator) if line > 1 else []
-    parted = [_part(name, _cell(units, place)) for place, name in enumerate(names)]
+    groups = split(layout.above[line - 2], layout.schema.separator) if line > 1 else []
+    parted = [_split_unit(name, _cell(units, place)) for place, name in enumerate(names)]
     counts = Counter(name for name, _ in parted)
     kept = [name if counts[name] == 1 else whole for (name, _), whole in zip(parted, names, strict=True)]
-    return list(zip(_tell_apart(kept, groups), (unit for _, unit in parted), strict=True))
+    return list(zip(_disambiguate(kept, groups), (unit for _, unit in parted), strict=True))
 
 
-def described(line: str) -> tuple[str, ...] | None:
+def parse_description(line: str) -> tuple[str, ...] | None:
     """Name, unit and description from the KNMI Climate Explorer's "# PDO [1] Pacific Decadal Oscillation"."""
     match = _DESCRIBED.fullmatch(line.strip()[:500])
     return match.groups() if match and not _TIME_NAME.search(match[1]) else None
@@ -73,7 +73,7 @@ def _cell(row: list[str], place: int) -> str:
 def _header_rows(layout: Layout, wanted: int | None) -> dict[int, list[str]]:
     """The lines just above the data that have a cell for each column, by line number."""
     rows: dict[int, list[str]] = {}
-    shape = layout.shape
+    schema = layout.schema
     for number in range(layout.first_line - 1, (wanted or 1) - 1, -1):
         line = layout.above[number - 1]
         comment = COMMENT.match(line)
@@ -82,21 +82,23 @@ def _header_rows(layout: Layout, wanted: int | None) -> dict[int, list[str]]:
             if rows and not wanted:
                 break
             continue
-        is_remark = comment and number != wanted and (re.search(r"::|: | = ", bare) or described(line))
-        cells = None if is_remark else _fit(bare, shape)
+        is_remark = (
+            comment and number != wanted and (re.search(r"::|: | = ", bare) or parse_description(line))
+        )
+        cells = None if is_remark else _header_cells(bare, schema)
         if cells is not None:
             rows[number] = cells
         elif number == wanted or (not rows and not comment and _is_short_header(bare, layout, number)):
             raise InputError(
-                f"Line {number} ({excerpt(line)!r}) has {len(split(bare, shape.separator))} names, but the "
-                f"rows have {shape.width} cells. Put quotes around numbers that hold commas, or set "
+                f"Line {number} ({excerpt(line)!r}) has {len(split(bare, schema.separator))} names, but the "
+                f"rows have {schema.width} cells. Put quotes around numbers that hold commas, or set "
                 "header_line to the line of column names (0 if there is none).",
                 "header_line",
             )
         elif not wanted and (rows or not comment or layout.first_line - number > 50):
             break
         if not wanted and (
-            len(rows) == MOST_HEADER_LINES or (cells and shape.width == 1 and not _are_units(cells, []))
+            len(rows) == MOST_HEADER_LINES or (cells and schema.width == 1 and not _are_units(cells, []))
         ):
             break
     # Comments above an uncommented header are prose, whatever their length.
@@ -105,17 +107,17 @@ def _header_rows(layout: Layout, wanted: int | None) -> dict[int, list[str]]:
 
 
 def _is_short_header(line: str, layout: Layout, number: int) -> bool:
-    separator = layout.shape.separator
+    separator = layout.schema.separator
     is_adjacent = number == layout.first_line - 1
     return separator == "," and is_adjacent and filled_width(split(line, separator)) > 1 and ", " not in line
 
 
-def _fit(line: str, shape: Shape) -> list[str] | None:
+def _header_cells(line: str, schema: TableSchema) -> list[str] | None:
     """A line's cells, if they can stand over the columns."""
-    width = max(1, min(map(filled_width, shape.rows)))
-    if shape.separator != " ":
-        cells = split(line, shape.separator)
-        if len(cells) >= Counter(map(filled_width, shape.rows)).most_common(1)[0][0]:
+    width = max(1, min(map(filled_width, schema.rows)))
+    if schema.separator != " ":
+        cells = split(line, schema.separator)
+        if len(cells) >= Counter(map(filled_width, schema.rows)).most_common(1)[0][0]:
             return cells
         spellings = [cells]
     else:
@@ -128,18 +130,18 @@ def _fit(line: str, shape: Shape) -> list[str] | None:
         ]
         spellings.append([cell.strip() for cell in line.split(",")])
         for cells in spellings:
-            if len(cells) in (shape.width, width, max(map(len, shape.rows))):
+            if len(cells) in (schema.width, width, max(map(len, schema.rows))):
                 return cells
         if words[:2] == ["YYYY", "MM"]:  # NDBC's header of 2000 names a column that its rows lack
             return words
     for cells in spellings:
-        if len(cells) == shape.width - 1 and "clock" in shape.kinds and shape.separator == " ":
-            place = shape.kinds.index("clock")
+        if len(cells) == schema.width - 1 and "clock" in schema.kinds and schema.separator == " ":
+            place = schema.kinds.index("clock")
             return [*cells[:place], "", *cells[place:]]
         if (
-            len(cells) == shape.width - 1
+            len(cells) == schema.width - 1
             and line.startswith('"')
-            and (shape.kinds[0] != "date" or not _TIME_NAME.search(cells[0]))
+            and (schema.kinds[0] != "date" or not _TIME_NAME.search(cells[0]))
         ):
             return ["", *cells]  # R leaves the row names without a header
     return None
@@ -156,14 +158,16 @@ def _line_of_names(rows: dict[int, list[str]], width: int) -> int:
     """The line with the most different cells that are not units; among equals, one that names a time."""
 
     def merit(line: int) -> tuple[int, bool, int]:
-        names = {cell for cell in rows[line][:width] if cell and not _UNIT.fullmatch(_part(cell, "")[0])}
+        names = {
+            cell for cell in rows[line][:width] if cell and not _UNIT.fullmatch(_split_unit(cell, "")[0])
+        }
         is_units = line != min(rows) and _are_units(rows[line], []) and not _TIME_NAME.search(rows[line][0])
         return 0 if is_units else len(names), any(map(_TIME_NAME.search, names)), line
 
     return max(rows, key=merit)
 
 
-def _part(name: str, unit: str) -> tuple[str, str]:
+def _split_unit(name: str, unit: str) -> tuple[str, str]:
     """Split "Flux (W/m2)" into a name and a unit."""
     if unit:
         bracketed = _BRACKETED.fullmatch(unit)
@@ -173,7 +177,7 @@ def _part(name: str, unit: str) -> tuple[str, str]:
     return (match[1], match[2].strip()) if match and match[1] and not is_function else (name, "")
 
 
-def _tell_apart(names: list[str], groups: list[str]) -> list[str]:
+def _disambiguate(names: list[str], groups: list[str]) -> list[str]:
     """Qualify a repeated name by the column before each (NINO3 ANOM), or else by the groups above."""
     counts, told = Counter(names), list(names)
     groups = [group for group in groups if group]

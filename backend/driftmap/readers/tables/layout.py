@@ -9,8 +9,8 @@ import numpy as np
 from driftmap.core import limits
 from driftmap.core.errors import InputError
 from driftmap.readers.tables.cells import COMMENT, SEPARATORS, is_value, kind_of, split
-from driftmap.readers.tables.shape import Shape, find_shape
-from driftmap.readers.tables.table import TOO_LARGE, Table, excerpt
+from driftmap.readers.tables.schema import TableSchema, infer_schema
+from driftmap.readers.tables.table import TOO_LARGE, ParsedTable, excerpt
 
 SCANNED_LENGTH = 2**18
 RULE = re.compile(r"[-=_*~+|:\s]*[-=_*~]{3}[-=_*~+|:\s]*")
@@ -22,7 +22,7 @@ _BEFORE_ODD_LINE = re.compile(r"\n(?![-\d]\d|\d|\n)(?=[ \t]*[#%!/`]|(?!(?:[^\n]*
 class Layout:
     """``body`` holds the rows, with every other line among them emptied so that line numbers hold."""
 
-    shape: Shape
+    schema: TableSchema
     above: list[str]
     body: str
     below: list[str]
@@ -32,13 +32,13 @@ class Layout:
         return len(self.above) + 1
 
 
-def find_layout(text: str, table: Table, separator: str | None = None) -> Layout:
+def find_layout(text: str, table: ParsedTable, separator: str | None = None) -> Layout:
     """``text`` ends in a line break."""
     options = table.options
     above, start = _lines_from(text, options.header_line or 0)
     separator = separator or SEPARATORS.get(options.separator or "")
-    shape = find_shape(text[start:], separator)
-    while not _is_first_row(line := _line_at(text, start), shape, above, table):
+    schema = infer_schema(text[start:], separator)
+    while not _is_first_row(line := _line_at(text, start), schema, above, table):
         above.append(line)
         start += len(line) + 1
         if start >= len(text) or len(above) > limits.MAX_LINES_AROUND:
@@ -46,7 +46,7 @@ def find_layout(text: str, table: Table, separator: str | None = None) -> Layout
                 "No row of data was found. Name the line that holds the column names with header_line.",
                 "header_line",
             )
-    if separator is None and _is_one_column_with_commas(shape, above):
+    if separator is None and _is_one_column_with_commas(schema, above):
         if options.decimal == "comma" or (options.decimal is None and any(map(str.strip, above))):
             return find_layout(text, table, "\t")
         if options.decimal is None:
@@ -55,9 +55,9 @@ def find_layout(text: str, table: Table, separator: str | None = None) -> Layout
                 '"comma" for one, or "point" for two.',
                 "decimal",
             )
-    end = _find_end(text, start, shape)
+    end = _find_end(text, start, schema)
     below = text[end:].splitlines()
-    layout = _clear_interruptions(Layout(shape, above, text[start:end], below), table)
+    layout = _clear_interruptions(Layout(schema, above, text[start:end], below), table)
     if footer := [line for line in below if line.strip(' \t,;|"')]:
         table.notes.add(f"The text below the last row, from {excerpt(footer[0])!r} on, is not data.")
     return layout
@@ -79,32 +79,32 @@ def _lines_from(text: str, count: int) -> tuple[list[str], int]:
     return lines, start
 
 
-def _is_first_row(line: str, shape: Shape, above: list[str], table: Table) -> bool:
-    cells = split(line, shape.separator)
+def _is_first_row(line: str, schema: TableSchema, above: list[str], table: ParsedTable) -> bool:
+    cells = split(line, schema.separator)
     kinds = [kind_of(cell) for cell in cells]
-    if 2 * len(cells) <= shape.width and (shape.separator == " " or len(cells) < 2):
+    if 2 * len(cells) <= schema.width and (schema.separator == " " or len(cells) < 2):
         return False  # such as the first and last year, which open a NOAA PSL file
-    if COMMENT.match(line) or RULE.fullmatch(line) or shape.key >= len(cells):
+    if COMMENT.match(line) or RULE.fullmatch(line) or schema.key >= len(cells):
         return False
     if not set("".join(cells)) - {"-"}:  # a row of units that has none
         return False
-    if not shape.is_row(line):
-        header = split(above[-1], shape.separator) if above else []
+    if not schema.is_row(line):
+        header = split(above[-1], schema.separator) if above else []
         under_header = len(header) == len(cells) and all(kind_of(cell) == "word" for cell in header)
-        return under_header and _is_mistyped(line, shape)
+        return under_header and _is_faulty_row(line, schema)
     if table.options.header_line is None and (
-        _names_years(cells) or (not any(above) and _counts_columns(cells, shape))
+        _names_years(cells) or (not any(above) and _counts_columns(cells, schema))
     ):
         return False
-    return not is_value(kinds[shape.key]) or kinds[shape.key] == shape.kinds[shape.key]
+    return not is_value(kinds[schema.key]) or kinds[schema.key] == schema.kinds[schema.key]
 
 
-def _is_mistyped(line: str, shape: Shape) -> bool:
+def _is_faulty_row(line: str, schema: TableSchema) -> bool:
     """A row with a faulty first cell must be reported, not taken for a header or a footer."""
-    cells = split(line, shape.separator)
-    if len(cells) != shape.width or COMMENT.match(line) or not any(map(str.isdigit, cells[shape.key])):
+    cells = split(line, schema.separator)
+    if len(cells) != schema.width or COMMENT.match(line) or not any(map(str.isdigit, cells[schema.key])):
         return False
-    return 2 * sum(is_value(kind_of(cell)) for cell in cells) >= shape.width > 1
+    return 2 * sum(is_value(kind_of(cell)) for cell in cells) >= schema.width > 1
 
 
 def _names_years(cells: list[str]) -> bool:
@@ -114,25 +114,25 @@ def _names_years(cells: list[str]) -> bool:
     return is_run and kind_of(cells[0]) in ("word", "blank")
 
 
-def _counts_columns(cells: list[str], shape: Shape) -> bool:
+def _counts_columns(cells: list[str], schema: TableSchema) -> bool:
     """pandas names unnamed columns 0, 1, 2; above rows of fractions, that is a header."""
     names = cells[1:] if cells[0] == "" else cells
-    others = [row[-1] for row in shape.rows if row != cells]
+    others = [row[-1] for row in schema.rows if row != cells]
     is_count = names == [str(number) for number in range(len(names))]
     return is_count and (cells[0] == "" or (len(names) > 1 and all("." in cell for cell in others)))
 
 
-def _is_one_column_with_commas(shape: Shape, above: list[str]) -> bool:
-    if shape.separator != "," or shape.width != 2 or any("," in line for line in above[-2:]):
+def _is_one_column_with_commas(schema: TableSchema, above: list[str]) -> bool:
+    if schema.separator != "," or schema.width != 2 or any("," in line for line in above[-2:]):
         return False
-    if not all(re.fullmatch(r"-?\d+,\d+", ",".join(row)) for row in shape.rows):
+    if not all(re.fullmatch(r"-?\d+,\d+", ",".join(row)) for row in schema.rows):
         return False
-    firsts = [int(row[0]) for row in shape.rows]
+    firsts = [int(row[0]) for row in schema.rows]
     return firsts != sorted(set(firsts))
 
 
-def _find_end(text: str, start: int, shape: Shape) -> int:
-    if shape.separator == " " and shape.width >= 13:
+def _find_end(text: str, start: int, schema: TableSchema) -> int:
+    if schema.separator == " " and schema.width >= 13:
         # NOAA PSL closes the rows with the missing-value code; free text follows it.
         code = re.compile(r"\n[ \t]*(?:-[\d.]+|9[\d.]+)[ \t]*\n").search(text, max(start, len(text) - 10_000))
         if code:
@@ -141,22 +141,26 @@ def _find_end(text: str, start: int, shape: Shape) -> int:
     for _ in range(limits.MAX_LINES_AROUND):
         last = max(start, text.rfind("\n", 0, end - 1) + 1)
         line = _line_at(text, last)
-        if last == start or (shape.is_row(line) and not RULE.fullmatch(line)) or _is_mistyped(line, shape):
+        if (
+            last == start
+            or (schema.is_row(line) and not RULE.fullmatch(line))
+            or _is_faulty_row(line, schema)
+        ):
             break
         end = last
     return end
 
 
-def _clear_interruptions(layout: Layout, table: Table) -> Layout:
+def _clear_interruptions(layout: Layout, table: ParsedTable) -> Layout:
     """Empty the comments and repeated headers among the rows, and stop at a second table."""
-    body, shape = layout.body, layout.shape
+    body, schema = layout.body, layout.schema
     skipped = {line.strip() for line in layout.above}
     verdicts: dict[str, bool] = {}
     kept, position = [], 0
-    for start in _odd_lines(body):
+    for start in _non_numeric_lines(body):
         line = _line_at(body, start)
         if line not in verdicts:
-            verdicts[line] = shape.is_row(line) or (bool(line.strip(" ")) and not line.strip(' \t,;|"'))
+            verdicts[line] = schema.is_row(line) or (bool(line.strip(" ")) and not line.strip(' \t,;|"'))
         if verdicts[line]:
             continue
         kept.append(body[position:start])
@@ -167,7 +171,7 @@ def _clear_interruptions(layout: Layout, table: Table) -> Layout:
     return replace(layout, body="".join([*kept, body[position:]])) if kept else layout
 
 
-def _odd_lines(body: str) -> Iterator[int]:
+def _non_numeric_lines(body: str) -> Iterator[int]:
     """Where they start. A part whose lines all open with a number needs no search, which is slow."""
     start = 0
     while start < len(body) - 1:
@@ -182,16 +186,16 @@ def _odd_lines(body: str) -> Iterator[int]:
         start = end - 1
 
 
-def _note_second_table(layout: Layout, start: int, table: Table) -> None:
-    body, shape = layout.body, layout.shape
+def _note_second_table(layout: Layout, start: int, table: ParsedTable) -> None:
+    body, schema = layout.body, layout.schema
     number = layout.first_line + body.count("\n", 0, start)
     following = body[start : start + 10_000].split("\n")
-    offset = next((offset for offset, line in enumerate(following) if shape.is_row(line)), 0)
-    opening, reopening = (split(line, shape.separator) for line in (_line_at(body, 0), following[offset]))
-    first, again = ("".join(cells[: shape.key + 1]) for cells in (opening, reopening))
+    offset = next((offset for offset, line in enumerate(following) if schema.is_row(line)), 0)
+    opening, reopening = (split(line, schema.separator) for line in (_line_at(body, 0), following[offset]))
+    first, again = ("".join(cells[: schema.key + 1]) for cells in (opening, reopening))
     has_header = offset > 1 and following[offset - 1] in layout.above[-1:]
     # It covers the same times again, or other kinds of time: years below months.
-    if shape.width == 1 or not (first == again or (has_header and len(first) != len(again))):
+    if schema.width == 1 or not (first == again or (has_header and len(first) != len(again))):
         raise InputError(
             f"Line {number}: {excerpt(following[0])!r} stands among the rows but is not one. Correct it or "
             "remove it; if the table starts further down, give the line of its column names as header_line.",

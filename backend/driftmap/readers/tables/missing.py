@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from driftmap.readers.assumptions import listed
-from driftmap.readers.tables.table import Table
+from driftmap.core.errors import listed
+from driftmap.readers.tables.table import ParsedTable
 
 FLOAT32_MAX = float(np.finfo(np.float32).max)
 _CODE = r"(?<![\w.])(-\d+(?:[.,]\d+)?(?:e[-+]?\d+)?|99[\d.]*|\d(?:\.\d*)?e\+?\d\d)(?![\w%]|\.\d)"
@@ -24,7 +24,7 @@ _DECLARATIONS = [
 _USUAL_CODE = re.compile(r"-?99+(\.9+)?|-9\.99+|-?9999+\d(\.\d+)?|-?3276[78]|-(8888|7777)|-?[\d.]+e\+[23]\d")
 
 
-def mask_missing(table: Table) -> None:
+def mask_missing(table: ParsedTable) -> None:
     given = table.options.missing
     declared = _declared(table.remarks) if given is None else given
     masked: dict[tuple[float, bool], list[str]] = defaultdict(list)

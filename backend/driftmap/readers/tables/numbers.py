@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from driftmap.core.errors import InputError
-from driftmap.readers.tables.cells import kind_of, plain
-from driftmap.readers.tables.shape import Shape
-from driftmap.readers.tables.table import Column, Table
+from driftmap.readers.tables.cells import kind_of, normalise
+from driftmap.readers.tables.schema import TableSchema
+from driftmap.readers.tables.table import Column, ParsedTable
 
 _EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _ORNAMENT = str.maketrans("dD", "ee", "$€£¥%* '")
@@ -20,18 +20,18 @@ _WRITTEN_WITH = {
 _TO_PYTHON = {"point": str.maketrans("", "", ","), "comma": str.maketrans(",", ".", ".")}
 
 
-def find_decimal(shape: Shape, table: Table) -> str | None:
+def find_decimal(schema: TableSchema, table: ParsedTable) -> str | None:
     """The table's decimal mark, if the user or the sampled rows settle it."""
     if table.options.decimal:
         return table.options.decimal
-    cells = [_bare(cell) for row in shape.rows for cell in row if kind_of(cell) == "number"]
-    if decimal := _evident_mark(cells):
+    cells = [_without_ornaments(cell) for row in schema.rows for cell in row if kind_of(cell) == "number"]
+    if decimal := _unambiguous_mark(cells):
         return decimal
     dotted = [cell for cell in cells if "." in cell]
-    if dotted and shape.separator == ";":
+    if dotted and schema.separator == ";":
         # Where semicolons part the columns, 1.234 beside 987 is as likely to be a thousand and more.
-        for place in range(shape.width):
-            column = [row[place] for row in shape.rows if place < len(row)]
+        for place in range(schema.width):
+            column = [row[place] for row in schema.rows if place < len(row)]
             if any(map(_EITHER.fullmatch, column)) and any(
                 re.fullmatch(r"-?\d{1,3}", cell) for cell in column
             ):
@@ -40,11 +40,11 @@ def find_decimal(shape: Shape, table: Table) -> str | None:
     return "point" if dotted and not any("," in cell for cell in cells) else None
 
 
-def _bare(cell: str) -> str:
-    return plain(cell).translate(_ORNAMENT)
+def _without_ornaments(cell: str) -> str:
+    return normalise(cell).translate(_ORNAMENT)
 
 
-def _evident_mark(cells: Iterable[str]) -> str | None:
+def _unambiguous_mark(cells: Iterable[str]) -> str | None:
     """The mark of the first number that can be read in only one way."""
     for cell in cells:
         marks = [mark for mark, pattern in _WRITTEN_WITH.items() if pattern.fullmatch(cell)]
@@ -53,7 +53,7 @@ def _evident_mark(cells: Iterable[str]) -> str | None:
     return None
 
 
-def convert(column: Column, decimal: str | None, table: Table) -> None:
+def convert_to_numbers(column: Column, decimal: str | None, table: ParsedTable) -> None:
     """Turn a column of text into floats if it mostly holds numbers. Any other cell in it is an error."""
     present = column.values.dropna()
     sampled = [kind_of(cell) for cell in present.iloc[:: 1 + len(present) // 200]]
@@ -63,8 +63,10 @@ def convert(column: Column, decimal: str | None, table: Table) -> None:
         return
     places, cells = pd.factorize(column.values)
     kinds = [kind_of(cell) for cell in cells]
-    bare = [_bare(cell) if kind == "number" else "" for cell, kind in zip(cells, kinds, strict=True)]
-    mark = table.options.decimal or _evident_mark(bare) or decimal
+    bare = [
+        _without_ornaments(cell) if kind == "number" else "" for cell, kind in zip(cells, kinds, strict=True)
+    ]
+    mark = table.options.decimal or _unambiguous_mark(bare) or decimal
     values = np.full(len(cells) + 1, np.nan)  # the last stands for the empty cells, whose place is -1
 
     def where(place: int) -> str:

@@ -9,7 +9,7 @@ from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
 from driftmap.readers.options import SECONDS
 from driftmap.readers.tables.dates import Times, as_duration, from_parts, require_dates
-from driftmap.readers.tables.table import Column, Table
+from driftmap.readers.tables.table import Column, ParsedTable
 
 FIRST_GREGORIAN_YEAR = 1583
 AGE = re.compile(r"\b(age|(cal)?(k?yrs?|ka|years?)?(bp|b2k)|ka|kyrs?|ma|myr|ago|before present)\b")
@@ -53,7 +53,7 @@ def packed_dates(values: Doubles) -> Times | None:
     return times if np.isnat(times[~np.isnan(values)]).mean() < 0.1 else None
 
 
-def interpret(column: Column, table: Table) -> tuple[Times, dict[str, str]]:
+def interpret_numbers(column: Column, table: ParsedTable) -> tuple[Times, dict[str, str]]:
     """The axis and its attributes."""
     values, words = column.values.to_numpy(), words_of(column)
     kind = table.options.time_kind or _guess_kind(column, table)
@@ -104,7 +104,7 @@ def _fits_calendar(years: Doubles) -> bool:
     return bool(np.nanmin(years) >= FIRST_GREGORIAN_YEAR and np.nanmax(years) < 10_000)
 
 
-def _guess_kind(column: Column, table: Table) -> str:
+def _guess_kind(column: Column, table: ParsedTable) -> str:
     values, words = column.values.to_numpy(), words_of(column)
     low, high = np.nanmin(values), np.nanmax(values)
     if AGE.search(words):
@@ -156,7 +156,9 @@ def _from_years(years: Doubles) -> tuple[Times, str]:
     start = from_parts(whole)
     days = (years - whole) * ((from_parts(whole + 1) - start) / np.timedelta64(1, "D"))
     slots = (years - whole) * 366
-    if _off_whole(slots) < min(0.05, _off_whole(days) / 2):  # KNMI gives every year a place for 29 February
+    if _distance_from_integers(slots) < min(
+        0.05, _distance_from_integers(days) / 2
+    ):  # KNMI gives every year a place for 29 February
         is_short = np.isnat(from_parts(whole, 2, 29))
         days = np.round(slots) - (is_short & (slots > 59.5))
     if steps.size and np.median(steps) * 365 / 12 > 0.8:
@@ -166,8 +168,8 @@ def _from_years(years: Doubles) -> tuple[Times, str]:
 
 def _snap(counts: Doubles) -> Doubles:
     """The whole number that each count falls in, whether counts mark the starts or the middles."""
-    return np.round(counts) if _off_whole(counts) < 0.2 else np.floor(counts)
+    return np.round(counts) if _distance_from_integers(counts) < 0.2 else np.floor(counts)
 
 
-def _off_whole(counts: Doubles) -> float:
+def _distance_from_integers(counts: Doubles) -> float:
     return float(np.nanmean(np.abs(counts - np.round(counts))))

@@ -5,10 +5,10 @@ import pandas as pd
 
 from driftmap.core.errors import InputError
 from driftmap.readers.tables.dates import Times
-from driftmap.readers.tables.table import Table
+from driftmap.readers.tables.table import ParsedTable
 
 
-def put_in_order(times: Times, frame: pd.DataFrame, table: Table) -> tuple[Times, pd.DataFrame]:
+def put_in_order(times: Times, frame: pd.DataFrame, table: ParsedTable) -> tuple[Times, pd.DataFrame]:
     """``frame`` holds the values, indexed by line number."""
     if (untimed := ~np.isfinite(times)).any():
         lost = frame.index[untimed & frame.notna().any(axis=1)]
@@ -21,7 +21,7 @@ def put_in_order(times: Times, frame: pd.DataFrame, table: Table) -> tuple[Times
         times, frame = times[~untimed], frame[~untimed]
     if (times[1:] > times[:-1]).all():
         return times, frame
-    times, frame = _undouble(times, frame, table)
+    times, frame = _collapse_staircase(times, frame, table)
     if (times[1:] < times[:-1]).any():
         is_reversed = (times[1:] <= times[:-1]).all()
         table.notes.add(
@@ -33,12 +33,12 @@ def put_in_order(times: Times, frame: pd.DataFrame, table: Table) -> tuple[Times
     return _merge_repeats(times, frame, table)
 
 
-def _alike(first: pd.DataFrame, second: pd.DataFrame) -> Times:
+def _equal_or_missing(first: pd.DataFrame, second: pd.DataFrame) -> Times:
     left, right = first.to_numpy(), second.to_numpy()
     return (left == right) | (np.isnan(left) & np.isnan(right))
 
 
-def _undouble(times: Times, frame: pd.DataFrame, table: Table) -> tuple[Times, pd.DataFrame]:
+def _collapse_staircase(times: Times, frame: pd.DataFrame, table: ParsedTable) -> tuple[Times, pd.DataFrame]:
     """Ice-core files draw a staircase: each value stands at the top and at the bottom of its interval."""
     for start in (0, 1):  # an excerpt may open with the bottom of an interval
         end = start + (len(times) - start) // 2 * 2
@@ -46,7 +46,7 @@ def _undouble(times: Times, frame: pd.DataFrame, table: Table) -> tuple[Times, p
         if tops.size < 3 or np.mean(tops[1:] == bottoms[:-1]) < 0.9 or np.mean(tops == bottoms) > 0.1:
             continue
         upper, lower = frame.iloc[start:end:2], frame.iloc[start + 1 : end : 2]
-        is_doubled = _alike(upper, lower).mean(axis=0) > 0.99
+        is_doubled = _equal_or_missing(upper, lower).mean(axis=0) > 0.99
         if (is_doubled & (upper.nunique() > 1)).any():
             table.notes.add(
                 "Every value is written twice, at the top and the bottom of its interval. "
@@ -56,11 +56,11 @@ def _undouble(times: Times, frame: pd.DataFrame, table: Table) -> tuple[Times, p
     return times, frame
 
 
-def _merge_repeats(times: Times, frame: pd.DataFrame, table: Table) -> tuple[Times, pd.DataFrame]:
+def _merge_repeats(times: Times, frame: pd.DataFrame, table: ParsedTable) -> tuple[Times, pd.DataFrame]:
     repeated = np.flatnonzero(times[1:] == times[:-1])
     if not repeated.size:
         return times, frame
-    differing = repeated[~_alike(frame.iloc[repeated], frame.iloc[repeated + 1]).all(axis=1)]
+    differing = repeated[~_equal_or_missing(frame.iloc[repeated], frame.iloc[repeated + 1]).all(axis=1)]
     keep = table.options.repeats
     if differing.size and not keep:
         row = differing[0]

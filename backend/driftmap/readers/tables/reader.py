@@ -9,16 +9,16 @@ import pandas as pd
 import xarray as xr
 
 from driftmap.core import limits
-from driftmap.core.errors import InputError
-from driftmap.readers.assumptions import listed, record_all
+from driftmap.core.errors import InputError, listed
+from driftmap.readers.assumptions import with_assumptions
 from driftmap.readers.tables.columns import read_columns
 from driftmap.readers.tables.dates import Times
-from driftmap.readers.tables.header import described
+from driftmap.readers.tables.header import parse_description
 from driftmap.readers.tables.layout import find_layout
 from driftmap.readers.tables.missing import mask_missing
 from driftmap.readers.tables.options import TableOptions
 from driftmap.readers.tables.ordering import put_in_order
-from driftmap.readers.tables.table import TOO_LARGE, Column, Table
+from driftmap.readers.tables.table import TOO_LARGE, Column, ParsedTable
 from driftmap.readers.tables.time_axis import take_time
 from driftmap.readers.tables.workbook import is_workbook, sheet_text
 
@@ -29,12 +29,12 @@ def read_table(path: Path, options: TableOptions, name: str | None = None) -> xr
     """One variable for each column of numbers, on an ascending ``time``. ``name`` is the file's."""
     name = name or path.name
     try:
-        return _read(path, Path(name).stem, Table(options))
+        return _read(path, Path(name).stem, ParsedTable(options))
     except InputError as error:
         raise type(error)(f"{name}: {error}", error.field) from None
 
 
-def _read(path: Path, stem: str, table: Table) -> xr.Dataset:
+def _read(path: Path, stem: str, table: ParsedTable) -> xr.Dataset:
     if is_workbook(path):
         read_columns(find_layout(sheet_text(path, table) or "\n", table, "\t"), table, is_sheet=True)
     else:
@@ -52,7 +52,7 @@ def _read(path: Path, stem: str, table: Table) -> xr.Dataset:
         for name, column in zip(names, table.columns, strict=True)
     }
     dataset = xr.Dataset(variables, {"time": ("time", _usual_precision(times), time_attrs)})
-    return record_all(dataset, table.notes)
+    return with_assumptions(dataset, table.notes)
 
 
 def _text_of(path: Path, options: TableOptions) -> str:
@@ -72,7 +72,7 @@ def _text_of(path: Path, options: TableOptions) -> str:
     return text if text.endswith("\n") else text + "\n"
 
 
-def _keep_numbers(table: Table) -> None:
+def _keep_numbers(table: ParsedTable) -> None:
     if texts := [column for column in table.columns if not column.is_numeric]:
         table.notes.add(f"Text is left out: {listed(column.label for column in texts)}.")
         table.remove(*texts)
@@ -90,9 +90,9 @@ def _numbers_the_rows(column: Column) -> bool:
     return not column.name and column.values.iloc[0] in (0, 1) and bool((np.diff(column.values) == 1).all())
 
 
-def _describe_lone_column(table: Table) -> None:
+def _describe_lone_column(table: ParsedTable) -> None:
     column = table.columns[0]
-    descriptions = [found for line in table.remarks if (found := described(line))]
+    descriptions = [found for line in table.remarks if (found := parse_description(line))]
     if len(table.columns) == 1 and descriptions and not column.name:
         column.name, column.unit, column.description = descriptions[-1]
 

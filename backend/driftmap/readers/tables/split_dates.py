@@ -10,7 +10,7 @@ from driftmap.core.errors import InputError
 from driftmap.readers.tables.cells import MONTHS
 from driftmap.readers.tables.dates import Times, as_duration, from_parts, full_years, require_dates
 from driftmap.readers.tables.numeric_time import words_of
-from driftmap.readers.tables.table import Column, Table
+from driftmap.readers.tables.table import Column, ParsedTable
 
 # Running seasons, as NOAA CPC labels them: each stands for its middle month.
 SEASONS = ("djf", "jfm", "fma", "mam", "amj", "mjj", "jja", "jas", "aso", "son", "ond", "ndj")
@@ -28,7 +28,7 @@ _PART_NAMES = {
 _NEEDS = {"minute": "hour", "second": "minute"}
 
 
-def named_parts(table: Table) -> dict[str, Column]:
+def named_parts(table: ParsedTable) -> dict[str, Column]:
     """The columns whose names are parts of a date. NDBC has MM for the month and mm for the minute."""
     parts: dict[str, Column] = {}
     for column in table.columns:
@@ -41,7 +41,7 @@ def named_parts(table: Table) -> dict[str, Column]:
     return parts
 
 
-def unnamed_parts(table: Table) -> dict[str, Column]:
+def unnamed_parts(table: ParsedTable) -> dict[str, Column]:
     """Leading columns that count like a year, a month and so on, until they tell the rows apart."""
     ranges = {"year": (1000, 2400), "month": (1, 12), "day": (1, 31), "hour": (0, 24), "minute": (0, 59)}
     ranges["second"] = (0, 59)
@@ -71,7 +71,7 @@ def _month_numbers(column: Column) -> NDArray[np.float64]:
     return np.asarray(names.map(_MONTH_NUMBERS), np.float64)
 
 
-def join_parts(parts: dict[str, Column], table: Table) -> Times:
+def join_parts(parts: dict[str, Column], table: ParsedTable) -> Times:
     years = full_years(parts["year"].values.to_numpy(), table)
     times = require_dates(from_parts(years), parts["year"], "is not a year. Correct it.")
     if "month" not in parts and "day" in parts:
@@ -110,7 +110,7 @@ def time_of_day(parts: dict[str, Column]) -> Times:
     return as_duration(seconds)
 
 
-def unfold_months(table: Table, name: str) -> Times | None:
+def unfold_months(table: ParsedTable, name: str) -> Times | None:
     """Turn a year-by-month table into one column, and return its times. None for any other table."""
     if (times := _unfold_years(table, name)) is not None:
         return times
@@ -138,7 +138,7 @@ def unfold_months(table: Table, name: str) -> Times | None:
     return from_parts(years[:, None], np.arange(1.0, 13)).ravel()
 
 
-def _unfold_years(table: Table, name: str) -> Times | None:
+def _unfold_years(table: ParsedTable, name: str) -> Times | None:
     """The same table turned on its side."""
     first, *years = table.columns
     if len(first.values) != 12 or not all(

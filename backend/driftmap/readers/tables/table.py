@@ -47,7 +47,7 @@ class Column:
 
 
 @dataclass
-class Table:
+class ParsedTable:
     """``remarks`` is the text above and below the rows."""
 
     options: TableOptions

@@ -7,7 +7,7 @@ import numpy as np
 from driftmap.core.errors import InputError
 from driftmap.readers.tables.cells import Kind, kind_of
 from driftmap.readers.tables.dates import Times, parse_clocks, parse_dates, require_dates
-from driftmap.readers.tables.numeric_time import AGE, interpret, packed_dates, words_of
+from driftmap.readers.tables.numeric_time import AGE, interpret_numbers, packed_dates, words_of
 from driftmap.readers.tables.split_dates import (
     join_parts,
     named_parts,
@@ -15,7 +15,7 @@ from driftmap.readers.tables.split_dates import (
     unfold_months,
     unnamed_parts,
 )
-from driftmap.readers.tables.table import Column, Table
+from driftmap.readers.tables.table import Column, ParsedTable
 
 Axis = tuple[Times, dict[str, str]]
 
@@ -29,7 +29,7 @@ _PERHAPS_TIME = re.compile(
 _NOT_TIME = re.compile(r"\b(err|error|unc|uncertainty|sigma|sd|mce|delta)\b")
 
 
-def take_time(table: Table, series_name: str) -> Axis:
+def take_time(table: ParsedTable, series_name: str) -> Axis:
     """Remove the time columns from the table, and return the axis that they make, row by row."""
     options = table.options
     if options.time_column and options.time_column.lower() == "none":
@@ -55,7 +55,7 @@ def take_time(table: Table, series_name: str) -> Axis:
         )
     table.remove(column)
     if column.is_numeric:
-        times, attrs = interpret(column, table)
+        times, attrs = interpret_numbers(column, table)
     elif _kind(column) == "clock":
         table.notes.add(f"Time is {column.label}, in seconds.", "time_column", column.name or column.number)
         clocks = require_dates(parse_clocks(column.values, table), column, "is not a time. Correct it.")
@@ -70,7 +70,7 @@ def _is_fractional(column: Column) -> bool:
     return bool((column.values % 1 > 0).any())
 
 
-def _chosen(table: Table, wanted: str) -> Column:
+def _chosen(table: ParsedTable, wanted: str) -> Column:
     by_name = (column for column in table.columns if wanted.casefold() in _spellings(column))
     by_number = (
         column for column in table.columns if wanted in (str(column.number), f"column_{column.number}")
@@ -95,7 +95,7 @@ def _kind(column: Column) -> Kind:
     return max(kinds, key=kinds.count, default="blank")
 
 
-def _column_of_dates(table: Table) -> Column | None:
+def _column_of_dates(table: ParsedTable) -> Column | None:
     texts = [column for column in table.columns if not column.is_numeric]
     dated = [column for column in texts if _kind(column) == "date"]
     if table.options.date_format:
@@ -103,7 +103,7 @@ def _column_of_dates(table: Table) -> Column | None:
     return next((column for column in dated if _TIME.fullmatch(words_of(column))), next(iter(dated), None))
 
 
-def _column_of_numbers(table: Table) -> Column | None:
+def _column_of_numbers(table: ParsedTable) -> Column | None:
     columns = [column for column in table.columns if not _NOT_TIME.search(words_of(column))]
     if len(table.columns) < 2 or not columns:
         return None
@@ -111,13 +111,13 @@ def _column_of_numbers(table: Table) -> Column | None:
     named = [column for column in columns if _TIME.fullmatch(words_of(column)) or _kind(column) == "clock"]
     numeric = [column for column in columns if column.is_numeric]
     for column in ages + named:
-        if column is columns[0] or not column.is_numeric or _orderliness(column) > 0.9:
+        if column is columns[0] or not column.is_numeric or _monotonic_share(column) > 0.9:
             return column
     for column in numeric:
-        if _PERHAPS_TIME.fullmatch(words_of(column)) and _orderliness(column) > 0.95:
+        if _PERHAPS_TIME.fullmatch(words_of(column)) and _monotonic_share(column) > 0.95:
             return column
     for column in numeric[:2]:
-        if _orderliness(column) > 0.95 and packed_dates(column.values.to_numpy()) is not None:
+        if _monotonic_share(column) > 0.95 and packed_dates(column.values.to_numpy()) is not None:
             return column
     first = columns[0]
     if first.is_numeric and (table.options.time_kind or _is_axis(first)):
@@ -127,7 +127,7 @@ def _column_of_numbers(table: Table) -> Column | None:
     return None
 
 
-def _orderliness(column: Column) -> float:
+def _monotonic_share(column: Column) -> float:
     """The share of the changes from row to row that go the commoner way."""
     steps = np.diff(column.values.dropna().to_numpy()[:10_000])
     rising, falling = int((steps > 0).sum()), int((steps < 0).sum())
@@ -138,13 +138,13 @@ def _is_axis(column: Column) -> bool:
     """Whether a first column with no time's name counts up or down as only an axis does."""
     steps = np.abs(np.diff(column.values.dropna().to_numpy()[:10_000]))
     moving = steps[steps > 0]
-    if moving.size < max(2, 0.4 * steps.size) or _orderliness(column) < 0.99:
+    if moving.size < max(2, 0.4 * steps.size) or _monotonic_share(column) < 0.99:
         return False
     is_even = np.mean(np.abs(moving / np.median(moving) - 1) < 0.15) > 0.9
     return bool(is_even or (not column.name and moving.size >= 10))
 
 
-def _add_time_of_day(days: Times, parts: dict[str, Column], table: Table) -> Times:
+def _add_time_of_day(days: Times, parts: dict[str, Column], table: ParsedTable) -> Times:
     present = {column.number for column in table.columns}
     clock = next((column for column in table.columns if _kind(column) == "clock"), None)
     parts = {part: column for part, column in parts.items() if column.number in present}
@@ -168,7 +168,7 @@ def _add_time_of_day(days: Times, parts: dict[str, Column], table: Table) -> Tim
     return days + time_of_day(parts)
 
 
-def _count_rows(table: Table) -> Axis:
+def _count_rows(table: ParsedTable) -> Axis:
     step, unit = table.options.time_step, table.options.time_unit
     unit = unit or ("time unit" if step else "step")
     table.notes.add(

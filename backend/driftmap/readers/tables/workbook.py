@@ -9,7 +9,7 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from driftmap.core import limits
 from driftmap.core.errors import InputError
-from driftmap.readers.tables.table import TOO_LARGE, Table
+from driftmap.readers.tables.table import TOO_LARGE, ParsedTable
 
 _XLS_SIGNATURE = b"\xd0\xcf\x11\xe0"
 _MAIN_PARTS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
@@ -31,7 +31,7 @@ def is_workbook(path: Path) -> bool:
         return False
 
 
-def sheet_text(path: Path, table: Table) -> str:
+def sheet_text(path: Path, table: ParsedTable) -> str:
     try:
         _check_size(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
@@ -96,7 +96,7 @@ def _extent(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> int:
     return rows * columns
 
 
-def _choose(workbook: CalamineWorkbook, table: Table) -> CalamineSheet:
+def _choose(workbook: CalamineWorkbook, table: ParsedTable) -> CalamineSheet:
     names = [sheet.name for sheet in workbook.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     listed = ", ".join(map(repr, names))
     if wanted := table.options.sheet:

@@ -17,7 +17,7 @@ import { moment, span } from "./describe.js";
 
 /**
  * @typedef {import("./actions.js").Dataset} Dataset
- * @typedef {import("../../lib/api.js").Schemas["Summary"]} Summary
+ * @typedef {import("../../lib/api.js").Schemas["DatasetSummary"]} Summary
  * @typedef {import("../../lib/page.js").Page} Page
  */
 

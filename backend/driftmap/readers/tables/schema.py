@@ -16,7 +16,7 @@ _DIGIT = re.compile(r"\d")
 
 
 @dataclass(frozen=True)
-class Shape:
+class TableSchema:
     """``kinds`` is what each column mostly holds, and ``rows`` are the sampled lines of data."""
 
     separator: str
@@ -47,11 +47,11 @@ class Shape:
         return self.kinds[self.key] == "date" if key == "date" else values >= words
 
 
-def find_shape(text: str, separator: str | None) -> Shape:
+def infer_schema(text: str, separator: str | None) -> TableSchema:
     lines = [line for line in _sample(text) if not COMMENT.match(line)]
-    separator = separator or _vote(lines)
-    rows = [cells for line in lines if _score(cells := split(line, separator)) > 0]
-    rows = [cells for cells in rows if _score(cells) > 0.9] or rows
+    separator = separator or _guess_separator(lines)
+    rows = [cells for line in lines if _share_of_digits_read(cells := split(line, separator)) > 0]
+    rows = [cells for cells in rows if _share_of_digits_read(cells) > 0.9] or rows
     if not rows:
         raise InputError(
             "It holds no rows of numbers. Driftmap reads NetCDF, GRIB, Zarr, workbooks and text tables; "
@@ -62,11 +62,11 @@ def find_shape(text: str, separator: str | None) -> Shape:
     limits.require_at_most(max(widths), limits.MAX_COLUMNS, "Columns", TOO_LARGE)
     rows = [cells for cells in rows if 2 * len(cells) > width]
     columns = list(zip_longest(*rows, fillvalue=""))[:width]
-    shape = Shape(separator, [_usual_kind(column) for column in columns], rows)
+    schema = TableSchema(separator, [_usual_kind(column) for column in columns], rows)
     # Prose can hold numbers too, but not where the rows have their first.
-    fitting = (shape.kinds[shape.key], "blank", "missing")
+    fitting = (schema.kinds[schema.key], "blank", "missing")
     return replace(
-        shape, rows=[row for row in rows if kind_of("".join(row[shape.key : shape.key + 1])) in fitting]
+        schema, rows=[row for row in rows if kind_of("".join(row[schema.key : schema.key + 1])) in fitting]
     )
 
 
@@ -84,27 +84,27 @@ def _sample(text: str) -> list[str]:
     return lines[:: 1 + len(lines) // (2 * SAMPLED_LINES)]
 
 
-def _score(cells: list[str]) -> float:
+def _share_of_digits_read(cells: list[str]) -> float:
     """The share of a line's digits that stand in cells that read as values."""
     digits = [len(_DIGIT.findall(cell)) for cell in cells]
     read = sum(count for count, cell in zip(digits, cells, strict=True) if count and is_value(kind_of(cell)))
     return read / max(1, sum(digits))
 
 
-def _vote(lines: list[str]) -> str:
+def _guess_separator(lines: list[str]) -> str:
     """Each line votes for the separator that makes the most sense of it; prose has a weak vote."""
     votes: Counter[str] = Counter()
     for line in lines:
         present = [mark for mark in SEPARATORS.values() if mark in line.strip(" ")]
-        scores = {mark: _score(split(line, mark)) for mark in present or ["\t"]}
+        scores = {mark: _share_of_digits_read(split(line, mark)) for mark in present or ["\t"]}
         if "\t" in line:
-            scores.setdefault(" ", _score(split(line, " ")))
+            scores.setdefault(" ", _share_of_digits_read(split(line, " ")))
         best = max(scores, key=scores.__getitem__)
         is_prose = best == " " and sum(kind_of(word) == "word" for word in line.split()) > 1
         votes[best] += round(100 * scores[best] * (0.1 if is_prose or not present else 1))
     winner = max(votes, key=votes.__getitem__, default="\t")
     if winner == "\t":
-        rows = [line for line in lines if _score(split(line, " ")) == 1]
+        rows = [line for line in lines if _share_of_digits_read(split(line, " ")) == 1]
         by_tabs, by_spaces = ({len(split(line, mark)) for line in rows} for mark in "\t ")
         if len(by_tabs) > 1 == len(by_spaces):  # tabs that only align the columns
             return " "

@@ -9,19 +9,19 @@ from numpy.typing import NDArray
 
 from driftmap.axes.timeline import Timeline
 from driftmap.readers import tables
-from driftmap.readers.assembling.field import Contents, Piece
+from driftmap.readers.assembling.field import Fragment, Inventory
 from driftmap.readers.assumptions import Notes, assumptions_of
 from driftmap.readers.options import OpenOptions
 from driftmap.readers.producers import oaflux
-from driftmap.readers.sources.files import Source, reading
+from driftmap.readers.sources.files import SourceFile, reading
 from driftmap.readers.sources.workspace import Workspace
 
 
-def list_contents(
-    sources: Sequence[Source], options: OpenOptions, workspace: Workspace, notes: Notes
-) -> Contents:
+def take_inventory(
+    sources: Sequence[SourceFile], options: OpenOptions, workspace: Workspace, notes: Notes
+) -> Inventory:
     @cache
-    def reader(kind: str) -> Callable[[Source], Contents]:
+    def reader(kind: str) -> Callable[[SourceFile], Inventory]:
         if kind == "table":
             return partial(_read_table, options=options, notes=notes)
         if kind == "grib":
@@ -36,23 +36,23 @@ def list_contents(
 
         return NetcdfReader(workspace)
 
-    contents = Contents()
+    inventory = Inventory()
     # By name, so that the order in which files are given never changes the result.
     for source in sorted(sources, key=lambda source: source.name):
         read = reader(source.kind)
         with reading(source.name):
             found = read(source)
-        contents.pieces += [
-            replace(piece, attrs={**piece.attrs, "synthetic": "true"})
-            if str(piece.origin.get("synthetic")) == "true"
-            else piece
-            for piece in oaflux.completed(found.pieces)
+        inventory.fragments += [
+            replace(fragment, attrs={**fragment.attrs, "synthetic": "true"})
+            if str(fragment.origin.get("synthetic")) == "true"
+            else fragment
+            for fragment in oaflux.apply_conventions(found.fragments)
         ]
-        contents.unusable |= found.unusable
-    return contents
+        inventory.unusable |= found.unusable
+    return inventory
 
 
-def _read_table(source: Source, options: OpenOptions, notes: Notes) -> Contents:
+def _read_table(source: SourceFile, options: OpenOptions, notes: Notes) -> Inventory:
     table = tables.read_table(source.path, options, source.name)
     notes += assumptions_of(table)
     time = Timeline.of(table["time"])
@@ -61,9 +61,9 @@ def _read_table(source: Source, options: OpenOptions, notes: Notes) -> Contents:
         return values[times, None, None]
 
     origin = {"table": True, "synthetic": table.attrs.get("synthetic")}
-    return Contents(
+    return Inventory(
         [
-            Piece(
+            Fragment(
                 str(name), source.name, column.attrs, time, None, partial(load, column.values), origin=origin
             )
             for name, column in table.data_vars.items()
