@@ -14,6 +14,7 @@ from pydantic import BaseModel, PlainValidator, TypeAdapter, WithJsonSchema, cre
 from pydantic import Field as Option
 
 from driftmap.core.analysis import Analysis, Progress
+from driftmap.core.errors import InputError
 from driftmap.core.labels import is_synthetic
 from driftmap.core.memo import Memo
 from driftmap.core.parameters import Parameters, choose
@@ -201,6 +202,10 @@ class Result:
         return self.answer(chosen, self.query_of(chosen.query).parse(**options))
 
     def answer(self, view: ResultView, query: Query) -> Any:
+        """A table or figure, for a query that is already validated."""
+        for name, value in query:
+            if any(isinstance(each, JobId) for each in (value if isinstance(value, tuple) else [value])):
+                raise InputError(f"In Python, {name} takes the other result itself, not a job's id.", name)
         if not view.slow:
             return view.compute(self, query)
         return self.kept(

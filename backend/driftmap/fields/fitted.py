@@ -29,7 +29,7 @@ class FittedField:
     """
 
     def __init__(self, table: xr.Dataset, data: xr.DataArray) -> None:
-        self.table = table
+        self.table: xr.Dataset = table
         self.data = cut_to_table(data, table)
         self.method = methods.method_of(table)
         self.curves = self.method.curves(table)

@@ -132,6 +132,11 @@ class FieldResult(FittedField, MappedResult):
     def title(self) -> str:
         return f"Drift and diffusion of {self.table.attrs['variable_long_name']}"
 
+    def quantity(self, query: Query) -> Quantity:
+        if (name := getattr(query, "quantity", None)) and name not in self.quantities:
+            views.field(self, name, truth=true_coefficients)  # its refusal names a method that has it
+        return super().quantity(query)
+
     def computable(self, query: Query) -> list[Quantity]:
         """The coefficients, and beside them the data, except in a NetCDF file of any size."""
         data = () if getattr(query, "format", None) == "nc" else ("value",)

@@ -112,6 +112,7 @@ def point_values(result: Result, query: PointQuery) -> xr.Dataset:
 
 def point_series(result: Result, query: SeriesQuery) -> xr.Dataset:
     """Every quantity through time at a point, or its area mean over a box."""
+    _require_time(result, query)
     key = ("series", *query.part(Point, Box, result.quantity_options).values())
     series = result.kept(
         key, lambda: _each_quantity(result, query, lambda field: _area_mean(_place(field, query)))
@@ -122,6 +123,7 @@ def point_series(result: Result, query: SeriesQuery) -> xr.Dataset:
 
 def hovmoller(result: Result, query: HovmollerQuery) -> xr.DataArray:
     """Time against latitude or longitude, averaged over the other."""
+    _require_time(result, query)
     _require_additive(result, query)
     field = chosen_field(result, query)
     if query.minus:
@@ -131,6 +133,7 @@ def hovmoller(result: Result, query: HovmollerQuery) -> xr.DataArray:
 
 def domain_statistics(result: Result, query: DomainQuery) -> xr.Dataset:
     """The maximum, minimum, area-weighted mean and median at each time, with the trend of each."""
+    _require_time(result, query)
     _require_additive(result, query)
 
     def measure() -> xr.Dataset:
@@ -216,8 +219,13 @@ def _each_quantity(result: Result, query: Any, reduce: Callable[[xr.DataArray], 
             raise InputError(
                 "The box holds only land or missing cells. Draw it over cells with data.", "south"
             )
-        raise no_data_at(found, "or no fit")
+        raise no_data_at(next(iter(found.values())), "or no fit")
     return found.assign_attrs(synthetic_mark(result.table))
+
+
+def _require_time(result: Result, query: Any) -> None:
+    if "time" not in result.field(result.quantity(query), query).dims:
+        raise InputError("These maps hold for the job's whole period. Ask for a map or a point.", "quantity")
 
 
 def _require_additive(result: Result, query: Any) -> None:
