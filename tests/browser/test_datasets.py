@@ -117,6 +117,36 @@ def test_select_resample_and_transform(dashboard, server, prices):
     expect(page.get_by_role("link", name="Model this series")).to_be_visible()
 
 
+def test_the_page_follows_a_new_name_and_another_variable(dashboard, server, prices):
+    page = dashboard.open(f"#/datasets/{server.upload([prices])['id']}")
+    page.get_by_label("Variable", exact=True).select_option("Close")
+    expect(page.locator("plot-chart")).to_contain_text("Close")
+    page.get_by_role("button", name="Edit").click()
+    page.get_by_role("dialog").get_by_label("Name").fill("<b>Renamed")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("<b>Renamed")
+    expect(page).to_have_title("<b>Renamed · Driftmap")
+    page.go_back()
+    expect(page.get_by_label("Variable", exact=True)).to_have_value("Open")
+    expect(page.locator("plot-chart")).to_contain_text("Open")
+
+
+def test_a_refused_option_is_unfolded_and_the_files_stay_chosen(dashboard, prices):
+    dashboard.expect_failure(422)
+    page = dashboard.open("#/datasets")
+    page.locator("input[type=file]").set_input_files([prices])
+    more = page.get_by_text("Select and prepare")
+    more.click()
+    page.get_by_text("Heat fluxes and grids").click()
+    page.get_by_label("Accumulation period").fill("often")
+    page.get_by_text("Heat fluxes and grids").click()
+    more.click()
+    page.get_by_role("button", name="Upload 1 file").click()
+    expect(page.get_by_role("alert")).to_contain_text("such as 1h")
+    expect(page.get_by_label("Accumulation period")).to_be_focused()
+    expect(page.get_by_role("button", name="Upload 1 file")).to_be_enabled()
+
+
 def test_generate_then_delete_with_its_results(dashboard, server):
     page = dashboard.open("#/datasets")
     page.get_by_role("button", name="Generate synthetic data").click()

@@ -50,6 +50,40 @@ def test_the_form_explains_its_fields_and_shows_an_error_beside_its_own(dashboar
     assert jobs_of(server, dataset) == []
 
 
+def test_the_form_follows_the_address_and_keeps_what_was_typed(dashboard, dataset):
+    page = dashboard.open(f"#/new?dataset={dataset['id']}&method=nonparametric")
+    page.locator("[name=window]").fill("7")
+    dashboard.open(f"#/new?dataset={dataset['id']}&method=semiparametric&flux=sensible")
+    expect(page.get_by_role("radio", name="Semiparametric")).to_be_checked()
+    expect(page.get_by_label("Variable")).to_have_value("sensible")
+    page.go_back()
+    expect(page.get_by_role("radio", name="Nonparametric")).to_be_checked()
+    expect(page.get_by_label("Variable")).to_have_value("latent")
+    expect(page.locator("[name=window]")).to_have_value("7")
+
+
+def test_typed_dates_reach_the_server_as_they_are(dashboard, server, dataset):
+    page = dashboard.open(f"#/new?dataset={dataset['id']}")
+    typed = {"start": "2001-2-3 06:00", "end": "2001"}
+    for name, text in typed.items():
+        page.locator(f"[name={name}]").fill(text)
+    with page.expect_response("**/api/v1/jobs") as submitted:
+        page.get_by_role("button", name="Run").click()
+    assert submitted.value.ok
+    assert submitted.value.request.post_data_json.items() >= typed.items()
+    expect(page.locator("field-map")).to_be_visible()
+
+
+def test_the_list_follows_the_server_and_the_focus_stays_with_its_job(dashboard, server, dataset):
+    first = server.run(dataset, name="First")
+    page = dashboard.open(f"#/jobs?dataset={dataset['id']}")
+    page.get_by_role("button", name="Delete First").focus()
+    server.run(dataset, "sensible", name="Second")
+    server.http.patch(f"/jobs/{first['id']}", json={"name": "Renamed"}).raise_for_status()
+    expect(page.locator(".job-name")).to_have_text(["Second", "Renamed"])
+    expect(page.get_by_role("button", name="Delete Renamed")).to_be_focused()
+
+
 def test_a_sweep_then_search_edit_and_delete(dashboard, server, dataset):
     page = dashboard.open(f"#/new?dataset={dataset['id']}")
     page.locator("[name=K]").fill("3, 4")

@@ -12,7 +12,8 @@ import { html, live, nothing, withId } from "../lib/lit.js";
  *   `clears` names the keys that a new choice makes meaningless.
  * @typedef {{ label: string, name?: string, help?: string, error?: string, required?: boolean }} FieldSpec
  * @typedef {FieldSpec & { type?: string, placeholder?: string, min?: number, max?: number, step?: number | "any",
- *   size?: number, minlength?: number, maxlength?: number, autocomplete?: string }} InputSpec
+ *   size?: number, minlength?: number, maxlength?: number, autocomplete?: string,
+ *   suggestions?: Choices }} InputSpec
  * @typedef {(value: string, input: HTMLInputElement) => unknown} Listener
  */
 
@@ -39,34 +40,35 @@ export const field = ({ label, help, error }, control) =>
 
 /**
  * What the user is typing stays through a redraw, until `value` itself changes.
- * @param {InputSpec & { value?: string | number, onInput?: Listener, onChange?: Listener }} spec
+ * @param {InputSpec & { value?: unknown, onInput?: Listener, onChange?: Listener }} spec
  */
 export const inputField = (spec) =>
   field(
     spec,
     (id, describedBy) =>
       html`<input
-        id=${id}
-        type=${spec.type ?? "text"}
-        name=${spec.name ?? nothing}
-        placeholder=${spec.placeholder ?? nothing}
-        min=${spec.min ?? nothing}
-        max=${spec.max ?? nothing}
-        step=${spec.step ?? (spec.type === "number" ? "any" : nothing)}
-        size=${spec.size ?? nothing}
-        minlength=${spec.minlength ?? nothing}
-        maxlength=${spec.maxlength ?? nothing}
-        autocomplete=${spec.autocomplete ?? nothing}
-        ?required=${spec.required}
-        aria-describedby=${describedBy}
-        aria-invalid=${spec.error ? "true" : nothing}
-        .value=${String(spec.value ?? "")}
-        @input=${withValue(spec.onInput)}
-        @change=${withValue(spec.onChange)}
-      />`,
+          id=${id}
+          type=${spec.type ?? "text"}
+          name=${spec.name ?? nothing}
+          placeholder=${spec.placeholder ?? nothing}
+          min=${spec.min ?? nothing}
+          max=${spec.max ?? nothing}
+          step=${spec.step ?? (spec.type === "number" ? "any" : nothing)}
+          size=${spec.size ?? nothing}
+          minlength=${spec.minlength ?? nothing}
+          maxlength=${spec.maxlength ?? nothing}
+          list=${spec.suggestions ? `${id}-list` : nothing}
+          autocomplete=${spec.autocomplete ?? nothing}
+          ?required=${spec.required}
+          aria-describedby=${describedBy}
+          aria-invalid=${spec.error ? "true" : nothing}
+          .value=${spec.value ?? ""}
+          @input=${withValue(spec.onInput)}
+          @change=${withValue(spec.onChange)}
+        />${spec.suggestions && html`<datalist id="${id}-list">${pairs(spec.suggestions).map(([value, label]) => html`<option value=${value}>${label}</option>`)}</datalist>`}`,
   );
 
-/** @param {FieldSpec & { value?: string, rows?: number, placeholder?: string }} spec */
+/** @param {FieldSpec & { value?: string, rows?: number, placeholder?: string, spellcheck?: boolean }} spec */
 export const textField = (spec) =>
   field(
     spec,
@@ -75,6 +77,7 @@ export const textField = (spec) =>
         id=${id}
         name=${spec.name ?? nothing}
         rows=${spec.rows ?? 4}
+        spellcheck=${spec.spellcheck ?? nothing}
         placeholder=${spec.placeholder ?? nothing}
         ?required=${spec.required}
         aria-describedby=${describedBy}
@@ -83,18 +86,27 @@ export const textField = (spec) =>
   );
 
 /**
- * The first option stands for a `value` that is not offered. Without `onChange`, the user's choice stays.
+ * A menu's options. The first stands for a `value` that is not offered.
+ * @param {Choices} choices @param {string | null} [value]
+ * @param {boolean} [isHeld] Whether a redraw undoes a choice that did not become `value`.
+ */
+export function optionList(choices, value, isHeld = true) {
+  const options = pairs(choices);
+  const chosen = (options.find(([one]) => one === value) ?? options[0])?.[0];
+  return options.map(([one, label]) => {
+    const selected = one === chosen;
+    return html`<option value=${one} ?selected=${selected} .selected=${isHeld ? live(selected) : selected}>
+      ${label}
+    </option>`;
+  });
+}
+
+/**
+ * Without `onChange`, `value` is only the first choice.
  * @param {FieldSpec & { options: Choices, value?: string | null, onChange?: Listener }} spec
  */
-export function selectField(spec) {
-  const options = pairs(spec.options);
-  const chosen = Math.max(
-    0,
-    options.findIndex(([value]) => value === spec.value),
-  );
-  const selected = (/** @type {number} */ index) =>
-    spec.onChange ? live(index === chosen) : index === chosen;
-  return field(
+export const selectField = (spec) =>
+  field(
     spec,
     (id, describedBy) =>
       html`<select
@@ -105,10 +117,9 @@ export function selectField(spec) {
         aria-invalid=${spec.error ? "true" : nothing}
         @change=${withValue(spec.onChange)}
       >
-        ${options.map(([value, label], index) => html`<option value=${value} .selected=${selected(index)}>${label}</option>`)}
+        ${optionList(spec.options, spec.value, Boolean(spec.onChange))}
       </select>`,
   );
-}
 
 /** @param {Page} page @param {ChoiceSpec} spec */
 function binding(page, { key, options, fallback = pairs(options)[0]?.[0], clears = [] }) {

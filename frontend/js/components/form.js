@@ -1,5 +1,16 @@
 import { html, nothing, redraw } from "../lib/lit.js";
-import { messageOf, wasAborted } from "./states.js";
+import { attempt, messageOf, wasAborted } from "./states.js";
+
+/** A small button that acts on one item. @param {string} label @param {string} itemName @param {() => unknown} action */
+export const actionButton = (label, itemName, action) =>
+  html`<button
+    type="button"
+    class="quiet small"
+    aria-label="${label} ${itemName}"
+    @click=${() => attempt(action)}
+  >
+    ${label}
+  </button>`;
 
 /**
  * The state of a form that sends what its named inputs hold, one request at a time.

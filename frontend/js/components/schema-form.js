@@ -1,12 +1,16 @@
 /** Form fields from a JSON schema: its titles are the labels, and its descriptions the help. */
 
 import { Problem, send } from "../lib/api.js";
+import { find, reveal } from "../lib/dom.js";
 import { sentence } from "../lib/format.js";
-import { html, keyed, nothing, redraw, ref } from "../lib/lit.js";
+import { html, guard, keyed, nothing, redraw, ref } from "../lib/lit.js";
 import { inputField, selectField } from "./controls.js";
 import { messageOf } from "./states.js";
 
-/** @typedef {Record<string, any>} Schema */
+/**
+ * @typedef {Record<string, any>} Schema
+ * @typedef {ReturnType<typeof schemaForm>} Form
+ */
 
 /** @type {Schema | undefined} */
 let components;
@@ -72,9 +76,10 @@ function inputAttributes([form, ...others]) {
  * defaults stay the server's. A field named in `several` takes a list, separated by commas, and yields
  * an array when it has more than one item.
  * @param {Schema} schema
- * @param {{ values?: Record<string, unknown>, omit?: string[], several?: string[] }} [options]
+ * @param {{ values?: Record<string, unknown>, omit?: string[], several?: string[],
+ *   suggestions?: Record<string, import("./controls.js").Choices> }} [options]
  */
-export function schemaForm(schema, { values = {}, omit = [], several = [] } = {}) {
+export function schemaForm(schema, { values = {}, omit = [], several = [], suggestions = {} } = {}) {
   /** @type {[string, Schema][]} */
   const properties = Object.entries(schema.properties ?? {});
   const entries = properties
@@ -91,7 +96,7 @@ export function schemaForm(schema, { values = {}, omit = [], several = [] } = {}
       }
       if (several.includes(name)) forms.push({ type: "array", items: property });
       const spec = { name, required, label: property.title ?? sentence(name), help: property.description };
-      return { name, spec, forms, options, preset, initial: text, text };
+      return { name, spec, forms, options, preset, text };
     });
   /** @type {{ message: string, name?: string } | undefined} */
   let failure;
@@ -99,9 +104,13 @@ export function schemaForm(schema, { values = {}, omit = [], several = [] } = {}
   let root;
   const keepRoot = (/** @type {Element | undefined} */ element) => (root = element);
 
+  /** @param {unknown} error */
+  const entryAtFault = (error) =>
+    entries.find(({ name }) => error instanceof Problem && error.field?.split(".").includes(name));
+
   /** @param {(typeof entries)[0]} entry */
   function control(entry) {
-    const { name, spec, forms, options, preset, initial, text } = entry;
+    const { name, spec, forms, options, preset, text } = entry;
     /** @param {string} value */
     function edit(value) {
       entry.text = value;
@@ -112,7 +121,14 @@ export function schemaForm(schema, { values = {}, omit = [], several = [] } = {}
     if (options) return selectField({ ...shown, options, value: text, onChange: edit });
     const placeholder = preset || (spec.required ? "" : "Optional");
     // A number box reports half-typed text as empty, so what is typed is never written back.
-    return inputField({ ...shown, ...inputAttributes(forms), value: initial, placeholder, onInput: edit });
+    return inputField({
+      ...shown,
+      ...inputAttributes(forms),
+      value: guard([], () => text),
+      placeholder,
+      suggestions: suggestions[name],
+      onInput: edit,
+    });
   }
 
   return {
@@ -133,15 +149,21 @@ export function schemaForm(schema, { values = {}, omit = [], several = [] } = {}
         given.map(({ name, text, forms }) => [name, parse(text.trim(), forms, schema)]),
       );
     },
+    /** Whether a failure names one of its fields. @param {unknown} error */
+    owns: (error) => Boolean(entryAtFault(error)),
     /** Show a failure beside the field that it names, or else below them all. @param {unknown} error */
     showError(error) {
-      const path = error instanceof Problem ? (error.field?.split(".") ?? []) : [];
-      const index = entries.findIndex(({ name }) => path.includes(name));
-      failure = { message: messageOf(error), name: entries[index]?.name };
+      const name = entryAtFault(error)?.name;
+      failure = { message: messageOf(error), name };
       redraw();
-      const input = /** @type {HTMLElement | undefined} */ (root?.querySelectorAll("input, select")[index]);
-      input?.closest("details")?.setAttribute("open", "");
-      input?.focus();
+      if (root && name) reveal(find(root, `[name="${name}"]`));
     },
   };
+}
+
+/** Show a failure in the form that has the field at fault, or else throw it on. @param {Form[]} forms @param {unknown} error */
+export function blame(forms, error) {
+  const form = forms.find((one) => one.owns(error));
+  if (!form) throw error;
+  form.showError(error);
 }

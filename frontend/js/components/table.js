@@ -1,5 +1,5 @@
 import { number } from "../lib/format.js";
-import { html, nothing } from "../lib/lit.js";
+import { html, nothing, repeat } from "../lib/lit.js";
 
 /** @param {unknown} value */
 const shown = (value) =>
@@ -7,14 +7,17 @@ const shown = (value) =>
 
 /**
  * Cells are text, templates or numbers. A column of numbers is rounded and set to the right.
- * @param {{ label: string, columns: string[], rows: unknown[][] }} spec
+ * @param {{ label: string, columns: unknown[], rows: unknown[][], keys?: string[] }} spec
+ *   `keys` names the rows of a list that changes, so that the keyboard's focus moves with its row.
  */
-export function table({ label, columns, rows }) {
+export function table({ label, columns, rows, keys }) {
   const classes = columns.map((_, index) =>
     rows.some((row) => typeof row[index] === "number") ? "numeric" : nothing,
   );
   const head = columns.map((name, index) => html`<th scope="col" class=${classes[index]}>${name}</th>`);
-  const body = rows.map(
+  const body = repeat(
+    rows,
+    (_, index) => keys?.[index] ?? index,
     (row) =>
       html`<tr>
         ${row.map((value, index) => html`<td class=${classes[index]}>${shown(value)}</td>`)}

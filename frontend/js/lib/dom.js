@@ -13,6 +13,12 @@ export function find(root, selector, type) {
   return /** @type {T} */ (match);
 }
 
+/** Unfold whatever hides an element, and give it the focus. @param {HTMLElement} element */
+export function reveal(element) {
+  for (let folded; (folded = element.closest("details:not([open])"));) folded.toggleAttribute("open");
+  element.focus();
+}
+
 let lastId = 0;
 
 export const uniqueId = () => `control-${++lastId}`;

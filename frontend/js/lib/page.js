@@ -117,30 +117,34 @@ export class Page {
    * @param {string[]} keys
    * @param {(signal: AbortSignal, showProgress: (template: unknown) => void) => T | Promise<T>} loader
    * @param {{ refreshAfter?: (value: T) => number | false }} [options]
-   *   Milliseconds until an answer is out of date, and is quietly loaded again.
+   *   Milliseconds until an answer is out of date, and is quietly loaded again, after a failure too.
    * @returns {Loaded<T>}
    */
   load(keys, loader, { refreshAfter } = {}) {
     let running = new AbortController();
-    const run = async (busy = true) => {
+    this.signal.addEventListener("abort", () => running.abort());
+    const run = async (quietly = false) => {
+      if (this.signal.aborted) return;
       running.abort();
-      const signal = AbortSignal.any([(running = new AbortController()).signal, this.signal]);
+      const { signal } = (running = new AbortController());
       /** @param {Partial<Loaded<T>>} changes */
       const change = (changes) => {
         if (signal.aborted) return;
         Object.assign(loaded, changes);
         redraw();
       };
-      change({ busy, progress: undefined });
+      change({ busy: !quietly, progress: undefined });
       try {
-        const value = await loader(signal, (progress) => change({ progress }));
-        change({ value, error: undefined, busy: false, progress: undefined });
-        const delay = refreshAfter?.(value);
-        if (delay) setTimeout(() => signal.aborted || run(false), delay);
+        // Nobody reads a hidden tab, so its refreshes wait.
+        if (!quietly || !document.hidden)
+          change({ value: await loader(signal, (progress) => change({ progress })), error: undefined });
       } catch (error) {
         if (!(error instanceof Problem) && !signal.aborted) console.error(error);
-        change({ error, busy: false, progress: undefined });
+        change({ error });
       }
+      change({ busy: false, progress: undefined });
+      const delay = loaded.value !== undefined && refreshAfter?.(loaded.value);
+      if (delay) setTimeout(() => signal.aborted || run(true), delay);
     };
     /** @type {Loaded<T>} */
     const loaded = { busy: true, reload: () => run() };

@@ -1,10 +1,11 @@
 /** The administrator's page: workers, the queue, the disk and people. */
 
-import { empty, messageOf } from "../components/states.js";
+import { empty, outcome } from "../components/states.js";
 import { facts, table } from "../components/table.js";
-import { api, sleep } from "../lib/api.js";
+import { api } from "../lib/api.js";
+import { stylesheet } from "../lib/dom.js";
 import { ago, bytes, duration } from "../lib/format.js";
-import { element, html, stylesheet } from "../lib/html.js";
+import { html } from "../lib/lit.js";
 import { people } from "./accounts/people.js";
 
 const REFRESH_MS = 2000;
@@ -54,31 +55,26 @@ function cards({ workers, queue, disk }) {
     </section>`;
 }
 
-/** @param {HTMLElement} region @param {AbortSignal} signal */
-async function keepFresh(region, signal) {
-  for (await sleep(REFRESH_MS); !signal.aborted; await sleep(REFRESH_MS)) {
-    if (region.contains(document.activeElement)) continue;
-    const stale = (/** @type {unknown} */ error) => html`<p class="note warn">${messageOf(error)}</p>`;
-    region.replaceChildren(await api.get("/status", { signal }).then(cards, stale));
-  }
-}
-
 /** @param {import("../lib/page.js").Page} page */
 export default async function show(page) {
   page.title("Administration");
-  const [overview, accounts] = await Promise.all([
-    api.get("/status"),
-    people(page),
-    stylesheet("/css/views/accounts.css"),
-  ]);
-  const region = element`<div class="overview">${cards(overview)}</div>`;
-  const database = overview.database === "sqlite" ? "SQLite" : "PostgreSQL";
-  page.root.append(
-    html`<div class="page-head">
-        <h1>Administration</h1>
-        <span class="muted">Driftmap ${overview.version} on ${database}</span>
-      </div>
-      ${region} ${accounts}`,
-  );
-  keepFresh(region, page.signal);
+  await stylesheet("/css/views/accounts.css");
+  const status = page.load([], (signal) => api.get("/status", { signal }), {
+    refreshAfter: () => REFRESH_MS,
+  });
+  const accounts = people(page);
+  return () =>
+    outcome(
+      status,
+      (overview) =>
+        html`<div class="page-head">
+            <h1>Administration</h1>
+            <span class="muted"
+              >Driftmap ${overview.version} on
+              ${overview.database === "sqlite" ? "SQLite" : "PostgreSQL"}</span
+            >
+          </div>
+          <div class="overview">${cards(overview)}</div>
+          ${accounts()}`,
+    );
 }

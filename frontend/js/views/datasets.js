@@ -1,4 +1,4 @@
-import { stylesheet } from "../lib/html.js";
+import { stylesheet } from "../lib/dom.js";
 import { showDataset } from "./datasets/dataset.js";
 import { showList } from "./datasets/list.js";
 
@@ -6,5 +6,5 @@ import { showList } from "./datasets/list.js";
 export default async function show(page) {
   await stylesheet("/css/views/datasets.css");
   const [id] = page.parts;
-  await (id ? showDataset(page, id) : showList(page));
+  return id ? showDataset(page, id) : showList(page);
 }

@@ -1,12 +1,12 @@
 /** The front door: the demo's map until there is work of your own, and then the job list. */
 
 import { progressState } from "../components/job-status.js";
+import { opening } from "../components/states.js";
 import { api, poll } from "../lib/api.js";
-import { nodes } from "../lib/html.js";
 import { go } from "../lib/router.js";
 
-/** @param {import("../lib/page.js").Page} page */
-export default async function show({ root, signal }) {
+/** @param {AbortSignal} signal @param {(template: unknown) => void} showProgress */
+async function enter(signal, showProgress) {
   const load = () =>
     Promise.all([
       api.get("/jobs", { signal }),
@@ -16,18 +16,14 @@ export default async function show({ root, signal }) {
   function ready([jobs, importing]) {
     const demo = importing.items.find(({ id }) => id === "demo");
     if (!demo || jobs.items.some(({ dataset }) => dataset !== "demo")) return true;
-    root.replaceChildren(
-      ...nodes(
-        progressState(
-          "Making the demo",
-          demo.progress,
-          "Synthetic heat fluxes on the North Atlantic. This happens once.",
-        ),
-      ),
-    );
+    const text = "Synthetic heat fluxes on the North Atlantic. This happens once.";
+    showProgress(progressState("Making the demo", demo.progress, text));
     return false;
   }
   const [{ items }] = await poll(load, ready, signal);
   const onlyDemo = items.length > 0 && items.every(({ tags }) => tags.includes("demo"));
   go(onlyDemo ? `/job/${items[items.length - 1].id}` : "/jobs", {}, { replace: true });
 }
+
+/** @param {import("../lib/page.js").Page} page */
+export default (page) => opening(page, enter);

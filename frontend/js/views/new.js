@@ -1,17 +1,20 @@
 /** The job form. Its methods, fields and explanations all come from the server's registry. */
 
-import { field, optionList, selectControl } from "../components/old/controls.js";
-import { schemaForm } from "../components/old/schema-form.js";
+import { inputField, selectControl, selectField } from "../components/controls.js";
+import { submission } from "../components/form.js";
+import { blame, schemaForm } from "../components/schema-form.js";
 import { empty, syntheticBadge } from "../components/states.js";
 import { api } from "../lib/api.js";
+import { stylesheet } from "../lib/dom.js";
 import { count } from "../lib/format.js";
-import { element, html, stylesheet } from "../lib/html.js";
 import { methods, parseTags } from "../lib/jobs.js";
+import { html, live, nothing } from "../lib/lit.js";
 import { href } from "../lib/router.js";
 import { compareMethods, submit, SWEPT } from "./new/submit.js";
 
 /**
  * @typedef {import("../lib/api.js").Schemas["Dataset"]} Dataset
+ * @typedef {import("../lib/page.js").Page} Page
  * @typedef {Awaited<ReturnType<typeof methods>>[0]} Method
  */
 
@@ -31,15 +34,16 @@ function describe({ id, sizes, step, start, end, is_grid, synthetic }) {
   const shape = is_grid ? `${sizes.lat} × ${sizes.lon} cells` : "One series";
   const subDaily = /hour|minute|second/.test(step ?? "") && is_grid;
   return html`<p class="muted">
-      ${synthetic && syntheticBadge()} ${shape}, ${count(sizes.time, "time")} from ${start} to
+      ${synthetic ? syntheticBadge() : nothing} ${shape}, ${count(sizes.time, "time")} from ${start} to
       ${end}${step && `, in steps of ${step}`}.
     </p>
     ${
-      subDaily &&
-      html`<p class="note warn">
-        At a step of ${step} the drift is mostly the daily cycle. For the paper's maps,
-        <a href=${href(`/datasets/${id}`)}>derive daily means</a> first.
-      </p>`
+      subDaily
+        ? html`<p class="note warn">
+            At a step of ${step} the drift is mostly the daily cycle. For the paper's maps,
+            <a href=${href(`/datasets/${id}`)}>derive daily means</a> first.
+          </p>`
+        : nothing
     }`;
 }
 
@@ -50,8 +54,8 @@ function methodList(offered, chosen, choose) {
       ><input
         type="radio"
         name="method"
-        checked=${name === chosen.name}
-        onchange=${() => choose(name)}
+        .checked=${live(name === chosen.name)}
+        @change=${() => choose(name)}
       />${title}</label
     >`;
   return [...Map.groupBy(offered, groupOf)].map(
@@ -63,7 +67,109 @@ function methodList(offered, chosen, choose) {
   );
 }
 
-/** @param {import("../lib/page.js").Page} page */
+/** @param {Dataset} dataset */
+function variableOptions({ variables }) {
+  const options = variables.map(({ name, long_name }) => [
+    name,
+    long_name && long_name !== name ? `${name}: ${long_name}` : name,
+  ]);
+  return options.length > 1 ? [...options, [EVERY_VARIABLE, "Every variable, a job for each"]] : options;
+}
+
+/** @param {Method} method */
+function sweepHint({ schema }) {
+  const swept = SWEPT.filter((key) => key in Object(schema.properties)).join(" or ");
+  return (
+    swept &&
+    html`<small
+      >To sweep, give ${swept} several values, such as 10, 20, 50. Each combination is a job.</small
+    >`
+  );
+}
+
+/** @param {Page} page */
+function noForm({ canWrite }) {
+  const add = html`<a class="button primary" href="#/datasets">Add data</a>`;
+  const state = canWrite
+    ? empty("There is no data yet", "Upload files, or generate synthetic data, and then come back.", add)
+    : empty("Your account can only view", "Ask an administrator to make you a member.");
+  return html`<div class="card">${state}</div>`;
+}
+
+/** @param {Page} page @param {Method[]} all @param {Dataset[]} datasets @param {Record<string, unknown>} [values] */
+function jobForm(page, all, datasets, values) {
+  const dataset = () => datasets.find(({ id }) => id === page.get("dataset")) ?? datasets[0];
+  const offered = () => all.filter(({ needs_grid }) => dataset().is_grid || !needs_grid);
+  const method = () =>
+    offered().find(({ name }) => name === page.get("method")) ??
+    offered().find(({ kind }) => kind === (dataset().is_grid ? "field" : "series")) ??
+    all[0];
+  function flux() {
+    const names = variableOptions(dataset()).map(([name]) => name);
+    return [page.get("flux"), "latent"].find((name) => names.includes(name ?? "")) ?? names[0];
+  }
+
+  let shown = method();
+  let parameters = schemaForm(shown.schema, { values, several: SWEPT });
+  page.watch(["dataset", "method"], () => {
+    if (method() === shown) return;
+    // Typed values follow a change of method only within a kind: elsewhere "start" means something else.
+    const values = method().kind === shown.kind ? parameters.values() : {};
+    shown = method();
+    parameters = schemaForm(shown.schema, { values, several: SWEPT });
+  });
+
+  const sending = submission(({ job_name, job_tags, job_note, compare }) => {
+    const request = {
+      dataset: dataset().id,
+      flux: flux() === EVERY_VARIABLE ? dataset().variables.map(({ name }) => name) : flux(),
+      method: shown.name,
+      name: job_name.trim() || null,
+      tags: parseTags(job_tags),
+      note: job_note,
+      ...parameters.values(),
+    };
+    return (compare ? compareMethods(request) : submit(request)).catch((error) => blame([parameters], error));
+  });
+  /** @param {string} key */
+  const setter = (key) => (/** @type {string} */ value) => page.set({ [key]: value }, { replace: true });
+
+  return () =>
+    html`<form class="stack" aria-busy=${sending.busy} @submit=${sending.submit}>
+      <section class="card stack" aria-label="Data">
+        <div class="fields wide">
+          ${selectControl(page, { key: "dataset", label: "Dataset", options: datasets.map(({ id, name }) => [id, name]), clears: ["flux"] })}
+          ${selectField({ label: "Variable", options: variableOptions(dataset()), value: flux(), onChange: setter("flux") })}
+        </div>
+        ${describe(dataset())}
+      </section>
+      <section class="card method-choice" aria-label="Method">
+        <div class="method-list">${methodList(offered(), shown, setter("method"))}</div>
+        <div class="stack">
+          <div>
+            <h2>${shown.title}</h2>
+            <p class="muted">${shown.description}</p>
+          </div>
+          ${parameters.template()} ${sweepHint(shown)}
+          <details>
+            <summary>Name, tags and note</summary>
+            <div class="fields">
+              ${inputField({ label: "Name", name: "job_name", help: "Made from the data and the method if left empty." })}
+              ${inputField({ label: "Tags", name: "job_tags", help: "To find it again. Separate them with commas." })}
+              ${inputField({ label: "Note", name: "job_note", help: "For your team, or yourself." })}
+            </div>
+          </details>
+          ${sending.note()}
+          <div class="row run-row">
+            <button class="primary">Run</button>
+            ${shown.kind === "field" ? html`<button name="compare" value="yes">Compare methods</button>` : nothing}
+          </div>
+        </div>
+      </section>
+    </form>`;
+}
+
+/** @param {Page} page */
 export default async function show(page) {
   const { signal } = page;
   page.title("New job");
@@ -78,114 +184,9 @@ export default async function show(page) {
     const older = await api.get("/datasets/{dataset_id}", { path: { dataset_id: wanted }, signal });
     if (older.status === "ready") datasets.push(older);
   }
-  page.root.append(html`<h1>New job</h1>`);
-  if (!page.canWrite || !datasets.length) {
-    const state = page.canWrite
-      ? empty(
-          "There is no data yet",
-          "Upload files, or generate synthetic data, and then come back.",
-          html`<a class="button primary" href="#/datasets">Add data</a>`,
-        )
-      : empty("Your account can only view", "Ask an administrator to make you a member.");
-    return page.root.append(html`<div class="card">${state}</div>`);
-  }
-
-  const dataset = () => datasets.find(({ id }) => id === page.get("dataset")) ?? datasets[0];
-  const offered = () => all.filter(({ needs_grid }) => dataset().is_grid || !needs_grid);
-  const method = () =>
-    offered().find(({ name }) => name === page.get("method")) ??
-    offered().find(({ kind }) => kind === (dataset().is_grid ? "field" : "series")) ??
-    all[0];
-  const flux = document.createElement("select");
-  const [name, tags, note] = [0, 1, 2].map(() => document.createElement("input"));
-  const summary = element`<div class="stack"></div>`;
-  const list = element`<div class="method-list"></div>`;
-  const details = element`<div class="stack"></div>`;
-  const compare = element`<button value="compare">Compare methods</button>`;
-  let parameters = schemaForm({});
-  // Typed values follow a change of method only within a kind: elsewhere "start" means something else.
-  let shownKind = "";
-  /** @type {Record<string, unknown> | undefined} */
-  let carried = earlier?.parameters;
-
-  flux.onchange = () => page.set({ flux: flux.value }, { replace: true });
-  page.watch(["dataset"], () => {
-    const { variables } = dataset();
-    const options = variables.map((one) => [
-      one.name,
-      one.long_name && one.long_name !== one.name ? `${one.name}: ${one.long_name}` : one.name,
-    ]);
-    if (options.length > 1) options.push([EVERY_VARIABLE, "Every variable, a job for each"]);
-    const preferred = [page.get("flux"), "latent"].find((one) => options.some(([value]) => value === one));
-    flux.replaceChildren(...optionList(options, preferred));
-    summary.replaceChildren(describe(dataset()));
-    list.replaceChildren(
-      ...methodList(offered(), method(), (chosen) => page.set({ method: chosen }, { replace: true })),
-    );
-  });
-  page.watch(["dataset", "method"], () => {
-    const { title, description, schema, kind } = method();
-    parameters = schemaForm(schema, {
-      values: carried ?? (kind === shownKind ? parameters.values() : {}),
-      several: SWEPT,
-    });
-    carried = undefined;
-    shownKind = kind;
-    compare.hidden = kind !== "field";
-    const swept = SWEPT.filter((key) => key in Object(schema.properties));
-    details.replaceChildren(
-      html`<div>
-          <h2>${title}</h2>
-          <p class="muted">${description}</p>
-        </div>
-        ${parameters.element}
-        ${swept.length > 0 && html`<small>To sweep, give ${swept.join(" or ")} several values, such as 10, 20, 50. Each combination is a job.</small>`}`,
-    );
-  });
-
-  /** @param {SubmitEvent} event */
-  async function run(event) {
-    event.preventDefault();
-    const request = {
-      dataset: dataset().id,
-      flux: flux.value === EVERY_VARIABLE ? dataset().variables.map((one) => one.name) : flux.value,
-      method: method().name,
-      name: name.value.trim() || null,
-      tags: parseTags(tags.value),
-      note: note.value,
-      ...parameters.values(),
-    };
-    if (form.ariaBusy) return;
-    form.ariaBusy = "true";
-    await (event.submitter === compare ? compareMethods(request) : submit(request)).catch(
-      parameters.showError,
-    );
-    form.ariaBusy = null;
-  }
-
-  const form = element`<form class="stack" onsubmit=${run}>
-    <section class="card stack" aria-label="Data">
-      <div class="fields wide">
-        ${selectControl(page, { key: "dataset", label: "Dataset", options: datasets.map(({ id, name }) => [id, name]), clears: ["flux"] })}
-        ${field("Variable", flux)}
-      </div>
-      ${summary}
-    </section>
-    <section class="card method-choice" aria-label="Method">
-      ${list}
-      <div class="stack">
-        ${details}
-        <details>
-          <summary>Name, tags and note</summary>
-          <div class="fields">
-        ${field("Name", name, "Made from the data and the method if left empty.")}
-            ${field("Tags", tags, "To find it again. Separate them with commas.")}
-            ${field("Note", note, "For your team, or yourself.")}
-          </div>
-        </details>
-        <div class="row run-row"><button class="primary">Run</button>${compare}</div>
-      </div>
-    </section>
-  </form>`;
-  page.root.append(form);
+  const form =
+    page.canWrite && datasets.length ? jobForm(page, all, datasets, earlier?.parameters) : () => noForm(page);
+  return () =>
+    html`<h1>New job</h1>
+      ${form()}`;
 }

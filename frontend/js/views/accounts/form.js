@@ -1,22 +1,18 @@
 /** The small forms and one-time secrets of the account pages. */
 
+import { inputField } from "../../components/controls.js";
 import { closeButton, openDialog } from "../../components/dialog.js";
-import { messageOf } from "../../components/states.js";
+import { submission } from "../../components/form.js";
 import { copy } from "../../lib/download.js";
-import { element, find, html } from "../../lib/html.js";
+import { html } from "../../lib/lit.js";
 
-/**
- * @param {string} label
- * @param {string} name
- * @param {{ type?: string, autocomplete?: string, help?: string, minlength?: number }} [options]
- */
-export function input(label, name, { type = "text", autocomplete = "off", help, minlength } = {}) {
-  return html`<label class="field">
-    <span>${label}</span>
-    <input name=${name} type=${type} autocomplete=${autocomplete} minlength=${minlength} required />
-    ${help && html`<small>${help}</small>`}
-  </label>`;
-}
+/** @param {string} label @param {string} name @param {Partial<import("../../components/controls.js").InputSpec>} [options] */
+export const input = (label, name, options) =>
+  inputField({ label, name, autocomplete: "off", required: true, ...options });
+
+/** @param {string} label @param {string} name */
+export const currentPassword = (label, name) =>
+  input(label, name, { type: "password", autocomplete: "current-password" });
 
 /** @param {string} label */
 export function newPassword(label) {
@@ -25,31 +21,19 @@ export function newPassword(label) {
 }
 
 /**
- * A form that hands its values to `submit`, and shows the server's refusal.
- * @param {{ fields: unknown, action: string, inline?: boolean }} spec
- * @param {(values: Record<string, unknown>) => Promise<unknown>} submit
+ * A function that draws its fields in a form, which hands their values to `send` and shows the server's refusal.
+ * @param {{ action: string, inline?: boolean }} spec
+ * @param {(values: Record<string, string>) => Promise<unknown>} send
  */
-export function form({ fields, action, inline = false }, submit) {
-  const root = /** @type {HTMLFormElement} */ (
-    element`<form class="stack">
-      <div class=${inline ? "toolbar" : "stack"}>${fields}<button class="primary">${action}</button></div>
-      <p class="note warn" role="alert" hidden></p>
-    </form>`
-  );
-  const [button, refusal] = [find(root, "button", HTMLButtonElement), find(root, "[role=alert]")];
-  root.onsubmit = async (event) => {
-    event.preventDefault();
-    button.disabled = refusal.hidden = true;
-    try {
-      await submit(Object.fromEntries(new FormData(root)));
-      root.reset();
-    } catch (error) {
-      refusal.textContent = messageOf(error);
-      refusal.hidden = false;
-    }
-    button.disabled = false;
-  };
-  return root;
+export function form({ action, inline = false }, send) {
+  const sending = submission((values, element) => send(values).then(() => element.reset()));
+  return (/** @type {unknown[]} */ ...fields) =>
+    html`<form class="stack" @submit=${sending.submit}>
+      <div class=${inline ? "toolbar" : "stack"}>
+        ${fields}<button class="primary" ?disabled=${sending.busy}>${action}</button>
+      </div>
+      ${sending.note()}
+    </form>`;
 }
 
 /** @param {string} title @param {string} advice @param {string} secret */
@@ -60,7 +44,7 @@ export function showOnce(title, advice, secret) {
       <input class="secret" aria-label=${title} value=${secret} readonly />
       <div class="actions">
         ${closeButton()}
-        <button type="button" class="primary" onclick=${() => copy(secret)}>Copy</button>
+        <button type="button" class="primary" @click=${() => copy(secret)}>Copy</button>
       </div>`,
   );
 }

@@ -1,11 +1,11 @@
 /** What can be done to a dataset, from the list or from its own page. */
 
-import { field } from "../../components/old/controls.js";
-import { closeButton, confirm, openDialog } from "../../components/dialog.js";
-import { attempt, messageOf } from "../../components/states.js";
+import { inputField, textField } from "../../components/controls.js";
+import { confirm, editDialog } from "../../components/dialog.js";
+import { actionButton } from "../../components/form.js";
 import { api } from "../../lib/api.js";
 import { count, sentence } from "../../lib/format.js";
-import { element, find, html } from "../../lib/html.js";
+import { html, nothing } from "../../lib/lit.js";
 import { href } from "../../lib/router.js";
 
 /**
@@ -21,8 +21,8 @@ export const hasQuestion = ({ error_field }) => Boolean(error_field) && error_fi
 /** @param {Dataset} dataset */
 export function importBadge(dataset) {
   const { status } = dataset;
-  if (hasQuestion(dataset)) return element`<span class="badge warn">Needs an answer</span>`;
-  return element`<span class="badge ${TONES[status]}">${sentence(status)}</span>`;
+  if (hasQuestion(dataset)) return html`<span class="badge warn">Needs an answer</span>`;
+  return html`<span class="badge ${TONES[status]}">${sentence(status)}</span>`;
 }
 
 /** @param {Page} page @param {Dataset} dataset */
@@ -43,29 +43,14 @@ export function nextStep({ id, is_grid }, flux, onlyCell) {
       };
 }
 
-/** @param {Dataset} dataset @param {() => void} changed */
-function edit(dataset, changed) {
-  const name = find(html`<input required value=${dataset.name} />`, "input", HTMLInputElement);
-  const note = Object.assign(document.createElement("textarea"), { value: dataset.note, rows: 4 });
-  const error = element`<p class="error" role="alert"></p>`;
-  /** @param {SubmitEvent} event */
-  async function submit(event) {
-    event.preventDefault();
-    const body = { name: name.value, note: note.value };
-    try {
-      await api.patch("/datasets/{dataset_id}", { path: { dataset_id: dataset.id }, body });
-      dialog.close();
-      changed();
-    } catch (failure) {
-      error.textContent = messageOf(failure);
-    }
-  }
-  const dialog = openDialog(
-    "Edit the dataset",
-    html`<form class="stack" onsubmit=${submit}>
-      ${field("Name", name)}${field("Note", note)}${error}
-      <div class="actions">${closeButton("Cancel")}<button class="primary">Save</button></div>
-    </form>`,
+/** @param {Dataset} dataset @param {(dataset: Dataset) => void} changed */
+function edit({ id, name, note }, changed) {
+  const fields = [
+    inputField({ label: "Name", name: "name", value: name, required: true }),
+    textField({ label: "Note", name: "note", value: note }),
+  ];
+  editDialog("Edit the dataset", fields, async (body) =>
+    changed(await api.patch("/datasets/{dataset_id}", { path: { dataset_id: id }, body })),
   );
 }
 
@@ -87,15 +72,11 @@ async function remove({ id }, deleted) {
   deleted();
 }
 
-/** @param {Page} page @param {Dataset} dataset @param {{ changed?: () => void, deleted: () => void }} then */
+/** @param {Page} page @param {Dataset} dataset @param {{ changed?: (dataset: Dataset) => void, deleted: () => void }} then */
 export function datasetActions(page, dataset, { changed, deleted }) {
-  /** @param {string} label @param {() => unknown} action */
-  const button = (label, action) =>
-    element`<button type="button" class="quiet small" aria-label="${label} ${dataset.name}" onclick=${() => attempt(action)}>${label}</button>`;
-  return (
-    mayChange(page, dataset) && [
-      changed && button("Edit", () => edit(dataset, changed)),
-      button("Delete", () => remove(dataset, deleted)),
-    ]
-  );
+  if (!mayChange(page, dataset)) return nothing;
+  return [
+    changed && actionButton("Edit", dataset.name, () => edit(dataset, changed)),
+    actionButton("Delete", dataset.name, () => remove(dataset, deleted)),
+  ];
 }

@@ -1,12 +1,12 @@
 /** One dataset: its import's progress, the question that stopped it, or its preview. */
 
 import { progressState } from "../../components/job-status.js";
-import { syntheticBadge } from "../../components/states.js";
+import { opening, syntheticBadge } from "../../components/states.js";
 import { table } from "../../components/table.js";
 import { api, poll } from "../../lib/api.js";
 import { ago, bytes, count } from "../../lib/format.js";
-import { element, html, nodes } from "../../lib/html.js";
-import { go, href, reloadView } from "../../lib/router.js";
+import { html, nothing, redraw } from "../../lib/lit.js";
+import { go, href } from "../../lib/router.js";
 import { datasetActions, hasQuestion, importBadge } from "./actions.js";
 import { retryForm } from "./derive.js";
 import { preview } from "./preview.js";
@@ -18,14 +18,14 @@ import { preview } from "./preview.js";
 
 const ORIGINS = { upload: "Uploaded", server: "Imported from the server's disk", synthetic: "Generated" };
 
-/** @param {Page} page @param {Dataset} dataset */
-function head(page, dataset) {
+/** @param {Page} page @param {Dataset} dataset @param {(latest: Dataset) => void} changed */
+function head(page, dataset, changed) {
   const { name, synthetic, status, source, owner, created_at, note } = dataset;
-  const actions = datasetActions(page, dataset, { changed: reloadView, deleted: () => go("/datasets") });
+  const actions = datasetActions(page, dataset, { changed, deleted: () => go("/datasets") });
   return html`<div class="page-head">
       <div class="row">
         <h1>${name}</h1>
-        ${synthetic && syntheticBadge()}${status !== "ready" && importBadge(dataset)}
+        ${synthetic ? syntheticBadge() : nothing}${status === "ready" ? nothing : importBadge(dataset)}
       </div>
       <div class="row">${actions}</div>
     </div>
@@ -33,30 +33,34 @@ function head(page, dataset) {
       <a href=${href("/datasets")}>All datasets</a> · ${ORIGINS[source]}${owner && ` by ${owner.name}`},
       ${ago(created_at)}
     </p>
-    ${note && element`<p class="dataset-note">${note}</p>`}`;
+    ${note && html`<p class="dataset-note">${note}</p>`}`;
 }
 
 /** @param {Page} page @param {Dataset} dataset */
 async function failure(page, dataset) {
   const { error, source } = dataset;
   const asks = hasQuestion(dataset);
-  return element`<section class="card stack import-failure">
-    <h2>${asks ? "The import needs an answer" : "The import failed"}</h2>
-    <p class="note ${asks ? "warn" : "bad"}" role="alert">${error}</p>
-    ${page.canWrite && source !== "synthetic" && (await retryForm(page, dataset))}
-  </section>`;
+  const retry = page.canWrite && source !== "synthetic" ? await retryForm(page, dataset) : undefined;
+  return () =>
+    html`<section class="card stack import-failure">
+      <h2>${asks ? "The import needs an answer" : "The import failed"}</h2>
+      <p class="note ${asks ? "warn" : "bad"}" role="alert">${error}</p>
+      ${retry?.()}
+    </section>`;
 }
 
 /** @param {Dataset} dataset */
 function provenance({ files, options, checksum }) {
   const total = bytes(files.reduce((sum, { size }) => sum + size, 0));
   const rows = files.map(({ name, size }) => [name, bytes(size)]);
-  return element`<details class="card">
-    <summary>${files.length ? `${count(files.length, "original file")} (${total}) and options` : "The generator's parameters"}</summary>
+  return html`<details class="card">
+    <summary>
+      ${files.length ? `${count(files.length, "original file")} (${total}) and options` : "The generator's parameters"}
+    </summary>
     <div class="stack">
-      ${files.length > 0 && table({ label: "Original files", columns: ["File", "Size"], rows })}
+      ${files.length ? table({ label: "Original files", columns: ["File", "Size"], rows }) : nothing}
       <pre>${JSON.stringify(options, null, 2)}</pre>
-      ${checksum && element`<small class="checksum">Checksum: ${checksum}</small>`}
+      ${checksum && html`<small class="checksum">Checksum: ${checksum}</small>`}
     </div>
   </details>`;
 }
@@ -66,23 +70,26 @@ export async function showDataset(page, id) {
   /** @param {number} wait */
   const load = (wait) =>
     api.get("/datasets/{dataset_id}", { path: { dataset_id: id }, query: { wait }, signal: page.signal });
-  let dataset = await load(0);
-  page.title(dataset.name);
-  const heading = element`<header class="dataset-head">${head(page, dataset)}</header>`;
-  const body = element`<div class="stack"></div>`;
-  page.root.append(heading, body);
-
+  const dataset = await load(0);
   /** @param {Dataset} latest */
-  function ended({ status, progress }) {
-    const text = `${Math.floor(100 * progress)}%. You can leave this page: the import goes on.`;
-    if (status === "importing")
-      body.replaceChildren(...nodes(progressState("Reading the data", progress, text)));
-    return status !== "importing";
+  function update(latest) {
+    page.title(Object.assign(dataset, latest).name);
+    redraw();
   }
-  if (!ended(dataset)) {
-    dataset = await poll(() => load(0.5), ended, page.signal);
-    heading.replaceChildren(head(page, dataset));
-  }
-  const content = await (dataset.status === "ready" ? preview(page, dataset) : failure(page, dataset));
-  body.replaceChildren(content, provenance(dataset));
+  const body = opening(page, async (signal, showProgress) => {
+    /** @param {Dataset} latest */
+    function ended(latest) {
+      update(latest);
+      const text = `${Math.floor(100 * latest.progress)}%. You can leave this page: the import goes on.`;
+      if (latest.status === "importing")
+        showProgress(progressState("Reading the data", latest.progress, text));
+      return latest.status !== "importing";
+    }
+    if (!ended(dataset)) await poll(() => load(0.5), ended, signal);
+    const content = await (dataset.status === "ready" ? preview(page, dataset) : failure(page, dataset));
+    return () => html`${content()}${provenance(dataset)}`;
+  });
+  return () =>
+    html`<header class="dataset-head">${head(page, dataset, update)}</header>
+      ${body()}`;
 }

@@ -1,9 +1,9 @@
 /** Reading a dataset's files again with other options. A dataset never changes, so this makes a new one. */
 
 import { api } from "../../lib/api.js";
-import { element, html } from "../../lib/html.js";
+import { html } from "../../lib/lit.js";
 import { mayChange } from "./actions.js";
-import { creationDialog, creationForm, nameField } from "./creating.js";
+import { creationDialog, creationForm, nameField, typedName } from "./creating.js";
 import { fieldsFor, optionSchema, optionsForm } from "./options-form.js";
 
 /**
@@ -30,27 +30,28 @@ const derive = (dataset, options, name = derivedName(dataset, options)) =>
 export async function prepare(dataset) {
   const variables = dataset.options.variables ? [] : dataset.variables.map(({ name }) => name);
   const form = optionsForm(await optionSchema(), dataset.options, { variables, isGrid: dataset.is_grid });
-  const name = nameField("This one's, with what changes");
   creationDialog("Select, resample or transform", {
-    content: [element`<p class="muted">${NEW_DATASET}</p>`, form.element, name.element],
+    content: () =>
+      html`<p class="muted wide-dialog">${NEW_DATASET}</p>
+        ${form.template()}${nameField("This one's, with what changes")}`,
     action: "Make the dataset",
-    create: () => derive(dataset, form.values(), name.value()),
-    showError: form.showError,
-  }).classList.add("wide");
+    create: (values) => derive(dataset, form.values(), typedName(values)),
+    forms: () => form.forms,
+  });
 }
 
 /** @param {Dataset} dataset @param {{ text: string, option: string, value?: string | null }} assumption */
 export async function changeAssumption(dataset, { text, option, value }) {
   const { [option]: given, ...others } = dataset.options;
   const form = fieldsFor(await optionSchema(), [option], { [option]: given ?? value });
-  form.element.classList.add("one-field");
   creationDialog("Change this assumption", {
-    content: html`<p class="note">${text}</p>
-      ${form.element}
-      <p class="muted">${NEW_DATASET}</p>`,
+    content: () =>
+      html`<p class="note">${text}</p>
+        <div class="one-field">${form.template()}</div>
+        <p class="muted">${NEW_DATASET}</p>`,
     action: "Read the files again",
     create: () => derive(dataset, { ...others, ...form.values() }),
-    showError: form.showError,
+    forms: () => [form],
   });
 }
 
@@ -59,11 +60,16 @@ export async function retryForm(page, dataset) {
   const schema = await optionSchema();
   const asked = [dataset.error_field?.split(".")[0] ?? ""].filter((name) => name in schema.properties);
   const answer = fieldsFor(schema, asked, dataset.options);
-  answer.element.classList.add("one-field");
   const others = optionsForm(schema, asked.includes("transform") ? {} : dataset.options, { omit: asked });
-  const more = element`<details><summary>Other options</summary>${others.element}</details>`;
   const form = creationForm({
-    content: asked.length ? [answer.element, more] : others.element,
+    content: () =>
+      asked.length
+        ? html`<div class="one-field">${answer.template()}</div>
+            <details>
+              <summary>Other options</summary>
+              ${others.template()}
+            </details>`
+        : others.template(),
     action: "Read the files again",
     async create() {
       const retried = await derive(dataset, { ...others.values(), ...answer.values() }, dataset.name);
@@ -72,9 +78,13 @@ export async function retryForm(page, dataset) {
         await api.delete("/datasets/{dataset_id}", { path: { dataset_id: dataset.id } });
       return retried;
     },
-    showError: (failure) => (asked.length && !more.hasAttribute("open") ? answer : others).showError(failure),
+    forms: () => [answer, ...others.forms],
   });
   return asked.length
     ? form
-    : element`<details><summary>Try these files with other options</summary>${form}</details>`;
+    : () =>
+        html`<details>
+          <summary>Try these files with other options</summary>
+          ${form()}
+        </details>`;
 }

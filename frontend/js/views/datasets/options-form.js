@@ -1,13 +1,13 @@
 /** The options that say how files are read, in groups. Labels and help come from the server's schema. */
 
-import { schemaForm } from "../../components/old/schema-form.js";
-import { api, Problem } from "../../lib/api.js";
-import { element, html, uniqueId } from "../../lib/html.js";
+import { checkField } from "../../components/controls.js";
+import { schemaForm } from "../../components/schema-form.js";
+import { api } from "../../lib/api.js";
+import { html, nothing } from "../../lib/lit.js";
 
 /**
  * @typedef {Record<string, any>} Options
- * @typedef {import("../../components/old/schema-form.js").Schema} Schema
- * @typedef {{ element: HTMLElement, values(): Options, showError(failure: unknown): void }} Form
+ * @typedef {import("../../components/schema-form.js").Schema} Schema
  */
 
 const PREPARING = ["variables", "region", "start", "end", "step", "how", "transform"];
@@ -44,27 +44,27 @@ export function fieldsFor(schema, names, values) {
   const present = names.filter((name) => name in schema.properties);
   const properties = Object.fromEntries(present.map((name) => [name, schema.properties[name]]));
   const shown = { ...values, ...(values.missing?.length === 0 && { missing: "none" }) };
-  const form = schemaForm({ ...schema, properties }, { values: shown });
-  for (const input of form.element.querySelectorAll("input")) {
-    if (!(input.name in SUGGESTIONS)) continue;
-    const choices = Object.entries(SUGGESTIONS[input.name]);
-    const list = element`<datalist id=${uniqueId()}>${choices.map(([value, label]) => html`<option value=${value}>${label}</option>`)}</datalist>`;
-    input.setAttribute("list", list.id);
-    input.after(list);
-  }
-  return form;
+  return schemaForm({ ...schema, properties }, { values: shown, suggestions: SUGGESTIONS });
 }
 
-/** @param {string} legend @param {[string, string][]} choices @param {string[]} ticked */
-function tickBoxes(legend, choices, ticked) {
-  const boxes = choices.map(
-    ([value, label]) =>
-      element`<label class="check"><input type="checkbox" value=${value} checked=${ticked.includes(value)} />${label}</label>`,
-  );
-  const root = element`<fieldset><legend>${legend}</legend><div class="tick-boxes">${boxes}</div></fieldset>`;
-  const values = () =>
-    [...root.querySelectorAll("input")].filter((box) => box.checked).map((box) => box.value);
-  return { root, values };
+/** @param {string} legend @param {Record<string, string> | string[]} choices Labels by value, or values. @param {string[]} initial */
+function tickBoxes(legend, choices, initial) {
+  const pairs = Array.isArray(choices) ? choices.map((value) => [value, value]) : Object.entries(choices);
+  const ticked = new Set(initial);
+  const box = (/** @type {string[]} */ [value, label]) =>
+    checkField({
+      label,
+      checked: ticked.has(value),
+      onChange: (on) => (on ? ticked.add(value) : ticked.delete(value)),
+    });
+  return {
+    template: () =>
+      html`<fieldset>
+        <legend>${legend}</legend>
+        <div class="tick-boxes">${pairs.map(box)}</div>
+      </fieldset>`,
+    values: () => pairs.map(([value]) => value).filter((value) => ticked.has(value)),
+  };
 }
 
 /**
@@ -72,7 +72,6 @@ function tickBoxes(legend, choices, ticked) {
  * @param {Schema} schema
  * @param {Options} values
  * @param {{ variables?: string[], isGrid?: boolean | null, omit?: string[] }} [known]
- * @returns {Form}
  */
 export function optionsForm(schema, values, { variables = [], isGrid = null, omit = [] } = {}) {
   const hidden = [
@@ -82,41 +81,44 @@ export function optionsForm(schema, values, { variables = [], isGrid = null, omi
     isGrid === false ? "region" : "",
   ];
   const others = Object.keys(schema.properties).filter((name) => ![...PREPARING, ...TABLES].includes(name));
-  const groups = [PREPARING, others, TABLES].map((all) => {
-    const names = all.filter((name) => !hidden.includes(name));
-    return { names, form: fieldsFor(schema, names, values) };
-  });
-  const [preparing, grids, tables] = groups.map(({ form }) => form);
-  const chosen = tickBoxes(
-    "Variables",
-    variables.map((name) => [name, name]),
-    variables,
+  const forms = [PREPARING, others, TABLES].map((names) =>
+    fieldsFor(
+      schema,
+      names.filter((name) => !hidden.includes(name)),
+      values,
+    ),
   );
-  const transforms = tickBoxes(
-    "Transform, in this order",
-    Object.entries(TRANSFORMS),
-    values.transform ?? [],
-  );
+  const [preparing, grids, tables] = forms;
+  const showGrids = isGrid !== false || others.some((name) => name in values);
+  const showTables = isGrid !== true;
+  const chosen = tickBoxes("Variables", variables, variables);
+  const transforms = tickBoxes("Transform, in this order", TRANSFORMS, values.transform ?? []);
 
   return {
-    element: element`<div class="stack">
-      ${variables.length > 1 && chosen.root}${preparing.element}${!omit.includes("transform") && transforms.root}
-      <details hidden=${isGrid === false && !others.some((name) => name in values)}><summary>Heat fluxes and grids</summary>${grids.element}</details>
-      <details hidden=${isGrid === true}><summary>Tables</summary>${tables.element}</details>
-    </div>`,
+    /** The groups that are shown. */
+    forms: [preparing, ...(showGrids ? [grids] : []), ...(showTables ? [tables] : [])],
+    template: () =>
+      html`<div class="stack">
+        ${variables.length > 1 ? chosen.template() : nothing}${preparing.template()}
+        ${omit.includes("transform") ? nothing : transforms.template()}
+        <details ?hidden=${!showGrids}>
+          <summary>Heat fluxes and grids</summary>
+          ${grids.template()}
+        </details>
+        <details ?hidden=${!showTables}>
+          <summary>Tables</summary>
+          ${tables.template()}
+        </details>
+      </div>`,
+    /** @returns {Options} */
     values() {
       const kept = chosen.values();
       const transform = transforms.values();
       return {
         ...(kept.length < variables.length && { variables: kept }),
         ...(transform.length > 0 && { transform }),
-        ...Object.assign({}, ...groups.map(({ form }) => form.values())),
+        ...Object.assign({}, ...forms.map((form) => form.values())),
       };
-    },
-    showError(failure) {
-      const path = failure instanceof Problem ? (failure.field?.split(".") ?? []) : [];
-      const group = groups.find(({ names }) => names.some((name) => path.includes(name)));
-      (group?.form ?? preparing).showError(failure);
     },
   };
 }

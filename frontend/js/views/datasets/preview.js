@@ -1,15 +1,14 @@
 /** What an import found and assumed, and what to do with it next. */
 
 import { chart } from "../../components/chart.js";
-import { selectControl } from "../../components/old/controls.js";
+import { selectControl } from "../../components/controls.js";
 import { fieldMap } from "../../components/map.js";
-import { panel } from "../../components/old/panel.js";
-import { attempt } from "../../components/states.js";
+import { attempt, panel } from "../../components/states.js";
 import { facts, table } from "../../components/table.js";
 import { api } from "../../lib/api.js";
 import { count, latitude, longitude, number, place, units, withUnits } from "../../lib/format.js";
 import { geography } from "../../lib/geography.js";
-import { element, html } from "../../lib/html.js";
+import { html, nothing } from "../../lib/lit.js";
 import { href } from "../../lib/router.js";
 import { nextStep } from "./actions.js";
 import { changeAssumption, prepare } from "./derive.js";
@@ -56,7 +55,7 @@ function landAt({ lat, lon }, { rows, columns, south, north, west, east }, land)
 
 /** @param {Dataset} dataset @param {Summary} summary @param {Summary["variables"][number]} variable */
 async function figures(dataset, { previews, time, grid, sampled }, { name, units: unit }) {
-  if (!(name in previews)) return element`<p class="muted">Only the first variables have a preview.</p>`;
+  if (!(name in previews)) return html`<p class="muted">Only the first variables have a preview.</p>`;
   const { map, series } = previews[name];
   const hasMap = map && grid && map.lat.length * map.lon.length > 1;
   const plot = chart({
@@ -87,34 +86,44 @@ async function figures(dataset, { previews, time, grid, sampled }, { name, units
     coast,
     land: landAt(map, grid, land),
   });
-  return element`<div class="columns">${figure}${plot}</div>`;
+  return html`<div class="columns">${figure}${plot}</div>`;
 }
 
 /** @param {Page} page @param {Dataset} dataset @param {Summary} summary */
 function assumptions(page, dataset, summary) {
   const items = summary.assumptions.map(({ text, option, value }) => {
     const change = () => option && attempt(() => changeAssumption(dataset, { text, option, value }));
-    const button = element`<button type="button" class="small" aria-label="Change: ${text}" onclick=${change}>Change</button>`;
-    return element`<li><span>${text}</span>${option && mayDerive(page, dataset) && button}</li>`;
+    const button = html`<button type="button" class="small" aria-label="Change: ${text}" @click=${change}>
+      Change
+    </button>`;
+    return html`<li><span>${text}</span>${option && mayDerive(page, dataset) ? button : nothing}</li>`;
   });
   if (!items.length) return null;
-  return element`<section class="card"><h2>What was assumed</h2><ul class="assumptions">${items}</ul></section>`;
+  return html`<section class="card">
+    <h2>What was assumed</h2>
+    <ul class="assumptions">
+      ${items}
+    </ul>
+  </section>`;
 }
 
 /** @param {Summary} summary */
 function variables({ variables, sampled }) {
   const rows = variables.map((one) => [
-    element`<div>${one.name}${one.long_name !== one.name && html`<br /><small>${one.long_name}</small>`}</div>`,
-    element`<span class="unit">${units(one.units) || "–"}</span>`,
+    html`<div>
+      ${one.name}${one.long_name === one.name ? nothing : html`<br /><small>${one.long_name}</small>`}
+    </div>`,
+    html`<span class="unit">${units(one.units) || "–"}</span>`,
     one.minimum,
     one.mean,
     one.maximum,
     `${number(100 * one.missing, 2)}%`,
   ]);
   const columns = ["Name", "Unit", "Least", "Mean", "Greatest", "Missing"];
-  return element`<section class="card dataset-variables">
-    <h2>Variables</h2>${table({ label: "Variables", columns, rows })}
-    ${sampled && element`<small>From a sample of the times.</small>`}
+  return html`<section class="card dataset-variables">
+    <h2>Variables</h2>
+    ${table({ label: "Variables", columns, rows })}
+    ${sampled ? html`<small>From a sample of the times.</small>` : nothing}
   </section>`;
 }
 
@@ -122,8 +131,8 @@ function variables({ variables, sampled }) {
 function gaps({ time }) {
   if (!time.gap_count) return null;
   const rows = time.gaps.map(({ after, before, missing }) => [moment(after), moment(before), missing]);
-  const first = time.gap_count > rows.length && ` These are the first ${rows.length}.`;
-  return element`<details class="card">
+  const first = time.gap_count > rows.length ? ` These are the first ${rows.length}.` : "";
+  return html`<details class="card">
     <summary>${count(time.gap_count, "gap")} in time</summary>
     <p class="muted">No increment spans a gap.${first}</p>
     ${table({ label: "Gaps", columns: ["After", "Before", "Steps missing"], rows })}
@@ -141,24 +150,29 @@ export async function preview(page, dataset) {
 
   const { grid } = summary;
   const onlyCell = grid && grid.rows * grid.columns === 1 ? { lat: grid.south, lon: grid.west } : undefined;
-  const next = element`<a class="button primary">${nextStep(dataset, undefined, onlyCell).label}</a>`;
-  page.watch(["flux"], () => next.setAttribute("href", nextStep(dataset, chosen().name, onlyCell).link));
   const options = /** @type {[string, string][]} */ (all.map(({ name }) => [name, name]));
-  const results = element`<a class="button" href=${href("/jobs", { dataset: dataset.id })}>See its ${count(dataset.job_count, "job")}</a>`;
-  const derive = element`<button type="button" class=${!isRegular && "primary"} onclick=${() => attempt(() => prepare(dataset))}>Select, resample or transform</button>`;
   const irregular =
     summary.time.count < 2
       ? "One time has no increments to estimate from."
       : "The times have no regular step. Resample them before you estimate.";
 
-  return html`<div class="toolbar">
-      ${all.length > 1 && selectControl(page, { key: "flux", label: "Variable", options, fallback: usual.name })}
-      ${page.canWrite && isRegular && next}${mayDerive(page, dataset) && derive}${dataset.job_count > 0 && results}
-    </div>
-    ${!isRegular && element`<p class="note warn">${irregular}</p>`}
-    <section class="card stack" aria-label="Preview">
-      ${extent(summary)}${panel(page, ["flux"], () => figures(dataset, summary, chosen()))}
-    </section>
-    <div class="columns">${assumptions(page, dataset, summary)}${variables(summary)}</div>
-    ${gaps(summary)}`;
+  const shown = page.load(["flux"], () => figures(dataset, summary, chosen()));
+
+  function toolbar() {
+    const next = nextStep(dataset, chosen().name, onlyCell);
+    return html`<div class="toolbar">
+      ${all.length > 1 ? selectControl(page, { key: "flux", label: "Variable", options, fallback: usual.name }) : nothing}
+      ${page.canWrite && isRegular ? html`<a class="button primary" href=${next.link}>${next.label}</a>` : nothing}
+      ${mayDerive(page, dataset) ? html`<button type="button" class=${isRegular ? "" : "primary"} @click=${() => attempt(() => prepare(dataset))}>Select, resample or transform</button>` : nothing}
+      ${dataset.job_count ? html`<a class="button" href=${href("/jobs", { dataset: dataset.id })}>See its ${count(dataset.job_count, "job")}</a>` : nothing}
+    </div>`;
+  }
+
+  return () =>
+    html`${toolbar()}${isRegular ? nothing : html`<p class="note warn">${irregular}</p>`}
+      <section class="card stack" aria-label="Preview">
+        ${extent(summary)}${panel(shown, (drawn) => drawn)}
+      </section>
+      <div class="columns">${assumptions(page, dataset, summary)}${variables(summary)}</div>
+      ${gaps(summary)}`;
 }

@@ -1,56 +1,63 @@
 /** Datasets that are not uploaded: generated ones, and files on the server's own disk. */
 
-import { field, optionList } from "../../components/old/controls.js";
-import { schemaForm } from "../../components/old/schema-form.js";
+import { selectField, textField } from "../../components/controls.js";
+import { schemaForm } from "../../components/schema-form.js";
 import { api } from "../../lib/api.js";
-import { element, find, html } from "../../lib/html.js";
-import { creationDialog, importSettings, nameField } from "./creating.js";
+import { html, redraw } from "../../lib/lit.js";
+import { creationDialog, importSettings, nameField, typedName } from "./creating.js";
 
 export async function generate() {
-  const generators = await api.get("/generators");
-  const choices = optionList(generators.map(({ name, title }) => [name, title]));
-  const select = find(element`<div><select>${choices}</select></div>`, "select", HTMLSelectElement);
-  const name = nameField("The generator's own");
-  const parameters = element`<div class="stack"></div>`;
-  let form = schemaForm({});
-  function choose() {
-    const { description, schema } = generators[select.selectedIndex];
-    form = schemaForm(schema);
-    parameters.replaceChildren(element`<p class="muted">${description}</p>`, form.element);
+  const generators = (await api.get("/generators")).map((one) => ({ ...one, form: schemaForm(one.schema) }));
+  const options = generators.map(({ name, title }) => [name, title]);
+  let [chosen] = generators;
+  /** @param {string} name */
+  function choose(name) {
+    chosen = generators.find((one) => one.name === name) ?? chosen;
+    redraw();
   }
-  select.onchange = choose;
-  choose();
   creationDialog("Generate synthetic data", {
-    content: html`<p>Its drift and diffusion are known, so you can see how well a method recovers them.</p>
-      <div class="fields">${field("Generator", select)}${name.element}</div>
-      ${parameters}`,
+    content: () =>
+      html`<p>Its drift and diffusion are known, so you can see how well a method recovers them.</p>
+        <div class="fields">
+          ${selectField({ label: "Generator", options, value: chosen.name, onChange: choose })}${nameField("The generator's own")}
+        </div>
+        <p class="muted">${chosen.description}</p>
+        ${chosen.form.template()}`,
     action: "Generate",
-    create: () =>
+    create: (values) =>
       api.post("/datasets/synthetic", {
-        body: { generator: select.value, name: name.value(), ...form.values() },
+        body: { generator: chosen.name, name: typedName(values), ...chosen.form.values() },
       }),
-    showError: (failure) => form.showError(failure),
+    forms: () => [chosen.form],
   });
 }
 
 export async function importFromServer() {
-  const paths = Object.assign(document.createElement("textarea"), {
-    rows: 3,
-    required: true,
-    spellcheck: false,
-  });
   const help =
     "One on each line, under a folder in DRIFTMAP_IMPORT_ROOTS. They are only read, and stay where they are.";
   const settings = await importSettings();
   creationDialog("Import from the server's disk", {
-    content: [field("Files or folders", paths, help), settings.element],
+    content: () => [
+      textField({
+        label: "Files or folders",
+        name: "paths",
+        help,
+        rows: 3,
+        required: true,
+        spellcheck: false,
+      }),
+      settings.template(),
+    ],
     action: "Import",
-    create() {
-      const lines = paths.value.split("\n").map((line) => line.trim());
+    create(values) {
+      const paths = values.paths
+        .split("\n")
+        .map((line) => line.trim())
+        .filter(Boolean);
       return api.post("/datasets/from-server", {
-        body: { paths: lines.filter(Boolean), ...settings.values() },
+        body: { paths, name: typedName(values), options: settings.options() },
       });
     },
-    showError: settings.showError,
+    forms: () => settings.forms,
   });
 }

@@ -1,11 +1,13 @@
 /** Choosing files, by dialog or by dropping them, and sending them. */
 
-import { attempt, messageOf, toast, wasAborted } from "../../components/states.js";
+import { submission } from "../../components/form.js";
+import { blame } from "../../components/schema-form.js";
+import { attempt, messageOf, toast } from "../../components/states.js";
 import { upload } from "../../lib/api.js";
 import { bytes, count } from "../../lib/format.js";
-import { element, find, html } from "../../lib/html.js";
+import { html, nothing, redraw } from "../../lib/lit.js";
 import { go } from "../../lib/router.js";
-import { importSettings } from "./creating.js";
+import { importSettings, typedName } from "./creating.js";
 
 /** The files of a dropped file or folder. @param {FileSystemEntry} entry @returns {Promise<File[]>} */
 async function filesIn(entry) {
@@ -33,103 +35,114 @@ async function droppedFiles(transfer) {
   return (await Promise.all(found)).flat();
 }
 
-/** Files may be dropped anywhere on the page. @param {HTMLElement} zone @param {(files: File[]) => void} add @param {AbortSignal} signal */
-function acceptDrops(zone, add, signal) {
-  /** @param {DragEvent} event */
-  function handle(event) {
-    const transfer = event.dataTransfer;
-    if (!transfer?.types.includes("Files")) return;
-    event.preventDefault();
-    zone.classList.toggle("over", event.type === "dragover");
-    if (event.type === "drop") attempt(async () => add(await droppedFiles(transfer)));
-  }
-  for (const type of /** @type {const} */ (["dragover", "dragleave", "drop"]))
-    addEventListener(type, handle, { signal });
-}
+/** @param {File} file */
+const identity = (file) => `${file.name}/${file.size}/${file.lastModified}`;
 
 /** @param {import("../../lib/page.js").Page} page */
 export async function uploadCard(page) {
+  const settings = await importSettings();
   /** @type {File[]} */
   let files = [];
-  /** @type {AbortController | null} */
-  let sending = null;
-  const settings = await importSettings();
-  const picker = find(
-    html`<input type="file" multiple class="visually-hidden" />`,
-    "input",
-    HTMLInputElement,
-  );
-  const zone = element`<label class="drop-zone">
-    ${picker}<strong>Drop files here, or <span class="link">choose them</span></strong>
-    <small>NetCDF, GRIB, CSV and other text tables, workbooks, or zips. Files chosen together become one dataset.</small>
-  </label>`;
-  const list = element`<ul class="chosen-files" aria-label="Chosen files"></ul>`;
-  const button = find(html`<button class="primary"></button>`, "button", HTMLButtonElement);
-  const bar = find(
-    html`<progress value="0" aria-label="Upload" hidden></progress>`,
-    "progress",
-    HTMLProgressElement,
-  );
-  const status = element`<span class="muted"></span>`;
-  const cancel = () => (sending ? sending.abort() : choose([]));
-  const form = element`<form class="stack" hidden onsubmit=${send}>
-    ${list}${settings.element}
-    <div class="row">${button}<button type="button" onclick=${cancel}>Cancel</button>${bar}${status}</div>
-  </form>`;
-  const total = () => files.reduce((sum, file) => sum + file.size, 0);
+  let isDraggedOver = false;
+  let sentShare = 0;
+  let transfer = new AbortController();
 
   /** @param {File[]} chosen */
   function choose(chosen) {
-    if (sending) return;
-    const identity = (/** @type {File} */ file) => `${file.name}/${file.size}/${file.lastModified}`;
+    if (sending.busy) return;
     files = [...new Map(chosen.map((file) => [identity(file), file])).values()];
     files.sort((one, other) => one.name.localeCompare(other.name));
-    const rows = files.map(
-      (file) => element`<li><span>${file.name}</span><small>${bytes(file.size)}</small>
-        <button type="button" class="quiet small" aria-label="Remove ${file.name}"
-          onclick=${() => choose(files.filter((other) => other !== file))}>✕</button></li>`,
-    );
-    list.replaceChildren(...rows);
-    button.textContent = `Upload ${count(files.length, "file")} (${bytes(total())})`;
-    form.hidden = !files.length;
+    sending.error = "";
+    redraw();
   }
 
-  /** @param {number} fraction */
-  function showProgress(fraction) {
-    bar.value = fraction;
-    status.textContent = `${bytes(fraction * total())} of ${bytes(total())}`;
+  /** @param {{ target: HTMLInputElement }} event */
+  function pick({ target }) {
+    choose([...files, ...(target.files ?? [])]);
+    // Otherwise a file that was removed from the list could not be chosen again.
+    target.value = "";
   }
 
-  /** An upload goes on while the user looks at other pages. @param {SubmitEvent} event */
-  async function send(event) {
+  /** Files may be dropped anywhere on the page. @param {DragEvent} event */
+  function drag(event) {
+    const dragged = event.dataTransfer;
+    if (!dragged?.types.includes("Files")) return;
     event.preventDefault();
-    const { name = "", options } = settings.values();
+    isDraggedOver = event.type === "dragover";
+    redraw();
+    if (event.type === "drop")
+      attempt(() => droppedFiles(dragged).then((more) => choose([...files, ...more])));
+  }
+  for (const type of /** @type {const} */ (["dragover", "dragleave", "drop"]))
+    addEventListener(type, drag, { signal: page.signal });
+
+  /** @param {number} share */
+  function showProgress(share) {
+    sentShare = share;
+    redraw();
+  }
+
+  // An upload goes on while the user looks at other pages.
+  const sending = submission(async (values) => {
     const body = new FormData();
-    body.set("name", name);
-    body.set("options", JSON.stringify(options));
+    body.set("name", typedName(values) ?? "");
+    body.set("options", JSON.stringify(settings.options()));
     for (const file of files) body.append("files", file);
-    const { signal } = (sending = new AbortController());
+    const { signal } = (transfer = new AbortController());
     addEventListener("beforeunload", (leaving) => leaving.preventDefault(), { signal });
-    bar.hidden = !(button.disabled = true);
     showProgress(0);
     try {
       const dataset = await upload("/datasets", body, showProgress, signal);
       if (page.signal.aborted) toast(`“${dataset.name}” is uploaded.`);
       else go(`/datasets/${dataset.id}`);
-    } catch (failure) {
-      if (page.signal.aborted) toast(`The upload failed. ${messageOf(failure)}`);
-      else if (!wasAborted(failure)) settings.showError(failure);
+    } catch (error) {
+      if (page.signal.aborted) toast(`The upload failed. ${messageOf(error)}`);
+      else blame(settings.forms, error);
     } finally {
-      sending.abort();
-      sending = status.textContent = null;
-      bar.hidden = !(button.disabled = false);
+      transfer.abort();
     }
-  }
+  });
 
-  picker.onchange = () => {
-    choose([...files, ...(picker.files ?? [])]);
-    picker.value = "";
+  /** @param {File} file */
+  const item = (file) =>
+    html`<li>
+      <span>${file.name}</span><small>${bytes(file.size)}</small>
+      <button
+        type="button"
+        class="quiet small"
+        aria-label="Remove ${file.name}"
+        @click=${() => choose(files.filter((other) => other !== file))}
+      >
+        ✕
+      </button>
+    </li>`;
+
+  return () => {
+    const total = files.reduce((sum, file) => sum + file.size, 0);
+    const progress = html`<progress value=${sentShare} aria-label="Upload"></progress>
+      <span class="muted">${bytes(sentShare * total)} of ${bytes(total)}</span>`;
+    return html`<section class="card stack" aria-label="Upload">
+      <label class="drop-zone ${isDraggedOver ? "over" : ""}">
+        <input type="file" multiple class="visually-hidden" @change=${pick} />
+        <strong>Drop files here, or <span class="link">choose them</span></strong>
+        <small
+          >NetCDF, GRIB, CSV and other text tables, workbooks, or zips. Files chosen together become one
+          dataset.</small
+        >
+      </label>
+      <form class="stack" ?hidden=${!files.length} @submit=${sending.submit}>
+        <ul class="chosen-files" aria-label="Chosen files">
+          ${files.map(item)}
+        </ul>
+        ${settings.template()}${sending.note()}
+        <div class="row">
+          <button class="primary" ?disabled=${sending.busy}>
+            Upload ${count(files.length, "file")} (${bytes(total)})
+          </button>
+          <button type="button" @click=${() => (sending.busy ? transfer.abort() : choose([]))}>Cancel</button>
+          ${sending.busy ? progress : nothing}
+        </div>
+      </form>
+    </section>`;
   };
-  acceptDrops(zone, (dropped) => choose([...files, ...dropped]), page.signal);
-  return element`<section class="card stack" aria-label="Upload">${zone}${form}</section>`;
 }

@@ -2,10 +2,10 @@
 
 import { inputField, textField } from "../../components/controls.js";
 import { confirm, editDialog } from "../../components/dialog.js";
-import { attempt } from "../../components/states.js";
+import { actionButton } from "../../components/form.js";
 import { api } from "../../lib/api.js";
 import { isActive, parseTags } from "../../lib/jobs.js";
-import { html, nothing } from "../../lib/lit.js";
+import { nothing } from "../../lib/lit.js";
 import { go } from "../../lib/router.js";
 
 /** @typedef {import("../../lib/jobs.js").Job} Job */
@@ -47,15 +47,7 @@ export function jobActions({ me, canWrite }, job, changed) {
     else go(`/job/${again.id}`);
   }
   /** @param {string} label @param {() => unknown} action */
-  const button = (label, action) =>
-    html`<button
-      type="button"
-      class="quiet small"
-      aria-label="${label} ${job.name}"
-      @click=${() => attempt(action)}
-    >
-      ${label}
-    </button>`;
+  const button = (label, action) => actionButton(label, job.name, action);
   return [
     button("Edit", edit),
     isActive(job)
