@@ -46,7 +46,7 @@ def test_the_form_explains_its_fields_and_shows_an_error_beside_its_own(dashboar
     page.locator("[name=start]").fill("1850-01-01")
     page.locator("[name=end]").fill("1850-02-01")
     page.get_by_role("button", name="Run").click()
-    expect(page.locator("[aria-invalid=true] ~ .error")).to_contain_text("Choose one within 2001-01-01")
+    expect(page.locator("[aria-invalid=true] ~ .error")).to_contain_text("The data runs from 2001-01-01")
     assert jobs_of(server, dataset) == []
 
 
