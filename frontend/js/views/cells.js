@@ -12,7 +12,7 @@ import { modelLink, modelsAddress, pointControls } from "./maps/point.js";
 
 /**
  * @typedef {import("../lib/page.js").JobPage} JobPage
- * @typedef {import("../lib/api.js").Schemas["CellsSummary"]} Summary
+ * @typedef {import("../lib/api.js").Schemas["ResultDescription"] & Record<string, any>} Summary
  */
 
 /** @type {Record<string, string>} */

@@ -15,7 +15,7 @@ import { modelLink, pointControls } from "./maps/point.js";
 
 /**
  * @typedef {import("../lib/page.js").JobPage} JobPage
- * @typedef {import("../lib/api.js").Schemas["ForecastSummary"]} Summary
+ * @typedef {import("../lib/api.js").Schemas["ResultDescription"] & Record<string, any>} Summary
  */
 
 const STATISTICS = /** @type {const} */ ([
@@ -97,15 +97,16 @@ async function mapPanel(page, summary) {
       query: { lead, statistic, level, threshold, below },
       signal,
     });
+    const { low, high } = /** @type {Record<string, any>} */ (frame);
     choosePlace(frame);
     return map.show({
       ...frame,
       ...ground,
       title: statistic === "probability" ? chance(summary, threshold, below) : frame.labels.values,
-      subtitle: frame.time,
+      subtitle: frame.when,
       units: frame.units.values,
       scale: statistic === "anomaly" ? "diverging" : "sequential",
-      limits: frame.low < frame.high ? [frame.low, frame.high] : null,
+      limits: low < high ? [low, high] : null,
     });
   });
 }
@@ -118,6 +119,7 @@ function chance(summary, threshold, below) {
 /** @param {JobPage} page */
 export default async function show(page) {
   const path = { job_id: page.job.id };
+  /** @type {Summary} */
   const summary = await api.get("/jobs/{job_id}/forecast", { path, signal: page.signal });
   const { lat = 1, lon = 1 } = page.dataset.sizes ?? {};
   const onGrid = lat * lon > 1;

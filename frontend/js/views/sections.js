@@ -53,8 +53,7 @@ function hovmoller(page, limits, view) {
     });
     const { time, values } = section;
     const y = section[query.along] ?? [];
-    const scale =
-      page.axes.coefficients.find(({ name }) => name === query.coefficient)?.scale ?? "sequential";
+    const scale = page.axes.quantities.find(({ name }) => name === query.coefficient)?.scale ?? "sequential";
     const [zmin, zmax] = limits.apply(robustLimits(values, scale));
     const runs = section.steps_per_row > 1 ? ` and over ${section.steps_per_row} steps` : "";
     const trace = {

@@ -26,7 +26,7 @@ export async function openField(page) {
 /** The chosen quantity, as query parameters. @param {FieldPage} page */
 export function quantity(page) {
   const { name } =
-    page.axes.coefficients.find(({ name }) => name === page.get("coefficient")) ?? page.axes.coefficients[0];
+    page.axes.quantities.find(({ name }) => name === page.get("coefficient")) ?? page.axes.quantities[0];
   return {
     coefficient: name,
     threshold: name === "tail_probability" ? (page.number("threshold") ?? undefined) : undefined,
@@ -35,11 +35,11 @@ export function quantity(page) {
 
 /** @param {FieldPage} page @param {string} name */
 export const quantityLabel = (page, name) =>
-  page.axes.coefficients.find((one) => one.name === name)?.label ?? name;
+  page.axes.quantities.find((one) => one.name === name)?.label ?? name;
 
 /** @param {FieldPage} page */
 export function quantityControls(page) {
-  const { coefficients } = page.axes;
+  const coefficients = page.axes.quantities;
   const shared = { key: "coefficient", fallback: "drift", clears: [...LIMIT_KEYS, "spread"] };
   const isFlux = /^W m/.test(coefficients.find(({ name }) => name === "value")?.units ?? "");
   const options = { drift: "Drift", diffusion: "Diffusion", value: isFlux ? "Flux" : "Value" };

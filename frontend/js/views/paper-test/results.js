@@ -20,7 +20,7 @@ import { distinguish } from "../../lib/jobs.js";
 /**
  * @typedef {import("../../lib/page.js").JobPage} JobPage
  * @typedef {import("../../lib/api.js").Schemas} Schemas
- * @typedef {{ page: JobPage, axes: Schemas["Axes"], ids: string[], names: string[] }} Test
+ * @typedef {{ page: JobPage, axes: Schemas["ResultDescription"], ids: string[], names: string[] }} Test
  */
 
 const MOST_JOBS = 6;
@@ -142,8 +142,8 @@ async function atCells({ page, axes, ids, names }, typed, signal) {
   );
   // The paper counts steps; its process has dates only so that it is a dataset like any other.
   const inSteps = page.dataset.options.generator === "trigonometric";
-  /** @param {string[]} times */
-  const along = (times) => (inSteps ? times.map((time) => axes.time.indexOf(time)) : times);
+  /** @param {(string | number)[]} times */
+  const along = (times) => (inSteps ? times.map((time) => axes.time.indexOf(`${time}`)) : times);
   const cellNames = cells.map((cell) => `(${cell.join(", ")})`);
   const figures = series.map((byJob, at) => {
     const [first] = byJob;
