@@ -40,7 +40,12 @@ export function failed(error, retry = () => location.reload()) {
 export function outcome(loaded, draw) {
   if (loaded.progress) return loaded.progress;
   if (loaded.error) return failed(loaded.error, loaded.reload);
-  return "value" in loaded ? draw(/** @type {T} */ (loaded.value)) : loading();
+  try {
+    return "value" in loaded ? draw(/** @type {T} */ (loaded.value)) : loading();
+  } catch (error) {
+    console.error(error);
+    return failed(error);
+  }
 }
 
 /**

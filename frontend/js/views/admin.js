@@ -63,18 +63,14 @@ export default async function show(page) {
     refreshAfter: () => REFRESH_MS,
   });
   const accounts = people(page);
+  /** @param {import("../lib/api.js").Schemas["Overview"]} overview */
+  const release = ({ version, database }) =>
+    `Driftmap ${version} on ${database === "sqlite" ? "SQLite" : "PostgreSQL"}`;
   return () =>
-    outcome(
-      status,
-      (overview) =>
-        html`<div class="page-head">
-            <h1>Administration</h1>
-            <span class="muted"
-              >Driftmap ${overview.version} on
-              ${overview.database === "sqlite" ? "SQLite" : "PostgreSQL"}</span
-            >
-          </div>
-          <div class="overview">${cards(overview)}</div>
-          ${accounts()}`,
-    );
+    html`<div class="page-head">
+        <h1>Administration</h1>
+        <span class="muted">${status.value && release(status.value)}</span>
+      </div>
+      <div class="overview">${outcome(status, cards)}</div>
+      ${accounts()}`;
 }
