@@ -4,6 +4,12 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+DIMENSIONS = ("time", "lat", "lon")  # of analysis-ready data, in order
+COORDINATE_ATTRS = {
+    "lat": {"units": "degrees_north", "standard_name": "latitude"},
+    "lon": {"units": "degrees_east", "standard_name": "longitude"},
+}
+
 _NAMES = {
     "lat": {"lat", "lats", "latitude", "latitudes", "nav_lat", "xlat"},
     "lon": {"lon", "lons", "long", "longitude", "longitudes", "nav_lon", "xlong"},

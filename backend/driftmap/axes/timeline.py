@@ -17,6 +17,7 @@ HOUR = 3600 * SECOND
 DAY = 24 * HOUR
 GREGORIAN = "proleptic_gregorian"
 EPOCH = "microseconds since 1970-01-01"
+MONTH_SPREAD = 0.11  # 31 days against 28: spacings that differ by less are the same step
 _NANOSECOND_RANGE = 9.2e15
 
 
@@ -93,7 +94,7 @@ def ticks_of_digits(dates: NDArray[Any], calendar: str = GREGORIAN) -> NDArray[n
 
 
 def common_calendar(named: Sequence[tuple[str, Timeline]]) -> Timeline:
-    """One of several files' timelines whose calendar serves them all."""
+    """A timeline in the calendar that the files share. Files in different calendars are refused."""
 
     def kind(time: Timeline) -> str:
         if time.calendar is None:

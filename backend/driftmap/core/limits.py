@@ -17,6 +17,9 @@ MAX_FILES = 200_000
 MAX_CELLS = 10_000_000
 MAX_TIMES = 20_000_000
 MAX_VARIABLES = 2_000
+MAX_FIELDS_IN_VARIABLE = 20_000  # its levels, times its members, times its forecast steps
+MAX_FIELDS_IN_FILE = 40_000
+MAX_ZARR_METADATA_BYTES = 2**26  # in one of its files, which is parsed whole
 MAX_VALUES = 2 * 10**11
 MAX_CHUNK_BYTES = 500 * 10**6  # a stored chunk is inflated whole
 
@@ -37,6 +40,7 @@ MAX_LINES_AROUND = 10_000  # of text above the rows, and again below them
 MAX_WORKBOOK_BYTES = 512 * 2**20  # unpacked
 MAX_WORKBOOK_MEMBERS = 10_000
 MAX_SHEET_CELLS = 10_000_000
+MAX_SHEET_EXTENT = 30_000_000  # cells, as estimated from the XML before the sheet is parsed
 
 # Field methods: what a worker holds in memory, or finishes in hours.
 MAX_WINDOW = 1_000_000  # steps

@@ -1,4 +1,4 @@
-"""What a reader took for granted, in plain words, with the option that changes it."""
+"""What a reader assumed, in plain words, with the option that changes it."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING

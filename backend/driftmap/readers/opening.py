@@ -1,4 +1,4 @@
-"""``driftmap.open``: find, list, choose, convert, merge, prepare."""
+"""``driftmap.open``: find the files, list their variables, then choose, merge and prepare them."""
 
 from collections.abc import Sequence
 from math import prod
@@ -6,6 +6,7 @@ from typing import Any
 
 import xarray as xr
 
+from driftmap.axes.coordinates import COORDINATE_ATTRS
 from driftmap.core.labels import synthetic_mark
 from driftmap.core.lazy import lazy_variable
 from driftmap.readers.assembling.field import LazyField
@@ -53,12 +54,8 @@ def _dataset(fields: Sequence[LazyField], at_once: bool) -> xr.Dataset:
     grid = fields[0].grid
     coordinates = {"time": fields[0].time.coordinate().variable}
     if grid:
-        coordinates["lat"] = xr.Variable(
-            "lat", grid.lat, {"units": "degrees_north", "standard_name": "latitude"}
-        )
-        coordinates["lon"] = xr.Variable(
-            "lon", grid.lon, {"units": "degrees_east", "standard_name": "longitude"}
-        )
+        for axis, centres in (("lat", grid.lat), ("lon", grid.lon)):
+            coordinates[axis] = xr.Variable(axis, centres, COORDINATE_ATTRS[axis])
 
     def variable(field: LazyField) -> xr.Variable:
         if not at_once:

@@ -1,16 +1,16 @@
 """What a user can ask of ``driftmap.open``. The command line and the dashboard's controls follow from it."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 from pydantic import Field, field_validator
 from pydantic_core import PydanticCustomError
 
 from driftmap.axes.region import Region
+from driftmap.core import limits
 from driftmap.core.parameters import Parameters, TypedDate
-from driftmap.readers.tables.options import TableOptions
+from driftmap.readers.tables.options import TableOptions, Text
 
-Text = Annotated[str, Field(min_length=1, max_length=200)]
 Transform = Literal["log", "log_return", "anomaly", "detrend"]
 
 SINCE_MIDNIGHT = "since_midnight"
@@ -42,7 +42,7 @@ class _GridOptions(Parameters):
     variables: list[Text] | None = Field(
         None,
         min_length=1,
-        max_length=2000,
+        max_length=limits.MAX_VARIABLES,
         title="Variables",
         description="The variables to keep, such as latent, sensible or total. All if omitted.",
     )

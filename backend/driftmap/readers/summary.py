@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from driftmap.axes.dates import step_ticks
+from driftmap.axes.grid import is_grid
 from driftmap.axes.step import find_step, scattered
 from driftmap.axes.timeline import GREGORIAN, Timeline
 from driftmap.core.errors import InputError
@@ -103,30 +104,32 @@ def summarize(dataset: xr.Dataset) -> DatasetSummary:
     arrays = {
         str(name): array.variable for name, array in dataset.data_vars.items() if array.dims[:1] == ("time",)
     }
-    is_grid = "lat" in dataset.dims
+    gridded = is_grid(dataset)
     shape = next(iter(arrays.values())).shape
     frames = max(4, min(SAMPLED_FRAMES, 4 * WHOLE_VALUES // prod(shape[1:])))
-    sampled = is_grid and prod(shape) > WHOLE_VALUES and len(time) > frames
+    sampled = gridded and prod(shape) > WHOLE_VALUES and len(time) > frames
     chosen = np.unique(scattered(len(time), frames))
     parts = [slice(at, at + 1) for at in chosen.tolist()] if sampled else list(blocks(shape))
     times = time.at(np.concatenate([time.ticks[part] for part in parts]))
     variables, lead = [], None
     previews: dict[str, Preview] = {}
     for name, array in arrays.items():
-        tally = _Tally(prod(shape[1:]))
+        statistics = _RunningStatistics(prod(shape[1:]))
         for part in parts:
-            tally.add(array[part].values)
-        lead = lead if lead and lead.counts.any() else tally
-        variables.append(tally.summary(name, array.attrs))
+            statistics.add(array[part].values)
+        lead = lead if lead and lead.counts.any() else statistics
+        variables.append(statistics.summary(name, array.attrs))
         if len(previews) < PREVIEWED_VARIABLES:
-            previews[name] = Preview(map=tally.map(dataset) if is_grid else None, series=tally.series(times))
+            previews[name] = Preview(
+                map=statistics.map(dataset) if gridded else None, series=statistics.series(times)
+            )
     assert lead
     has_data = np.ones(len(time), bool) if sampled else np.isfinite(np.concatenate(lead.means))
     return DatasetSummary(
-        kind="grid" if is_grid else "series",
+        kind="grid" if gridded else "series",
         variables=variables,
         time=_time(dataset["time"], time, has_data),
-        grid=_grid(dataset, int(np.count_nonzero(lead.counts))) if is_grid else None,
+        grid=_grid(dataset, int(np.count_nonzero(lead.counts))) if gridded else None,
         assumptions=assumptions_of(dataset),
         synthetic=is_synthetic(dataset),
         sampled=sampled,
@@ -134,7 +137,7 @@ def summarize(dataset: xr.Dataset) -> DatasetSummary:
     )
 
 
-class _Tally:
+class _RunningStatistics:
     def __init__(self, cells: int) -> None:
         self.sums, self.counts = np.zeros(cells), np.zeros(cells, np.int64)
         self.means: list[NDArray[np.float64]] = []

@@ -8,13 +8,14 @@ import xarray as xr
 
 from driftmap import __version__
 from driftmap.axes import dates
+from driftmap.axes.coordinates import COORDINATE_ATTRS
 from driftmap.axes.step import has_dates
 from driftmap.core.labels import is_synthetic, synthetic_mark
 from driftmap.core.netcdf import NETCDF_LOCK
 
 AXES = {
-    "lat": {"standard_name": "latitude", "long_name": "latitude", "units": "degrees_north", "axis": "Y"},
-    "lon": {"standard_name": "longitude", "long_name": "longitude", "units": "degrees_east", "axis": "X"},
+    "lat": COORDINATE_ATTRS["lat"] | {"long_name": "latitude", "axis": "Y"},
+    "lon": COORDINATE_ATTRS["lon"] | {"long_name": "longitude", "axis": "X"},
 }
 # What ECMWF writes for units that UDUNITS knows by other names.
 UNIT_SPELLINGS = {"m of water equivalent": "m", "(0 - 1)": "1", "~": "1"}

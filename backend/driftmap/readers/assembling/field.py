@@ -1,4 +1,4 @@
-"""The two forms of a variable on its way in: as one file stores it, and as float32 frames on request."""
+"""The two forms of a variable: a fragment as one file stores it, and a field of float32 frames."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -14,6 +14,7 @@ from driftmap.core.lazy import block_length, blocks
 from driftmap.readers.sources.files import reading
 
 Frames = NDArray[np.float32]
+Load = Callable[[slice, slice, slice], NDArray[Any]]
 
 # Small enough to stay in the processor's cache between one stage and the next.
 CACHED_VALUES = 2**20
@@ -22,9 +23,9 @@ LARGEST_VALUE = 1e30  # beyond it are only codes for missing values, declared or
 
 @dataclass(frozen=True, eq=False)
 class LazyField:
-    """``read(start, stop)`` gives ``(time, lat, lon)``, new each time, so the next stage may change it.
+    """A decoded variable. ``read(start, stop)`` returns a new ``(time, lat, lon)`` array, free to change.
 
-    A plain series has no grid and frames of one cell. ``resolution`` is the step of its packed values.
+    A series has no grid, and frames of one cell. ``resolution`` is the precision of its packed values.
     """
 
     name: str
@@ -47,7 +48,7 @@ class LazyField:
         return np.empty((length, *self.frame), np.float32)
 
     def head(self, most: int = 48) -> Frames:
-        """The first frames, as a sample that costs one read."""
+        """The first frames, as many as one block holds."""
         return self.read(0, min(len(self.time), most, block_length(self.shape)))
 
     def take(self, indices: NDArray[np.intp]) -> Frames:
@@ -78,12 +79,27 @@ class Packing:
     resolution: float = 0.0
 
 
+@dataclass(frozen=True)
+class Origin:
+    """What a file shows of how a variable was produced."""
+
+    centre: str | None = None  # the GRIB code: ecmf for ECMWF, kwbc for NCEP
+    stream: str | None = None  # ECMWF's MARS stream, such as oper (hourly) or moda (monthly means)
+    mars_class: str | None = None  # ea for ERA5, l5 for ERA5-Land, rr for regional reanalyses
+    history: str = ""
+    members: int = 1
+    seconds: float | None = None  # that each value covers, if that is stated and the same for all
+    periods_differ: bool = False
+    is_integer: bool = False
+    is_table: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Fragment:
     """One variable of one file, at one level and for one ensemble member.
 
-    ``load(times, rows, columns)`` gives stored values. ``origin`` holds what the file says of its producer,
-    and ``qualifiers`` what else tells it from a variable of the same name. ``time`` is None for a fixed map.
+    ``load(times, rows, columns)`` gives stored values. ``qualifiers`` are the GRIB keys that distinguish
+    variables of one name. ``time`` is None for a fixed map.
     """
 
     name: str
@@ -91,9 +107,9 @@ class Fragment:
     attrs: Mapping[str, Any]
     time: Timeline | None
     grid: Grid | None
-    load: Callable[[slice, slice, slice], NDArray[Any]]
+    load: Load
     packing: Packing = Packing()
-    origin: Mapping[str, Any] = field(default_factory=dict)
+    origin: Origin = Origin()
     level: float | None = None
     member: int | None = None
     qualifiers: Mapping[str, str] = field(default_factory=dict)
@@ -128,9 +144,8 @@ class Fragment:
             return frames
 
         time = self.time or Timeline(np.zeros(1), None)
-        return LazyField(
-            self.name, self.source, self.attrs, time, self.grid, read, packing.resolution * abs(factor)
-        )
+        resolution = packing.resolution * abs(factor)
+        return LazyField(self.name, self.source, self.attrs, time, self.grid, read, resolution)
 
 
 @dataclass

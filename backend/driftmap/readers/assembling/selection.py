@@ -1,4 +1,4 @@
-"""Which of the files' fragments make up the dataset, and under what names. Nothing is left out unsaid."""
+"""Which of the files' fragments make up the dataset, and under what names. What is left out is noted."""
 
 import re
 from collections import defaultdict
@@ -8,9 +8,10 @@ from functools import cache
 
 import numpy as np
 
+from driftmap.axes.coordinates import DIMENSIONS
 from driftmap.axes.grid import Grid, same_grid
 from driftmap.axes.region import Region
-from driftmap.axes.timeline import DAY, common_calendar, month_starts
+from driftmap.axes.timeline import DAY, MONTH_SPREAD, common_calendar, month_starts
 from driftmap.core.errors import InputError, listed, no_such_variable
 from driftmap.readers.assembling.field import Fragment, LazyField
 from driftmap.readers.assembling.merge import reindex
@@ -25,7 +26,7 @@ def by_name(fragments: Iterable[Fragment]) -> dict[str, list[Fragment]]:
 
 
 def select_member(fragments: Sequence[Fragment], member: int | None, notes: Notes) -> list[Fragment]:
-    members = sorted({fragment.member for fragment in fragments if fragment.member is not None})
+    members = sorted({each.member for each in fragments if each.member is not None})
     if member is not None and member not in members:
         cure = f"Choose one of: {listed(members, 60)}." if members else "They hold no ensemble."
         raise InputError(f"The files have no member {member}. {cure}", "member")
@@ -33,34 +34,31 @@ def select_member(fragments: Sequence[Fragment], member: int | None, notes: Note
         return list(fragments)
     member = members[0] if member is None else member
     notes.add(f"Member {member} of the {len(members)} in the ensemble is read.", "member", member)
-    return [fragment for fragment in fragments if fragment.member in (None, member)]
+    return [each for each in fragments if each.member in (None, member)]
 
 
 def name_by_level_and_kind(
     fragments: Sequence[Fragment], level: float | None, notes: Notes
 ) -> list[Fragment]:
     """Fragments of one name at several levels, or of several kinds, get names such as ``t_850``."""
-    levels = sorted({fragment.level for fragment in fragments if fragment.level is not None})
+    levels = sorted({each.level for each in fragments if each.level is not None})
     if level is not None and not np.isclose(levels, level).any():
-        cure = (
-            f"Choose one of: {listed((f'{x:g}' for x in levels), 60)}." if levels else "They have no levels."
-        )
+        known = listed((f"{each:g}" for each in levels), 60)
+        cure = f"Choose one of: {known}." if levels else "They have no levels."
         raise InputError(f"The files have no level {level:g}. {cure}", "level")
     named, split = [], []
     for name, group in by_name(fragments).items():
-        if level is not None and len({fragment.level for fragment in group} - {None}) > 1:
+        if level is not None and len({each.level for each in group} - {None}) > 1:
             group = [
-                fragment
-                for fragment in group
-                if fragment.level is not None and np.isclose(fragment.level, level)
+                each for each in group if each.level is not None and np.isclose(each.level, level)
             ] or group
         labels = [
             {**p.qualifiers, "level": f"{p.level:g}"} if p.level is not None else p.qualifiers for p in group
         ]
         names = [name] * len(group)
         for key in ("typeOfLevel", "level", "bottomLevel", "stepType", "marsType"):
-            known = [at for at, label in enumerate(labels) if key in label]
-            if len({(names[at], labels[at][key]) for at in known}) > len({names[at] for at in known}):
+            keyed = [at for at, label in enumerate(labels) if key in label]
+            if len({(names[at], labels[at][key]) for at in keyed}) > len({names[at] for at in keyed}):
                 names = [
                     f"{old}_{label[key]}" if key in label else old
                     for old, label in zip(names, labels, strict=True)
@@ -76,7 +74,7 @@ def name_by_level_and_kind(
 
 def _netcdf_name(name: str) -> str:
     name = re.sub(r"[/\x00-\x1f]", "_", name).strip()[:200]
-    return name if re.match(r"\w", name) and name not in ("time", "lat", "lon") else f"var_{name}"
+    return name if re.match(r"\w", name) and name not in DIMENSIONS else f"var_{name}"
 
 
 def select_region(fragments: Sequence[Fragment], region: str) -> list[Fragment]:
@@ -85,9 +83,9 @@ def select_region(fragments: Sequence[Fragment], region: str) -> list[Fragment]:
         box = grid and grid.within(Region.parse(region))
         return box.with_usual_longitudes() if box and 0 not in box.shape else None
 
-    inside = [replace(fragment, grid=cut(fragment.grid)) for fragment in fragments if cut(fragment.grid)]
+    inside = [replace(each, grid=cut(each.grid)) for each in fragments if cut(each.grid)]
     if not inside:
-        grid = next((fragment.grid for fragment in fragments if fragment.grid), None)
+        grid = next((each.grid for each in fragments if each.grid), None)
         cure = f"It covers {grid}." if grid else "It is a series, which has no grid."
         raise InputError(
             f"The data has no cell in the region {region} (south, north, west, east). {cure}", "region"
@@ -112,19 +110,19 @@ def keep_one_grid(
     groups: dict[str, list[Fragment]], fluxes: Iterable[str], asked: bool, notes: Notes
 ) -> list[str]:
     """The variables on the grid of the fluxes, or else on the grid that holds the most data."""
-    kinds: list[list[str]] = []
+    by_grid: list[list[str]] = []
     for name, (fragment, *_) in groups.items():
-        alike = next((kind for kind in kinds if same_grid(groups[kind[0]][0].grid, fragment.grid)), None)
+        alike = next((names for names in by_grid if same_grid(groups[names[0]][0].grid, fragment.grid)), None)
         if alike is None:
-            kinds.append(alike := [])
+            by_grid.append(alike := [])
         alike.append(name)
 
     def weight(names: list[str]) -> tuple[bool, int]:
         grid = groups[names[0]][0].grid
         return bool(set(names) & set(fluxes)), len(names) * (grid.lat.size * grid.lon.size if grid else 0)
 
-    kept = max(kinds, key=weight)
-    _leave_out([name for name in groups if name not in kept], kept, "on another grid", asked, notes)
+    kept = max(by_grid, key=weight)
+    _leave_out(list(groups), kept, "on another grid", asked, notes)
     return kept
 
 
@@ -140,7 +138,7 @@ def align_times(fields: list[LazyField], fluxes: Iterable[str], asked: bool, not
         return fields
 
     def has_same_step(spacing: float) -> bool:
-        return abs(spacing - lead.time.spacing) <= 0.11 * lead.time.spacing
+        return abs(spacing - lead.time.spacing) <= MONTH_SPREAD * lead.time.spacing
 
     def interleaves(field: LazyField) -> bool:
         return not has_same_step(calendar.at(np.union1d(field.time.ticks, lead.time.ticks)).spacing)
@@ -156,9 +154,7 @@ def align_times(fields: list[LazyField], fluxes: Iterable[str], asked: bool, not
         else:
             kept = [field for field in kept if has_same_times(field) or not interleaves(field)]
     names = [field.name for field in kept]
-    _leave_out(
-        [field.name for field in fields if field.name not in names], names, "at other times", asked, notes
-    )
+    _leave_out([field.name for field in fields], names, "at other times", asked, notes)
     time = calendar.at(np.unique(np.concatenate([field.time.ticks for field in kept])))
     return [reindex(field, time) for field in kept]
 
@@ -171,7 +167,8 @@ def _stamped_at_start(field: LazyField, is_monthly: bool) -> LazyField:
     return replace(field, time=time.at(ticks))
 
 
-def _leave_out(others: list[str], kept: list[str], how: str, asked: bool, notes: Notes) -> None:
+def _leave_out(names: list[str], kept: list[str], how: str, asked: bool, notes: Notes) -> None:
+    others = [name for name in names if name not in kept]
     if others and asked:
         raise InputError(f"{listed(others)}: {how} than {listed(kept)}. Open them separately.", "variables")
     if others:

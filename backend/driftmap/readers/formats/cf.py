@@ -14,10 +14,12 @@ from driftmap.axes.coordinates import axis_of
 from driftmap.axes.grid import REGRID, TOLERANCE, Grid
 from driftmap.axes.timeline import SECOND, Timeline
 from driftmap.core import limits
-from driftmap.readers.assembling.field import Fragment, Inventory
+from driftmap.readers.assembling.field import Fragment, Inventory, Origin
 from driftmap.readers.formats.cf_time import decode_time, ticks_per
 from driftmap.readers.formats.stored import StoredArray, loader, packing_of, require_grid_size
 from driftmap.readers.sources.workspace import Workspace
+
+_CUT_DOWN = "Cut the file down."
 
 
 class _Unusable(Exception):
@@ -28,7 +30,7 @@ def list_fragments(
     variables: Mapping[str, StoredArray], attrs: Mapping[str, Any], source: str, workspace: Workspace
 ) -> Inventory:
     """Every variable that is not a coordinate or the bounds of one."""
-    file = _File(variables, attrs, source, workspace)
+    file = _CFFile(variables, attrs, source, workspace)
     inventory = Inventory()
     for name, variable in variables.items():
         if name not in file.coordinates and variable.dims and variable.dtype.kind in "fiub":
@@ -36,14 +38,13 @@ def list_fragments(
                 inventory.fragments += file.fragments(name, variable)
             except _Unusable as reason:
                 inventory.unusable[name] = f"{name} in {source} {reason}"
+            count = len(inventory.fragments)
             cure = "Cut the file down to the variables and levels that you need."
-            limits.require_at_most(
-                len(inventory.fragments), 20 * limits.MAX_VARIABLES, f"Fields in {source}", cure
-            )
+            limits.require_at_most(count, limits.MAX_FIELDS_IN_FILE, f"Fields in {source}", cure)
     return inventory
 
 
-class _File:
+class _CFFile:
     def __init__(
         self,
         variables: Mapping[str, StoredArray],
@@ -64,13 +65,14 @@ class _File:
         bounds = {name for name in variables if name.endswith(("_bnds", "_bounds"))}
         self.coordinates = named | dims | bounds | set(self.axes)
         self.origin = _origin(attrs, source, "expver" in variables)
+        self.synthetic_mark = {"synthetic": "true"} if str(attrs.get("synthetic")) == "true" else {}
         self._grids: dict[tuple[str, str], Grid] = {}
         self._times: dict[str, Timeline] = {}
 
     def values(self, name: str) -> NDArray[Any]:
         variable = self.variables[name]
         limits.require_at_most(
-            prod(variable.shape), limits.MAX_TIMES, f"Values of {name} in {self.source}", "Cut the file down."
+            prod(variable.shape), limits.MAX_TIMES, f"Values of {name} in {self.source}", _CUT_DOWN
         )
         variable.require_bounded_chunks(name, self.source)
         values = np.asarray(variable.read((slice(None),) * len(variable.dims)))
@@ -115,9 +117,8 @@ class _File:
 
     def timeline(self, name: str) -> Timeline:
         if name not in self._times:
-            self._times[name] = decode_time(
-                self.values(name).ravel(), self.variables[name].attrs, self.source
-            )
+            values, attrs = self.values(name).ravel(), self.variables[name].attrs
+            self._times[name] = decode_time(values, attrs, self.source)
         return self._times[name]
 
     def times(
@@ -127,9 +128,7 @@ class _File:
         dims = tuple(sizes)
         name, step = self.find("time", dims), self.find("step", dims)
         if name is None or not self.variables[name].dims:
-            bare = next(
-                (dim for dim in dims if dim not in self.variables and axis_of(dim, {}) == "time"), None
-            )
+            bare = next((d for d in dims if d not in self.variables and axis_of(d, {}) == "time"), None)
             if bare and (name is None or sizes[bare] > 1):
                 limits.require_at_most(sizes[bare], limits.MAX_TIMES, f"Times in {self.source}", "Split it.")
                 return bare, [({}, decode_time(np.arange(1, sizes[bare] + 1), {}, self.source))]
@@ -171,16 +170,17 @@ class _File:
             raise _Unusable(f"also varies along {', '.join(layers)}. Select one position along that first.")
         members = [None] if member_dim is None else self.labels(member_dim) or range(sizes[member_dim])
         count = len(steps) * len(members) * len(levels or [None])
-        limits.require_at_most(count, 10 * limits.MAX_VARIABLES, f"Fields in {name}", "Cut the file down.")
-        origin = self.origin | {"members": len(members), "seconds": self.bounded_seconds(variable)}
-        origin["is_integer"] = variable.dtype.kind == "i"
+        limits.require_at_most(count, limits.MAX_FIELDS_IN_VARIABLE, f"Fields in {name}", _CUT_DOWN)
+        seconds, is_integer = self.bounded_seconds(variable), variable.dtype.kind == "i"
+        origin = replace(self.origin, members=len(members), seconds=seconds, is_integer=is_integer)
+        attrs = {**variable.attrs, **self.synthetic_mark}
         packing = packing_of(variable)
         for (step, time), (at_member, member), (at_level, level) in product(
             steps, enumerate(members), enumerate(levels or [None])
         ):
             chosen = dict.fromkeys(others, 0) | step | {member_dim: at_member, level_dim: at_level}
             load = loader(variable, (time_dim, row_dim, column_dim), chosen, versions, self.workspace)
-            fragment = Fragment(name, self.source, variable.attrs, time, grid, load, packing, origin, level)
+            fragment = Fragment(name, self.source, attrs, time, grid, load, packing, origin, level)
             fragment = replace(fragment, member=None if member is None else int(member))
             if not step or (fragment := _without_empty_ends(fragment)).time:
                 yield fragment
@@ -189,9 +189,8 @@ class _File:
         """The distinct numbers along a dimension, if it has them."""
         if dim is None or dim not in self.variables or self.variables[dim].dtype.kind not in "fiu":
             return None
-        labels = [
-            float(f"{label:.6g}") for label in self.values(dim).ravel()[: 10 * limits.MAX_VARIABLES + 1]
-        ]
+        values = self.values(dim).ravel()[: limits.MAX_FIELDS_IN_VARIABLE + 1]
+        labels = [float(f"{value:.6g}") for value in values]
         return labels if len(set(labels)) == len(labels) and np.isfinite(labels).all() else None
 
     def bounded_seconds(self, variable: StoredArray) -> float | None:
@@ -206,7 +205,7 @@ class _File:
 
 
 def _without_empty_ends(fragment: Fragment) -> Fragment:
-    """A table of start times and forecast steps has empty slots before the first value and after the last."""
+    """Drop the empty first and last slots of an array on start times and forecast steps."""
     field = fragment.decoded()
     length = len(field.time)
     begin, end = (int(np.isnan(field.read(at, at + 1)).all()) for at in (0, length - 1))
@@ -217,15 +216,10 @@ def _without_empty_ends(fragment: Fragment) -> Fragment:
     return replace(fragment, time=field.time.at(field.time.ticks[begin : length - end]), load=load)
 
 
-def _origin(attrs: Mapping[str, Any], source: str, has_versions: bool) -> dict[str, Any]:
+def _origin(attrs: Mapping[str, Any], source: str, has_versions: bool) -> Origin:
     history = str(attrs.get("history", ""))
     about = " ".join(str(attrs.get(key, "")) for key in ("institution", "source", "title", "Title"))
     stream = re.search(r'"stream": \[?"(\w+)"', history) or re.search(r"stream-([a-z]{4})", source)
     is_ecmwf = has_versions or re.search(r"ecmwf|european centre|era5|mars\.internal", about + history, re.I)
     centre = "ecmf" if is_ecmwf else "kwbc" if re.search(r"\bNCEP\b", about) else None
-    return {
-        "centre": attrs.get("GRIB_centre", centre),
-        "stream": stream[1] if stream else None,
-        "history": history,
-        "synthetic": attrs.get("synthetic"),
-    }
+    return Origin(attrs.get("GRIB_centre", centre), stream[1] if stream else None, history=history)

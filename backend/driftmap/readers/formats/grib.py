@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 
 from driftmap.axes.grid import REGRID, Grid
 from driftmap.axes.timeline import SECOND, Timeline, ticks_of_digits
-from driftmap.readers.assembling.field import LARGEST_VALUE, Fragment, Inventory
+from driftmap.readers.assembling.field import LARGEST_VALUE, Fragment, Inventory, Origin
 from driftmap.readers.formats.stored import require_grid_size
 from driftmap.readers.sources.files import SourceFile
 from driftmap.readers.sources.workspace import Workspace
@@ -35,13 +35,8 @@ _PARAMETER_KEYS = {
 }
 _SERIES_KEYS = {
     1: (
-        "centre",
-        "indicatorOfTypeOfLevel",
-        "level",
-        "timeRangeIndicator",
-        "number",
-        "marsStream",
-        "marsType",
+        *("centre", "indicatorOfTypeOfLevel", "level", "timeRangeIndicator"),
+        *("number", "marsStream", "marsType"),
     ),
     2: (
         *("centre", "typeOfFirstFixedSurface", "scaledValueOfFirstFixedSurface", "number", "marsStream"),
@@ -70,11 +65,7 @@ def read_grib(source: SourceFile, workspace: Workspace) -> Inventory:
         for handle in _handles(file):
             edition, grid = eccodes.codes_get_long(handle, "edition"), _text(handle, "md5GridSection") or ""
             parameter = [_integer(handle, key) for key in _PARAMETER_KEYS[edition]]
-            key: tuple[Any, ...] = (
-                grid,
-                *parameter,
-                *(_integer(handle, key) for key in _SERIES_KEYS[edition]),
-            )
+            key: tuple[Any, ...] = (grid, *parameter, *map(partial(_integer, handle), _SERIES_KEYS[edition]))
             if grid not in grids:
                 grids[grid] = _grid(handle, source.name)
             if key not in firsts:
@@ -92,13 +83,12 @@ def read_grib(source: SourceFile, workspace: Workspace) -> Inventory:
             kind = f"is on a {first['gridType']} grid, which is reduced, unstructured or curvilinear"
             inventory.unusable[first["name"]] = f"{first['name']} in {source.name} {kind}. {REGRID}"
         else:
-            inventory.fragments.append(
-                _piece(first, sorted(messages, key=lambda m: m[2:4]), *layout, source, workspace)
-            )
+            messages.sort(key=lambda message: (message.date, message.clock))
+            inventory.fragments.append(_fragment(first, messages, *layout, source, workspace))
     return inventory
 
 
-def _piece(
+def _fragment(
     first: dict[str, Any],
     messages: list[_Message],
     grid: Grid,
@@ -114,30 +104,28 @@ def _piece(
         "GRIB_stepType": first["stepType"],
         "GRIB_dataType": first["marsType"],
     }
-    origin = {
-        "centre": first["centre"],
-        "stream": first["marsStream"],
-        "class": first["marsClass"],
-        "seconds": float(seconds[0]) if seconds.min() == seconds.max() > 0 else None,
-        "periods_differ": bool(np.ptp(seconds)),
-    }
+    origin = Origin(
+        first["centre"],
+        first["marsStream"],
+        first["marsClass"],
+        seconds=float(seconds[0]) if seconds.min() == seconds.max() > 0 else None,
+        periods_differ=bool(np.ptp(seconds)),
+    )
     qualifiers = {key: str(first[key]) for key in ("typeOfLevel", "bottomLevel", "stepType", "marsType")}
     load = partial(_load, source.path, [message[:2] for message in messages], scan, workspace)
-    fragment = Fragment(
-        first["name"], source.name, {k: v for k, v in attrs.items() if v}, time, grid, load, origin=origin
-    )
+    attrs = {key: value for key, value in attrs.items() if value}
+    fragment = Fragment(first["name"], source.name, attrs, time, grid, load, origin=origin)
     return replace(fragment, level=first["level"], member=first["number"], qualifiers=qualifiers)
 
 
 def _describe(handle: Any, code: str) -> dict[str, Any]:
     keys = ("centre", "units", "stepType", "typeOfLevel", "gridType", "marsStream", "marsClass", "marsType")
+    bottom = f"{eccodes.codes_get_double(handle, 'bottomLevel'):g}" if _text(handle, "bottomLevel") else ""
     return {key: _text(handle, key) for key in keys} | {
         "name": _text(handle, "cfVarName") or _text(handle, "shortName") or code,
         "long_name": _text(handle, "name"),
         "level": eccodes.codes_get_double(handle, "level"),
-        "bottomLevel": f"{eccodes.codes_get_double(handle, 'bottomLevel'):g}"
-        if _text(handle, "bottomLevel")
-        else "",
+        "bottomLevel": bottom,
         "number": _integer(handle, "number"),
     }
 
@@ -146,7 +134,7 @@ def _grid(handle: Any, name: str) -> tuple[Grid, str] | None:
     """The grid and the order of its points, if it is one of latitudes and longitudes."""
     if _text(handle, "gridType") not in ("regular_ll", "regular_gg"):
         return None
-    require_grid_size(max(_integer(handle, "numberOfPoints") or 0, prod(_frame(handle))), name)
+    require_grid_size(max(_integer(handle, "numberOfPoints") or 0, prod(_grid_shape(handle))), name)
     by_columns, alternating = (
         _integer(handle, key) for key in ("jPointsAreConsecutive", "alternativeRowScanning")
     )
@@ -154,7 +142,7 @@ def _grid(handle: Any, name: str) -> tuple[Grid, str] | None:
     if alternating:
         return None
     lat, lon = (
-        eccodes.codes_get_array(handle, key).reshape(_frame(handle), order=scan)
+        eccodes.codes_get_array(handle, key).reshape(_grid_shape(handle), order=scan)
         for key in ("latitudes", "longitudes")
     )
     return Grid.from_file(lat[:, 0], lon[0], name), scan
@@ -187,7 +175,7 @@ def _load(
 
 def _values(handle: Any, scan: Any) -> NDArray[np.float32]:
     eccodes.codes_set(handle, "missingValue", 10 * LARGEST_VALUE)
-    return eccodes.codes_get_values(handle).astype(np.float32).reshape(_frame(handle), order=scan)
+    return eccodes.codes_get_values(handle).astype(np.float32).reshape(_grid_shape(handle), order=scan)
 
 
 @contextmanager
@@ -210,7 +198,7 @@ def _handles(file: BinaryIO) -> Generator[Any, None, None]:
             eccodes.codes_release(handle)
 
 
-def _frame(handle: Any) -> tuple[int, int]:
+def _grid_shape(handle: Any) -> tuple[int, int]:
     return eccodes.codes_get_long(handle, "Nj"), eccodes.codes_get_long(handle, "Ni")
 
 

@@ -24,7 +24,7 @@ INFLATING_BYTES = 96 * 2**20
 
 
 def require_self_contained(source: SourceFile) -> None:
-    """HDF5 can take a variable from another file in three ways, and the NetCDF library follows them all."""
+    """Refuse links, external storage and virtual datasets, which the NetCDF library would follow."""
 
     def reaches_out(name: bytes, link: Any) -> bytes | None:
         if link.type != h5py.h5l.TYPE_HARD:

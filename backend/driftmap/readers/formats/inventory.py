@@ -1,7 +1,6 @@
-"""Each source to the reader of its format. A format's library is imported only when a file needs it."""
+"""What the files hold, by the reader of each format. Its library is imported only when needed."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 
 from driftmap.axes.timeline import Timeline
 from driftmap.readers import tables
-from driftmap.readers.assembling.field import Fragment, Inventory
+from driftmap.readers.assembling.field import Fragment, Inventory, Origin
 from driftmap.readers.assumptions import Notes, assumptions_of
 from driftmap.readers.options import OpenOptions
 from driftmap.readers.producers import oaflux
@@ -42,12 +41,7 @@ def take_inventory(
         read = reader(source.kind)
         with reading(source.name):
             found = read(source)
-        inventory.fragments += [
-            replace(fragment, attrs={**fragment.attrs, "synthetic": "true"})
-            if str(fragment.origin.get("synthetic")) == "true"
-            else fragment
-            for fragment in oaflux.apply_conventions(found.fragments)
-        ]
+        inventory.fragments += oaflux.apply_conventions(found.fragments)
         inventory.unusable |= found.unusable
     return inventory
 
@@ -60,12 +54,9 @@ def _read_table(source: SourceFile, options: OpenOptions, notes: Notes) -> Inven
     def load(values: NDArray[Any], times: slice, *_: slice) -> NDArray[Any]:
         return values[times, None, None]
 
-    origin = {"table": True, "synthetic": table.attrs.get("synthetic")}
-    return Inventory(
-        [
-            Fragment(
-                str(name), source.name, column.attrs, time, None, partial(load, column.values), origin=origin
-            )
-            for name, column in table.data_vars.items()
-        ]
-    )
+    origin = Origin(is_table=True)
+    fragments = [
+        Fragment(str(name), source.name, array.attrs, time, None, partial(load, array.values), origin=origin)
+        for name, array in table.data_vars.items()
+    ]
+    return Inventory(fragments)

@@ -26,7 +26,7 @@ _TYPE_BYTES = {1: 1, 2: 1, 3: 2, 4: 4, 5: 4, 6: 8, 7: 1, 8: 2, 9: 4, 10: 8, 11: 
 
 
 class NetcdfReader:
-    """Keeps the few files that were used last open."""
+    """Lists a file's variables. The most recently used files stay open for reading their values."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
@@ -90,7 +90,7 @@ def _close_files(files: Memo) -> None:
 
 
 def _require_complete(source: SourceFile) -> None:
-    """The library reads what is missing from the end of a NetCDF 3 file as zeros, and hides the offsets."""
+    """Refuse a truncated NetCDF 3 file, whose missing values the library would read as zeros."""
     size = source.path.stat().st_size
     with source.path.open("rb") as file:
         version = file.read(4)[3]

@@ -10,11 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftmap.core import limits
-from driftmap.readers.assembling.field import LARGEST_VALUE, Packing
+from driftmap.readers.assembling.field import LARGEST_VALUE, Load, Packing
 from driftmap.readers.sources.workspace import Workspace
 
 Key = tuple[int | slice, ...]
-Load = Callable[[slice, slice, slice], NDArray[Any]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +100,7 @@ def loader(
 
 
 def _cached_by_slabs(load: Load, length: int, chunk: int, itemsize: int, workspace: Workspace) -> Load:
-    """A compressed chunk may span a year. Keep what it holds, or each block would inflate it again."""
+    """Cache parts of a compressed chunk, which may span a year, so that it is not inflated for each block."""
 
     token = object()  # not ``load`` itself: a key that refers to the workspace would keep it alive
 

@@ -64,9 +64,8 @@ def _require_plain(source: SourceFile) -> None:
                 f"{path.name} in {source.name} is a link. Copy the file into the store.", "files"
             )
         if path.name in (".zarray", "zarr.json"):
-            limits.require_at_most(
-                path.stat().st_size, 2**26, f"Bytes of metadata in {source.name}", "Trim it."
-            )
+            what = f"Bytes of metadata in {source.name}"
+            limits.require_at_most(path.stat().st_size, limits.MAX_ZARR_METADATA_BYTES, what, "Trim it.")
             for codec in set(_codecs(json.loads(path.read_bytes()))) - _PLAIN_CODECS:
                 raise InputError(
                     f"{path.parent.name} in {source.name} is encoded with {codec!r}, which is not a plain "

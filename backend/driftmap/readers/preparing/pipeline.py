@@ -7,7 +7,7 @@ from math import prod
 
 import numpy as np
 
-from driftmap.axes.timeline import DAY
+from driftmap.axes.timeline import DAY, MONTH_SPREAD
 from driftmap.core import limits
 from driftmap.core.errors import InputError, listed
 from driftmap.core.memo import Memo
@@ -19,7 +19,7 @@ from driftmap.readers.options import OpenOptions
 from driftmap.readers.preparing.masks import hide_cells, land_to_hide
 from driftmap.readers.preparing.resample import resample, wants_daily_means
 from driftmap.readers.preparing.transforms import transformed
-from driftmap.readers.producers.fluxes import ATTRS, FLUXES
+from driftmap.readers.producers.fluxes import FLUXES, flux_attrs
 
 SHARED_FLUX_BYTES = 64 * 2**20
 
@@ -31,9 +31,8 @@ def prepare(
     fields, fluxes, wanted = variables.fields, variables.fluxes, variables.wanted
     to_mask = {f.name: f for f in fields if options.mask == "land" or f.name in fluxes}
     land = land_to_hide(next(iter(to_mask.values())), fragments, options.mask, notes) if to_mask else None
-    fields = selection.align_times(
-        _resample_all(variables, options, notes), fluxes, bool(options.variables), notes
-    )
+    fields = _resample_all(variables, options, notes)
+    fields = selection.align_times(fields, fluxes, bool(options.variables), notes)
     named = {f.name: hide_cells(f, land) if land is not None and f.name in to_mask else f for f in fields}
     if "total" in wanted and all(flux in named and flux in fluxes for flux in FLUXES):
         named |= _with_total(named["latent"], named["sensible"], shared=bool(set(FLUXES) & set(wanted)))
@@ -58,15 +57,15 @@ def _resample_all(variables: Selection, options: OpenOptions, notes: Notes) -> l
     finest = np.fmin.reduce([field.time.spacing for field in fields])
 
     def is_too_coarse(field: LazyField) -> bool:
-        """Far coarser than the rest and not asked for, as a land mask is. It is left out later."""
+        """Whether it is far coarser than the rest and was not asked for. ``align_times`` leaves it out."""
         is_wanted = options.variables or field.name in variables.fluxes or np.isnan(finest)
-        return not is_wanted and not field.time.spacing <= max(1.11 * finest, DAY)
+        return not is_wanted and not field.time.spacing <= max((1 + MONTH_SPREAD) * finest, DAY)
 
     return [field if is_too_coarse(field) else resample(field, step, options.how, notes) for field in fields]
 
 
 def _with_total(latent: LazyField, sensible: LazyField, shared: bool) -> dict[str, LazyField]:
-    """The fluxes and their sum. Whoever reads a block of all three reads the files once."""
+    """The fluxes and their sum. If ``shared``, a block of all three costs one reading of the files."""
     recent = Memo(SHARED_FLUX_BYTES if shared else 0, lambda frames: frames.nbytes)
 
     def block(field: LazyField, start: int, stop: int) -> Frames:
@@ -79,6 +78,5 @@ def _with_total(latent: LazyField, sensible: LazyField, shared: bool) -> dict[st
     def read(start: int, stop: int) -> Frames:
         return block(latent, start, stop) + block(sensible, start, stop)
 
-    attrs = {key: value for key, value in latent.attrs.items() if key == "synthetic"} | ATTRS["total"]
-    total = replace(latent, name="total", attrs=attrs, read=read)
+    total = replace(latent, name="total", attrs=flux_attrs("total", latent.attrs), read=read)
     return {"latent": copied(latent), "sensible": copied(sensible), "total": total}

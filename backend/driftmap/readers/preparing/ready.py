@@ -7,7 +7,7 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from driftmap.axes.coordinates import axis_of
+from driftmap.axes.coordinates import DIMENSIONS, axis_of
 from driftmap.axes.grid import REGRID
 from driftmap.core.errors import InputError
 from driftmap.core.lazy import lazy_variable
@@ -34,7 +34,7 @@ def as_analysis_ready(data: xr.DataArray) -> xr.DataArray:
     if renamed := {old: new for old, new in names.items() if old != new}:
         data = data.drop_vars([new for new in renamed.values() if new in data.coords and new not in names])
         data = data.rename(renamed)
-    dims = [dim for dim in ("time", "lat", "lon") if dim in data.dims]
+    dims = [dim for dim in DIMENSIONS if dim in data.dims]
     if bare := {dim: np.arange(data.sizes[dim]) for dim in dims if dim not in data.coords}:
         data = data.assign_coords(bare)
     if isinstance(times := data.indexes["time"], pd.DatetimeIndex) and times.tz:
@@ -76,7 +76,7 @@ def _axes(data: xr.DataArray) -> dict[Any, str]:
         coordinate = data[dim]
         axis = "time" if coordinate.dtype.kind == "M" else axis_of(str(dim), coordinate.attrs)
         axis = axis or {"y": "lat", "x": "lon"}.get(str(dim).lower())
-        if axis in ("time", "lat", "lon") and axis not in found.values():
+        if axis in DIMENSIONS and axis not in found.values():
             found[dim] = axis
     others = [dim for dim in data.dims if dim not in found and data.sizes[dim] != 1]
     if data.ndim == 1:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from driftmap.axes.dates import step_ticks
 from driftmap.axes.step import find_step
-from driftmap.axes.timeline import DAY, SECOND, Timeline, month_starts
+from driftmap.axes.timeline import DAY, MONTH_SPREAD, SECOND, Timeline, month_starts
 from driftmap.core.errors import InputError
 from driftmap.core.kernel import kernel
 from driftmap.core.lazy import block_length
@@ -43,7 +43,7 @@ def resample(field: LazyField, step: str, how: str, notes: Notes) -> LazyField:
     time = field.time.at(starts[edges[:-1]])
     name = _NAMES.get((int(size), unit), f"{size:g}-{unit or field.time.attrs.get('units') or 'step'}")
     lengths = (stops - starts)[edges[:-1]]
-    if field.time.spacing > 1.11 * lengths.max() and counts.max() == 1:
+    if field.time.spacing > (1 + MONTH_SPREAD) * lengths.max() and counts.max() == 1:
         raise InputError(
             f"The times of {field.name} are further apart than {name} steps. Choose a longer step.", "step"
         )
@@ -59,9 +59,8 @@ def resample(field: LazyField, step: str, how: str, notes: Notes) -> LazyField:
         lost = f" ({short:,} of {counts.size:,})" if short else ""
         notes.add(f"{name.capitalize()} means {rule}{lost}.", "step", step)
         if own := _sparser_times(field):
-            needed = _values_needed(own, lengths, np.diff(own.ticks.searchsorted([*time.ticks, stops[-1]])))[
-                0
-            ]
+            own_counts = np.diff(own.ticks.searchsorted([*time.ticks, stops[-1]]))
+            needed, _ = _values_needed(own, lengths, own_counts)
             notes.add(
                 f"{field.name} is given less often than the rows, so its steps need fewer values.", "step"
             )
@@ -71,29 +70,19 @@ def resample(field: LazyField, step: str, how: str, notes: Notes) -> LazyField:
 
     def read(start: int, stop: int) -> Frames:
         frames = field.empty(stop - start)
+        flat = frames.reshape(-1, cells)
         sums, found = np.zeros(cells), np.zeros(cells, np.int32)
         for begin in range(edges[start], edges[stop], at_once):
             end = min(begin + at_once, int(edges[stop]))
             values = field.read(begin, end).reshape(-1, cells)
-            _reduce(
-                values,
-                begin,
-                target,
-                edges,
-                needed,
-                how == "last",
-                sums,
-                found,
-                frames.reshape(-1, cells),
-                start,
-            )
+            _reduce(values, begin, target, edges, needed, how == "last", sums, found, flat, start)
         return frames
 
     return replace(field, time=time, read=read)
 
 
 def _sparser_times(field: LazyField) -> Timeline | None:
-    """The times of a column that never fills two rows running, as a buoy's hourly waves among its winds."""
+    """The times of a column that is measured less often than its table's rows, such as a buoy's waves."""
     if field.grid:
         return None
     rows = np.flatnonzero(np.isfinite(field.read(0, len(field.time))))
@@ -103,12 +92,8 @@ def _sparser_times(field: LazyField) -> Timeline | None:
 def _steps(time: Timeline, size: float, unit: str) -> tuple[NDArray[Any], NDArray[Any]]:
     """The start and the end of the step that each time falls in."""
     if bool(unit) != bool(time.calendar):
-        cure = (
-            "as 1D, 1W or 1MS"
-            if time.calendar
-            else "as a number, since these times are numbers and not dates"
-        )
-        raise InputError(f"Give the step {cure}.", "step")
+        form = "1D, 1W or 1MS" if time.calendar else "a number, since these times are numbers and not dates"
+        raise InputError(f"Give the step as {form}.", "step")
     if not unit:
         starts = np.floor(time.ticks / size + 1e-9) * size
         return starts, starts + size
@@ -129,9 +114,8 @@ def _values_needed(
     try:
         native = find_step(time.coordinate())
     except InputError:
-        return np.ones(
-            counts.size, np.int64
-        ), "of whatever values each step holds, as the times are irregular"
+        rule = "of whatever values each step holds, as the times are irregular"
+        return np.ones(counts.size, np.int64), rule
     exact = lengths / step_ticks(native, time.calendar)
     is_calendar = time.calendar and native.unit != "day"
     needed = np.maximum(1, np.round(exact) if is_calendar else np.floor(exact + 0.01)).astype(np.int64)

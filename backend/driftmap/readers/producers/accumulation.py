@@ -1,4 +1,4 @@
-"""The period that an accumulated flux covers. It is seldom in the file, so it is worked out."""
+"""The period that an accumulated flux covers. Files seldom state it, so it is inferred."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -19,7 +19,8 @@ from driftmap.readers.producers.fluxes import is_from_ecmwf
 IMPLAUSIBLE_FLUX = 900.0
 # With one value a day or fewer, a sum may have been made since. Past these sizes that is the likelier cause.
 DOUBTFUL_FLUX = {"latent": 600.0, "sensible": 250.0}
-LEAST_LATENT_FLUX = 10.0  # a month's hours taken for days seldom reach it
+LEAST_LATENT_FLUX = 10.0  # hourly sums that are mistaken for daily ones seldom reach it
+_DAILY_STATISTIC = re.compile(r"daily[-_](?:reduce\(.*how=\W?)?(mean|sum|max|min)")
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Accumulation:
 
 
 class AccumulatedFluxes:
-    """What the times and values of all the accumulated fragments show, where no one file can."""
+    """Evidence of the accumulation period in the times and values of all the files together."""
 
     def __init__(self, fluxes: Mapping[str, Sequence[Fragment]]) -> None:
         self.fragments = {flux: fragments for flux, fragments in fluxes.items() if fragments}
@@ -46,35 +47,34 @@ class AccumulatedFluxes:
     def fields(self) -> list[LazyField]:
         # Overlaps are compared later, in one unit: here each time is taken from the first file that has it.
         return [
-            merge_in_time([fragment.decoded() for fragment in fragments], compare=False)
+            merge_in_time([each.decoded() for each in fragments], compare=False)
             for fragments in self.fragments.values()
         ]
 
     @cached_property
-    def on_first_days(self) -> bool:
+    def is_on_first_of_month(self) -> bool:
         time = self.fields[0].time
         return bool(time.calendar and not time.spacing < 27 * DAY and time.since_month_start().max() < DAY)
 
     @cached_property
-    def sizes(self) -> dict[str, float]:
-        """Each flux's mean size at the record's start, in J m-2."""
-        return {
-            flux: _mean_size(field.head()) for flux, field in zip(self.fragments, self.fields, strict=True)
-        }
+    def magnitudes(self) -> dict[str, float]:
+        """Each flux's mean absolute value at the record's start, in J m-2."""
+        fields = zip(self.fragments, self.fields, strict=True)
+        return {flux: _mean_magnitude(field.head()) for flux, field in fields}
 
     @property
     def is_too_large_for_hours(self) -> bool:
-        return max(self.sizes.values()) > IMPLAUSIBLE_FLUX * 3600
+        return max(self.magnitudes.values()) > IMPLAUSIBLE_FLUX * 3600
 
     @property
     def may_be_days(self) -> bool:
         time = self.fields[0].time
-        is_large = any(size > DOUBTFUL_FLUX[flux] * 3600 for flux, size in self.sizes.items())
+        is_large = any(size > DOUBTFUL_FLUX[flux] * 3600 for flux, size in self.magnitudes.items())
         return is_large and not time.spacing < DAY
 
     @property
     def may_be_hours(self) -> bool:
-        return self.sizes.get("latent", np.inf) < LEAST_LATENT_FLUX * 86_400
+        return self.magnitudes.get("latent", np.inf) < LEAST_LATENT_FLUX * 86_400
 
     @cached_property
     def grows_all_day(self) -> bool:
@@ -84,7 +84,7 @@ class AccumulatedFluxes:
             return False
         frames = field.head()
         hour = (field.time.ticks[: len(frames)] - 1) % DAY
-        sizes = np.array([_mean_size(frames[hour == each]) for each in np.unique(hour)])
+        sizes = np.array([_mean_magnitude(frames[hour == each]) for each in np.unique(hour)])
         is_repeated = 3 <= sizes.size <= len(frames) / 2
         return bool(is_repeated and (np.diff(sizes) > 0).all() and sizes[-1] > 0.75 * sizes.size * sizes[0])
 
@@ -104,7 +104,7 @@ class AccumulatedFluxes:
         return bool(fall > 3 * last_hour and first_hour < 0.4 * whole_day) if whole_day else None
 
 
-def _mean_size(frames: Frames) -> float:
+def _mean_magnitude(frames: Frames) -> float:
     return float(np.nansum(np.abs(frames), dtype=np.float64) / max(1, np.isfinite(frames).sum()))
 
 
@@ -112,13 +112,12 @@ def find_accumulation(fragment: Fragment, fluxes: AccumulatedFluxes, options: Op
     if options.accumulation:
         size, unit = parse_duration(options.accumulation) or (0, "")
         if not unit and not (fragment.time and fragment.time.calendar):
-            raise InputError(
-                f"{fragment.source} has no dates, so no midnights. Give a period.", "accumulation"
-            )
+            problem = f"{fragment.source} has no dates, so no midnights. Give a period."
+            raise InputError(problem, "accumulation")
         return Accumulation(size * SECONDS[unit] if unit else None, "as you chose")
     period = _ecmwf_period(fragment, fluxes) if is_from_ecmwf(fragment) else None
-    if period is None and fragment.origin.get("seconds") and fragment.origin.get("class") in (None, "rr"):
-        period = Accumulation(fragment.origin["seconds"], "as the file states")
+    if period is None and fragment.origin.seconds and fragment.origin.mars_class in (None, "rr"):
+        period = Accumulation(fragment.origin.seconds, "as the file states")
     if period is None:
         raise InputError(
             f"{fragment.name} in {fragment.source} is in J m-2, and the file does not show the period that "
@@ -130,29 +129,23 @@ def find_accumulation(fragment: Fragment, fluxes: AccumulatedFluxes, options: Op
 
 def _ecmwf_period(fragment: Fragment, fluxes: AccumulatedFluxes) -> Accumulation | None:
     """The period by what the file says of its product, else by its times and values."""
-    stream, product, members = (fragment.origin.get(key) for key in ("stream", "class", "members"))
-    step_type, history = fragment.attrs.get("GRIB_stepType"), fragment.origin.get("history", "")
-    if (
-        product not in (None, "ea", "l5")
-        or (members or 1) > 10
-        or re.search(r"\b(day|mon|run)sum\b", history)
-    ):
+    stream, product, members = fragment.origin.stream, fragment.origin.mars_class, fragment.origin.members
+    step_type, history = fragment.attrs.get("GRIB_stepType"), fragment.origin.history
+    if product not in (None, "ea", "l5") or members > 10 or re.search(r"\b(day|mon|run)sum\b", history):
         return None  # forecasts and ERA-Interim accumulate from the start of each run; CDO sums any times
     if stream in ("moda", "edmo") or (step_type == "avgad" and stream not in ("mnth", "edmm")):
         return Accumulation(86_400, "ERA5 monthly means")
     is_ensemble = stream in ("enda", "edmm") or fragment.attrs.get("GRIB_dataType") in ("em", "es")
-    is_ensemble |= (members or 1) > 1 or fragment.attrs.get("GRIB_totalNumber") == 10
+    is_ensemble |= members > 1 or fragment.attrs.get("GRIB_totalNumber") == 10
     single = Accumulation(10_800, "the ERA5 ensemble") if is_ensemble else Accumulation(3600, "ERA5")
-    if statistic := re.search(
-        r"daily[-_](?:reduce\(.*how=\W?)?(mean|sum|max|min)", history + fragment.source
-    ):
+    if statistic := _DAILY_STATISTIC.search(history + fragment.source):
         # Only the request says whether a sum is of every hour.
         whole_day = Accumulation(86_400, "ERA5 daily sums, taken to be of every hour")
         return whole_day if statistic[1] == "sum" else replace(single, evidence=f"ERA5 daily {statistic[1]}")
-    if stream is None and fluxes.on_first_days:
+    if stream is None and fluxes.is_on_first_of_month:
         is_monthly = fluxes.fields[0].time.spacing < 32 * DAY
         # ECMWF packs its files, or else names their step type. Others may be a user's own means of hours.
-        is_doubtful = fluxes.may_be_hours and not (step_type or fragment.origin.get("is_integer"))
+        is_doubtful = fluxes.may_be_hours and not (step_type or fragment.origin.is_integer)
         if (is_monthly and step_type != "accum" and not is_doubtful) or fluxes.is_too_large_for_hours:
             return Accumulation(86_400, "ERA5 monthly means, as the times are the first of each month")
         if is_monthly:
@@ -163,7 +156,7 @@ def _ecmwf_period(fragment: Fragment, fluxes: AccumulatedFluxes) -> Accumulation
 
 
 def _period_by_values(fluxes: AccumulatedFluxes, stream: str | None) -> Accumulation | None:
-    """NetCDF from ERA5, ERA5-Land and ERA-Interim has the same attributes."""
+    """Tell ERA5, ERA5-Land and ERA-Interim apart by values and grid: their attributes are alike."""
     field = fluxes.fields[0]
     spacing = field.grid.spacing if field.grid else np.nan
     if fluxes.restarts_daily or (fluxes.restarts_daily is None and not stream and fluxes.grows_all_day):

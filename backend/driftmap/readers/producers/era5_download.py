@@ -72,7 +72,7 @@ def request_area(region: Region, resolution: float) -> Region:
 
 
 def missing_batches(folder: Path, grid_name: str, months: Sequence[Month]) -> list[Batch]:
-    """What the folder lacks. A file gets its name only once it is whole, so names are the record."""
+    """The requests for the months that the folder lacks, judged by its files' names."""
     present: set[Month] = set()
     for match in filter(None, (_FILE_NAME.fullmatch(path.name) for path in folder.glob("era5_*.nc"))):
         if match["grid"] != grid_name:

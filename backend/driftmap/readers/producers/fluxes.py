@@ -1,7 +1,7 @@
 """Which variables are the turbulent heat fluxes, and which way they point."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,14 +13,6 @@ from driftmap.readers.assumptions import Notes
 from driftmap.readers.options import OpenOptions
 
 FLUXES = ("latent", "sensible")
-ATTRS = {
-    flux: {
-        "units": "W m-2",
-        "long_name": f"{flux.capitalize()} heat flux, upward",
-        "standard_name": f"surface_upward_{flux}_heat_flux",
-    }
-    for flux in FLUXES
-} | {"total": {"units": "W m-2", "long_name": "Latent plus sensible heat flux, upward"}}
 
 # Pairs of names, best first. ecCodes gives its names to every centre's fluxes, so they imply no sign.
 _ECMWF = [
@@ -40,6 +32,14 @@ _KNOWN = [*_ECMWF, *_ECCODES, *_UPWARD]
 _CENTRES = {"ecmf": ("down", "as at ECMWF"), "kwbc": ("up", "as at NCEP")}
 
 
+def flux_attrs(name: str, source: Mapping[str, Any]) -> dict[str, str]:
+    """The attributes of latent, sensible or total. Of its source's, only the synthetic mark is kept."""
+    title = "Latent plus sensible" if name == "total" else name.capitalize()
+    attrs = {"units": "W m-2", "long_name": f"{title} heat flux, upward"}
+    attrs |= {"standard_name": f"surface_upward_{name}_heat_flux"} if name in FLUXES else {}
+    return attrs | ({"synthetic": "true"} if source.get("synthetic") == "true" else {})
+
+
 def flux_units(fragment: Fragment) -> str | None:
     """W for a rate per square metre, J for an accumulation, or None."""
     units = re.sub(r"[\s*^.{}()_]", "", str(fragment.attrs.get("units", "")).lower().replace("²", "2"))
@@ -50,7 +50,7 @@ def flux_units(fragment: Fragment) -> str | None:
 
 
 def is_from_ecmwf(fragment: Fragment) -> bool:
-    centre = fragment.origin.get("centre")
+    centre = fragment.origin.centre
     return centre == "ecmf" or (centre is None and any(_name(fragment) in pair for pair in _ECMWF))
 
 
@@ -61,9 +61,9 @@ def find_fluxes(
     fluxes = {}
     for flux in FLUXES:
         if named := getattr(options, flux):
-            found = [fragment for fragment in fragments if fragment.name == named]
+            found = [each for each in fragments if each.name == named]
             if not found:
-                raise no_such_variable(named, (fragment.name for fragment in fragments), flux)
+                raise no_such_variable(named, (each.name for each in fragments), flux)
         else:
             found = _candidates(fragments, flux, options, notes)
         if found:
@@ -85,12 +85,12 @@ def direction(fragment: Fragment, options: OpenOptions) -> tuple[str, str]:
 
 
 def _name(fragment: Fragment) -> str:
-    """Without what converters add, as in LHTFL_P8_L1_GLL0_avg or SLHF_GDS0_SFC."""
+    """The name without the suffixes that converters add, as in LHTFL_P8_L1_GLL0_avg or SLHF_GDS0_SFC."""
     return re.sub(r"_(p\d+_l1|l1|gds\d_sfc|sfc|ave)(_.*)?$|_surface$", "", fragment.name.lower())
 
 
 def _rank(fragment: Fragment, flux: str) -> int | None:
-    """Lower is surer: a known name, then a CF standard name, then the words of a description."""
+    """How surely this is the flux: by a known name (lowest), a CF standard name, or its description."""
     for rank, pair in enumerate(_KNOWN):
         if _name(fragment) == pair[FLUXES.index(flux)]:
             return rank
@@ -108,7 +108,7 @@ def _candidates(
 ) -> list[Fragment]:
     ranked: dict[tuple[int, str], list[Fragment]] = {}
     for fragment in fragments:
-        is_table = fragment.origin.get("table") and not options.positive
+        is_table = fragment.origin.is_table and not options.positive
         if not is_table and (rank := _rank(fragment, flux)) is not None:
             if flux_units(fragment):
                 ranked.setdefault((rank, fragment.name), []).append(fragment)
@@ -135,11 +135,11 @@ def _candidates(
 
 
 def _ticks(fragments: Sequence[Fragment]) -> NDArray[Any]:
-    return np.concatenate([fragment.time.ticks for fragment in fragments if fragment.time])
+    return np.concatenate([each.time.ticks for each in fragments if each.time])
 
 
 def _known_direction(fragment: Fragment) -> tuple[str, str] | None:
-    name, attrs, centre = _name(fragment), fragment.attrs, fragment.origin.get("centre")
+    name, attrs, centre = _name(fragment), fragment.attrs, fragment.origin.centre
     if (positive := str(attrs.get("positive", "")).lower().removesuffix("ward")) in ("up", "down"):
         return positive, "as the file states"
     description = " ".join(str(attrs.get(key, "")) for key in ("long_name", "comment", "comments")).lower()

@@ -1,4 +1,4 @@
-"""What OAFlux's files leave unsaid."""
+"""OAFlux's conventions, which its files do not state."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,21 +11,16 @@ _NO_VALUE = 32766.0
 
 def apply_conventions(fragments: Sequence[Fragment]) -> list[Fragment]:
     """One file's fragments. Every OAFlux file calls its error ``err``, so that takes its variable's name."""
-    name = next((fragment.name for fragment in fragments if fragment.name != "err" and fragment.grid), None)
+    name = next((each.name for each in fragments if each.name != "err" and each.grid), None)
     if name is None or "oaflux" not in fragments[0].source.lower():
         return list(fragments)
-    named = [
-        replace(fragment, name=f"{name}_err") if fragment.name == "err" else fragment
-        for fragment in fragments
-    ]
-    return [
-        _in_tenths(fragment) if fragment.name.lower().startswith(_FLUXES) else fragment for fragment in named
-    ]
+    named = [replace(each, name=f"{name}_err") if each.name == "err" else each for each in fragments]
+    return [_in_tenths(each) if each.name.lower().startswith(_FLUXES) else each for each in named]
 
 
 def _in_tenths(fragment: Fragment) -> Fragment:
     """Fluxes are stored in tenths of W m-2 with a code for land, whatever a copy's attributes say."""
-    if not fragment.origin.get("is_integer"):
+    if not fragment.origin.is_integer:
         return fragment
     scale = 0.1 if fragment.packing.scale == 1 else fragment.packing.scale
     return replace(

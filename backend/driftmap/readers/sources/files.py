@@ -1,4 +1,4 @@
-"""From the paths that a user gives to the files to read, each known by its content."""
+"""From the paths that a user gives to the files to read, each identified by its content."""
 
 import glob
 import hashlib
@@ -31,7 +31,7 @@ _SIGNATURES = {
 _GRID_SUFFIXES = {".nc", ".nc3", ".nc4", ".cdf", ".netcdf", ".grib", ".grib1", ".grib2", ".grb", ".grb2"}
 _ZARR_MARKS = (".zgroup", "zarr.json")
 # Damage can raise these, but so can a mistake in a reader.
-_SLIPS = (TypeError, AttributeError, LookupError, ArithmeticError, AssertionError)
+_PROGRAMMING_ERRORS = (TypeError, AttributeError, LookupError, ArithmeticError, AssertionError)
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def reading(name: str) -> Iterator[None]:
         yield
     except (DriftmapError, MemoryError, ImportError, NameError):
         raise  # no fault of the file
-    except _SLIPS as error:
+    except _PROGRAMMING_ERRORS as error:
         raise InputError(
             f"{name} could not be read ({type(error).__name__}: {str(error)[:200]}). If other programs open "
             "it, the fault is Driftmap's: please report it. Otherwise download or copy it again."
@@ -122,7 +122,7 @@ def _unpacked(
 
 
 def _distinctly_named(sources: list[SourceFile]) -> Iterator[SourceFile]:
-    """Downloads often share a name, and a message must tell them apart."""
+    """Number the files that share a name, so that messages tell them apart."""
     copies, seen = Counter(source.name for source in sources), Counter[str]()
     for source in sources:
         seen[source.name] += 1

@@ -75,6 +75,11 @@ def split(line: str, separator: str) -> list[str]:
     return [cell.strip() for cell in cells]
 
 
+def is_blank(line: str) -> bool:
+    """Whether a line holds nothing but separators and quotes."""
+    return not line.strip(' \t,;|"')
+
+
 def filled_width(cells: list[str]) -> int:
     """The number of cells, not counting empty ones at the end."""
     return max((place + 1 for place, cell in enumerate(cells) if cell), default=0)

@@ -68,7 +68,7 @@ def read_columns(layout: Layout, table: ParsedTable, *, is_sheet: bool = False) 
 
 
 def _parse(parser: Parser, body: str) -> pd.DataFrame:
-    """A column that pandas read only in part is read again as text, so that one rule judges every cell."""
+    """Parse the rows. A column that pandas converts only in part is parsed again as text."""
     frame = parser.parse(body)
     mixed = {place for place in range(parser.width) if frame[place].dtype.kind not in "fiuM"} - parser.texts
     if not mixed:
@@ -78,7 +78,7 @@ def _parse(parser: Parser, body: str) -> pd.DataFrame:
 
 
 def _is_iso(schema: TableSchema, place: int) -> bool:
-    """pandas reads such dates without making a string of each, which is several times faster."""
+    """Whether a column holds ISO 8601 dates, which pandas parses several times faster than text."""
     return all(place < len(row) and _ISO.fullmatch(row[place]) for row in schema.rows)
 
 
@@ -90,7 +90,7 @@ def _is_dated(column: Column, table: ParsedTable) -> bool:
 
 
 def _fill_blanks(body: str, frame: pd.DataFrame, layout: Layout) -> str | None:
-    """Between spaces an empty cell leaves no trace: find it by the alignment, and write NaN there."""
+    """Write NaN in the empty cells of a space-separated table, found by alignment. None if it has none."""
     width = layout.schema.width
     is_short = frame[width - 1].isna().to_numpy()
     if not is_short.any():

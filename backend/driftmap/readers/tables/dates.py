@@ -136,7 +136,7 @@ def _parse_days(column: Column, table: ParsedTable) -> Times:
 
 
 def _is_evenly_spaced(days: Times) -> bool:
-    """Whether more than a year's months, or as many days, follow one another with no jump."""
+    """Whether over 13 dates follow one another by days or by months, with no jump."""
     steps = np.abs(np.diff(days)) / np.timedelta64(1, "D")
     return steps.size > 12 and steps.max() <= max(5, 1.2 * np.median(steps)) and steps.max() < 100
 
@@ -146,7 +146,7 @@ def _fields(cell: str) -> list[str]:
 
 
 def _year_month_day(fields: list[str], order: str) -> tuple[float, float, float]:
-    """Year, month and day. A month's name and a year of four digits say where they are."""
+    """Year, month and day. A month's name or a four-digit year overrides ``order``."""
     numbers = [field for field in fields if field.isdigit()]
     named = [
         3 * int(field[1]) - 2 if field[0] == "q" else MONTHS.index(field) + 1

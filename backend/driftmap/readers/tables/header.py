@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from driftmap.core.errors import InputError
-from driftmap.readers.tables.cells import COMMENT, filled_width, split
+from driftmap.readers.tables.cells import COMMENT, filled_width, is_blank, split
 from driftmap.readers.tables.layout import RULE, Layout
 from driftmap.readers.tables.schema import TableSchema
 from driftmap.readers.tables.table import ParsedTable, excerpt
@@ -78,7 +78,7 @@ def _header_rows(layout: Layout, wanted: int | None) -> dict[int, list[str]]:
         line = layout.above[number - 1]
         comment = COMMENT.match(line)
         bare = line[comment.end() if comment else 0 :]
-        if RULE.fullmatch(bare) or not bare.strip(' \t,;|"') or line.startswith("```"):
+        if RULE.fullmatch(bare) or is_blank(bare) or line.startswith("```"):
             if rows and not wanted:
                 break
             continue

@@ -8,14 +8,14 @@ import numpy as np
 
 from driftmap.core import limits
 from driftmap.core.errors import InputError
-from driftmap.readers.tables.cells import COMMENT, SEPARATORS, is_value, kind_of, split
+from driftmap.readers.tables.cells import COMMENT, SEPARATORS, is_blank, is_value, kind_of, split
 from driftmap.readers.tables.schema import TableSchema, infer_schema
 from driftmap.readers.tables.table import TOO_LARGE, ParsedTable, excerpt
 
 SCANNED_LENGTH = 2**18
 RULE = re.compile(r"[-=_*~+|:\s]*[-=_*~]{3}[-=_*~+|:\s]*")
 # The end of the line before one that is a comment, or in which no cell starts with a digit.
-_BEFORE_ODD_LINE = re.compile(r"\n(?![-\d]\d|\d|\n)(?=[ \t]*[#%!/`]|(?!(?:[^\n]*?[ \t,;|\"])??[-+$]?\.?\d))")
+_BEFORE_TEXT_LINE = re.compile(r"\n(?![-\d]\d|\d|\n)(?=[ \t]*[#%!/`]|(?!(?:[^\n]*?[ \t,;|\"])??[-+$]?\.?\d))")
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Layout:
 
 
 def find_layout(text: str, table: ParsedTable, separator: str | None = None) -> Layout:
-    """``text`` ends in a line break."""
+    """Separate the rows from the text around them. ``text`` must end in a line break."""
     options = table.options
     above, start = _lines_from(text, options.header_line or 0)
     separator = separator or SEPARATORS.get(options.separator or "")
@@ -58,7 +58,7 @@ def find_layout(text: str, table: ParsedTable, separator: str | None = None) -> 
     end = _find_end(text, start, schema)
     below = text[end:].splitlines()
     layout = _clear_interruptions(Layout(schema, above, text[start:end], below), table)
-    if footer := [line for line in below if line.strip(' \t,;|"')]:
+    if footer := [line for line in below if not is_blank(line)]:
         table.notes.add(f"The text below the last row, from {excerpt(footer[0])!r} on, is not data.")
     return layout
 
@@ -93,29 +93,29 @@ def _is_first_row(line: str, schema: TableSchema, above: list[str], table: Parse
         under_header = len(header) == len(cells) and all(kind_of(cell) == "word" for cell in header)
         return under_header and _is_faulty_row(line, schema)
     if table.options.header_line is None and (
-        _names_years(cells) or (not any(above) and _counts_columns(cells, schema))
+        _is_header_of_years(cells) or (not any(above) and _is_header_of_numbers(cells, schema))
     ):
         return False
     return not is_value(kinds[schema.key]) or kinds[schema.key] == schema.kinds[schema.key]
 
 
 def _is_faulty_row(line: str, schema: TableSchema) -> bool:
-    """A row with a faulty first cell must be reported, not taken for a header or a footer."""
+    """Whether a line is a row with a mistyped first cell, which must not pass for a header or footer."""
     cells = split(line, schema.separator)
     if len(cells) != schema.width or COMMENT.match(line) or not any(map(str.isdigit, cells[schema.key])):
         return False
     return 2 * sum(is_value(kind_of(cell)) for cell in cells) >= schema.width > 1
 
 
-def _names_years(cells: list[str]) -> bool:
-    """As "Month, 2001, 2002" does."""
+def _is_header_of_years(cells: list[str]) -> bool:
+    """Whether the cells are a label and consecutive years, as in "Month, 2001, 2002"."""
     years = [int(cell) for cell in cells[1:] if re.fullmatch(r"[12]\d{3}", cell)]
     is_run = len(years) == len(cells) - 1 > 1 and years == list(range(years[0], years[0] + len(years)))
     return is_run and kind_of(cells[0]) in ("word", "blank")
 
 
-def _counts_columns(cells: list[str], schema: TableSchema) -> bool:
-    """pandas names unnamed columns 0, 1, 2; above rows of fractions, that is a header."""
+def _is_header_of_numbers(cells: list[str], schema: TableSchema) -> bool:
+    """Whether the cells are the names 0, 1, 2 that pandas gives to unnamed columns."""
     names = cells[1:] if cells[0] == "" else cells
     others = [row[-1] for row in schema.rows if row != cells]
     is_count = names == [str(number) for number in range(len(names))]
@@ -141,11 +141,8 @@ def _find_end(text: str, start: int, schema: TableSchema) -> int:
     for _ in range(limits.MAX_LINES_AROUND):
         last = max(start, text.rfind("\n", 0, end - 1) + 1)
         line = _line_at(text, last)
-        if (
-            last == start
-            or (schema.is_row(line) and not RULE.fullmatch(line))
-            or _is_faulty_row(line, schema)
-        ):
+        is_row = schema.is_row(line) and not RULE.fullmatch(line)
+        if last == start or is_row or _is_faulty_row(line, schema):
             break
         end = last
     return end
@@ -160,7 +157,7 @@ def _clear_interruptions(layout: Layout, table: ParsedTable) -> Layout:
     for start in _non_numeric_lines(body):
         line = _line_at(body, start)
         if line not in verdicts:
-            verdicts[line] = schema.is_row(line) or (bool(line.strip(" ")) and not line.strip(' \t,;|"'))
+            verdicts[line] = schema.is_row(line) or (bool(line.strip(" ")) and is_blank(line))
         if verdicts[line]:
             continue
         kept.append(body[position:start])
@@ -172,7 +169,7 @@ def _clear_interruptions(layout: Layout, table: ParsedTable) -> Layout:
 
 
 def _non_numeric_lines(body: str) -> Iterator[int]:
-    """Where they start. A part whose lines all open with a number needs no search, which is slow."""
+    """Where each comment or line without numbers starts. The slow search skips blocks that have none."""
     start = 0
     while start < len(body) - 1:
         end = body.find("\n", start + SCANNED_LENGTH) + 1 or len(body)
@@ -180,9 +177,8 @@ def _non_numeric_lines(body: str) -> Iterator[int]:
         opening = np.flatnonzero(codes[:-1] == ord("\n")) + 1
         first = codes[opening + (codes[opening] == ord("-"))]
         if ((first < ord("0")) | (first > ord("9"))).any():
-            yield from (
-                match.end() for match in _BEFORE_ODD_LINE.finditer(body, start, end) if match.end() < end
-            )
+            matches = _BEFORE_TEXT_LINE.finditer(body, start, end)
+            yield from (match.end() for match in matches if match.end() < end)
         start = end - 1
 
 

@@ -1,4 +1,4 @@
-"""Numbers that stand for no value: declared by the file, or rows of nines far from all other values."""
+"""Numbers that stand for no value: declared by the file, or codes such as -999 far from all other values."""
 
 import re
 from collections import defaultdict
@@ -45,9 +45,8 @@ def mask_missing(table: ParsedTable) -> None:
     codes = ",".join(dict.fromkeys(f"{code:.10g}" for code, _ in masked))
     for (code, is_declared), names in masked.items():
         place = f" in {listed(names)}" if all(names) else ""
-        reason = (
-            "as you set" if given else "as the file says" if is_declared else "being a usual code for that"
-        )
+        found = "as the file says" if is_declared else "being a usual code for that"
+        reason = "as you set" if given else found
         table.notes.add(f"{code:.10g} means no value{place}, {reason}.", "missing", codes)
 
 
@@ -64,7 +63,7 @@ def _equal(values: NDArray[np.float64], code: float) -> NDArray[np.bool_]:
 
 
 def _outlying_code(values: NDArray[np.float64]) -> float | None:
-    """A usual code at either end of the values, clear of the rest: 99 is a wind direction, but no speed."""
+    """A usual missing-value code that lies far from the other values: 99 is a direction, but no speed."""
     least = np.fmin.reduce(values)
     for code in (least, np.fmax.reduce(values)):
         if not _USUAL_CODE.fullmatch(f"{code:.7g}"):
@@ -79,13 +78,8 @@ def _outlying_code(values: NDArray[np.float64]) -> float | None:
         is_plain = code <= -999 or (abs(code) >= 999 and repeats > 1)
         if gap > (0.05 if is_plain else 0.5) * np.ptp(rest) and (is_plain or gap > 0.3 * abs(code)):
             return float(code)
-    for code in (
-        -99.0,
-        -99.9,
-        -99.99,
-        -999.0,
-        -999.9,
-    ):  # among the values, yet far commoner than its neighbours
+    # A code may also lie among the values, if it is far commoner than its neighbours.
+    for code in (-99.0, -99.9, -99.99, -999.0, -999.9):
         copies = np.count_nonzero(values == code) if least <= code else 0
         if copies >= 5 and copies > 0.9 * np.count_nonzero(np.abs(values - code) <= 1.5):
             return code

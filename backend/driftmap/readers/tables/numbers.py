@@ -11,8 +11,8 @@ from driftmap.readers.tables.cells import kind_of, normalise
 from driftmap.readers.tables.schema import TableSchema
 from driftmap.readers.tables.table import Column, ParsedTable
 
-_EITHER = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-_ORNAMENT = str.maketrans("dD", "ee", "$€£¥%* '")
+_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_SYMBOLS = str.maketrans("dD", "ee", "$€£¥%* '")
 _WRITTEN_WITH = {
     "point": re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:,\d{3})+|\d*)(?:\.\d*)?(?:[eE][-+]?\d+)?"),
     "comma": re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:\.\d{3})+|\d*)(?:,\d*)?(?:[eE][-+]?\d+)?"),
@@ -24,7 +24,7 @@ def find_decimal(schema: TableSchema, table: ParsedTable) -> str | None:
     """The table's decimal mark, if the user or the sampled rows settle it."""
     if table.options.decimal:
         return table.options.decimal
-    cells = [_without_ornaments(cell) for row in schema.rows for cell in row if kind_of(cell) == "number"]
+    cells = [_strip_symbols(cell) for row in schema.rows for cell in row if kind_of(cell) == "number"]
     if decimal := _unambiguous_mark(cells):
         return decimal
     dotted = [cell for cell in cells if "." in cell]
@@ -32,16 +32,15 @@ def find_decimal(schema: TableSchema, table: ParsedTable) -> str | None:
         # Where semicolons part the columns, 1.234 beside 987 is as likely to be a thousand and more.
         for place in range(schema.width):
             column = [row[place] for row in schema.rows if place < len(row)]
-            if any(map(_EITHER.fullmatch, column)) and any(
-                re.fullmatch(r"-?\d{1,3}", cell) for cell in column
-            ):
+            has_small_integer = any(re.fullmatch(r"-?\d{1,3}", cell) for cell in column)
+            if has_small_integer and any(map(_AMBIGUOUS.fullmatch, column)):
                 return "unsure"
         table.notes.add(f"The point in {dotted[0]} is a decimal mark.", "decimal", "point")
     return "point" if dotted and not any("," in cell for cell in cells) else None
 
 
-def _without_ornaments(cell: str) -> str:
-    return normalise(cell).translate(_ORNAMENT)
+def _strip_symbols(cell: str) -> str:
+    return normalise(cell).translate(_SYMBOLS)
 
 
 def _unambiguous_mark(cells: Iterable[str]) -> str | None:
@@ -63,9 +62,7 @@ def convert_to_numbers(column: Column, decimal: str | None, table: ParsedTable) 
         return
     places, cells = pd.factorize(column.values)
     kinds = [kind_of(cell) for cell in cells]
-    bare = [
-        _without_ornaments(cell) if kind == "number" else "" for cell, kind in zip(cells, kinds, strict=True)
-    ]
+    bare = [_strip_symbols(cell) if kind == "number" else "" for cell, kind in zip(cells, kinds, strict=True)]
     mark = table.options.decimal or _unambiguous_mark(bare) or decimal
     values = np.full(len(cells) + 1, np.nan)  # the last stands for the empty cells, whose place is -1
 
@@ -79,7 +76,7 @@ def convert_to_numbers(column: Column, decimal: str | None, table: ParsedTable) 
             raise InputError(
                 f"{where(place)} is not a number. Correct it, or empty the cell if it is missing."
             )
-        if mark not in _WRITTEN_WITH and _EITHER.fullmatch(cell):
+        if mark not in _WRITTEN_WITH and _AMBIGUOUS.fullmatch(cell):
             raise InputError(
                 f"{where(place)} may have a decimal mark or a thousands mark. "
                 'Set decimal to "point" or "comma".',

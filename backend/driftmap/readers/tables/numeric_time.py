@@ -16,15 +16,9 @@ AGE = re.compile(r"\b(age|(cal)?(k?yrs?|ka|years?)?(bp|b2k)|ka|kyrs?|ma|myr|ago|
 _COMMON_ERA = re.compile(r"\b(ad|ce)\b")
 _YEAR = re.compile(r"\b(years?|yr|yyyy|ad|ce|dec(imal)? ?(year|date))\b")
 
-_UNIT_NAMES = {
-    "day": "day",
-    "days": "day",
-    "hour": "hour",
-    "hours": "hour",
-    "month": "month",
-    "months": "month",
-}
+_UNIT_NAMES = {name: unit for unit in ("day", "hour", "month") for name in (unit, f"{unit}s")}
 _UNIT_NAMES |= {"seconds": "s", "minutes": "minute", "years": "year", "yr": "year"}
+_AGE_UNITS = {"kyr": r"\b(cal)?(ka|kyr|ky\b)", "Myr": r"\b(ma|myr)\b"}
 
 
 def words_of(column: Column) -> str:
@@ -37,16 +31,12 @@ def packed_dates(values: Doubles) -> Times | None:
     """Dates written as YYYYMM, YYYYMMDD and so on to the second, if the first and last are."""
     low, high = np.fmin.reduce(values), np.fmax.reduce(values)
     digits = len(f"{low:.0f}")
-    if (
-        digits not in (6, 8, 10, 12, 14)
-        or not 1000 <= low / 10 ** (digits - 4) <= high / 10 ** (digits - 4) < 2400
-    ):
+    scale = 10 ** (digits - 4)
+    if digits not in (6, 8, 10, 12, 14) or not 1000 <= low / scale <= high / scale < 2400:
         return None
     full = values * 10.0 ** (14 - digits)
-    year, month, day, hour, minute, second = (
-        full // 1e10,
-        *(full // 10**power % 100 for power in (8, 6, 4, 2, 0)),
-    )
+    year = full // 1e10
+    month, day, hour, minute, second = (full // 10**power % 100 for power in (8, 6, 4, 2, 0))
     is_clock = (hour <= 24) & (minute < 60) & (second < 60) & (values % 1 == 0)
     clock = as_duration(np.where(is_clock, 3600 * hour + 60 * minute + second, np.nan))
     times = from_parts(year, month, day if digits > 6 else 1) + clock
@@ -54,7 +44,7 @@ def packed_dates(values: Doubles) -> Times | None:
 
 
 def interpret_numbers(column: Column, table: ParsedTable) -> tuple[Times, dict[str, str]]:
-    """The axis and its attributes."""
+    """The time axis that a numeric column stands for, and its attributes."""
     values, words = column.values.to_numpy(), words_of(column)
     kind = table.options.time_kind or _guess_kind(column, table)
 
@@ -62,14 +52,8 @@ def interpret_numbers(column: Column, table: ParsedTable) -> tuple[Times, dict[s
         table.notes.add(f"Time is {column.label}, {meaning}.", "time_kind", kind)
 
     if kind == "age":
-        unit = (
-            "kyr"
-            if re.search(r"\b(cal)?(ka|kyr|ky\b)", words)
-            else "Myr"
-            if re.search(r"\b(ma|myr)\b", words)
-            else "year"
-        )
-        unit = table.options.time_unit or unit
+        named = (unit for unit, pattern in _AGE_UNITS.items() if re.search(pattern, words))
+        unit = table.options.time_unit or next(named, "year")
         say(f"an age ({column.unit or unit}). Time runs forward, so it is minus the age")
         return 0 - values, {"units": unit, "long_name": f"minus the age ({column.unit or unit})"}
     if kind == "numbers" or (kind == "years" and not _fits_calendar(values)):
@@ -80,16 +64,12 @@ def interpret_numbers(column: Column, table: ParsedTable) -> tuple[Times, dict[s
     if kind == "years":
         times, meaning = _from_years(values)
     elif kind == "excel":
-        times, meaning = (
-            np.datetime64("1899-12-30") + as_duration(np.round(values * 86_400)),
-            "in spreadsheet days",
-        )
+        times = np.datetime64("1899-12-30") + as_duration(np.round(values * 86_400))
+        meaning = "in spreadsheet days"
     elif kind == "unix":
         scale = next((scale for scale in (1, 1e3, 1e6) if np.nanmax(values) < 1e11 * scale), 1e9)
-        times, meaning = (
-            np.datetime64("1970-01-01") + as_duration(values / scale),
-            "counted from 1970 (Unix time)",
-        )
+        times = np.datetime64("1970-01-01") + as_duration(values / scale)
+        meaning = "counted from 1970 (Unix time)"
     elif (counted := _counted_since(column)) is not None:
         times, meaning = counted, f"in {column.unit}"
     elif (packed := packed_dates(values)) is not None:
@@ -141,7 +121,7 @@ def _counted_since(column: Column) -> Times | None:
 
 
 def _from_years(years: Doubles) -> tuple[Times, str]:
-    """Files round their fractions of a year, so stamps that are months or days are put back on them."""
+    """Dates from decimal years, and how they were read. Rounded fractions snap to months or days."""
     whole = np.floor(years)
     if not np.nanmax(years - whole):
         return from_parts(years), "in calendar years"
@@ -156,9 +136,8 @@ def _from_years(years: Doubles) -> tuple[Times, str]:
     start = from_parts(whole)
     days = (years - whole) * ((from_parts(whole + 1) - start) / np.timedelta64(1, "D"))
     slots = (years - whole) * 366
-    if _distance_from_integers(slots) < min(
-        0.05, _distance_from_integers(days) / 2
-    ):  # KNMI gives every year a place for 29 February
+    # KNMI gives every year a place for 29 February.
+    if _distance_from_integers(slots) < min(0.05, _distance_from_integers(days) / 2):
         is_short = np.isnat(from_parts(whole, 2, 29))
         days = np.round(slots) - (is_short & (slots > 59.5))
     if steps.size and np.median(steps) * 365 / 12 > 0.8:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
+from driftmap.core import limits
 from driftmap.core.parameters import Parameters
 
 Text = Annotated[str, Field(min_length=1, max_length=200)]
@@ -19,7 +20,7 @@ class TableOptions(Parameters):
     header_line: int | None = Field(
         None,
         ge=0,
-        le=10_000,
+        le=limits.MAX_LINES_AROUND,
         title="Line of column names",
         description="The line or row that names the columns, counted from 1; 0 if there is none.",
     )

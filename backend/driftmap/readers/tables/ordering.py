@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from driftmap.core.errors import InputError
 from driftmap.readers.tables.dates import Times
@@ -9,7 +10,7 @@ from driftmap.readers.tables.table import ParsedTable
 
 
 def put_in_order(times: Times, frame: pd.DataFrame, table: ParsedTable) -> tuple[Times, pd.DataFrame]:
-    """``frame`` holds the values, indexed by line number."""
+    """Sort the rows and merge repeated times. ``frame`` holds the values, indexed by line number."""
     if (untimed := ~np.isfinite(times)).any():
         lost = frame.index[untimed & frame.notna().any(axis=1)]
         if untimed.all():
@@ -33,13 +34,13 @@ def put_in_order(times: Times, frame: pd.DataFrame, table: ParsedTable) -> tuple
     return _merge_repeats(times, frame, table)
 
 
-def _equal_or_missing(first: pd.DataFrame, second: pd.DataFrame) -> Times:
+def _equal_or_missing(first: pd.DataFrame, second: pd.DataFrame) -> NDArray[np.bool_]:
     left, right = first.to_numpy(), second.to_numpy()
     return (left == right) | (np.isnan(left) & np.isnan(right))
 
 
 def _collapse_staircase(times: Times, frame: pd.DataFrame, table: ParsedTable) -> tuple[Times, pd.DataFrame]:
-    """Ice-core files draw a staircase: each value stands at the top and at the bottom of its interval."""
+    """Keep one row per interval where, as in ice-core files, each value stands at both its ends."""
     for start in (0, 1):  # an excerpt may open with the bottom of an interval
         end = start + (len(times) - start) // 2 * 2
         tops, bottoms = times[start:end:2], times[start + 1 : end : 2]

@@ -98,12 +98,12 @@ class Parser:
 
 
 def _count_lines(text: str) -> int:
-    """Several times faster than ``str.count``."""
+    """The number of line breaks, several times faster than ``str.count``."""
     return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
 
 
 def _joined(frames: Iterable[pd.DataFrame], lines: pd.RangeIndex) -> pd.DataFrame:
-    """Each block goes into its columns as it arrives: ``pandas.concat`` would hold them all twice."""
+    """Join the blocks in preallocated columns: ``pandas.concat`` would hold them all twice."""
     columns: dict[Any, NDArray[Any]] = {}
     start = texts = 0
     for frame in frames:
@@ -117,12 +117,8 @@ def _joined(frames: Iterable[pd.DataFrame], lines: pd.RangeIndex) -> pd.DataFram
                 continue
             columns[place][start : start + len(frame)] = values
             texts += len(set(values)) if values.dtype == object else 0
-        limits.require_at_most(
-            texts,
-            limits.MAX_TEXTS,
-            "Count of different texts, such as dates not written as 2024-01-31",
-            TOO_LARGE,
-        )
+        what = "Count of different texts, such as dates not written as 2024-01-31"
+        limits.require_at_most(texts, limits.MAX_TEXTS, what, TOO_LARGE)
         start += len(frame)
     series = {place: pd.Series(values, lines, values.dtype, copy=False) for place, values in columns.items()}
     return pd.DataFrame(series, copy=False)

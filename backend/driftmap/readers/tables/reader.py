@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from driftmap.axes.coordinates import DIMENSIONS
 from driftmap.core import limits
 from driftmap.core.errors import InputError, listed
 from driftmap.readers.assumptions import with_assumptions
 from driftmap.readers.tables.columns import read_columns
-from driftmap.readers.tables.dates import Times
 from driftmap.readers.tables.header import parse_description
 from driftmap.readers.tables.layout import find_layout
 from driftmap.readers.tables.missing import mask_missing
@@ -21,8 +21,6 @@ from driftmap.readers.tables.ordering import put_in_order
 from driftmap.readers.tables.table import TOO_LARGE, Column, ParsedTable
 from driftmap.readers.tables.time_axis import take_time
 from driftmap.readers.tables.workbook import is_workbook, sheet_text
-
-_RESERVED = ("time", "lat", "lon")
 
 
 def read_table(path: Path, options: TableOptions, name: str | None = None) -> xr.Dataset:
@@ -51,7 +49,7 @@ def _read(path: Path, stem: str, table: ParsedTable) -> xr.Dataset:
         name: ("time", frame[name].to_numpy(), _attrs(name, column))
         for name, column in zip(names, table.columns, strict=True)
     }
-    dataset = xr.Dataset(variables, {"time": ("time", _usual_precision(times), time_attrs)})
+    dataset = xr.Dataset(variables, {"time": ("time", times, time_attrs)})
     return with_assumptions(dataset, table.notes)
 
 
@@ -76,7 +74,7 @@ def _keep_numbers(table: ParsedTable) -> None:
     if texts := [column for column in table.columns if not column.is_numeric]:
         table.notes.add(f"Text is left out: {listed(column.label for column in texts)}.")
         table.remove(*texts)
-    if len(table.columns) > 1 and _numbers_the_rows(table.columns[0]) and table.columns[1].name:
+    if len(table.columns) > 1 and _is_row_index(table.columns[0]) and table.columns[1].name:
         table.remove(table.columns[0])
     if not table.columns:
         raise InputError(
@@ -85,8 +83,8 @@ def _keep_numbers(table: ParsedTable) -> None:
         )
 
 
-def _numbers_the_rows(column: Column) -> bool:
-    """pandas and R write such a column, with no name."""
+def _is_row_index(column: Column) -> bool:
+    """Whether this is the unnamed column of row numbers that pandas and R write."""
     return not column.name and column.values.iloc[0] in (0, 1) and bool((np.diff(column.values) == 1).all())
 
 
@@ -104,7 +102,7 @@ def _variable_names(columns: list[Column]) -> list[str]:
         name = unicodedata.normalize("NFC", " ".join(column.name.split())).replace("/", "_")
         name = re.sub(r"^\W+|[\[\]<>\x00-\x1f\x7f\ufffd]", "", name)[:60].strip()
         name = name or ("value" if len(columns) == 1 else f"column_{column.number}")
-        while name in names or name in _RESERVED:
+        while name in names or name in DIMENSIONS:
             name = f"{name}_{column.number}"
         names.append(name)
     return names
@@ -113,10 +111,3 @@ def _variable_names(columns: list[Column]) -> list[str]:
 def _attrs(name: str, column: Column) -> dict[str, str]:
     unit = column.unit.replace("\ufffd", "")
     return {"long_name": column.description or column.name or name} | ({"units": unit} if unit else {})
-
-
-def _usual_precision(times: Times) -> Times:
-    """Nanoseconds, as xarray reads from NetCDF, unless the dates lie beyond their range."""
-    if times.dtype.kind == "M" and np.datetime64("1678") < times[0] and times[-1] < np.datetime64("2262"):
-        return times.astype("datetime64[ns]")
-    return times

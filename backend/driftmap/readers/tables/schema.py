@@ -1,4 +1,4 @@
-"""What the rows of a table look like, learnt from a sample of its lines."""
+"""A table's separator and column types, inferred from a sample of its lines."""
 
 import re
 from collections import Counter
@@ -17,7 +17,7 @@ _DIGIT = re.compile(r"\d")
 
 @dataclass(frozen=True)
 class TableSchema:
-    """``kinds`` is what each column mostly holds, and ``rows`` are the sampled lines of data."""
+    """The separator, each column's usual kind of cell, and the sampled rows."""
 
     separator: str
     kinds: list[Kind]
@@ -92,7 +92,7 @@ def _share_of_digits_read(cells: list[str]) -> float:
 
 
 def _guess_separator(lines: list[str]) -> str:
-    """Each line votes for the separator that makes the most sense of it; prose has a weak vote."""
+    """Each line votes for the separator that reads most of its digits as values. Prose counts less."""
     votes: Counter[str] = Counter()
     for line in lines:
         present = [mark for mark in SEPARATORS.values() if mark in line.strip(" ")]

@@ -42,9 +42,9 @@ def named_parts(table: ParsedTable) -> dict[str, Column]:
 
 
 def unnamed_parts(table: ParsedTable) -> dict[str, Column]:
-    """Leading columns that count like a year, a month and so on, until they tell the rows apart."""
-    ranges = {"year": (1000, 2400), "month": (1, 12), "day": (1, 31), "hour": (0, 24), "minute": (0, 59)}
-    ranges["second"] = (0, 59)
+    """The first unnamed columns whose ranges fit a year, a month and so on, as far as rows need them."""
+    ranges = {"year": (1000, 2400), "month": (1, 12), "day": (1, 31)}
+    ranges |= {"hour": (0, 24), "minute": (0, 59), "second": (0, 59)}
     parts: dict[str, Column] = {}
     stamp = np.zeros(len(table.columns[0].values))
     for column in table.columns[:-1]:
@@ -139,7 +139,7 @@ def unfold_months(table: ParsedTable, name: str) -> Times | None:
 
 
 def _unfold_years(table: ParsedTable, name: str) -> Times | None:
-    """The same table turned on its side."""
+    """As ``unfold_months``, for a table with a row per month and a column per year."""
     first, *years = table.columns
     if len(first.values) != 12 or not all(
         year.is_numeric and re.fullmatch(r"[12]\d{3}", year.name) for year in years

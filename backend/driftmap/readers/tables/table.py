@@ -1,4 +1,4 @@
-"""A table on its way from text to a dataset."""
+"""The columns of a table, between parsing its text and making a dataset."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -48,7 +48,7 @@ class Column:
 
 @dataclass
 class ParsedTable:
-    """``remarks`` is the text above and below the rows."""
+    """The columns so far, the text above and below the rows (``remarks``), and what was assumed."""
 
     options: TableOptions
     columns: list[Column] = field(default_factory=list)

@@ -40,11 +40,8 @@ def take_time(table: ParsedTable, series_name: str) -> Axis:
         if (times := unfold_months(table, series_name)) is not None:
             return times, {}
         parts = parts or unnamed_parts(table)
-        if (
-            "year" in parts
-            and parts.keys() & {"month", "day", "yearday"}
-            and not _is_fractional(parts["year"])
-        ):
+        is_split = "year" in parts and parts.keys() & {"month", "day", "yearday"}
+        if is_split and not (parts["year"].values % 1 > 0).any():
             return join_parts(parts, table), {}
     column = column or _column_of_numbers(table)
     if column is None:
@@ -66,15 +63,9 @@ def take_time(table: ParsedTable, series_name: str) -> Axis:
     return (_add_time_of_day(times, parts, table) if times.dtype.kind == "M" else times), attrs
 
 
-def _is_fractional(column: Column) -> bool:
-    return bool((column.values % 1 > 0).any())
-
-
 def _chosen(table: ParsedTable, wanted: str) -> Column:
     by_name = (column for column in table.columns if wanted.casefold() in _spellings(column))
-    by_number = (
-        column for column in table.columns if wanted in (str(column.number), f"column_{column.number}")
-    )
+    by_number = (each for each in table.columns if wanted.removeprefix("column_") == str(each.number))
     if column := next(by_name, None) or next(by_number, None):
         return column
     known = ", ".join(column.name or str(column.number) for column in table.columns)
@@ -135,7 +126,7 @@ def _monotonic_share(column: Column) -> float:
 
 
 def _is_axis(column: Column) -> bool:
-    """Whether a first column with no time's name counts up or down as only an axis does."""
+    """Whether a first column without a time's name is monotonic and regular enough to be the time."""
     steps = np.abs(np.diff(column.values.dropna().to_numpy()[:10_000]))
     moving = steps[steps > 0]
     if moving.size < max(2, 0.4 * steps.size) or _monotonic_share(column) < 0.99:
@@ -148,9 +139,7 @@ def _add_time_of_day(days: Times, parts: dict[str, Column], table: ParsedTable) 
     present = {column.number for column in table.columns}
     clock = next((column for column in table.columns if _kind(column) == "clock"), None)
     parts = {part: column for part, column in parts.items() if column.number in present}
-    timed = next(
-        (column for column in table.columns if column.is_numeric and words_of(column) == "time"), None
-    )
+    timed = next((each for each in table.columns if each.is_numeric and words_of(each) == "time"), None)
     if "hour" not in parts and timed:
         parts["hour"] = timed
     if not (clock or "hour" in parts) or (days.astype("datetime64[D]") < days).any():
@@ -158,9 +147,8 @@ def _add_time_of_day(days: Times, parts: dict[str, Column], table: ParsedTable) 
     if clock and (re.search("time|hour|utc|zeit|^$", words_of(clock)) or not np.diff(days).all()):
         table.remove(clock)
         table.notes.add(f"The time of day is {clock.label}.")
-        return days + require_dates(
-            parse_clocks(clock.values, table), clock, "is not a time of day. Correct it."
-        )
+        clocks = parse_clocks(clock.values, table)
+        return days + require_dates(clocks, clock, "is not a time of day. Correct it.")
     if "hour" not in parts or np.diff(days).all():
         return days
     table.remove(*parts.values())

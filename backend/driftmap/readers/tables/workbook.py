@@ -36,12 +36,8 @@ def sheet_text(path: Path, table: ParsedTable) -> str:
         _check_size(path)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             sheet = _choose(workbook, table)
-            limits.require_at_most(
-                (sheet.total_height + 1) * (sheet.total_width + 1),
-                limits.MAX_SHEET_CELLS,
-                "Cells in a sheet",
-                TOO_LARGE,
-            )
+            cells = (sheet.total_height + 1) * (sheet.total_width + 1)
+            limits.require_at_most(cells, limits.MAX_SHEET_CELLS, "Cells in a sheet", TOO_LARGE)
             rows = sheet.to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
@@ -63,36 +59,26 @@ def _check_size(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         members = archive.infolist()
         limits.require_at_most(len(members), limits.MAX_WORKBOOK_MEMBERS, "Parts", TOO_LARGE)
-        limits.require_at_most(
-            sum(member.file_size for member in members),
-            limits.MAX_WORKBOOK_BYTES,
-            "Bytes when unpacked",
-            TOO_LARGE,
-        )
+        size = sum(member.file_size for member in members)
+        limits.require_at_most(size, limits.MAX_WORKBOOK_BYTES, "Bytes when unpacked", TOO_LARGE)
         for member in members:
             if re.fullmatch(r"xl/worksheets/[^/]+\.xml", member.filename):
-                limits.require_at_most(
-                    _extent(archive, member),
-                    3 * limits.MAX_SHEET_CELLS,
-                    "Cells in a sheet, empty ones included",
-                    TOO_LARGE,
-                )
+                what = "Cells in a sheet, empty ones included"
+                limits.require_at_most(_extent(archive, member), limits.MAX_SHEET_EXTENT, what, TOO_LARGE)
 
 
 def _extent(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> int:
-    """The parser allocates a sheet's whole rectangle, so one stray cell far away would exhaust memory."""
+    """The cells in a sheet's bounding rectangle, all of which the parser would allocate."""
     rows, columns = 1, 26
     with archive.open(member) as sheet:
         while chunk := sheet.read(2**23):
-            filled = (
-                chunk[: chunk.rfind(b"</c>") + 1] or chunk
-            )  # formatted, empty rows at the end do not count
+            # Formatted, empty rows at the end do not count.
+            filled = chunk[: chunk.rfind(b"</c>") + 1] or chunk
             if last := _ROW.search(filled, max(0, filled.rfind(b"<row "))):
                 rows = max(rows, int(last[1]))
             for letters in set(_FAR_COLUMN.findall(filled)):
-                columns = max(
-                    columns, sum((code - 64) * 26**power for power, code in enumerate(letters[::-1]))
-                )
+                number = sum((code - 64) * 26**power for power, code in enumerate(letters[::-1]))
+                columns = max(columns, number)
     return rows * columns
 
 
