@@ -43,6 +43,9 @@ MAX_SHEET_CELLS = 10_000_000
 MAX_SHEET_EXTENT = 30_000_000  # cells, as estimated from the XML before the sheet is parsed
 
 # Field methods: what a worker holds in memory, or finishes in hours.
+MAX_STATES = 10_000
+MAX_PIECEWISE_LINEAR_STATES = 1_000
+MAX_JOINT_STATES = 24  # along each of two variables
 MAX_WINDOW = 1_000_000  # steps
 MAX_STEPS_BY_STATES = 2**26  # the result's table
 MAX_WINDOW_BY_STATES = 2**22  # the sums that a window pools

@@ -10,6 +10,7 @@ import xarray as xr
 from pydantic import Field
 
 from driftmap.axes.grid import is_grid, same_grid
+from driftmap.core import limits
 from driftmap.core.analysis import Arrays, Inputs, Stage, variable
 from driftmap.core.arrays import Singles
 from driftmap.core.errors import InputError
@@ -50,7 +51,9 @@ class Joint(WindowedMethod):
         description="The variable to pair with the first. If omitted, it is the other heat flux, "
         "or the dataset's only other variable.",
     )
-    K: int | None = states_field(24, "How many groups each variable's values are sorted into.")
+    K: int | None = states_field(
+        limits.MAX_JOINT_STATES, "How many groups each variable's values are sorted into."
+    )
 
     def default_variable(self, dataset: xr.Dataset) -> str:
         names = list(map(str, dataset.data_vars))

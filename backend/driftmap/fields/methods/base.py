@@ -77,7 +77,7 @@ class WindowedMethod(Analysis):
 
     increments_per_state: ClassVar[int] = 2
 
-    K: int | None = states_field(10_000)
+    K: int | None = states_field(limits.MAX_STATES)
     window: Window = None
     start: Start = None
     end: End = None

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
+from driftmap.core import limits
 from driftmap.core.analysis import Arrays, Stage
 from driftmap.core.arrays import Doubles
 from driftmap.core.labels import label
@@ -38,7 +39,7 @@ class PiecewiseLinear(FieldMethod):
     optional_views: ClassVar[tuple[OptionalView, ...]] = ("transitions",)
 
     method: Literal["piecewise_linear"] = "piecewise_linear"
-    K: int | None = states_field(1000)
+    K: int | None = states_field(limits.MAX_PIECEWISE_LINEAR_STATES)
 
     def choose_window(self, record: FieldRecord) -> int:
         return longest_window(record)
