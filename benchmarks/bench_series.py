@@ -10,7 +10,7 @@ import numpy as np
 import driftmap
 from benchmarks.measure import Row, Scale, best_time
 from driftmap import series
-from driftmap.series.options import OPTIONS
+from driftmap.series.models import ESTIMATORS
 from driftmap.synthetic.processes import PROCESSES
 
 # In a process of its own, whose peak is the ensemble's alone. ru_maxrss would inherit this one's.
@@ -43,7 +43,7 @@ def run(scale: Scale) -> Iterator[Row]:
     )
 
     values = PROCESSES["double_well_coloured"].generate(steps)
-    for method in OPTIONS:
+    for method in ESTIMATORS:
         yield Row(f"{method} fit of {steps:,} points", best_time(partial(driftmap.fit, values, method), 2))
 
     # The peer gets the true coefficients as plain arithmetic, the cheapest that it can be given.

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy.linalg import solve_toeplitz
 
 import driftmap
-from driftmap.series.models.mz import mori_kernel
-from driftmap.series.record import as_record
+from driftmap.series.models.mz import MzEstimator
+from driftmap.series.regular import as_regular
 from driftmap.synthetic.processes import PROCESSES
 
 
@@ -95,7 +95,7 @@ def test_mz_solves_the_toeplitz_system(process):
     assert_allclose(
         model.kernel, solve_toeplitz(0.01 * covariance, -forcing), atol=0.03 * np.abs(model.kernel).max()
     )
-    mori = mori_kernel(as_record(x, 0.01), markov, 4)
+    mori = MzEstimator.mori_kernel(as_regular(x, 0.01), markov, 4)
     assert_allclose(-0.01 * np.convolve(mori, covariance)[1:5], forcing[1:], rtol=0.02)
 
 

@@ -6,7 +6,14 @@ import pytest
 import xarray as xr
 
 from driftmap import series
-from driftmap.api.schemas.series import MovingMixture, Passages, SeriesComparison, SeriesScores, Surrogates
+from driftmap.api.schemas.series import (
+    MixtureThroughTime,
+    Passages,
+    SeriesComparison,
+    SeriesScores,
+    Surrogates,
+)
+from driftmap.series.result import SeriesResult
 from driftmap.synthetic import Series
 
 PROCESS = {"process": "double_well_coloured", "steps": 60_000, "seed": 3}
@@ -72,11 +79,32 @@ def test_passage_times_default_to_the_stable_states(server, job):
         ("surrogates?model=ar", 422),
         ("passage?target=1e9", 422),
         ("passage?start=nan", 422),
+        ("passage?member=3", 422),
         ("moving-mixture", 422),
     ],
 )
 def test_bad_requests_are_refused(server, job, route, status):
     assert server.http.get(f"{job}/{route}").status_code == status
+
+
+def test_downloads_name_the_model(server, job, tmp_path):
+    name = server.http.get(job).json()["name"].split()[0]
+    for route, ending in (("model.nc?", "mz_model.nc"), ("surrogates?format=nc&", "mz_surrogates.nc")):
+        answer = server.http.get(f"{job}/{route}model=mz")
+        assert name in answer.headers["content-disposition"]
+        assert answer.headers["content-disposition"].endswith(ending)
+        (tmp_path / ending).write_bytes(answer.content)
+        attrs = xr.load_dataset(tmp_path / ending).attrs
+        assert (attrs["method"], f"/jobs/{attrs['job']}") == ("mz", job)
+
+
+def test_python_has_the_same_tables_with_no_server(server, job, local):
+    result = SeriesResult(local)
+    served = server.http.get(f"{job}/passage?members=20&model=mz&start=0").json()
+    assert result.view("passage", members=20, model="mz", start=0) == served
+    assert served["start"] == 0
+    assert result.summary() == server.http.get(f"{job}/result").json()["summary"]
+    assert result.summary()["Recommendation"] == local.attrs["recommendation"]
 
 
 def test_a_point_of_a_grid(server):
@@ -90,7 +118,7 @@ def test_a_point_of_a_grid(server):
 
 def test_the_moving_mixture(server, dataset):
     job = server.run(dataset, "x", "moving_mixture", window=400)
-    answer = MovingMixture.model_validate(
+    answer = MixtureThroughTime.model_validate(
         server.http.get(f"/jobs/{job['id']}/moving-mixture?max_points=100").json()
     )
     assert len(answer.time) == 100

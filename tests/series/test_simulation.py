@@ -11,7 +11,7 @@ from scipy.special import erfcx
 import driftmap
 from driftmap.series import UnstableModelWarning, stationary
 from driftmap.series.equation import Equation
-from driftmap.series.simulation import Run, Simulator
+from driftmap.series.simulation import Simulator, Trajectory
 from driftmap.synthetic.processes import PROCESSES
 
 
@@ -145,8 +145,8 @@ def test_the_density_has_the_series_variance_at_any_step(sampled_ou, method, ste
 
 def test_a_run_continues_across_calls():
     simulator = Simulator(known("ou", 2))
-    run = Run(simulator, 0, 0)
-    assert_array_equal(np.concatenate([run.take(7), run.take(93)]), Run(simulator, 0, 0).take(100))
+    run = Trajectory(simulator, 0, 0)
+    assert_array_equal(np.concatenate([run.take(7), run.take(93)]), Trajectory(simulator, 0, 0).take(100))
 
 
 @pytest.mark.parametrize(

@@ -102,6 +102,7 @@ def _encoder(kind: type[Result], name: str, view: ResultView) -> Encode:
     def encode(job: FinishedJob, table: Any, query: Any) -> Response:
         if not view.formats:
             return encoders.json_response(table)
+        download = view.download and view.download.format_map(table.attrs | {"job": job.name})
         table = (view.for_csv(table) if query.format == "csv" else table).copy(deep=False)
         if "quantity" in table.attrs:
             table.attrs[kind.spelling.get("quantity", "quantity")] = table.attrs.pop("quantity")
@@ -111,8 +112,9 @@ def _encoder(kind: type[Result], name: str, view: ResultView) -> Encode:
             for axis in ("lat", "lon")
             if axis in table.coords and not table[axis].ndim
         ]
-        title = _title(job, *words, table.attrs.get("when", ""))
-        return encoders.respond(table, query.format, title, **job.provenance if query.format == "nc" else {})
+        title = download or _title(job, *words, table.attrs.get("when", ""))
+        made = {name: value for name, value in job.provenance.items() if name not in table.attrs}
+        return encoders.respond(table, query.format, title, **made if query.format == "nc" else {})
 
     return encode
 

@@ -11,7 +11,7 @@ from driftmap.cli.files import Files, Flux, input_record, open_files
 from driftmap.cli.options import Command, with_options
 from driftmap.core.errors import InputError
 from driftmap.core.parameters import choose
-from driftmap.core.result import Listing, Result
+from driftmap.core.result import Listing, Remark, Result
 from driftmap.core.terminal import console, print_table, progress_bar
 from driftmap.core.working_copy import run_on_copy
 from driftmap.kinds import Kind
@@ -49,10 +49,12 @@ def command_for(kinds: Sequence[Kind]) -> Command:
                 result = result_type(table, *copies)
                 if output:
                     result.save(output, input_record(dataset, files), options, progress)
-                lines = [_heading(result), *result.report(options)]
+                lines = [result.heading, *result.report(options)]
         for line in lines:
             if isinstance(line, Listing):
                 print_table(line.headings, line.rows, line.title)
+            elif isinstance(line, Remark):
+                console.print(line.text, style=line.style)
             else:
                 console.print(line)
         if output:
@@ -65,8 +67,3 @@ def command_for(kinds: Sequence[Kind]) -> Command:
         shown=[result.command_options for result in results],
         reading=OpenOptions,
     )(command)
-
-
-def _heading(result: Result) -> str:
-    step = result.table.attrs.get("step")
-    return f"{result.title}{' (synthetic)' if result.synthetic else ''}{f', step {step}' if step else ''}"

@@ -19,7 +19,6 @@ COMMANDS = {
     "Analyse files, without a server": {
         "inspect": ("inspect", "Show what files hold and what reading them assumes."),
         **{kind.command: ("", kind.summary) for kind in KINDS},
-        "fit": ("fit", "Fit and compare models of one series."),
         "simulate": ("simulate", "Draw surrogate series from a saved model."),
         "passage": ("passage", "Give a saved model's stationary density and passage times."),
         "reproduce": ("reproduce", "Rebuild the tables of the series paper."),

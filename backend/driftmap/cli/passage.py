@@ -8,11 +8,11 @@ import typer
 
 from driftmap.cli.files import check_output
 from driftmap.cli.options import with_options
-from driftmap.cli.series_files import ModelFile, ModelName, write
+from driftmap.cli.series_files import ModelFile, ModelName
 from driftmap.core.terminal import console, print_table
 from driftmap.series import load
 from driftmap.series.options import PassageOptions
-from driftmap.series.stationary import usual_passage
+from driftmap.writers.tables import write_table
 
 SHARES = (0.01, 0.05, 0.5, 0.95, 0.99)
 
@@ -32,7 +32,7 @@ def command(
     """
     check_output([file], output)
     fitted = load(file, model)
-    start, target = usual_passage(fitted, fitted.stable_states())
+    start, target = fitted.usual_passage()
     asked = PassageOptions.parse(**{"start": start, "target": target} | passage)
     density = fitted.stationary_density(seed=asked.seed, scheme=asked.scheme)
     console.print(f"{fitted.method}: {fitted.describe()}{'; synthetic data' * fitted.labels.synthetic}.")
@@ -55,4 +55,5 @@ def command(
             f"{found.unfinished} of {found.members} runs had not arrived after {asked.steps:,} steps."
         )
     if output:
-        write(density.to_dataset(), output, "Stationary density")
+        write_table(density.to_dataset(), output, "Stationary density")
+        console.print(f"Wrote {output}.")

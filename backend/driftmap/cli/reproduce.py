@@ -11,9 +11,10 @@ from driftmap.cli.files import check_output
 from driftmap.core.files import written_aside
 from driftmap.core.terminal import console, print_table, progress_bar
 from driftmap.series import compare
-from driftmap.series.options import OPTIONS, Scheme
+from driftmap.series.models import ESTIMATORS
+from driftmap.series.options import Scheme
 from driftmap.series.paper import PUBLISHED, REAL_SERIES
-from driftmap.series.report import score_table
+from driftmap.series.result import SeriesResult
 from driftmap.synthetic.processes import PROCESSES
 
 SCHEMES: dict[Scheme, str] = {
@@ -65,13 +66,15 @@ def command(
             scores[scores["sample"] == "in_sample"], f"{statistic}_error", f"paper_{statistic}_error"
         )
         print_table(
-            ["Series", *OPTIONS], rows, f"Table {number}: mean squared error of the {words} (the paper's)"
+            ["Series", *ESTIMATORS], rows, f"Table {number}: mean squared error of the {words} (the paper's)"
         )
     console.print("The paper states neither its bins nor its lags, so its figures compare only roughly.\n")
     held_out = scores[(scores["sample"] == "held_out") & scores["case"].isin(list(real))]
     for statistic, words in (("pdf", "PDF"), ("acf", "ACF")) if real else ():
         rows = _rows(held_out, f"{statistic}_error", f"{statistic}_spread")
-        print_table(["Series", *OPTIONS], rows, f"Second half: error of the {words} (the ensemble's spread)")
+        print_table(
+            ["Series", *ESTIMATORS], rows, f"Second half: error of the {words} (the ensemble's spread)"
+        )
     for name in real:
         console.print(f"{titles[name]}. {results[name].attrs['recommendation']}")
     if calcium:
@@ -87,9 +90,9 @@ def command(
 
 
 def _scores(name: str, title: str, result: xr.Dataset) -> pd.DataFrame:
-    table = score_table(result).to_dataframe().reset_index()
+    table = SeriesResult(result).view("scores").to_dataframe().reset_index()
     for statistic in ("pdf", "acf"):
-        published = dict(zip(OPTIONS, getattr(PUBLISHED.get(name), statistic, ()), strict=False))
+        published = dict(zip(ESTIMATORS, getattr(PUBLISHED.get(name), statistic, ()), strict=False))
         table[f"paper_{statistic}_error"] = (
             table["model"].map(published).where(table["sample"] == "in_sample")
         )

@@ -7,11 +7,12 @@ import typer
 
 from driftmap.cli.files import check_output
 from driftmap.cli.options import with_options
-from driftmap.cli.series_files import ModelFile, ModelName, is_csv, write
+from driftmap.cli.series_files import ModelFile, ModelName
 from driftmap.core.terminal import console
 from driftmap.series import load
 from driftmap.series.options import SimulateOptions
 from driftmap.series.surrogates import as_columns, as_dataset
+from driftmap.writers.tables import is_csv, write_table
 
 
 @with_options(ensemble=SimulateOptions)
@@ -27,4 +28,6 @@ def command(
     paths = fitted.simulate(**ensemble)
     (members, steps), diverged = paths.shape, paths.attrs["diverged"]
     console.print(f"{members:,} synthetic runs of {steps:,} steps from {fitted.method}; {diverged} diverged.")
-    write(as_columns(paths) if is_csv(output) else as_dataset(paths), output, "Surrogate series")
+    surrogates = as_dataset(paths)
+    write_table(as_columns(surrogates) if is_csv(output) else surrogates, output, "Surrogate series")
+    console.print(f"Wrote {output}.")

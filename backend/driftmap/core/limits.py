@@ -87,6 +87,9 @@ MAX_POINTS = 1_000_000  # of a thinned series or a sample
 MAX_PICTURE_ROWS = 20_000  # of time against latitude, longitude or state
 MAX_TRANSITION_STATES = 2_000
 MAX_CSV_ROWS = 20_000_000
+MAX_SURROGATE_VALUES = 5_000_000
+MAX_SURROGATE_MEMBERS = 5_000
+MAX_PASSAGE_MEMBERS = 2_000
 
 # Sign-in: guessing a password must be slow.
 MIN_PASSWORD_LENGTH = 10

@@ -10,6 +10,9 @@ from driftmap.core.errors import InputError
 Choice = TypeVar("Choice")
 TypedDate = Annotated[str, Field(max_length=40), BeforeValidator(str)]
 """A date as ``axes.dates`` reads it. Python users may give a year or a date object."""
+Seed = Annotated[
+    int, Field(ge=0, lt=2**32, title="Seed", description="The same seed gives the same random draws.")
+]
 
 
 class Parameters(BaseModel):

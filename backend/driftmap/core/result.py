@@ -72,6 +72,8 @@ class ResultView:
     """Whether it is lazy and of any size. Its routes then end in the format, as in ``export.nc``."""
     for_csv: Callable[[Any], Any] = lambda table: table
     """A table as its CSV file holds it."""
+    download: str | None = None
+    """Its file's name, if not the usual one: a format string over ``job`` and the table's attributes."""
 
     @classmethod
     def of(cls, function: Callable[..., Any], query: type[Query] = Query, **options: Any) -> "ResultView":
@@ -95,6 +97,17 @@ class Listing:
     headings: Sequence[str]
     rows: Sequence[Sequence[object]]
     title: str | None = None
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A line that stands out in a terminal, in one of Rich's styles."""
+
+    text: str
+    style: str
+
+
+ReportLine = str | Remark | Listing
 
 
 class Result:
@@ -149,11 +162,21 @@ class Result:
         return self.origin.get("name") or self.table.attrs["method"]
 
     @property
+    def method_type(self) -> type[Analysis]:
+        return next(method for method in self.methods if method.name() == self.table.attrs["method"])
+
+    @property
     def title(self) -> str:
         """What this result is, for the head of a file or a report."""
-        subject = self.table.attrs.get("variable_long_name") or self.inputs[0].name
-        method = next(method for method in self.methods if method.name() == self.table.attrs["method"])
-        return f"{method.title} of {subject}"
+        return (
+            f"{self.method_type.title} of {self.table.attrs.get('variable_long_name') or self.inputs[0].name}"
+        )
+
+    @property
+    def heading(self) -> str:
+        """The first line that its command prints."""
+        step = self.table.attrs.get("step")
+        return f"{self.title}{' (synthetic)' if self.synthetic else ''}{f', step {step}' if step else ''}"
 
     @property
     def synthetic(self) -> bool:
@@ -212,7 +235,7 @@ class Result:
             (view.compute, *query.part(self.query_of(view.query)).values()), lambda: view.compute(self, query)
         )
 
-    def report(self, options: Any) -> Iterator[str | Listing]:
+    def report(self, options: Any) -> Iterator[ReportLine]:
         """What its command prints."""
         yield from (f"{label}: {text}" for label, text in self.summary().items())
 

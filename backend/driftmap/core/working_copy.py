@@ -21,6 +21,8 @@ def run_on_copy(
 
     Large inputs go to a folder inside ``scratch``, or else the system's temporary folder.
     """
+    # A check reads a series whole, and a lazy point of a grid costs a pass over its files each time.
+    inputs = tuple(data.compute() if data.ndim == 1 else data for data in inputs)
     analysis.check(inputs)
     times = analysis.times_read_by_cell(inputs)
     held = HELD_VALUES if times is None else LARGEST_SHARD

@@ -11,7 +11,7 @@ from driftmap.axes.grid import is_grid
 from driftmap.core.analysis import Progress
 from driftmap.core.labels import synthetic_mark
 from driftmap.core.quantity import Quantity, Scale
-from driftmap.core.result import Listing, Query, Result, ResultView
+from driftmap.core.result import Listing, Query, ReportLine, Result, ResultView
 from driftmap.fields.tables import queries, selection
 from driftmap.writers.maps import write_maps
 
@@ -87,7 +87,7 @@ class MappedResult(Result):
         still = {} if in_time(self) else self.quantities
         return self.cached("percentiles", lambda: {name: measure(each) for name, each in still.items()})
 
-    def report(self, options: Any) -> Iterator[str | Listing]:
+    def report(self, options: Any) -> Iterator[ReportLine]:
         if found := self.percentiles():
             rows = [[name, self.quantities[name].units, *values.values()] for name, values in found.items()]
             yield Listing(["Quantity", "Units", "5%", "Median", "95%"], rows)

@@ -27,15 +27,15 @@ def _none() -> Doubles:
     return np.empty(0)
 
 
-def steepened(slope: float, loudness: Doubles) -> Doubles:
-    """The slope per step to assume where data is lacking and ``b^2`` is ``loudness`` times its mean.
+def extrapolation_slope(slope: float, relative_variance: Doubles) -> Doubles:
+    """The slope of ``h F`` where data is lacking: the overall slope times ``max(1, b^2 / <b^2>)``.
 
-    Under the series' overall slope, a run would wander for long where the noise is much louder than usual.
+    Under the overall slope alone, a run would stay long where the noise is much stronger than usual.
     """
-    return np.clip(slope * loudness, min(slope, -STIFFEST_RETURN) if slope < 0 else slope, slope)
+    return np.clip(slope * relative_variance, min(slope, -STIFFEST_RETURN) if slope < 0 else slope, slope)
 
 
-class Terms(NamedTuple):
+class StepTerms(NamedTuple):
     """An equation as the kernels take it: about the mean, per step, and with the oldest lag first."""
 
     lines: Doubles  # (cell, [intercept and slope of h F, then of b sqrt(h)]); the end cells reach outwards
@@ -86,13 +86,13 @@ class Equation:
 
     @cached_property
     def mean_slope(self) -> float:
-        """The slope of the straight line that is closest to ``F`` over the observed values."""
+        """The least-squares slope of ``F`` over the observed values."""
         centred = self.states - np.average(self.states, weights=self.counts)
         spread = np.sum(self.counts * centred**2)
         return float(np.sum(self.counts * centred * self.drift_table) / spread) if spread else 0.0
 
     @property
-    def loudness(self) -> Doubles:
+    def relative_variance(self) -> Doubles:
         """``b^2`` at each state over its mean."""
         return self.diffusion_table**2 / np.average(self.diffusion_table**2, weights=self.counts)
 
@@ -100,17 +100,17 @@ class Equation:
     def outer_slopes(self) -> tuple[float, float]:
         """The slopes of ``F`` below and above the observed range, where ``b`` keeps its last value."""
         step = self.step / self.substeps
-        steep = (steepened(step * self.mean_slope, self.loudness[[0, -1]]) / step).tolist()
-        below, above = (slope if self._growth(slope) < 1 else self.mean_slope for slope in steep)
+        steep = (extrapolation_slope(step * self.mean_slope, self.relative_variance[[0, -1]]) / step).tolist()
+        below, above = (slope if self._spectral_radius(slope) < 1 else self.mean_slope for slope in steep)
         return below, above
 
     @cached_property
     def stable(self) -> bool:
-        """Whether a run that is far outside the observed range comes back."""
-        return self._growth(self.mean_slope) < 1
+        """Whether the linearised equation is stationary, so that a run comes back from far away."""
+        return self._spectral_radius(self.mean_slope) < 1
 
-    def _growth(self, slope: float) -> float:
-        """The largest factor per step of the linear equation with this slope."""
+    def _spectral_radius(self, slope: float) -> float:
+        """The spectral radius of the linear recursion with this slope: its largest characteristic root."""
         step = self.step / self.substeps
         own = np.concatenate([[1.0], step**2 * self.kernel if self.kernel.size else [0.0]])
         own[1] -= 1 + step * slope
@@ -136,7 +136,7 @@ class Equation:
             np.searchsorted(np.cumsum(self.counts)[:-1], np.multiply(shares, self.counts.sum()))
         ]
 
-    def terms(self, outer_slopes: tuple[float, float]) -> Terms:
+    def terms(self, outer_slopes: tuple[float, float]) -> StepTerms:
         step = self.step / self.substeps
         gamma = self.noise_feedback if self.noise_feedback.size else np.zeros(self.noise_memory.size)
         y, spacing = self.states - self.mean, np.ptp(self.states) / (self.states.size - 1)
@@ -147,7 +147,7 @@ class Equation:
         ):
             slopes = np.concatenate([outer[:1], np.diff(table) / spacing, outer[1:]])
             columns += [factor * (np.r_[table[0], table] - slopes * np.r_[y[0], y]), factor * slopes]
-        return Terms(
+        return StepTerms(
             np.column_stack(columns),
             float(1 - y[0] / spacing),
             float(1 / spacing),
@@ -159,11 +159,16 @@ class Equation:
         )
 
     def invert(self, values: Doubles) -> Residuals:
-        """The noise that would have produced these values."""
+        """The residuals: the noise that would have produced these values."""
         inside = not (np.nanmin(values) < self.states[0] or np.nanmax(values) > self.states[-1])
         return Residuals(
             *_invert(self.terms((0.0, 0.0) if inside else self.outer_slopes), values - self.mean)
         )
+
+    def drift_residuals(self, values: Doubles) -> Doubles:
+        """``b sqrt(h) u``: what the drift and the kernel leave of each increment."""
+        residuals = self.invert(values)
+        return residuals.noise * residuals.scale
 
 
 @kernel(fastmath=VECTOR_MATH)
@@ -185,7 +190,7 @@ def _weigh(weights: Doubles, values: Doubles, stop: int) -> float:
 
 @kernel(fastmath=VECTOR_MATH)
 def integrate(
-    terms: Terms,
+    terms: StepTerms,
     random: np.random.Generator,
     y: Doubles,
     u: Doubles,
@@ -222,7 +227,7 @@ def integrate(
 
 
 @kernel(fastmath=VECTOR_MATH)
-def _invert(terms: Terms, y: Doubles) -> tuple[Doubles, Doubles, Doubles]:
+def _invert(terms: StepTerms, y: Doubles) -> tuple[Doubles, Doubles, Doubles]:
     lines, cell_of_zero, cells_per_unit, lagged, phi, gamma, offset, sigma = terms
     u, e, scales = np.empty(y.size - 1), np.empty(y.size - 1), np.empty(y.size - 1)
     for n in range(y.size - 1):

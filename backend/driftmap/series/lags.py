@@ -6,10 +6,10 @@ from numpy.typing import NDArray
 from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
 from driftmap.core.kernel import VECTOR_MATH, kernel
-from driftmap.series.record import RegularSeries
+from driftmap.series.regular import RegularSeries
 
 LONGEST_CHOSEN_MEMORY = 200
-FALSE_ALARM = 5e-4  # for each longer memory that is tested against a shorter one
+TEST_LEVEL = 5e-4  # for each longer memory that is tested against a shorter one
 FFT_BLOCK, BLOCKS_AT_ONCE = 16_384, 8
 RIDGE = 1e-11  # keeps a noiseless series solvable
 
@@ -42,7 +42,7 @@ def lagged_products(a: NDArray[np.floating], lags: int) -> Doubles:
 
 
 def autocorrelation(values: Doubles, lags: int) -> Doubles:
-    """The usual estimate, which divides by ``N``. With gaps it is scaled up for the absent pairs."""
+    """The sample autocorrelation, which divides by ``N``. With gaps it is scaled up for the absent pairs."""
     valid = ~np.isnan(values)
     count = int(valid.sum())
     products = lagged_products(np.where(valid, values - values[valid].mean(), 0), lags)
@@ -52,15 +52,15 @@ def autocorrelation(values: Doubles, lags: int) -> Doubles:
     return products / (products[0] or np.nan)
 
 
-def longest_memory(record: RegularSeries) -> int:
-    """The longest memory worth testing: short beside the record, and whole for half of its increments."""
-    reach = _run_lengths(record.values)
-    return int(min(LONGEST_CHOSEN_MEMORY, record.summary.valid // 15, np.median(reach[reach > 1]) - 2))
+def longest_memory(series: RegularSeries) -> int:
+    """The longest memory worth testing: short beside the series, and whole for half of its increments."""
+    reach = _run_lengths(series.values)
+    return int(min(LONGEST_CHOSEN_MEMORY, series.statistics.valid // 15, np.median(reach[reach > 1]) - 2))
 
 
-def require_history(record: RegularSeries, depth: int, field: str) -> None:
-    """Refuse a memory that the record cannot support."""
-    usable, needed = int(np.sum(_run_lengths(record.values) >= depth + 2)), 3 * depth + 10
+def require_history(series: RegularSeries, depth: int, field: str) -> None:
+    """Refuse a memory that the series cannot support."""
+    usable, needed = int(np.sum(_run_lengths(series.values) >= depth + 2)), 3 * depth + 10
     if usable < needed:
         raise InputError(
             f"Looking {depth} steps back needs {needed} increments with that much unbroken history, and the "
@@ -83,7 +83,10 @@ class LagRegression:
         return np.linalg.lstsq(self.gram, self.cross, rcond=None)[0].astype(float)
 
     def supported_terms(self) -> int:
-        """The fewest regressors, from the first, that no more of them beat in a likelihood-ratio test."""
+        """The smallest order that no larger one rejects in a likelihood-ratio test.
+
+        ``N log(RSS[n] / RSS[m])`` is chi-square with ``m - n`` degrees of freedom (Wilks 1938).
+        """
         from scipy.special import chdtri
 
         if self.rows < 2 * self.cross.size or not self.gram.diagonal().min() > 0:
@@ -91,7 +94,7 @@ class LagRegression:
         explained = np.linalg.solve(np.linalg.cholesky(self.gram), self.cross) ** 2
         left = np.maximum(self.total - np.cumsum([0, *explained]), RIDGE * self.total + 1e-300)
         deviance = (self.rows - left.size / 2) * np.log(left)
-        needed = chdtri(np.arange(1, left.size), FALSE_ALARM)
+        needed = chdtri(np.arange(1, left.size), TEST_LEVEL)
         beaten = (
             np.any(deviance[n] - deviance[n + 1 :] > needed[: needed.size - n]) for n in range(left.size)
         )

@@ -13,25 +13,19 @@ from driftmap.core import limits
 from driftmap.core.analysis import Arrays, Inputs, Progress, Stage, concatenate, merge, split
 from driftmap.core.errors import InputError
 from driftmap.core.parameters import choose
-from driftmap.series import storage
+from driftmap.series.comparison import IN_SAMPLE, SAMPLES, comparison, named, part
 from driftmap.series.diagnostics import diagnose
-from driftmap.series.fitting import fit_record
+from driftmap.series.fitting import fit_regular
 from driftmap.series.lags import require_history
-from driftmap.series.options import (
-    OPTIONS,
-    AllOptions,
-    Bootstrap,
-    CommonOptions,
-    EmrOptions,
-    HybridOptions,
-    KmOptions,
-    Method,
-    MzOptions,
-    SchemeChoice,
-)
-from driftmap.series.record import RegularSeries, as_record
-from driftmap.series.report import IN_SAMPLE, SAMPLES, named, part, report
-from driftmap.series.scores import LONGEST_MEMBER, Target, member_statistics
+from driftmap.series.model import Model
+from driftmap.series.models import ESTIMATORS
+from driftmap.series.models.emr import EmrOptions
+from driftmap.series.models.hybrid import HybridOptions
+from driftmap.series.models.km import KmOptions
+from driftmap.series.models.mz import MzOptions
+from driftmap.series.options import Bootstrap, FitOptions, ModelName, SchemeChoice
+from driftmap.series.regular import RegularSeries, as_regular
+from driftmap.series.scores import LONGEST_MEMBER, ScoringSetup, member_statistics
 from driftmap.series.simulation import Simulator
 from driftmap.series.source import SeriesAnalysis
 
@@ -41,7 +35,7 @@ MEMBER_OVERHEAD = 5000  # what starting and scoring a member costs, in steps
 FIT_COST = 50  # of a value, in steps
 
 
-class Scoring(SeriesAnalysis, CommonOptions):
+class ScoredFit(SeriesAnalysis, FitOptions):
     kind: ClassVar[str] = "series"
 
     members: int | None = Field(
@@ -55,18 +49,18 @@ class Scoring(SeriesAnalysis, CommonOptions):
     bootstrap: Bootstrap = 200
 
     @property
-    def models(self) -> list[Method]:
-        return [cast(Method, self.method)]
+    def models(self) -> list[ModelName]:
+        return [cast(ModelName, self.method)]
 
-    def record(self, inputs: Inputs) -> RegularSeries:
-        return as_record(self.series(inputs), self.dt)
+    def regular(self, inputs: Inputs) -> RegularSeries:
+        return as_regular(self.series(inputs), self.dt)
 
     def check(self, inputs: Inputs) -> None:
         super().check(inputs)
-        record = self.record(inputs)
-        for name in ("memory", "levels", "noise_lags"):
-            if depth := getattr(self, name, None):
-                require_history(record, depth, name)
+        series = self.regular(inputs)
+        for name in dict.fromkeys(name for model in self.models for name in ESTIMATORS[model].lag_options):
+            if depth := getattr(self, name):
+                require_history(series, depth, name)
 
     def resolve(self, inputs: Inputs) -> Self:
         affordable = DEFAULT_ENSEMBLE_STEPS // inputs[0].size
@@ -88,26 +82,26 @@ class Scoring(SeriesAnalysis, CommonOptions):
         ]
 
     def finalize(self, inputs: Inputs, state: Arrays) -> xr.Dataset:
-        result = report(self.series(inputs), self.record(inputs), self.models, state)
+        result = comparison(self.series(inputs), self.regular(inputs), self.models, state)
         return result.assign_attrs(
             self.provenance(inputs), scheme=self.scheme, members=self.members, seed=self.seed
         )
 
-    def _fit(self, inputs: Inputs, _: Arrays, fits: list[tuple[str, Method]]) -> Arrays:
-        record = self.record(inputs)
+    def _fit(self, inputs: Inputs, _: Arrays, fits: list[tuple[str, ModelName]]) -> Arrays:
+        series = self.regular(inputs)
         found: Arrays = {}
         for sample, method in fits:
             if sample == IN_SAMPLE:
-                model, scored = fit_record(record, method, self), record
-                found |= named(diagnose(model, record, self.seed, self.scheme), "shown", method)
+                model, scored = fit_regular(series, method, self), series
+                found |= named(diagnose(model, series, self.seed, self.scheme), "shown", method)
             else:
                 try:
-                    first, scored = (half.checked() for half in record.halves())
-                    model = fit_record(first, method, self.model_copy(update={"bootstrap": 0}))
+                    first, scored = (half.checked() for half in series.halves())
+                    model = fit_regular(first, method, self.model_copy(update={"bootstrap": 0}))
                 except InputError:
                     continue  # the whole series has a model all the same, and the result says what is missing
-            found |= named(storage.to_arrays(model), "model", sample, method)
-            found[f"target.{sample}"] = np.array(Target.of(scored))
+            found |= named(model.to_arrays(), "model", sample, method)
+            found[f"target.{sample}"] = np.array(ScoringSetup.of(scored))
         return found
 
     def _simulate(self, state: Arrays, members: range) -> Arrays:
@@ -115,55 +109,54 @@ class Scoring(SeriesAnalysis, CommonOptions):
         for sample in SAMPLES:
             for method in self.models:
                 if arrays := part(state, "model", sample, method):
-                    low, high, std, steps, lags = state[f"target.{sample}"].tolist()
-                    simulator = Simulator(storage.from_arrays(arrays), self.scheme)
-                    target = Target(low, high, std, int(steps), int(lags))
+                    simulator = Simulator(Model.from_arrays(arrays), self.scheme)
+                    setup = ScoringSetup.from_array(state[f"target.{sample}"])
                     found |= named(
-                        member_statistics(simulator, target, self.seed, members), "members", sample, method
+                        member_statistics(simulator, setup, self.seed, members), "members", sample, method
                     )
         return found
 
 
-class Compare(Scoring, AllOptions):
+class Compare(ScoredFit, KmOptions, EmrOptions, HybridOptions):
     """Fit all four series models, score them on a held-out half, and recommend one."""
 
     title: ClassVar[str] = "All four series models"
     method: Literal["compare"] = "compare"
 
     @property
-    def models(self) -> list[Method]:
-        return list(OPTIONS)
+    def models(self) -> list[ModelName]:
+        return list(ESTIMATORS)
 
 
-class Hybrid(Scoring, HybridOptions):
+class Hybrid(ScoredFit, HybridOptions):
     """Noise that depends on the state, and memory, together."""
 
     title: ClassVar[str] = "Hybrid series model"
     method: Literal["hybrid"] = "hybrid"
 
 
-class KramersMoyal(Scoring, KmOptions):
+class KramersMoyal(ScoredFit, KmOptions):
     """Drift and diffusion from the increments' conditional moments. It has no memory."""
 
     title: ClassVar[str] = "Kramers-Moyal model"
     method: Literal["km"] = "km"
 
 
-class MoriZwanzig(Scoring, MzOptions):
+class MoriZwanzig(ScoredFit, MzOptions):
     """The Kramers-Moyal drift, a memory kernel and additive noise."""
 
     title: ClassVar[str] = "Mori-Zwanzig model"
     method: Literal["mz"] = "mz"
 
 
-class ModelReduction(Scoring, EmrOptions):
+class ModelReduction(ScoredFit, EmrOptions):
     """The Kramers-Moyal drift, and levels of regression that model what it leaves as coloured noise."""
 
     title: ClassVar[str] = "Empirical model reduction"
     method: Literal["emr"] = "emr"
 
 
-SCORINGS = (Compare, Hybrid, KramersMoyal, MoriZwanzig, ModelReduction)
+SCORED_FITS = (Compare, Hybrid, KramersMoyal, MoriZwanzig, ModelReduction)
 
 
 def compare(
@@ -176,5 +169,5 @@ def compare(
 
     The result's ``recommendation`` attribute is the verdict, and ``load(result)`` gives that model.
     """
-    known = {scoring.name(): scoring for scoring in SCORINGS}
+    known = {each.name(): each for each in SCORED_FITS}
     return choose(known, method, "series method").parse(**options).run_on(series, progress)

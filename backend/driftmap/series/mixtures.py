@@ -1,4 +1,8 @@
-"""The moving separation of mixtures: a normal mixture fitted to the increments in a sliding window."""
+"""The moving separation of mixtures: a normal mixture fitted to the increments in a sliding window.
+
+The mixture is fitted by expectation-maximisation (Dempster, Laird and Rubin 1977). ``a h`` and ``b^2 h`` are
+the increments' mean and variance in the window, as in section 3.3 of the field paper.
+"""
 
 from collections.abc import Sequence
 from functools import partial
@@ -14,7 +18,7 @@ from driftmap.core import limits
 from driftmap.core.analysis import Arrays, Inputs, Progress, Stage, split
 from driftmap.core.errors import InputError
 from driftmap.series.options import TimeStep
-from driftmap.series.record import as_record, step_numbers
+from driftmap.series.regular import as_regular, step_numbers
 from driftmap.series.source import SeriesAnalysis
 from driftmap.stats.mixture import fit_mixtures
 
@@ -60,7 +64,7 @@ class MovingMixture(SeriesAnalysis):
 
     def check(self, inputs: Inputs) -> None:
         super().check(inputs)
-        increments = as_record(self.series(inputs), self.dt).summary.increments
+        increments = as_regular(self.series(inputs), self.dt).statistics.increments
         window, stride = self._window_and_stride(inputs)
         fewest = INCREMENTS_PER_COMPONENT * self.components
         if not fewest <= window <= increments:
@@ -87,37 +91,30 @@ class MovingMixture(SeriesAnalysis):
         return [Stage("Separating mixtures", shards, partial(self._separate, inputs))]
 
     def finalize(self, inputs: Inputs, state: Arrays) -> xr.Dataset:
-        series = self.series(inputs)
-        record = as_record(series, self.dt)
-        unit, step = record.labels.unit, record.step
-        at = series.isel(time=slice(0, -1, self.stride))
+        data = self.series(inputs)
+        series = as_regular(data, self.dt)
+        labelled, step = series.labels.variable, series.step
+        at = data.isel(time=slice(0, -1, self.stride))
         time = (
             at["time"].variable
             if "time" in at.coords
             else ("time", np.arange(at.size) * step * (self.stride or 1))
         )
-        weight, mean, sigma = state["weight"], state["mean"], state["sigma"]
-        move, variance = state["move"], state["variance"]
-
-        def described(values: ArrayLike, title: str, units: str = "1") -> xr.Variable:
-            return xr.Variable(
-                ("time", "component")[: np.ndim(values)], values, {"long_name": title, "units": units}
-            )
-
+        both = ("time", "component")
         return xr.Dataset(
             {
-                "value": xr.Variable("time", at.values, record.labels.attrs()),
-                "drift": described(move / step, "drift", unit(1, -1)),
-                "diffusion": described(np.sqrt(variance / step), "diffusion", unit(1, -0.5)),
-                "weight": described(weight, "weight of the component"),
-                "mean": described(mean, "mean increment of the component", unit(1, 0)),
-                "sigma": described(sigma, "standard deviation of the component", unit(1, 0)),
-                "count": described(state["count"], "increments in the window"),
-                "converged": described(state["converged"].astype(np.int8), "whether EM converged"),
+                "value": xr.Variable("time", at.values, series.labels.attrs()),
+                "drift": labelled("time", state["move"] / step, "drift", 1, -1),
+                "diffusion": labelled("time", np.sqrt(state["variance"] / step), "diffusion", 1, -0.5),
+                "weight": labelled(both, state["weight"], "weight of the component"),
+                "mean": labelled(both, state["mean"], "mean increment of the component", 1),
+                "sigma": labelled(both, state["sigma"], "standard deviation of the component", 1),
+                "count": labelled("time", state["count"], "increments in the window"),
+                "converged": labelled("time", state["converged"].astype(np.int8), "whether EM converged"),
             },
             coords={"time": time, "component": np.arange(1, self.components + 1)},
             attrs=self.provenance(inputs)
-            | record.description()
+            | series.description()
             | {"window": self.window, "stride": self.stride},
         )
 

@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -15,19 +14,17 @@ from driftmap.core.analysis import split
 from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
 from driftmap.core.threads import map_in_threads
-from driftmap.series import stationary
+from driftmap.series import stationary, storage
 from driftmap.series.equation import Equation
-from driftmap.series.models import finite_time
-from driftmap.series.models.km import Moments, fit_km
-from driftmap.series.options import Method, PassageOptions, Scheme, SimulateOptions
+from driftmap.series.models import ESTIMATORS
+from driftmap.series.models.base import Estimator
+from driftmap.series.options import PassageOptions, Scheme, SimulateOptions
 from driftmap.series.potential import find_wells
-from driftmap.series.record import Labels
-from driftmap.series.simulation import Run, Simulator
+from driftmap.series.simulation import Simulator, Trajectory
 
 FEWEST_NEIGHBOURS = 5
 CURVE_POINTS = 201
 DENSITY_STEPS = 8_000_000
-SHORT_STEP = 0.03  # of the relaxation time: below it the finite-time correction is lost in the noise
 UNSTABLE = (
     "The fit of {} is unstable: far from the mean runs grow and do not come back. The series may have a "
     "trend. Remove it, or model the differences or log returns."
@@ -38,18 +35,15 @@ class UnstableModelWarning(UserWarning):
     """A fit is unstable, or some of its runs diverged."""
 
 
-@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
-class Model(Equation):
+class Model(storage.StoredModel):
     """What ``driftmap.fit`` returns."""
-
-    method: Method
-    labels: Labels
-    moments: Moments
-    finite_time: bool = False
-    bands: Doubles = field(default_factory=lambda: np.empty((4, 0)))
 
     def __repr__(self) -> str:
         return f"<{self.method} model of {self.labels.name}: {self.describe()}>"
+
+    @property
+    def estimator(self) -> type[Estimator[Any]]:
+        return ESTIMATORS[self.method]
 
     @property
     def levels(self) -> int:
@@ -58,10 +52,9 @@ class Model(Equation):
 
     def describe(self) -> str:
         """The model's ingredients, in words."""
-        noise = "additive" if self.method in ("mz", "emr") else "state-dependent"
-        parts = [f"{noise} noise"]
+        parts = ["additive noise" if self.estimator.additive else "state-dependent noise"]
         if self.levels:
-            parts.append(_counted(self.levels, "level" if self.method == "emr" else "noise lag"))
+            parts.append(_counted(self.levels, self.estimator.noise_lag_noun))
         if self.memory or not self.levels:
             parts.append(f"a memory of {_counted(self.memory, 'step')}" if self.memory else "no memory")
         if self.finite_time:
@@ -72,27 +65,23 @@ class Model(Equation):
         """Drift, diffusion, potential and the measured ``D1`` to ``D6``. NaN where data is lacking."""
         enough = self.states[self._supported]
         x = np.linspace(enough[0], enough[-1], points)
-        unit = self.labels.unit
+        # Each is a table on the states, its name, and the powers of the series' unit and of time.
         tables = {
-            "drift": (self.drift_table, "drift", unit(1, -1)),
-            "diffusion": (self.diffusion_table, "diffusion", unit(1, -0.5)),
-            "potential": (self._potential, "potential", unit(2, -1)),
-            "pawula": (self.moments.pawula(), "conditional kurtosis over 3", "1"),
+            "drift": (self.drift_table, "drift", (1, -1)),
+            "diffusion": (self.diffusion_table, "diffusion", (1, -0.5)),
+            "potential": (self._potential, "potential", (2, -1)),
+            "pawula": (self.moments.pawula(), "conditional kurtosis over 3", (0, 0)),
         }
         for order, table in enumerate(self.moments.coefficients(self.step).T, 1):
-            tables[f"D{order}"] = table, f"Kramers-Moyal coefficient {order}", unit(order, -1)
+            tables[f"D{order}"] = table, f"Kramers-Moyal coefficient {order}", (order, -1)
         for row, table in enumerate(self.bands if self.bands.size else []):
             name, side = ("drift", "diffusion")[row // 2], ("lower", "upper")[row % 2]
             tables[f"{name}_{side}"] = table, f"{name}, {side} end of the 90% band", tables[name][2]
-        shown = np.interp(x, self.states, self._supported) > 0.5
+        shown = np.where(np.interp(x, self.states, self._supported) > 0.5, x, np.nan)
         return xr.Dataset(
             {
-                name: (
-                    "x",
-                    np.where(shown, np.interp(x, self.states, table), np.nan),
-                    {"long_name": title, "units": units},
-                )
-                for name, (table, title, units) in tables.items()
+                name: self.labels.variable("x", np.interp(shown, self.states, table), title, *powers)
+                for name, (table, title, powers) in tables.items()
             },
             coords={"x": ("x", x, self.labels.attrs())},
         )
@@ -127,7 +116,7 @@ class Model(Equation):
 
         def fill(shard: slice) -> None:
             for member in numbers[shard]:
-                run = Run(simulator, asked.seed, member, asked.start)
+                run = Trajectory(simulator, asked.seed, member, asked.start)
                 run.fill(paths[member])
                 diverged[member] = run.diverged
 
@@ -182,26 +171,23 @@ class Model(Equation):
             return stationary.simulated_passage(Simulator(self, asked.scheme), asked)
         return stationary.fokker_planck_passage(diffusion, asked.start, asked.target)
 
+    def usual_passage(self) -> tuple[float, float]:
+        """From the lowest stable state to the highest, or else from the median to the 95th percentile."""
+        wells = self.stable_states()
+        start, target = (wells[[0, -1]] if wells.size > 1 else self.quantiles([0.5, 0.95])).tolist()
+        digits = 2 - int(np.floor(np.log10(np.ptp(self.states) / 2)))
+        return round(start, digits), round(target, digits)
+
     def one_step(self) -> Equation:
         """The equation that predicts the next observed value: for a corrected model, the measured one."""
-        return fit_km(self.moments, self.step, self.mean) if self.finite_time else self
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a NetCDF file that ``driftmap.series.load`` reads."""
-        from driftmap.series.storage import save
-
-        save(self, path)
+        return self.moments.equation(self.step, self.mean) if self.finite_time else self
 
     def _as_diffusion(self, scheme: Scheme) -> Equation | None:
-        return self._diffusion if self.method == "km" and scheme != "stratonovich" else None
+        return None if scheme == "stratonovich" else self._diffusion
 
     @cached_property
     def _diffusion(self) -> Equation | None:
-        """The continuous process behind ``km``. Uncorrected, a long step would give too narrow a density."""
-        if self.finite_time or finite_time.relaxation_per_step(self) < SHORT_STEP:
-            return self
-        corrected = finite_time.correct(self, self.moments) if finite_time.is_correctable(self) else None
-        return corrected if corrected and corrected.stable else None
+        return self if self.finite_time else self.estimator.as_diffusion(self, self.moments)
 
     @cached_property
     def _supported(self) -> NDArray[np.bool_]:
@@ -216,6 +202,11 @@ class Model(Equation):
     def _require_stable(self) -> None:
         if not self.stable:
             raise InputError(UNSTABLE.format(self.method))
+
+
+def load(source: str | os.PathLike[str] | xr.Dataset, method: str | None = None) -> Model:
+    """Read a saved model, or take one from a comparison or its file: by default the recommended one."""
+    return Model.from_dataset(source if isinstance(source, xr.Dataset) else storage.read(source), method)
 
 
 def _counted(count: int, noun: str) -> str:

@@ -5,15 +5,11 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from driftmap.core import limits
-from driftmap.core.parameters import Parameters
+from driftmap.core.parameters import Parameters, Seed
 
-Method = Literal["km", "mz", "emr", "hybrid"]
+ModelName = Literal["km", "mz", "emr", "hybrid"]
 Scheme = Literal["euler", "heun", "stratonovich"]
 
-
-Seed = Annotated[
-    int, Field(ge=0, lt=2**32, title="Seed", description="The same seed gives the same random draws.")
-]
 TimeStep = Annotated[
     float | None,
     Field(
@@ -42,7 +38,9 @@ SchemeChoice = Annotated[
 ]
 
 
-class CommonOptions(Parameters):
+class FitOptions(Parameters):
+    """What every model takes."""
+
     dt: TimeStep = None
     bandwidth: float | None = Field(
         None,
@@ -55,57 +53,6 @@ class CommonOptions(Parameters):
     seed: Seed = 0
 
 
-class KmOptions(CommonOptions):
-    finite_time: bool = Field(
-        False,
-        title="Finite-time correction",
-        description="Correct km for a step that is not short beside the relaxation time.",
-    )
-
-
-class MzOptions(CommonOptions):
-    memory: int | None = Field(
-        None,
-        ge=0,
-        le=limits.MAX_MEMORY_STEPS,
-        title="Memory",
-        description="How many past steps the memory kernel reaches. Omit it to have it chosen from the data.",
-    )
-
-
-class EmrOptions(CommonOptions):
-    levels: int | None = Field(
-        None,
-        ge=0,
-        le=limits.MAX_MODEL_ORDER,
-        title="EMR levels",
-        description="How many times the residual is regressed. Omit it to stop when the residual is white.",
-    )
-
-
-class HybridOptions(MzOptions):
-    noise_lags: int | None = Field(
-        None,
-        ge=0,
-        le=limits.MAX_MODEL_ORDER,
-        title="Noise lags",
-        description="The order of the hybrid's autoregressive noise. Omit it to have it chosen.",
-    )
-
-
-class AllOptions(KmOptions, EmrOptions, HybridOptions):
-    """Each model takes the options that concern it."""
-
-
-OPTIONS: dict[Method, type[CommonOptions]] = {
-    "km": KmOptions,
-    "mz": MzOptions,
-    "emr": EmrOptions,
-    "hybrid": HybridOptions,
-}
-"""The models, from the simplest."""
-
-
 class SimulateOptions(Parameters):
     steps: int = Field(
         1000, ge=1, le=limits.MAX_SIMULATED_VALUES, title="Steps", description="The length of each run."
@@ -116,7 +63,7 @@ class SimulateOptions(Parameters):
     start: float | None = Field(
         None,
         title="Start",
-        description="The first value of every run. Omit it to start in the model's climate.",
+        description="The first value of every run. Omit it to start in the stationary state.",
     )
 
 

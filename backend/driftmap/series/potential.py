@@ -1,4 +1,4 @@
-"""The wells of a potential, told apart from the ripples that noise leaves in it."""
+"""The wells of a potential: its local minima, less the shallow ones that sampling error makes."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ LEAST_OCCUPIED = 0.02
 
 
 def find_wells(height: Doubles, counts: Doubles) -> list[int]:
-    """The places of the minima that a real barrier parts from every deeper one, and that hold some data."""
+    """The indices of the minima with a prominence of ``SHALLOWEST_WELL``, whose basins hold some data."""
     bottoms = np.flatnonzero((height[1:-1] < height[:-2]) & (height[1:-1] <= height[2:])) + 1
     wells = []
     for bottom in bottoms:

@@ -1,19 +1,220 @@
-"""The results of series jobs."""
+"""Finished series jobs as results: their tables, figures and reports."""
 
-from driftmap.core.result import Result
-from driftmap.series.methods import SCORINGS
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+import xarray as xr
+from pydantic import Field
+
+from driftmap.core import limits
+from driftmap.core.analysis import Progress
+from driftmap.core.labels import synthetic_mark
+from driftmap.core.parameters import Seed
+from driftmap.core.result import Format, Listing, Query, Remark, ReportLine, Result, ResultView
+from driftmap.series import storage
+from driftmap.series.methods import SCORED_FITS
 from driftmap.series.mixtures import MovingMixture
+from driftmap.series.model import Model
+from driftmap.series.options import ModelName
+from driftmap.series.surrogates import as_columns, as_dataset
+from driftmap.synthetic import true_coefficients
+from driftmap.synthetic.processes import STEP
+from driftmap.writers.tables import is_csv, write_table
+
+FORMATS: tuple[Format, ...] = ("json", "csv", "nc")
+PASSAGE_STEPS = 20_000_000  # for each model, so that an answer takes a second or so at worst
 
 
-class SeriesResult(Result):
-    """Fitted models of one series, with their scores."""
+class ModelQuery(Query):
+    model: ModelName | None = Field(None, description="Default: the recommended one")
 
-    methods = tuple(SCORINGS)
+
+class SurrogateQuery(ModelQuery):
+    members: int = Field(10, ge=1, le=limits.MAX_SURROGATE_MEMBERS)
+    steps: int = Field(1000, ge=1, le=limits.MAX_SURROGATE_VALUES)
+    seed: Seed = 0
+    start: float | None = None
+
+
+class PassageQuery(Query):
+    start: float | None = None
+    target: float | None = None
+    model: ModelName | None = Field(None, description="Default: every stable model")
+    members: int = Field(400, ge=2, le=limits.MAX_PASSAGE_MEMBERS)
+    seed: Seed = 0
+
+
+class ThinningQuery(Query):
+    max_points: int | None = Field(None, ge=2, description="Keep only this many, evenly spaced")
+
+
+def _comparison(result: "SeriesResult", _: Query) -> xr.Dataset:
+    """Every curve and score of a series job, and its recommendation."""
+    curves = storage.without_models(result.loaded).assign_attrs(notes=result.notes)
+    attrs = curves.attrs
+    if result.inputs and "lat" not in attrs and attrs["step_size"] == STEP:
+        (series,) = result.inputs
+        states = xr.DataArray(curves["x"].values, dims="time", name=series.name, attrs=series.attrs)
+        truth = true_coefficients(states) or xr.Dataset()
+        return curves.assign({f"true_{name}": ("x", known.values) for name, known in truth.items()})
+    return curves
+
+
+def _scores(result: "SeriesResult", _: Query) -> xr.Dataset:
+    """The errors of each model's density and autocorrelation, in sample and on the held-out half."""
+    scores = result.loaded[["pdf_error", "acf_error", "pdf_spread", "acf_spread", "diverged"]]
+    return scores.drop_attrs(deep=False).assign_attrs(synthetic_mark(result.loaded))
+
+
+def _model_file(result: "SeriesResult", query: ModelQuery) -> xr.Dataset:
+    """One fitted model, as the file that ``driftmap.series.load`` and ``driftmap simulate`` read."""
+    model = result.model(query.model)
+    return model.to_dataset().assign_attrs(method=model.method)
+
+
+def _surrogates(result: "SeriesResult", query: SurrogateQuery) -> xr.Dataset:
+    """Synthetic series drawn from a fitted model, by the job's integration scheme."""
+    cure = "Lower members or steps, or download the model and run driftmap simulate."
+    values = query.members * query.steps
+    limits.require_at_most(values, limits.MAX_SURROGATE_VALUES, "Values in the download", cure, "members")
+    model, scheme = result.model(query.model), result.table.attrs["scheme"]
+    return as_dataset(model.simulate(query.steps, query.members, query.seed, scheme, query.start))
+
+
+def _passage(result: "SeriesResult", query: PassageQuery) -> dict[str, Any]:
+    """Mean first-passage times. By default between two stable states, or else up to the 95th percentile.
+    Simulation sees the series only at its steps. The Fokker-Planck equation, given for km as well, also
+    counts crossings between steps, so its time is shorter."""
+    leading = result.model(query.model)
+    span = dict(zip(("start", "target"), leading.usual_passage(), strict=True))
+    span |= query.model_dump(include=set(span), exclude_none=True)
+    models = [leading] if query.model else list(map(result.model, storage.models_in(result.table)))
+    steps = max(PASSAGE_STEPS // query.members // max(model.substeps for model in models), 1)
+    runs = {
+        "members": query.members,
+        "steps": steps,
+        "seed": query.seed,
+        "scheme": result.table.attrs["scheme"],
+    }
+    times = []
+    for model in (model for model in models if query.model or model.stable):
+        found = [model.passage_time(**span, **runs)]
+        if found[0].by != "simulation":
+            found.append(model.passage_time(**span, **runs, simulate=True))
+        times += [{"model": model.method} | passage._asdict() for passage in found]
+    return span | {
+        "followed_for": steps * leading.step,
+        "time_unit": leading.labels.time_unit,
+        "times": times,
+    }
+
+
+def _moving_mixture(result: "MixtureResult", query: ThinningQuery) -> xr.Dataset:
+    """Drift, diffusion and the mixture's components through time."""
+    stride = -(-result.table.sizes["time"] // query.max_points) if query.max_points else 1
+    return result.table.isel(time=slice(None, None, stride)).compute()
+
+
+class OneSeriesResult(Result):
+    """What the results of one series share. Their routes stand directly under the job."""
+
     prefix = ""
+    needs_output = False
+
+    @property
+    def heading(self) -> str:
+        attrs = self.table.attrs
+        marks = [mark for mark in ("anomaly", "synthetic") if attrs.get(mark) == "true"]
+        return ", ".join(
+            [attrs["variable"], *marks, f"{attrs['increments']:,} increments of {attrs['step']}."]
+        )
+
+    def summary(self) -> dict[str, str]:
+        attrs = self.table.attrs
+        name = f"{'The anomaly of ' * (attrs['anomaly'] == 'true')}{attrs['variable_long_name']}"
+        return {"Series": name, "Increments": f"{attrs['increments']:,} of {attrs['step']}"}
+
+    def save(self, path: Path, attrs: dict[str, Any], options: Any, progress: Progress) -> None:
+        write_table(self.table.assign_attrs(attrs), path, self.method_type.title)
 
 
-class MixtureResult(Result):
+class SeriesResult(OneSeriesResult):
+    """Fits the four series models, scores them on a held-out half, and recommends one. --method fits just
+    one, or moving_mixture. On a grid, --lat and --lon choose the point. The output is a NetCDF file of the
+    models and all their curves, or a CSV file of the scores.
+
+    ``table`` is what ``driftmap.series.compare`` returns.
+    """
+
+    methods = SCORED_FITS
+    tables: ClassVar[Mapping[str, ResultView]] = {
+        "comparison": ResultView(_comparison, slow=True, formats=("json",)),
+        "scores": ResultView(_scores, formats=FORMATS, download="{job} scores"),
+        "model.nc": ResultView(_model_file, ModelQuery, formats=("nc",), download="{job} {method} model"),
+        "surrogates": ResultView(
+            _surrogates,
+            SurrogateQuery,
+            formats=FORMATS,
+            for_csv=as_columns,
+            download="{job} {method} surrogates",
+        ),
+        "passage": ResultView(_passage, PassageQuery, slow=True, formats=()),
+    }
+
+    @cached_property
+    def loaded(self) -> xr.Dataset:
+        return self.table.compute()
+
+    @property
+    def notes(self) -> list[str]:
+        return self.table.attrs.get("notes", "").splitlines()
+
+    def model(self, name: str | None = None) -> Model:
+        """One of the fitted models: by default the recommended one."""
+        name = storage.chosen_model(self.table, name)
+        return self.cached(("model", name), lambda: Model.from_dataset(self.loaded, name))
+
+    def summary(self) -> dict[str, str]:
+        described = dict(self.loaded["description"].to_series())
+        found = {"Recommendation": self.table.attrs.get("recommendation"), "Notes": " ".join(self.notes)}
+        return super().summary() | described | {label: text for label, text in found.items() if text}
+
+    def report(self, options: Any) -> Iterator[ReportLine]:
+        rows = []
+        for name in self.loaded["model"].values:
+            own = self.loaded.sel(model=name)
+            yield f"  {name}: {own['description'].item()}"
+            errors = (*own["pdf_error"].values, *own["acf_error"].values)
+            rows.append([name, *(f"{error:.1e}" if error == error else None for error in errors)])
+        headings = ["Model", "PDF in sample", "PDF held out", "ACF in sample", "ACF held out"]
+        yield Listing(headings, rows, f"\nMean squared errors of {self.table.attrs['members']} members")
+        yield from (Remark(note, "yellow") for note in self.notes)
+        if "recommendation" in self.table.attrs:
+            yield Remark(self.table.attrs["recommendation"], "bold")
+
+    def save(self, path: Path, attrs: dict[str, Any], options: Any, progress: Progress) -> None:
+        table = self.view("scores") if is_csv(path) else self.table.assign_attrs(attrs)
+        write_table(table, path, self.method_type.title)
+
+
+class MixtureResult(OneSeriesResult):
     """A normal mixture of a series' increments, through time."""
 
     methods = (MovingMixture,)
-    prefix = ""
+    tables: ClassVar[Mapping[str, ResultView]] = {
+        "moving-mixture": ResultView(_moving_mixture, ThinningQuery, formats=FORMATS, download="{job}")
+    }
+
+    def summary(self) -> dict[str, str]:
+        return super().summary() | {"Window": f"{self.table.attrs['window']:,} increments"}
+
+    def report(self, options: Any) -> Iterator[Listing]:
+        table = self.table
+        rows = [
+            [name, *table[name].quantile([0.05, 0.5, 0.95]).values.tolist(), table[name].attrs["units"]]
+            for name in ("drift", "diffusion")
+        ]
+        title = f"{int(table['drift'].count()):,} windows of {table.attrs['window']} increments"
+        yield Listing(["Over time", "5%", "Median", "95%", "Units"], rows, title)

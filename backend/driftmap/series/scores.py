@@ -7,18 +7,18 @@ import numpy as np
 from driftmap.core.analysis import Arrays
 from driftmap.core.arrays import Doubles
 from driftmap.core.kernel import kernel
+from driftmap.series.bands import BAND
 from driftmap.series.lags import autocorrelation, lagged_products
-from driftmap.series.record import RegularSeries
-from driftmap.series.simulation import Run, Simulator
+from driftmap.series.regular import RegularSeries
+from driftmap.series.simulation import Simulator, Trajectory
 
 BINS = 50
 LONGEST_MEMBER = 2_000_000
 VALUES_AT_ONCE = 65_536
-BAND = (0.05, 0.95)
 
 
-class Target(NamedTuple):
-    """What members need to know of the series that they are compared with."""
+class ScoringSetup(NamedTuple):
+    """The bins, length and lags on which members are compared with a series."""
 
     low: float
     high: float
@@ -27,18 +27,27 @@ class Target(NamedTuple):
     lags: int
 
     @classmethod
-    def of(cls, record: RegularSeries) -> "Target":
-        summary = record.summary
+    def of(cls, series: RegularSeries) -> "ScoringSetup":
+        statistics = series.statistics
         return cls(
-            summary.low, summary.high, summary.std, min(summary.valid, LONGEST_MEMBER), record.longest_lag
+            statistics.low,
+            statistics.high,
+            statistics.std,
+            min(statistics.valid, LONGEST_MEMBER),
+            series.longest_lag,
         )
+
+    @classmethod
+    def from_array(cls, numbers: Doubles) -> "ScoringSetup":
+        low, high, std, steps, lags = numbers.tolist()
+        return cls(low, high, std, int(steps), int(lags))
 
     def density(self, values: Doubles) -> Doubles:
         """The density of the standardised values in equal bins of the observed range."""
         return histogram(values, self.low, self.high, BINS) * self.std
 
 
-class Match(NamedTuple):
+class EnsembleScore(NamedTuple):
     """One statistic of an ensemble beside the observed one.
 
     ``error`` is the mean squared difference of the observed curve from the ensemble's mean. ``spread`` is
@@ -53,7 +62,7 @@ class Match(NamedTuple):
     spread: float
 
     @classmethod
-    def of(cls, members: Doubles, observed: Doubles) -> "Match":
+    def of(cls, members: Doubles, observed: Doubles) -> "EnsembleScore":
         if not members.size:
             absent = np.full(observed.size, np.nan)
             return cls(absent, absent, absent, np.nan, np.nan)
@@ -65,28 +74,28 @@ class Match(NamedTuple):
         )
 
 
-def observed_statistics(record: RegularSeries) -> Arrays:
-    target = Target.of(record)
-    return {"pdf": target.density(record.values), "acf": autocorrelation(record.values, target.lags)}
+def observed_statistics(series: RegularSeries) -> Arrays:
+    setup = ScoringSetup.of(series)
+    return {"pdf": setup.density(series.values), "acf": autocorrelation(series.values, setup.lags)}
 
 
-def member_statistics(simulator: Simulator, target: Target, seed: int, members: range) -> Arrays:
+def member_statistics(simulator: Simulator, setup: ScoringSetup, seed: int, members: range) -> Arrays:
     """Each member's density and autocorrelation. Its path is dropped as soon as they are known."""
     pdf = np.zeros((len(members), BINS), np.float32)
-    acf = np.zeros((len(members), target.lags + 1), np.float32)
+    acf = np.zeros((len(members), setup.lags + 1), np.float32)
     diverged = np.zeros(len(members), bool)
-    each = max(1, VALUES_AT_ONCE // target.steps)
+    each = max(1, VALUES_AT_ONCE // setup.steps)
     for first in range(0, len(members), each):
-        paths = np.empty((len(members[first : first + each]), target.steps), np.float32)
+        paths = np.empty((len(members[first : first + each]), setup.steps), np.float32)
         for row, path in enumerate(paths, first):
-            run = Run(simulator, seed, members[row])
-            for start in range(0, target.steps, VALUES_AT_ONCE):
-                values = run.take(min(VALUES_AT_ONCE, target.steps - start))
-                pdf[row] += target.density(values) * (values.size / target.steps)
-                path[start : start + values.size] = (values - simulator.equation.mean) / target.std
+            run = Trajectory(simulator, seed, members[row])
+            for start in range(0, setup.steps, VALUES_AT_ONCE):
+                values = run.take(min(VALUES_AT_ONCE, setup.steps - start))
+                pdf[row] += setup.density(values) * (values.size / setup.steps)
+                path[start : start + values.size] = (values - simulator.equation.mean) / setup.std
             diverged[row] = run.diverged
         paths -= paths.mean(axis=1, keepdims=True)
-        products = lagged_products(paths, target.lags)
+        products = lagged_products(paths, setup.lags)
         acf[first : first + each] = products / np.maximum(products[:, :1], 1e-30)
     return {"pdf": pdf, "acf": acf, "diverged": diverged}
 

@@ -9,14 +9,14 @@ from driftmap.series.equation import Equation, integrate
 from driftmap.series.options import Scheme
 
 STEPS_AT_ONCE = 32_768
-SETTLING_STEPS = 200
+BURN_IN_STEPS = 200
 
 
 class Simulator:
     """An equation made ready to run.
 
-    ``euler`` is Euler-Maruyama. ``heun`` integrates the same model in its Stratonovich form, with the drift
-    ``F - b b' / 2``. ``stratonovich`` gives Heun's scheme ``F`` itself, which is another model.
+    ``euler`` is Euler-Maruyama. ``heun`` is Heun's scheme on the same model in Stratonovich form, with the
+    drift ``F - b b' / 2``. ``stratonovich`` gives that scheme ``F`` itself, which is another model.
     """
 
     def __init__(self, equation: Equation, scheme: Scheme = "euler") -> None:
@@ -30,8 +30,8 @@ class Simulator:
         self.shares = np.cumsum(equation.counts) / equation.counts.sum()
 
 
-class Run:
-    """One member. It starts from ``start`` after a past spent there, or else in the model's own climate."""
+class Trajectory:
+    """One member. It starts from ``start`` after a past spent there, or else in the stationary state."""
 
     def __init__(self, simulator: Simulator, seed: int, member: int, start: float | None = None) -> None:
         self.simulator, equation = simulator, simulator.equation
@@ -41,7 +41,7 @@ class Run:
         self.past = np.full(equation.depth + 1, (drawn if start is None else start) - equation.mean)
         self.past_noise = np.zeros(equation.depth)
         if start is None or equation.noise_memory.size:
-            self._integrate(SETTLING_STEPS + 5 * equation.depth, held=start is not None)
+            self._integrate(BURN_IN_STEPS + 5 * equation.depth, held=start is not None)
 
     def take(self, steps: int) -> Doubles:
         """The next values, the first being the present one."""

@@ -12,7 +12,7 @@ from driftmap.axes.grid import is_grid, nearest_cell
 from driftmap.axes.step import has_dates
 from driftmap.core.analysis import Analysis, Inputs, Progress, run, variable
 from driftmap.core.errors import InputError
-from driftmap.series.record import as_series
+from driftmap.series.regular import as_series
 
 SEASONAL_SHARE = 0.1  # of the variance
 

@@ -1,4 +1,7 @@
-"""Stationary densities and mean first-passage times: by Fokker-Planck without memory, else by simulation."""
+"""Stationary densities and mean first-passage times: by Fokker-Planck without memory, else by simulation.
+
+The formulas for a diffusion on a line are those of Gardiner's Handbook of Stochastic Methods, chapter 5.
+"""
 
 from typing import Literal, NamedTuple
 
@@ -12,7 +15,7 @@ from driftmap.core.threads import map_in_threads
 from driftmap.series.equation import ESCAPE, Equation
 from driftmap.series.options import PassageOptions
 from driftmap.series.scores import histogram
-from driftmap.series.simulation import STEPS_AT_ONCE, Run, Simulator
+from driftmap.series.simulation import STEPS_AT_ONCE, Simulator, Trajectory
 
 DENSITY_POINTS = 201
 DENSITY_MARGIN = 0.15  # of the observed range, on each side
@@ -63,7 +66,7 @@ def simulated_density(simulator: Simulator, x: Doubles, steps: int, seed: int) -
     half = (x[1] - x[0]) / 2
 
     def member(number: int) -> Doubles:
-        values = Run(simulator, seed, number).take(steps // DENSITY_MEMBERS)
+        values = Trajectory(simulator, seed, number).take(steps // DENSITY_MEMBERS)
         return histogram(values, x[0] - half, x[-1] + half, x.size)
 
     return np.mean(list(map_in_threads(member, range(DENSITY_MEMBERS))), axis=0)
@@ -72,8 +75,8 @@ def simulated_density(simulator: Simulator, x: Doubles, steps: int, seed: int) -
 def simulated_passage(simulator: Simulator, options: PassageOptions) -> Passage:
     """Follow runs from ``start`` until a value is at or past ``target``.
 
-    The mean is all the time followed over the number of arrivals. That is the plain mean if every run
-    arrives, and stays right for rare events, whose times are exponential, if some do not.
+    The mean is all the time followed over the number of arrivals: the maximum-likelihood estimate for
+    exponential times with right censoring, and the plain mean if every run arrives.
     """
     steps = options.members * options.steps
     limits.require_at_most(
@@ -82,7 +85,7 @@ def simulated_passage(simulator: Simulator, options: PassageOptions) -> Passage:
     direction = np.sign(options.target - options.start)
 
     def follow(member: int) -> tuple[int, bool]:
-        run, done = Run(simulator, options.seed, member, options.start), 0
+        run, done = Trajectory(simulator, options.seed, member, options.start), 0
         while done <= options.steps:
             values = run.take(min(max(256, done // 2), STEPS_AT_ONCE, options.steps + 1 - done))
             arrived = direction * (values - options.target) >= 0
@@ -102,13 +105,6 @@ def simulated_passage(simulator: Simulator, options: PassageOptions) -> Passage:
     mean = times.sum() / arrived.sum()
     error = np.std(times - mean * arrived, ddof=1) * np.sqrt(times.size) / arrived.sum()
     return Passage(float(mean), float(error), "simulation", options.members, int(np.sum(arrived == 0)))
-
-
-def usual_passage(equation: Equation, stable_states: Doubles) -> tuple[float, float]:
-    """From the lowest stable state to the highest, or else from the median to the 95th percentile."""
-    ends = stable_states[[0, -1]] if stable_states.size > 1 else equation.quantiles([0.5, 0.95])
-    digits = 2 - int(np.floor(np.log10(np.ptp(equation.states) / 2)))
-    return round(float(ends[0]), digits), round(float(ends[1]), digits)
 
 
 def require_reachable(equation: Equation, value: float, field: str) -> None:

@@ -12,8 +12,9 @@ def as_dataset(paths: xr.DataArray) -> xr.Dataset:
     return dataset.assign_attrs(drawn, diverged_runs=drawn["diverged"], variable=str(paths.name))
 
 
-def as_columns(paths: xr.DataArray) -> xr.Dataset:
-    """For CSV: a row for each step, and a column for each member."""
+def as_columns(surrogates: xr.Dataset) -> xr.Dataset:
+    """The same for CSV: a row for each step, and a column for each member."""
+    paths = surrogates["surrogate"]
     attrs = {"units": paths.attrs["units"], "synthetic": "true"}
     names = [f"member_{n}{'_diverged' * gone}" for n, gone in enumerate(paths["diverged"].values.tolist())]
     columns = {name: ("elapsed", path, attrs) for name, path in zip(names, paths.values, strict=True)}

@@ -1,16 +1,14 @@
 """The base of every synthetic dataset, and how its known coefficients travel with it."""
 
 from abc import abstractmethod
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
 import xarray as xr
 from numpy.typing import NDArray
-from pydantic import Field
 
-from driftmap.core.parameters import Parameters
+from driftmap.core.parameters import Parameters, Seed
 
 Array = NDArray[Any]
-Seed = Annotated[int, Field(ge=0, lt=2**32, title="Seed", description="The same seed gives the same data.")]
 
 
 class Generator(Parameters):

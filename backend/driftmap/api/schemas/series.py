@@ -1,17 +1,17 @@
-"""The answers of the series routes."""
+"""The JSON of the results of one series."""
 
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from driftmap.api.encoders import Numbers, View
-from driftmap.series.options import Method
+from driftmap.series.options import ModelName
 
 ByModel = list[Numbers]
 BySample = list[Numbers]
 
 
-class SeriesResult(View):
+class SeriesView(View):
     variable: str
     variable_long_name: str
     variable_units: str
@@ -28,7 +28,7 @@ class SeriesScores(View):
     """Mean squared errors on [sample][model]. A spread is the 95th percentile of the members' own errors."""
 
     sample: list[Literal["in_sample", "held_out"]]
-    model: list[Method]
+    model: list[ModelName]
     pdf_error: BySample
     acf_error: BySample
     pdf_spread: BySample
@@ -36,10 +36,10 @@ class SeriesScores(View):
     diverged: BySample
 
 
-class SeriesComparison(SeriesResult, SeriesScores):
+class SeriesComparison(SeriesView, SeriesScores):
     """Every curve and score of a series job. Arrays run over sample, then model, then their own axis."""
 
-    recommended: Method | None = None
+    recommended: ModelName | None = None
     recommendation: str | None = None
     notes: list[str]
     members: int
@@ -87,7 +87,7 @@ class SeriesComparison(SeriesResult, SeriesScores):
 
 
 class PassageTime(BaseModel):
-    model: Method
+    model: ModelName
     by: Literal["fokker-planck", "simulation"]
     mean: float | None = Field(description="Null if no run arrived")
     standard_error: float | None
@@ -109,7 +109,7 @@ class Surrogates(View):
     diverged: list[int]
 
 
-class MovingMixture(SeriesResult):
+class MixtureThroughTime(SeriesView):
     window: int
     time: list[str] | list[float]
     component: list[int]

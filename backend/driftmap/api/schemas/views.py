@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from driftmap.api.encoders import MapView, Numbers, View
+from driftmap.api.schemas import series
 from driftmap.core.quantity import Scale
 from driftmap.fields.views import Comparison, Line
 
@@ -335,4 +336,9 @@ ANSWERS: dict[str, type[BaseModel]] = {
     "phase-plane": PhasePlane,
     "fan": Fan,
     "verification": Verification,
+    "comparison": series.SeriesComparison,
+    "scores": series.SeriesScores,
+    "surrogates": series.Surrogates,
+    "passage": series.Passages,
+    "moving-mixture": series.MixtureThroughTime,
 }

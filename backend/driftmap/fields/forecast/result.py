@@ -12,7 +12,7 @@ from driftmap.axes import dates
 from driftmap.axes.grid import is_grid, nearest_cell
 from driftmap.core.errors import InputError
 from driftmap.core.quantity import Quantity, Scale
-from driftmap.core.result import Listing, Query, ResultView
+from driftmap.core.result import Listing, Query, ReportLine, ResultView
 from driftmap.fields.forecast.fan import fan
 from driftmap.fields.forecast.method import Forecasting
 from driftmap.fields.forecast.statistics import ForecastStatistics
@@ -190,7 +190,7 @@ class Forecast(ForecastStatistics, MappedResult):
         if options.lat is not None and options.lon is not None and is_grid(inputs[0]):
             nearest_cell(inputs[0], options.lat, options.lon)
 
-    def report(self, options: FanQuery) -> Iterator[str | Listing]:
+    def report(self, options: FanQuery) -> Iterator[ReportLine]:
         yield from super().report(options)
         point = self.at(lat=options.lat, lon=options.lon).maps(options.threshold, options.below)
         if point["mean"].size == point.sizes["time"]:

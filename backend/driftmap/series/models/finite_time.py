@@ -1,7 +1,7 @@
 """The finite-time correction: the diffusion whose moments after one whole step are the measured ones.
 
 With the adjoint Fokker-Planck operator ``L = F d/dx + (b^2 / 2) d2/dx2``, the ``n``-th moment of the
-increment from ``x0`` is ``exp(h L) (x - x0)^n`` at ``x0``.
+increment from ``x0`` is ``exp(h L) (x - x0)^n`` at ``x0`` (Lade 2009; Honisch and Friedrich 2011).
 """
 
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
 from driftmap.core.kernel import kernel
 from driftmap.series.equation import Equation
-from driftmap.series.models.km import Moments
+from driftmap.series.moments import BinnedMoments
 from driftmap.stats.splines import bends, place_knots, smoothest_step
 
 NODES = 240
@@ -42,7 +42,7 @@ def is_correctable(measured: Equation) -> bool:
     return bool(1 + measured.step * measured.mean_slope > max(FAINTEST_CORRELATION, noise))
 
 
-def correct(measured: Equation, moments: Moments) -> Equation:
+def correct(measured: Equation, moments: BinnedMoments) -> Equation:
     """Fit natural cubic splines for ``F`` and ``log b`` to the binned, unsmoothed moments."""
     from scipy.interpolate import CubicSpline
 

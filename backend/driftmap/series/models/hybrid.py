@@ -1,31 +1,46 @@
 """The hybrid model: noise that depends on the state and is coloured, with a memory kernel if needed.
 
-``F``, ``log b``, the kernel and the noise's autoregression are fitted together, by Gauss-Newton steps on
-the likelihood of the innovations. At the optimum those no longer depend on ``x`` or on the past.
+``F`` and ``log b`` are penalised linear splines. They, the kernel and the noise's autoregression are fitted
+together, by Gauss-Newton steps on the conditional likelihood ``-sum(e^2 / 2 + log(b sqrt(h)))``. Orders are
+chosen by likelihood-ratio tests and by the Bayesian information criterion (Schwarz 1978).
 """
 
 from dataclasses import dataclass, replace
 
 import numpy as np
+from pydantic import Field
 
+from driftmap.core import limits
 from driftmap.core.arrays import Doubles
 from driftmap.core.kernel import VECTOR_MATH, kernel
+from driftmap.series.bands import BlockBootstrap
 from driftmap.series.equation import Equation, Residuals
 from driftmap.series.lags import LagRegression, longest_memory, require_history
-from driftmap.series.record import RegularSeries
+from driftmap.series.models.base import Estimator
+from driftmap.series.models.mz import MzOptions
 from driftmap.stats.splines import bends, place_knots, smoothest_step
 
 MOST_NOISE_LAGS = 6
 MOST_ITERATIONS = 30
 CONVERGED = 0.5  # twice the log-likelihood that one more step would gain
-QUIETEST = 1e-3  # of the increments' spread: the floor of b where a series stands still
+NOISE_FLOOR = 1e-3  # of the increments' spread: the floor of b where a series stands still
 NOISELESS, RUNAWAY = 1e-8, 100.0  # the innovations' variance, which a fit brings to 1
-WILD_STEP = 3.0  # of the series' standard deviation
+LARGE_STEP = 3.0  # of the series' standard deviation
 ROWS_AT_ONCE = 4096
 
 
+class HybridOptions(MzOptions):
+    noise_lags: int | None = Field(
+        None,
+        ge=0,
+        le=limits.MAX_MODEL_ORDER,
+        title="Noise lags",
+        description="The order of the hybrid's autoregressive noise. Omit it to have it chosen.",
+    )
+
+
 @dataclass(frozen=True, eq=False)
-class Trial:
+class HybridParameters:
     """``mean_terms`` holds ``h F`` at the knots, the weights on ``x[n-j] - x[n]``, then ``phi``."""
 
     mean_terms: Doubles
@@ -36,47 +51,50 @@ class Trial:
     def split(self) -> list[Doubles]:
         return np.split(self.mean_terms, [self.log_scale.size, self.log_scale.size + self.memory])
 
-    def resized(self, memory: int, noise_lags: int) -> "Trial":
+    def resized(self, memory: int, noise_lags: int) -> "HybridParameters":
         pull, lagged, phi = self.split()
         terms = [pull, np.pad(lagged, (0, memory - lagged.size)), np.pad(phi, (0, noise_lags - phi.size))]
-        return Trial(np.concatenate(terms), self.log_scale, memory, noise_lags)
+        return HybridParameters(np.concatenate(terms), self.log_scale, memory, noise_lags)
 
 
-class HybridFit:
-    """The search for the orders, and the fit at each."""
+class HybridEstimator(Estimator[HybridOptions]):
+    title = "Hybrid"
+    options_type = HybridOptions
+    lag_options = ("memory", "noise_lags")
 
-    def __init__(self, record: RegularSeries, markov: Equation) -> None:
-        self.record, self.markov = record, markov
-        number = int(np.clip(3 * record.summary.increments**0.2, 8, 40))
-        self.knots = place_knots(markov.states, markov.counts, number)
-        self.places = np.interp(record.values, self.knots, np.arange(self.knots.size))
+    def fit(self) -> Equation:
+        number = int(np.clip(3 * self.series.statistics.increments**0.2, 8, 40))
+        self.knots = place_knots(self.markov.states, self.markov.counts, number)
+        self.places = np.interp(self.series.values, self.knots, np.arange(self.knots.size))
         self.bends = bends(self.knots)
+        self.best = self._select_orders(self.options.memory, self.options.noise_lags)
+        return self._finish(self.best)
 
-    def search(self, memory: int | None, noise_lags: int | None) -> Trial:
-        """Colour the noise while that pays, then see whether a kernel adds to it or replaces it."""
-        require_history(self.record, (memory or 0) + (noise_lags or 0), "memory" if memory else "noise_lags")
-        longest = longest_memory(self.record)
-        pull = self.record.step * np.interp(self.knots, self.markov.states, self.markov.drift_table)
-        scale = np.sqrt(self.record.step) * self.markov.diffusion(self.knots)
-        scale = np.maximum(scale, 0.1 * self.record.summary.increment_std)
-        white = self.refine(Trial(pull, np.log(scale)).resized(memory or 0, 0))
-        coloured = self.refine(white.resized(white.memory, noise_lags)) if noise_lags else white
+    def _select_orders(self, memory: int | None, noise_lags: int | None) -> HybridParameters:
+        """Add noise lags while the innovations are correlated, then test a kernel with and without them."""
+        require_history(self.series, (memory or 0) + (noise_lags or 0), "memory" if memory else "noise_lags")
+        longest = longest_memory(self.series)
+        pull = self.series.step * np.interp(self.knots, self.markov.states, self.markov.drift_table)
+        scale = np.sqrt(self.series.step) * self.markov.diffusion(self.knots)
+        scale = np.maximum(scale, 0.1 * self.series.statistics.increment_std)
+        white = self._maximise(HybridParameters(pull, np.log(scale)).resized(memory or 0, 0))
+        coloured = self._maximise(white.resized(white.memory, noise_lags)) if noise_lags else white
         if noise_lags is None:
             for lags in range(1, min(MOST_NOISE_LAGS, longest - white.memory) + 1):
                 if not self._noise_is_coloured(coloured):
                     break
-                coloured = self.refine(coloured.resized(white.memory, lags))
+                coloured = self._maximise(coloured.resized(white.memory, lags))
         trials = [coloured] if noise_lags is not None or coloured is white else [coloured, white]
         if memory is None:
             trials = [self._with_kernel(trial, longest - trial.noise_lags) for trial in trials]
-        return self._likeliest(trials)
+        return self._lowest_bic(trials)
 
-    def refine(self, trial: Trial) -> Trial:
-        """Step until little is gained. On a series with no noise the steps run wild, and are taken back."""
-        floor = np.log(QUIETEST * self.record.summary.increment_std)
+    def _maximise(self, trial: HybridParameters) -> HybridParameters:
+        """Gauss-Newton at fixed orders. On a series with no noise the steps diverge, and are taken back."""
+        floor = np.log(NOISE_FLOOR * self.series.statistics.increment_std)
         previous, best = trial, np.inf
         for _ in range(MOST_ITERATIONS):
-            residuals = self.equation(trial).invert(self.record.values)
+            residuals = self._residuals(trial)
             variance = float(np.nanmean(residuals.innovation**2))
             if not NOISELESS < variance < RUNAWAY * max(best, 1):
                 return trial if variance <= NOISELESS else previous
@@ -88,10 +106,10 @@ class HybridFit:
                 break
         return trial
 
-    def equation(self, trial: Trial) -> Equation:
+    def _equation(self, trial: HybridParameters) -> Equation:
         """The trial as an equation whose innovations, not yet its noise, have unit variance."""
         pull, lagged, phi = trial.split()
-        step, states = self.record.step, self.markov.states
+        step, states = self.series.step, self.markov.states
         return replace(
             self.markov,
             drift_table=np.interp(states, self.knots, pull) / step,
@@ -100,17 +118,22 @@ class HybridFit:
             noise_memory=phi,
         )
 
-    def finish(self, trial: Trial) -> Equation:
-        """Scale the noise to unit variance, and leave the wildest states to Kramers-Moyal.
+    def _residuals(self, trial: HybridParameters) -> Residuals:
+        return self._equation(trial).invert(self.series.values)
+
+    def _finish(self, trial: HybridParameters) -> Equation:
+        """Scale the noise to unit variance, and leave the noisiest states to Kramers-Moyal.
 
         Where one step's noise dwarfs the whole series' spread, a step is no longer small and a few
         points are all there is. Their local averages are safer there than an extended line.
         """
-        equation, markov = self.equation(trial), self.markov
-        residuals = equation.invert(self.record.values)
+        equation, markov = self._equation(trial), self.markov
+        residuals = equation.invert(self.series.values)
         size, fresh = (max(float(np.nanmean(part**2)), NOISELESS) ** 0.5 for part in residuals[:2])
         diffusion = equation.diffusion_table * size
-        kept = 1 / (1 + (diffusion * np.sqrt(self.record.step) / (WILD_STEP * self.record.summary.std)) ** 8)
+        kept = 1 / (
+            1 + (diffusion * np.sqrt(self.series.step) / (LARGE_STEP * self.series.statistics.std)) ** 8
+        )
         return replace(
             equation,
             drift_table=kept * equation.drift_table + (1 - kept) * markov.drift_table,
@@ -118,38 +141,36 @@ class HybridFit:
             innovation_scale=fresh / size,
         )
 
-    def resample(
-        self, trial: Trial, blocks: list[tuple[int, int]], draws: Doubles
-    ) -> tuple[Doubles, Doubles]:
-        """The change in ``F`` and in ``log b`` on (state, resample): one Newton step for each resample."""
-        residuals = self.equation(trial).invert(self.record.values)
+    def resample(self, bootstrap: BlockBootstrap) -> tuple[Doubles, Doubles]:
+        """The one-step bootstrap: each resample gets a single Newton step from the fit."""
+        trial, residuals = self.best, self._residuals(self.best)
         changes = []
         for problem, (_, inverse, _) in zip(
             self._problems(trial, residuals), self._steps(trial, residuals), strict=True
         ):
-            gradients = np.array([self._sums(*problem, *block)[:-1, -1] for block in blocks])
-            at_knots = ((draws - 1) @ gradients @ inverse)[:, : self.knots.size]
+            gradients = np.array([self._sums(*problem, *block)[:-1, -1] for block in bootstrap.blocks])
+            at_knots = ((bootstrap.draws - 1) @ gradients @ inverse)[:, : self.knots.size]
             changes.append(np.array([np.interp(self.markov.states, self.knots, row) for row in at_knots]).T)
-        return changes[0] / self.record.step, changes[1]
+        return changes[0] / self.series.step, changes[1]
 
     def _problems(
-        self, trial: Trial, residuals: Residuals
+        self, trial: HybridParameters, residuals: Residuals
     ) -> list[tuple[Doubles, Doubles, Doubles, Doubles, int]]:
         """The two weighted regressions of a step: for the mean terms, and for ``log b``."""
         noise, innovation, scale = residuals
         squares = innovation**2
-        # 1 + e^2 in place of its expectation, 2, bounds the step that one wild increment can ask for.
+        # 1 + e^2 in place of its expectation, 2, bounds the step that one outlier can ask for.
         weight = np.sqrt(1 + squares)
         return [
             (innovation, 1 / scale, noise, trial.split()[2], trial.memory),
             ((squares - 1) / weight, weight, noise, np.empty(0), 0),
         ]
 
-    def _steps(self, trial: Trial, residuals: Residuals) -> list[tuple[Doubles, Doubles, float]]:
+    def _steps(self, trial: HybridParameters, residuals: Residuals) -> list[tuple[Doubles, Doubles, float]]:
         """For each regression: the step, the inverse curvature and the gain."""
         squares = residuals.innovation[~np.isnan(residuals.innovation)] ** 2
         variance = max(float(squares.mean()), 1e-12)
-        # Heavy tails make a variance less certain. Where the noise is loud, the drift may bend more.
+        # Heavy tails make a variance less certain. Where the noise is strong, the drift may bend more.
         dispersions = variance, max(1.0, float(squares.var()) / variance**2 / 2)
         roughnesses = self.bends * np.exp(-trial.log_scale[1:-1, None]), self.bends
         steps = []
@@ -180,27 +201,27 @@ class HybridFit:
         sums, block = np.zeros((knots + others, knots + others)), np.empty((ROWS_AT_ONCE, others))
         for first in range(start, stop, ROWS_AT_ONCE):
             rows = block[: min(ROWS_AT_ONCE, stop - first)]
-            _add_rows(sums, rows, first, self.record.values, self.places, target, weight, noise, phi)
+            _add_rows(sums, rows, first, self.series.values, self.places, target, weight, noise, phi)
             sums[knots:, knots:] += rows.T @ rows
         sums[knots:, :knots] = sums[:knots, knots:].T
         return sums
 
-    def _noise_is_coloured(self, trial: Trial) -> bool:
-        innovation = self.equation(trial).invert(self.record.values).innovation
-        longest = min(MOST_NOISE_LAGS, longest_memory(self.record) - trial.memory - trial.noise_lags)
+    def _noise_is_coloured(self, trial: HybridParameters) -> bool:
+        innovation = self._residuals(trial).innovation
+        longest = min(MOST_NOISE_LAGS, longest_memory(self.series) - trial.memory - trial.noise_lags)
         return LagRegression(innovation[1:], innovation, max(longest - 1, 0)).supported_terms() > 0
 
-    def _with_kernel(self, trial: Trial, longest: int) -> Trial:
-        innovation = self.equation(trial).invert(self.record.values).innovation
-        terms = LagRegression(innovation, self.record.values - self.markov.mean, longest).supported_terms()
-        return self.refine(trial.resized(terms - 1, trial.noise_lags)) if terms > 1 else trial
+    def _with_kernel(self, trial: HybridParameters, longest: int) -> HybridParameters:
+        innovation = self._residuals(trial).innovation
+        terms = LagRegression(innovation, self.series.values - self.markov.mean, longest).supported_terms()
+        return self._maximise(trial.resized(terms - 1, trial.noise_lags)) if terms > 1 else trial
 
-    def _likeliest(self, trials: list[Trial]) -> Trial:
+    def _lowest_bic(self, trials: list[HybridParameters]) -> HybridParameters:
         """The stable trial with the best Bayesian information criterion. The first wins a near tie."""
         if len(trials) == 1:
             return trials[0]
-        equations = [self.equation(trial) for trial in trials]
-        fits = (equation.invert(self.record.values) for equation in equations)
+        equations = [self._equation(trial) for trial in trials]
+        fits = (equation.invert(self.series.values) for equation in equations)
         deviances = np.array([fit.innovation**2 + 2 * np.log(fit.scale) for fit in fits])
         deviances = deviances[:, ~np.isnan(deviances).any(axis=0)]
         sizes = np.array([trial.mean_terms.size for trial in trials]) + np.arange(len(trials)) / 2

@@ -15,13 +15,13 @@ from driftmap.core import limits
 from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
 from driftmap.core.kernel import VECTOR_MATH, kernel
-from driftmap.core.labels import compound_units, is_synthetic
+from driftmap.core.labels import compound_units, is_synthetic, label
 from driftmap.readers.preparing.ready import without_zone
 
 LONGEST_LAG = 1000
 
 
-class Labels(NamedTuple):
+class SeriesLabels(NamedTuple):
     """What a series is called, and its units."""
 
     name: str
@@ -31,16 +31,25 @@ class Labels(NamedTuple):
     synthetic: bool
 
     def attrs(self) -> dict[str, str]:
-        return {"long_name": self.long_name, "units": self.units} | (
-            {"synthetic": "true"} if self.synthetic else {}
-        )
+        return {"long_name": self.long_name, "units": self.units} | self.mark()
+
+    def mark(self) -> dict[str, str]:
+        return {"synthetic": "true"} if self.synthetic else {}
 
     def unit(self, power: int, time_power: float) -> str:
         """The series' unit to one power, times the unit of time to another."""
         return compound_units(self.units, power, self.time_unit, time_power)
 
+    def variable(
+        self, dims: Any, values: ArrayLike, long_name: str, power: int = 0, time_power: float = 0
+    ) -> xr.Variable:
+        """A result's variable, in the ``unit`` with these powers."""
+        return xr.Variable(dims, values, label(long_name, self.unit(power, time_power)))
 
-class Summary(NamedTuple):
+
+class SampleStatistics(NamedTuple):
+    """The counts of valid values and increments, and their moments and range."""
+
     valid: int
     increments: int
     mean: float
@@ -56,20 +65,20 @@ class RegularSeries:
 
     values: Doubles
     step: float
-    labels: Labels
+    labels: SeriesLabels
 
     @cached_property
-    def summary(self) -> Summary:
-        return Summary(*_summarise(self.values))
+    def statistics(self) -> SampleStatistics:
+        return SampleStatistics(*_summarise(self.values))
 
     @property
     def longest_lag(self) -> int:
         """How far the autocorrelation is scored."""
-        return max(1, min(self.summary.valid // 15, LONGEST_LAG))
+        return max(1, min(self.statistics.valid // 15, LONGEST_LAG))
 
     def halves(self) -> tuple["RegularSeries", "RegularSeries"]:
         """The first and second half of the valid values."""
-        middle = int(np.flatnonzero(~np.isnan(self.values))[self.summary.valid // 2])
+        middle = int(np.flatnonzero(~np.isnan(self.values))[self.statistics.valid // 2])
         return replace(self, values=self.values[:middle]), replace(self, values=self.values[middle:])
 
     def description(self) -> dict[str, Any]:
@@ -82,33 +91,33 @@ class RegularSeries:
             "step": Step(self.step, labels.time_unit, np.empty(0, bool)).label,
             "step_size": self.step,
             "time_unit": labels.time_unit,
-            "increments": self.summary.increments,
-        } | ({"synthetic": "true"} if labels.synthetic else {})
+            "increments": self.statistics.increments,
+        } | labels.mark()
 
     def checked(self) -> "RegularSeries":
-        """This record, or an error that says what a model needs."""
-        summary = self.summary
-        if summary.increments < limits.MIN_SERIES_INCREMENTS <= summary.valid // 4:
+        """This series, or an error that says what a model needs."""
+        statistics = self.statistics
+        if statistics.increments < limits.MIN_SERIES_INCREMENTS <= statistics.valid // 4:
             spacing = self.step * float(np.median(np.diff(np.flatnonzero(~np.isnan(self.values)))))
             apart = Step(spacing, self.labels.time_unit, np.empty(0, bool)).label
             raise InputError(
-                f"The series has {summary.valid:,} values, but only {summary.increments} pairs are one step "
-                f"apart: most are {apart} apart. Resample it to that step.",
+                f"The series has {statistics.valid:,} values, but only {statistics.increments} pairs are "
+                f"one step apart: most are {apart} apart. Resample it to that step.",
                 "step",
             )
-        if summary.increments < limits.MIN_SERIES_INCREMENTS:
+        if statistics.increments < limits.MIN_SERIES_INCREMENTS:
             raise InputError(
-                f"The series is too short: it has {summary.increments} valid pairs one step apart, "
+                f"The series is too short: it has {statistics.increments} valid pairs one step apart, "
                 f"and a model needs at least {limits.MIN_SERIES_INCREMENTS}. "
                 "Use a longer series, or fewer gaps."
             )
-        if not isfinite(summary.std) or summary.std > 1e40:
+        if not isfinite(statistics.std) or statistics.std > 1e40:
             raise InputError("The series holds infinite or enormous values. Mark them as missing (NaN).")
-        if summary.high == summary.low:
+        if statistics.high == statistics.low:
             raise InputError(
-                f"The series is constant: every value is {summary.low:g}. A model needs values that vary."
+                f"The series is constant: every value is {statistics.low:g}. A model needs values that vary."
             )
-        if summary.increment_std <= 1e-7 * summary.std:
+        if statistics.increment_std <= 1e-7 * statistics.std:
             raise InputError(
                 "The series changes by a constant amount at every step, so it has no noise to model. "
                 "Check that it is not a time or counter column."
@@ -116,7 +125,7 @@ class RegularSeries:
         return self
 
 
-def as_record(series: xr.DataArray | ArrayLike, dt: float | None = None) -> RegularSeries:
+def as_regular(series: xr.DataArray | ArrayLike, dt: float | None = None) -> RegularSeries:
     """Take the step from ``dt``, else from the series' time axis, else count in steps."""
     array = as_series(series)
     values = np.ascontiguousarray(array.values, dtype=np.float64)
@@ -128,7 +137,7 @@ def as_record(series: xr.DataArray | ArrayLike, dt: float | None = None) -> Regu
         size, unit = dt, "time unit"
     name, attrs = "x" if array.name is None else str(array.name), array.attrs
     long_name, units = str(attrs.get("long_name") or name), str(attrs.get("units") or "")
-    labels = Labels(name, long_name, units, unit, is_synthetic(array))
+    labels = SeriesLabels(name, long_name, units, unit, is_synthetic(array))
     return RegularSeries(values, float(size), labels).checked()
 
 

@@ -1,7 +1,6 @@
 """The result of a series job: every curve and score that is shown, and the fitted models themselves."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -10,15 +9,12 @@ from numpy.typing import ArrayLike
 from driftmap.axes import dates
 from driftmap.core.analysis import Arrays
 from driftmap.core.arrays import Doubles
-from driftmap.core.labels import synthetic_mark
-from driftmap.series import diagnostics, storage
+from driftmap.series import diagnostics
 from driftmap.series.model import UNSTABLE, Model
-from driftmap.series.models.km import fit_km
-from driftmap.series.models.mz import mori_kernel
-from driftmap.series.options import Method
-from driftmap.series.recommend import Evidence, listed, recommend, surprises
-from driftmap.series.record import RegularSeries
-from driftmap.series.scores import BINS, Match, observed_statistics
+from driftmap.series.options import ModelName
+from driftmap.series.recommend import HeldOutScores, listed, log_scores, recommend
+from driftmap.series.regular import RegularSeries
+from driftmap.series.scores import BINS, EnsembleScore, observed_statistics
 from driftmap.series.source import is_seasonal
 from driftmap.series.stationary import DENSITY_POINTS, density_points
 
@@ -33,12 +29,12 @@ UNCONFIRMED_MEMORY = (
     "The whole series shows some memory, but what its first half tells of that does not help on the second. "
     "The memory is weak, or it changes with time."
 )
-WANDERING = (
+NONSTATIONARY = (
     "The series changes mostly over its whole length, so it may have a trend or be a random walk. These "
     "models assume a steady climate: remove the trend, or model the differences or log returns."
 )
 
-Matches = dict[tuple[str, Method, str], Match]
+EnsembleScores = dict[tuple[str, ModelName, str], EnsembleScore]
 
 
 def named(arrays: Arrays, *path: str) -> Arrays:
@@ -51,117 +47,113 @@ def part(state: Arrays, *path: str) -> Arrays:
     return {name.removeprefix(prefix): state[name] for name in state if name.startswith(prefix)}
 
 
-def report(series: xr.DataArray, record: RegularSeries, methods: list[Method], state: Arrays) -> xr.Dataset:
-    models = {method: storage.from_arrays(part(state, "model", IN_SAMPLE, method)) for method in methods}
-    scores, matches = _scores(record, methods, state)
+def comparison(
+    data: xr.DataArray, series: RegularSeries, methods: list[ModelName], state: Arrays
+) -> xr.Dataset:
+    models = {method: Model.from_arrays(part(state, "model", IN_SAMPLE, method)) for method in methods}
+    scores, matches = _scores(series, methods, state)
     pieces = [
-        _curves(models, record),
-        _shown(models, record, state),
+        _curves(models, series),
+        _diagnostics(models, series, state),
         scores,
-        _verdict(models, record, state, scores, matches),
+        _recommendation(models, series, state, scores, matches),
     ]
-    result = xr.merge([*pieces, *map(storage.to_dataset, models.values())], combine_attrs="no_conflicts")
+    result = xr.merge([*pieces, *map(Model.to_dataset, models.values())], combine_attrs="no_conflicts")
     notes = [result.attrs["notes"]]
-    if is_seasonal(series):
+    if is_seasonal(data):
         notes.append("The series has a seasonal cycle, which none of these models holds. Model its anomaly.")
-    if _wanders(record):
-        notes.append(WANDERING)
-    if "time" in series.coords:
-        result.attrs["period"] = dates.extent(series["time"])
+    if _is_nonstationary(series):
+        notes.append(NONSTATIONARY)
+    if "time" in data.coords:
+        result.attrs["period"] = dates.extent(data["time"])
     result = result.assign_coords(model=methods, sample=list(SAMPLES))
-    return result.assign_attrs(record.description(), notes="\n".join(filter(None, notes)))
+    return result.assign_attrs(series.description(), notes="\n".join(filter(None, notes)))
 
 
-def score_table(result: xr.Dataset) -> xr.Dataset:
-    """Only the scores, on (sample, model)."""
-    scores = result[["pdf_error", "acf_error", "pdf_spread", "acf_spread", "diverged"]]
-    return scores.drop_attrs(deep=False).assign_attrs(synthetic_mark(result))
+def _is_nonstationary(series: RegularSeries) -> bool:
+    """Whether most of the variance lies between the means of the series' tenths."""
+    tenths = np.array_split(series.values[~np.isnan(series.values)], 10)
+    return bool(np.var([tenth.mean() for tenth in tenths]) > 0.7 * series.statistics.std**2)
 
 
-def _wanders(record: RegularSeries) -> bool:
-    """Whether most of the variance lies between the tenths of the record."""
-    tenths = np.array_split(record.values[~np.isnan(record.values)], 10)
-    return bool(np.var([tenth.mean() for tenth in tenths]) > 0.7 * record.summary.std**2)
-
-
-def _curves(models: dict[Method, Model], record: RegularSeries) -> xr.Dataset:
+def _curves(models: dict[ModelName, Model], series: RegularSeries) -> xr.Dataset:
     each = [model.curves() for model in models.values()]
     curves = xr.concat([curve.drop_vars(SHARED_CURVES) for curve in each], "model").assign(
         each[0][list(SHARED_CURVES)]
     )
-    unit, first = record.labels.unit, next(iter(models.values()))
+    labelled, first = series.labels.variable, next(iter(models.values()))
     wells = _stack(model.stable_states() for model in models.values())
     kernels = _stack(model.kernel for model in models.values())
-    mori = np.empty(0)
-    if "mz" in models:
-        mori = mori_kernel(record, fit_km(first.moments, record.step, first.mean), models["mz"].memory)
+    markov = first.moments.equation(series.step, first.mean)
+    mori = max((each.estimator.mori_kernel(series, markov, each.memory) for each in models.values()), key=len)
     return (
         curves.assign(
             description=("model", [model.describe() for model in models.values()]),
             stable=("model", np.array([model.stable for model in models.values()], np.int8)),
             memory=("model", [model.memory for model in models.values()]),
             levels=("model", [model.levels for model in models.values()]),
-            stable_state=_variable(("model", "well"), wells, "stable state", unit(1, 0)),
-            kernel=_variable(("model", "kernel_lag"), kernels, "memory kernel", unit(0, -2)),
-            mori_kernel=_variable(
-                "kernel_lag", _stack([mori], kernels.shape[1])[0], "Mori kernel", unit(0, -2)
-            ),
+            stable_state=labelled(("model", "well"), wells, "stable state", 1),
+            kernel=labelled(("model", "kernel_lag"), kernels, "memory kernel", 0, -2),
+            mori_kernel=labelled("kernel_lag", _stack([mori], kernels.shape[1])[0], "Mori kernel", 0, -2),
         )
         .assign_coords(kernel_lag=np.arange(kernels.shape[1]))
         .assign_attrs(bandwidth=first.moments.bandwidth)
     )
 
 
-def _shown(models: dict[Method, Model], record: RegularSeries, state: Arrays) -> xr.Dataset:
+def _diagnostics(models: dict[ModelName, Model], series: RegularSeries, state: Arrays) -> xr.Dataset:
     shown = [part(state, "shown", method) for method in models]
-    unit, first = record.labels.unit, next(iter(models.values()))
-    places = np.array(diagnostics.path_places(record))
+    labelled, first = series.labels.variable, next(iter(models.values()))
+    places = np.array(diagnostics.path_places(series))
 
-    def stacked(name: str, dimension: str, title: str, units: str = "1", width: int = 1) -> xr.Variable:
-        return _variable(
-            ("model", dimension), _stack((own.get(name, []) for own in shown), width), title, units
-        )
+    def stacked(name: str, dimension: str, title: str, power: int = 0, width: int = 1) -> xr.Variable:
+        rows = _stack((own.get(name, []) for own in shown), width)
+        return labelled(("model", dimension), rows, title, power)
 
     return xr.Dataset(
         {
-            "observed_path": _variable("elapsed", record.values[places], "observed", unit(1, 0)),
-            "path": stacked("path", "elapsed", "simulated", unit(1, 0)),
+            "observed_path": labelled("elapsed", series.values[places], "observed", 1),
+            "path": stacked("path", "elapsed", "simulated", 1),
             "noise_acf": stacked("noise_acf", "residual_lag", "autocorrelation of the noise"),
             "residual_acf": stacked("residual_acf", "residual_lag", "autocorrelation of the innovations"),
             "residual_variance": stacked("residual_variance", "state_group", "variance of the innovations"),
             "residual_kurtosis": ("model", [float(own["residual_kurtosis"]) for own in shown]),
-            "density": stacked("density", "density_x", "stationary density", unit(-1, 0), DENSITY_POINTS),
+            "density": stacked("density", "density_x", "stationary density", -1, DENSITY_POINTS),
             "density_by": ("model", [str(own.get("density_by", "none")) for own in shown]),
         },
         coords={
-            "elapsed": _variable("elapsed", (places - places[0]) * record.step, "time elapsed", unit(0, 1)),
-            "residual_lag": 1 + np.arange(diagnostics.residual_lags(record)),
-            "state_group": _variable("state_group", diagnostics.state_groups(first), "state", unit(1, 0)),
-            "density_x": _variable("density_x", density_points(first), "state", unit(1, 0)),
+            "elapsed": labelled("elapsed", (places - places[0]) * series.step, "time elapsed", 0, 1),
+            "residual_lag": 1 + np.arange(diagnostics.residual_lags(series)),
+            "state_group": labelled("state_group", diagnostics.state_groups(first), "state", 1),
+            "density_x": labelled("density_x", density_points(first), "state", 1),
         },
     )
 
 
-def _scores(record: RegularSeries, methods: list[Method], state: Arrays) -> tuple[xr.Dataset, Matches]:
-    sizes = {"sample": len(SAMPLES), "model": len(methods), "bin": BINS, "lag": record.longest_lag + 1}
+def _scores(
+    series: RegularSeries, methods: list[ModelName], state: Arrays
+) -> tuple[xr.Dataset, EnsembleScores]:
+    sizes = {"sample": len(SAMPLES), "model": len(methods), "bin": BINS, "lag": series.longest_lag + 1}
     layout: dict[str, tuple[str, ...]] = {"bin_centre": ("sample", "bin"), "diverged": ("sample", "model")}
     for name, axis in (("pdf", "bin"), ("acf", "lag")):
         layout[f"observed_{name}"] = ("sample", axis)
         layout |= {f"{name}{end}": ("sample", "model", axis) for end in ("", "_lower", "_upper")}
         layout |= {f"{name}{end}": ("sample", "model") for end in ("_error", "_spread")}
     tables = {name: np.full([sizes[axis] for axis in axes], np.nan) for name, axes in layout.items()}
-    matches: Matches = {}
+    matches: EnsembleScores = {}
     for row, sample in enumerate(SAMPLES):
         if f"target.{sample}" not in state:
             continue
-        scored = record if sample == IN_SAMPLE else record.halves()[1]
-        edges = np.linspace(scored.summary.low, scored.summary.high, BINS + 1)
-        tables["bin_centre"][row] = ((edges[1:] + edges[:-1]) / 2 - scored.summary.mean) / scored.summary.std
+        scored = series if sample == IN_SAMPLE else series.halves()[1]
+        edges = np.linspace(scored.statistics.low, scored.statistics.high, BINS + 1)
+        tables["bin_centre"][row] = (
+            (edges[1:] + edges[:-1]) / 2 - scored.statistics.mean
+        ) / scored.statistics.std
         for name, observed in observed_statistics(scored).items():
             tables[f"observed_{name}"][row, : observed.size] = observed
             for column, method in enumerate(methods):
                 if members := part(state, "members", sample, method):
-                    match = matches[sample, method, name] = Match.of(
+                    match = matches[sample, method, name] = EnsembleScore.of(
                         members[name][~members["diverged"]], observed
                     )
                     for end, curve in (("", match.mean), ("_lower", match.low), ("_upper", match.high)):
@@ -169,17 +161,21 @@ def _scores(record: RegularSeries, methods: list[Method], state: Arrays) -> tupl
                     tables[f"{name}_error"][row, column] = match.error
                     tables[f"{name}_spread"][row, column] = match.spread
                     tables["diverged"][row, column] = members["diverged"].sum()
-    lag = _variable("lag", np.arange(sizes["lag"]) * record.step, "lag", record.labels.unit(0, 1))
+    lag = series.labels.variable("lag", np.arange(sizes["lag"]) * series.step, "lag", 0, 1)
     return xr.Dataset({name: (layout[name], table) for name, table in tables.items()}, {"lag": lag}), matches
 
 
-def _verdict(
-    models: dict[Method, Model], record: RegularSeries, state: Arrays, scores: xr.Dataset, matches: Matches
+def _recommendation(
+    models: dict[ModelName, Model],
+    series: RegularSeries,
+    state: Arrays,
+    scores: xr.Dataset,
+    matches: EnsembleScores,
 ) -> xr.Dataset:
     unstable = [method for method, model in models.items() if not model.stable]
     notes = [UNSTABLE.format(listed(unstable))] if unstable else []
     halves = {method: part(state, "model", HELD_OUT, method) for method in models}
-    fitted = {method: storage.from_arrays(arrays) for method, arrays in halves.items() if arrays}
+    fitted = {method: Model.from_arrays(arrays) for method, arrays in halves.items() if arrays}
     if len(fitted) < len(models):
         notes.append(NO_HOLD_OUT.format(listed([method for method in models if method not in fitted])))
     members = len(state[f"members.{IN_SAMPLE}.{next(iter(models))}.diverged"])
@@ -189,28 +185,27 @@ def _verdict(
             notes.append(f"{worst} of {members} runs of {method} diverged. Its scores leave them out.")
         if not model.stable or worst > MOST_DIVERGED * members:
             fitted.pop(method, None)
-    found = surprises(fitted, record, record.halves()[0].values.size) if len(models) > 1 and fitted else {}
+    found = log_scores(fitted, series, series.halves()[0].values.size) if len(models) > 1 and fitted else {}
     surprise, error = np.array([found.get(method, (np.nan, np.nan)) for method in models]).T
     verdict = xr.Dataset(
         {
-            "surprise": _variable(
+            "surprise": series.labels.variable(
                 "model", surprise, "held-out surprise over the best model's, in nats a step"
             ),
-            "surprise_error": _variable("model", error, "standard error of the surprise"),
+            "surprise_error": series.labels.variable("model", error, "standard error of the surprise"),
         },
         attrs={"notes": "\n".join(notes)},
     )
     if found:
-        evidence = {
-            m: Evidence(
-                *found[m], matches[HELD_OUT, m, "pdf"], matches[HELD_OUT, m, "acf"], fitted[m].depth > 0
-            )
+        held_out = {
+            m: HeldOutScores(*found[m], matches[HELD_OUT, m, "pdf"], matches[HELD_OUT, m, "acf"], fitted[m])
             for m in found
         }
-        chosen, reason = recommend(evidence)
+        chosen, reason = recommend(held_out)
         sentence = f"Use {chosen} ({models[chosen].describe()}): {reason}"
         verdict.attrs |= {"recommended": chosen, "recommendation": sentence}
-        if chosen == "km" and models["hybrid"].depth:
+        most_general = list(models.values())[-1]
+        if most_general.depth and not models[chosen].estimator.lag_options:
             verdict.attrs["notes"] = "\n".join([*notes, UNCONFIRMED_MEMORY])
     elif len(models) > 1:
         verdict.attrs["recommendation"] = (
@@ -224,7 +219,3 @@ def _stack(rows: Iterable[ArrayLike], width: int = 1) -> Doubles:
     held = [np.asarray(row, dtype=float) for row in rows]
     width = max(width, *(row.size for row in held))
     return np.array([np.pad(row, (0, width - row.size), constant_values=np.nan) for row in held])
-
-
-def _variable(dimensions: Any, values: ArrayLike, title: str, units: str = "1") -> xr.Variable:
-    return xr.Variable(dimensions, values, {"long_name": title, "units": units})
