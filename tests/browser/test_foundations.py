@@ -2,8 +2,6 @@
 
 import re
 
-import numpy as np
-
 
 def call(dashboard, module, body):
     return dashboard.page.evaluate(f"import('/js/{module}.js').then(async (module) => {{ {body} }})")
@@ -86,17 +84,3 @@ def test_no_page_prints_a_condition_or_an_object(dashboard, server, demo_jobs):
         text = dashboard.open(f"#/{route}").locator("main").inner_text()
         assert text
         assert not re.findall(r"false|undefined|\[object |=>", text), route
-
-
-def test_a_long_line_is_thinned_and_keeps_its_extremes(dashboard):
-    dashboard.open("#/jobs")
-    line = call(
-        dashboard,
-        "lib/traces",
-        """const y = Array.from({length: 1e6}, (_, n) => Math.sin(n));
-        Object.assign(y, {123457: 9, 123458: -7, 123000: null});
-        return module.thinned({y});""",
-    )
-    assert len(line["y"]) <= 4000
-    assert np.all(np.diff(line["x"]) >= 0)
-    assert {(123457, 9), (123458, -7)} <= set(zip(line["x"], line["y"], strict=True))

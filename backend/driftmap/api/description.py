@@ -59,6 +59,7 @@ def _listed(result: Result, views: Mapping[str, ResultView], folder: str) -> lis
             "description": view.description,
             "formats": () if folder else view.formats,
             "streamed": view.streamed,
+            "canvas": view.canvas,
             "options": [result.spelling.get(each, each) for each in result.query_of(view.query).model_fields],
         }
         for name, view in views.items()

@@ -17,7 +17,7 @@ from driftmap.core.errors import DriftmapError
 from driftmap.core.result import JobId, Result, ResultView
 from driftmap.store.results import FinishedJob
 
-Encode = Callable[[FinishedJob, Any, Any], Response]
+Encode = Callable[[FinishedJob, ResultView, Any], Response]
 
 
 def result_router(kind: type[Result]) -> APIRouter:
@@ -38,16 +38,10 @@ def result_router(kind: type[Result]) -> APIRouter:
                 add(f"{name}.{format}", view, _spelled(kind, query, (format,)), _stream, **answer)
         else:
             answer = {"response_model": ANSWERS.get(name), "responses": encoders.responses(view.formats)}
-            add(name, view, _spelled(kind, query, view.formats), _encoder(kind, name, view), **answer)
+            add(name, view, _spelled(kind, query, view.formats), _encoder(kind, name), **answer)
     for name, view in kind.figures.items():
         query = _spelled(kind, kind.query_of(view.query))
-        add(
-            f"figures/{name}",
-            view,
-            query,
-            lambda job, figure, _: encoders.json_response(figure),
-            response_model=Figure,
-        )
+        add(f"figures/{name}", view, query, _draw, response_model=Figure)
     if kind.description_route:
 
         @router.get(kind.description_route, name=f"describe {kind.kind()}", response_model=ResultDescription)
@@ -72,7 +66,7 @@ def _endpoint(kind: type[Result], view: ResultView, query: type[results.Query], 
         with _in_own_words(kind):
             given: results.Query = asked
             given = given.model_copy(update={name: opened(value) for name, value in given})
-            return encode(job, job.result.answer(view, given), given)
+            return encode(job, view, given)
 
     return endpoint
 
@@ -98,8 +92,13 @@ def _in_own_words(kind: type[Result]) -> Iterator[None]:
         raise
 
 
-def _encoder(kind: type[Result], name: str, view: ResultView) -> Encode:
-    def encode(job: FinishedJob, table: Any, query: Any) -> Response:
+def _draw(job: FinishedJob, view: ResultView, query: Any) -> Response:
+    return encoders.json_response(job.result.draw(view, query))
+
+
+def _encoder(kind: type[Result], name: str) -> Encode:
+    def encode(job: FinishedJob, view: ResultView, query: Any) -> Response:
+        table = job.result.answer(view, query)
         if not view.formats:
             return encoders.json_response(table)
         download = view.download and view.download.format_map(table.attrs | {"job": job.name})
@@ -119,7 +118,8 @@ def _encoder(kind: type[Result], name: str, view: ResultView) -> Encode:
     return encode
 
 
-def _stream(job: FinishedJob, maps: xr.Dataset, query: Any) -> Response:
+def _stream(job: FinishedJob, view: ResultView, query: Any) -> Response:
+    maps = job.result.answer(view, query)
     if query.format == "csv":
         return encoders.stream_csv(maps, _title(job, "maps"))
     return encoders.stream_nc(maps.assign_attrs(job.provenance), job.result.title, _title(job, "maps"))

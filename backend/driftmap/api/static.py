@@ -8,7 +8,7 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.staticfiles import StaticFiles
 
-PACKAGE = Path(__file__).resolve().parents[1]
+from driftmap.core.plotting import ASSETS, PACKAGE
 
 
 class Revalidated(StaticFiles):
@@ -28,16 +28,14 @@ def _installed(package: str) -> Path:
 
 
 def install(app: FastAPI) -> None:
-    # A wheel holds frontend/ and node_modules/ inside the package, and a checkout at its top.
-    root = PACKAGE if (PACKAGE / "frontend").is_dir() else PACKAGE.parents[1]
-    frontend = root / "frontend"
+    frontend = ASSETS / "frontend"
     docs_page = PACKAGE / "api" / "docs_page"
     # A mount at "/" would also answer for API paths, and turn their 405 into a 404.
     places = {f"/{entry.name}": entry for entry in frontend.iterdir()} | {
         "/": frontend / "index.html",
         "/docs": docs_page / "index.html",
         "/docs/start.js": docs_page / "start.js",
-        "/vendor/lit-html": root / "node_modules" / "lit-html",
+        "/vendor/lit-html": ASSETS / "node_modules" / "lit-html",
         "/vendor/plotly.min.js": _installed("plotly") / "package_data" / "plotly.min.js",
         "/vendor/swagger": _installed("fastapi_offline") / "static",
     }

@@ -15,9 +15,11 @@ from urllib.parse import quote
 from driftmap.client.connection import Connection, ServerUnavailableError, locate
 from driftmap.core.errors import DriftmapError, InputError
 from driftmap.core.netcdf import NETCDF_LOCK
+from driftmap.core.plotting import to_plotly
 from driftmap.core.terminal import progress_bar
 
 if TYPE_CHECKING:
+    import plotly.graph_objects as go
     import xarray as xr
 
 Resource = dict[str, Any]
@@ -158,6 +160,16 @@ class Client(Connection):
         """A job's quantities through time at a point: for a field job, the value, drift and diffusion."""
         return self.view(job, f"{self._layout(job)[0]}series", lat=lat, lon=lon, **query)
 
+    def plot(self, job: Reference, name: str | None = None, **options: Any) -> "go.Figure":
+        """One of a job's figures, as the dashboard shows it. The default is its first."""
+        from driftmap.core.parameters import choose
+
+        found = self.describe(job)
+        paths = {figure["name"]: figure["path"] for figure in found["figures"]}
+        path = choose(paths, name or next(iter(paths), None), "figure", "figure")
+        query = {found["spelling"].get(key, key): _ids(value) for key, value in options.items()}
+        return to_plotly(self.request("GET", _path("jobs", job) + path, params=query))
+
     def view(self, job: Reference, route: str, **query: Any) -> "xr.Dataset":
         """Any route under ``/jobs/{id}`` that can answer in NetCDF."""
         return self._load(lambda target: self.save(job, route, target, **query))
@@ -222,6 +234,13 @@ class Client(Connection):
 
 def _id(reference: Reference) -> str:
     return reference if isinstance(reference, str) else reference["id"]
+
+
+def _ids(value: Any) -> Any:
+    """An option's value, with ids for any jobs in it."""
+    if isinstance(value, list | tuple):
+        return list(map(_ids, value))
+    return _id(value) if isinstance(value, dict) else value
 
 
 def _path(collection: str, reference: Reference) -> str:

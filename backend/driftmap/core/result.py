@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypeVar
 
 import xarray as xr
 from pydantic import BaseModel, PlainValidator, TypeAdapter, WithJsonSchema, create_model
@@ -18,7 +18,11 @@ from driftmap.core.errors import InputError
 from driftmap.core.labels import is_synthetic
 from driftmap.core.memo import Memo
 from driftmap.core.parameters import Parameters, choose
+from driftmap.core.plotting import to_plotly
 from driftmap.core.quantity import Average, Quantity
+
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
 
 Value = TypeVar("Value")
 Asked = TypeVar("Asked", bound="Query")
@@ -74,6 +78,8 @@ class ResultView:
     """A table as its CSV file holds it."""
     download: str | None = None
     """Its file's name, if not the usual one: a format string over ``job`` and the table's attributes."""
+    canvas: bool = False
+    """Whether a figure is a map, which the dashboard draws on its canvas instead."""
 
     @classmethod
     def of(cls, function: Callable[..., Any], query: type[Query] = Query, **options: Any) -> "ResultView":
@@ -222,7 +228,20 @@ class Result:
         """One of ``figures`` as Plotly's JSON, which the dashboard draws. The default is the first."""
         shown = (name for name, view in self.figures.items() if view.available(self))
         chosen = choose(self.figures, name or next(shown, None), "figure", "figure")
-        return self.answer(chosen, self.query_of(chosen.query).parse(**options))
+        return self.draw(chosen, self.query_of(chosen.query).parse(**options))
+
+    def plot(self, name: str | None = None, /, **options: Any) -> "go.Figure":
+        """The same as a Plotly figure, for a notebook."""
+        return to_plotly(self.figure(name, **options))
+
+    def draw(self, view: ResultView, query: Query) -> dict[str, Any]:
+        """A figure, marked as synthetic if any result in it is."""
+        given = [each for _, value in query for each in (value if isinstance(value, tuple) else [value])]
+        figure = self.answer(view, query)
+        figure["layout"]["meta"]["synthetic"] |= any(
+            each.synthetic for each in (self, *given) if isinstance(each, Result)
+        )
+        return figure
 
     def answer(self, view: ResultView, query: Query) -> Any:
         """A table or figure, for a query that is already validated."""

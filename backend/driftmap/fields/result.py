@@ -14,6 +14,7 @@ from driftmap.core.analysis import Progress
 from driftmap.core.quantity import Quantity
 from driftmap.core.result import Query, ResultView
 from driftmap.fields import views
+from driftmap.fields.charts.existence import existence
 from driftmap.fields.fitted import FittedField
 from driftmap.fields.mapped import MappedResult, on_grid
 from driftmap.fields.methods import FIELD_METHODS
@@ -35,6 +36,10 @@ class ExistenceQuery(Query):
     trim: float = Field(0.03, ge=0, lt=0.5, description="The share of values left out on each side")
     block: int = Field(1000, ge=1, le=2**31, description="How many steps give each pair of quantiles")
     separation: float = Field(0.1, ge=1e-30, le=1e30, description="The least distance between two states")
+
+
+class ExistenceFigure(ExistenceQuery):
+    coefficient: Literal["drift", "diffusion"] = "drift"
 
 
 class IncrementsQuery(Moment):
@@ -122,6 +127,10 @@ class FieldResult(FittedField, MappedResult):
             available=supporting("mixtures"),
             for_csv=lambda view: view[["weight", "mean", "sigma"]],
         ),
+    }
+    figures: ClassVar[Mapping[str, ResultView]] = {
+        **MappedResult.figures,
+        "existence": ResultView.of(existence, ExistenceFigure),
     }
 
     @cached_property

@@ -1,140 +1,152 @@
-/** A themed Plotly chart with its downloads. */
-
-import { csv, save } from "../lib/download.js";
-import { element, html } from "../lib/html.js";
-import { draw, saveImage } from "../lib/plotly.js";
-import { currentTheme } from "../lib/theme.js";
-import { onRealCalendar, tabulate, thinned } from "../lib/traces.js";
-import { downloadButtons, FigureElement } from "./figure.js";
-import { syntheticNote } from "./states.js";
-
 /**
- * @typedef {import("../lib/plotly.js").Attributes} Attributes
- * @typedef {object} ChartSpec
- * @property {string} label The caption, and the name of downloads.
- * @property {Attributes[]} traces Colours may be tokens, as in "var(--series-1)". All text is escaped.
- * @property {string} [x] The axis title, with its unit.
- * @property {string} [y]
- * @property {Attributes} [layout]
- * @property {number} [height]
- * @property {Record<string, () => unknown>} [downloads] Adds to, or replaces, PNG, SVG and CSV.
+ * Draws a figure that Python describes (`backend/driftmap/figures`) in the page's theme, with its downloads.
+ *
+ *     const zonal = loadFigure(page, "/figures/zonal", ["coefficient", "time"]);
+ *     return () => panel(zonal, (figure) => chart(figure, { on: { click: ({ x }) => ... } }));
  */
 
-export class Chart extends FigureElement {
-  /** @type {ChartSpec} */
-  #spec = { label: "", traces: [] };
-  #caption = element`<div class="figure-title"></div>`;
-  #tools = element`<div class="figure-tools"></div>`;
-  /** @type {[string, (event: any) => void][]} */
-  #listeners = [];
-  #cursor = element`<div class="chart-cursor" hidden></div>`;
-  /** @type {string | number | null} */
-  #cursorAt = null;
+import { apiUrl, send } from "../lib/api.js";
+import { csv, save } from "../lib/download.js";
+import { html, nothing, render } from "../lib/lit.js";
+import { draw, saveImage } from "../lib/plotly.js";
+import { currentTheme } from "../lib/theme.js";
+import { tabulate } from "../lib/traces.js";
+import { downloadButtons, FigureElement } from "./figure.js";
+import { empty, syntheticNote } from "./states.js";
 
-  /** Change any part of the chart. @param {Partial<ChartSpec>} changes */
-  update(changes) {
-    const { label, height = 320, downloads } = (this.#spec = { ...this.#spec, ...changes });
-    if (!this.firstChild)
-      this.append(
-        html`<div class="figure-head">${this.#caption}${this.#tools}</div>
-          <div class="chart-stage">${this.plot}${this.#cursor}</div>`,
-      );
-    this.role = "figure";
-    this.ariaLabel = this.#caption.textContent = label;
-    this.plot.style.height = `${height}px`;
-    const standard = {
+/**
+ * @typedef {import("../lib/plotly.js").Figure} Figure
+ * @typedef {import("../lib/router.js").Params} Params
+ * @typedef {object} Options
+ * @property {number} [height] In place of the figure's own.
+ * @property {boolean} [note] False if the page prints `layout.meta.note` elsewhere.
+ * @property {string | null} [cursor] A time's label. An upright line moves there without a redraw.
+ * @property {Record<string, () => unknown>} [downloads] Adds to, or replaces, PNG, SVG and CSV.
+ * @property {Record<string, (event: any) => void>} [on] Listeners to Plotly's events, without "plotly_".
+ *   `click` is given the point, whose `x` is its true date in any calendar.
+ */
+
+/** One of a job's figures. @param {string} job @param {string} path Under the job, as `/result` lists it. @param {Params} [query] @param {AbortSignal} [signal] @returns {Promise<Figure>} */
+export const getFigure = async (job, path, query, signal) =>
+  (await send(apiUrl(`/jobs/{job}${path}`, { path: { job }, query }), { signal })).json();
+
+/**
+ * A figure of the page's job, loaded again whenever one of the URL's `keys` changes.
+ * @param {import("../lib/page.js").JobPage} page @param {string} path @param {string[]} [keys]
+ * @param {() => Params} [query] By default, the keys and their values.
+ */
+export const loadFigure = (page, path, keys = [], query = () => page.pick(keys)) =>
+  page.load(keys, (signal) => getFigure(page.job.id, path, query(), signal));
+
+/** @param {Figure} figure @param {Options} [options] */
+export const chart = (figure, options = {}) =>
+  figure.data.length
+    ? html`<plot-chart .content=${{ figure, options }}></plot-chart>`
+    : empty(figure.layout.title.text, figure.layout.meta.note);
+
+export class Chart extends FigureElement {
+  /** @type {Figure} */
+  #figure = { data: [], layout: {} };
+  /** @type {Options} */
+  #options = {};
+
+  /** Plotly draws again only for another figure or height. @param {{ figure: Figure, options: Options }} content */
+  set content({ figure, options }) {
+    const changed = figure !== this.#figure || options.height !== this.#options.height;
+    [this.#figure, this.#options] = [figure, options];
+    if (changed) {
+      this.role = "figure";
+      this.ariaLabel = figure.layout.title.text;
+      this.plot.style.height = `${this.#layout().height}px`;
+      this.redraw();
+    }
+    this.#surround();
+  }
+
+  /** Everything but what Plotly draws. */
+  #surround() {
+    const { title, meta } = this.#figure.layout;
+    const downloads = {
       PNG: () => this.#saveImage("png"),
       SVG: () => this.#saveImage("svg"),
-      CSV: () => this.#saveTable(),
+      CSV: () => save(`${this.#name()}.csv`, csv(tabulate(this.#figure))),
+      ...this.#options.downloads,
     };
-    if (!this.#tools.firstChild || changes.downloads) {
-      this.#tools.replaceChildren(...downloadButtons({ ...standard, ...downloads }));
-    }
-    return this.redraw();
+    const cursor = this.#cursorStyle();
+    render(
+      html`<div class="figure-head">
+          <div class="figure-title">${title.text}</div>
+          <div class="figure-tools">${downloadButtons(downloads)}</div>
+        </div>
+        <div class="chart-stage">
+          ${this.plot}
+          <div class="chart-cursor" ?hidden=${!cursor} style=${cursor}></div>
+        </div>
+        ${meta.note && this.#options.note !== false ? html`<p class="muted">${meta.note}</p>` : nothing}`,
+      this,
+    );
   }
 
-  /** Listen to one of Plotly's events, such as "plotly_click". @param {string} name @param {(event: any) => void} listener */
-  on(name, listener) {
-    this.#listeners.push([name, listener]);
-    this.redraw();
-    return this;
-  }
-
-  /** Draw an upright line at `x`. It moves without a redraw, so it can follow playback. @param {string | number | null} x */
-  cursor(x) {
-    this.#cursorAt = x;
+  #cursorStyle() {
+    const { cursor } = this.#options;
     // Plotly has no public way from data to pixels.
     const { xaxis, _size: area } = Reflect.get(this.plot, "_fullLayout") ?? {};
-    const offset = x === null || !xaxis ? NaN : xaxis.d2p(x);
-    this.#cursor.hidden = !(offset >= 0 && offset <= area.w);
-    if (this.#cursor.hidden) return;
-    Object.assign(this.#cursor.style, {
-      translate: `${area.l + offset}px ${area.t}px`,
-      height: `${area.h}px`,
-    });
+    if (cursor == null || !xaxis) return "";
+    const { x, meta } = this.#figure.data[0] ?? {};
+    const inFebruary = meta?.dates && cursor.includes("-02-");
+    const at = inFebruary ? x[meta.dates.findIndex((/** @type {string} */ date) => date >= cursor)] : cursor;
+    const offset = xaxis.d2p(at);
+    return offset >= 0 && offset <= area.w
+      ? `translate:${area.l + offset}px ${area.t}px;height:${area.h}px`
+      : "";
   }
 
-  #figure() {
-    const { traces, x, y, layout = {}, height = 320 } = this.#spec;
-    /** @param {string | undefined} text @param {Attributes | undefined} axis */
-    const titled = (text, axis) => ({ ...(text && { title: { text } }), ...axis });
-    return {
-      data: traces.map(thinned).map(onRealCalendar),
-      layout: { ...layout, height, xaxis: titled(x, layout.xaxis), yaxis: titled(y, layout.yaxis) },
-    };
+  /** @returns {Figure["layout"]} */
+  #layout() {
+    const { layout } = this.#figure;
+    return { ...layout, title: undefined, height: this.#options.height ?? layout.height };
   }
 
   async render() {
-    const { data, layout } = this.#figure();
+    const layout = { ...this.#layout(), width: this.plot.clientWidth };
     /** @type {any} */
-    const plot = await draw(
-      this.plot,
-      { data, layout: { ...layout, width: this.plot.clientWidth } },
-      currentTheme(),
-    );
-    for (const [name] of this.#listeners) plot.removeAllListeners(name);
-    for (const [name, listener] of this.#listeners) plot.on(name, listener);
-    this.cursor(this.#cursorAt);
+    const plot = await draw(this.plot, { data: this.#figure.data, layout }, currentTheme());
+    for (const name of Object.keys(this.#options.on ?? {})) {
+      plot.removeAllListeners(`plotly_${name}`);
+      plot.on(`plotly_${name}`, (/** @type {any} */ event) =>
+        this.#options.on?.[name]?.(name === "click" ? this.#clicked(event.points[0]) : event),
+      );
+    }
+    this.#surround();
+  }
+
+  /** @param {{ curveNumber: number, pointNumber: number | number[] }} point */
+  #clicked(point) {
+    const { x, meta } = this.#figure.data[point.curveNumber];
+    return { ...point, x: (meta?.dates ?? x)[[point.pointNumber].flat().at(-1) ?? 0] };
   }
 
   /** @param {"png" | "svg"} format */
   #saveImage(format) {
-    const { data, layout } = this.#figure();
+    const layout = this.#layout();
     // The picture shows what the screen does, zoom included.
-    const shown = Object.entries(Reflect.get(this.plot, "layout") ?? {}).filter(([key]) =>
-      /^[xy]axis/.test(key),
-    );
-    const axes = shown.map(([key, { range, autorange }]) => [
-      key,
-      { ...Reflect.get(layout, key), range, autorange },
-    ]);
-    const title = { text: this.#name(), font: { size: 14 }, x: 0.01, y: 1, yanchor: "top", pad: { t: 12 } };
-    const margin = { ...this.#spec.layout?.margin, t: 84 };
-    const print = {
-      ...layout,
-      ...Object.fromEntries(axes),
-      title,
-      margin,
+    for (const [key, axis] of Object.entries(Reflect.get(this.plot, "layout") ?? {})) {
+      if (/^[xy]axis/.test(key))
+        layout[key] = { ...layout[key], range: axis.range, autorange: axis.autorange };
+    }
+    Object.assign(layout, {
+      title: { text: this.#name() },
+      margin: { ...layout.margin, t: 84 },
       width: 860,
       height: layout.height + 100,
-    };
-    return saveImage({ data, layout: print }, format, this.#name());
-  }
-
-  #saveTable() {
-    save(`${this.#name()}.csv`, csv(tabulate(this.#spec.traces, this.#figure().layout)));
+    });
+    return saveImage({ data: this.#figure.data, layout }, format, this.#name());
   }
 
   #name() {
-    return this.#spec.label + syntheticNote(this);
+    const { title, meta } = this.#figure.layout;
+    return title.text + (meta.synthetic ? " (synthetic data)" : syntheticNote(this));
   }
 }
 
 customElements.define("plot-chart", Chart);
-
-/** @param {ChartSpec} spec */
-export function chart(spec) {
-  const made = new Chart();
-  made.update(spec);
-  return made;
-}

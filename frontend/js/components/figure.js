@@ -1,6 +1,6 @@
 /** What charts and maps share: a caption with download buttons, and redrawing on resize and theme change. */
 
-import { html } from "../lib/html.js";
+import { html } from "../lib/lit.js";
 import { loadPlotly } from "../lib/plotly.js";
 import { attempt } from "./states.js";
 
@@ -12,7 +12,7 @@ export function downloadButtons(downloads) {
         type="button"
         class="quiet small"
         aria-label="Download ${format}"
-        onclick=${() => attempt(download)}
+        @click=${() => attempt(download)}
       >
         ${format}
       </button>`,

@@ -1,17 +1,12 @@
 /** Colour scales that are safe for colour blindness, and limits for them. */
 
-/** @typedef {"diverging" | "sequential"} Scale */
+import THEME from "../../plotly-theme.json" with { type: "json" };
 
-const STOPS = {
-  // ColorBrewer's RdBu (Cynthia Brewer), with red for positive.
-  diverging: "053061 2166ac 4393c3 92c5de d1e5f0 f7f7f7 fddbc7 f4a582 d6604d b2182b 67001f".split(" "),
-  // Viridis (van der Walt and Smith).
-  sequential: "440154 482878 3e4989 31688e 26828e 1f9e89 35b779 6ece58 b5de2b fde725".split(" "),
-};
+/** @typedef {"diverging" | "sequential"} Scale */
 
 /** The scale in Plotly's form. @param {Scale} scale @returns {[number, string][]} */
 export function colorscale(scale) {
-  return STOPS[scale].map((hex, index, stops) => [index / (stops.length - 1), `#${hex}`]);
+  return THEME.scales[scale].colours.split(" ").map((hex, index, all) => [index / (all.length - 1), hex]);
 }
 
 /** The colour of the series with this position in a legend. @param {number} index */

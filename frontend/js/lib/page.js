@@ -83,6 +83,11 @@ export class Page {
     return Number.isFinite(value) ? value : null;
   }
 
+  /** These keys and their values, as for a query. @param {string[]} keys */
+  pick(keys) {
+    return Object.fromEntries(keys.map((key) => [key, this.get(key)]));
+  }
+
   /** Every key and its value. */
   all() {
     return Object.fromEntries(this.#params);

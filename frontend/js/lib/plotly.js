@@ -1,7 +1,7 @@
 /** Plotly, loaded on first use, with the dashboard's look and with all text kept as text. */
 
+import THEME from "../../plotly-theme.json" with { type: "json" };
 import { save } from "./download.js";
-import { seriesColour } from "./colours.js";
 import { resolveColour } from "./theme.js";
 
 /**
@@ -31,7 +31,7 @@ export function plain(text) {
     .replaceAll("\n", "<br>");
 }
 
-const TEXT_KEYS = new Set(["name", "text", "hovertext", "ticktext", "labels", "customdata", "x", "y"]);
+const TEXT_KEYS = new Set(THEME.textKeys);
 
 /**
  * A copy with its text escaped and its `var(--token)` colours resolved.
@@ -42,60 +42,18 @@ function prepared(value, theme, key = "") {
     if (TEXT_KEYS.has(key)) return plain(value);
     return value.startsWith("var(--") ? resolveColour(value, theme) : value;
   }
+  if (key === "z" || key === "meta") return value;
   if (Array.isArray(value)) return value.map((item) => prepared(item, theme, key));
   if (value?.constructor !== Object) return value;
   const entries = Object.entries(value).filter(([, item]) => item !== undefined);
   return Object.fromEntries(entries.map(([name, item]) => [name, prepared(item, theme, name)]));
 }
 
-const AXIS = {
-  automargin: true,
-  gridcolor: "var(--sunken)",
-  linecolor: "var(--line-strong)",
-  tickcolor: "var(--line-strong)",
-  zerolinecolor: "var(--line-strong)",
-  showline: true,
-  ticks: "outside",
-  ticklen: 4,
-  exponentformat: "power",
-  title: { standoff: 8, font: { size: 12 } },
-  tickfont: { size: 11, color: "var(--muted)" },
-};
-
-export const COLOUR_BAR = {
-  thickness: 12,
-  outlinewidth: 0,
-  exponentformat: "power",
-  tickfont: { size: 11, color: "var(--muted)" },
-  title: { side: "right", font: { size: 12 } },
-};
-
-const TEMPLATE = {
-  data: {
-    scatter: [{ line: { width: 1.6 } }],
-    heatmap: [{ colorbar: { ...COLOUR_BAR, ticksuffix: "\u2003" } }],
-  },
-  layout: {
-    font: { family: "Helvetica, Arial, sans-serif", size: 12, color: "var(--ink)" },
-    paper_bgcolor: "rgba(0,0,0,0)",
-    plot_bgcolor: "rgba(0,0,0,0)",
-    colorway: Array.from({ length: 8 }, (_, index) => seriesColour(index)),
-    margin: { l: 56, r: 14, t: 12, b: 40 },
-    legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom" },
-    hoverlabel: {
-      bgcolor: "var(--surface)",
-      bordercolor: "var(--line-strong)",
-      font: { color: "var(--ink)" },
-      namelength: 40,
-    },
-    xaxis: AXIS,
-    yaxis: AXIS,
-  },
-};
+export const COLOUR_BAR = { ...THEME.template.data.heatmap[0].colorbar, ticksuffix: "" };
 
 /** @param {Figure} figure @param {import("./theme.js").Theme} theme */
 function themed({ data, layout }, theme) {
-  return prepared({ data, layout: { template: TEMPLATE, ...layout } }, theme);
+  return prepared({ data, layout: { template: THEME.template, ...layout } }, theme);
 }
 
 /**

@@ -1,6 +1,6 @@
 /** The domain's maximum, minimum, mean and median through time, each with its trend. */
 
-import { chart } from "../components/chart.js";
+import { chart } from "../components/old/chart.js";
 import { parseBox } from "../components/map/geometry.js";
 import { panel } from "../components/old/panel.js";
 import { table } from "../components/table.js";

@@ -1,39 +1,18 @@
 /** The field paper's check that the equation has a solution: trimmed bounds of a and b, and K1 and K2. */
 
-import { chart } from "../components/chart.js";
-import { inputControl } from "../components/old/controls.js";
-import { panel } from "../components/old/panel.js";
+import { chart, getFigure } from "../components/chart.js";
+import { inputControl } from "../components/controls.js";
+import { panel } from "../components/states.js";
 import { table } from "../components/table.js";
 import { api } from "../lib/api.js";
-import { number, units, withUnits } from "../lib/format.js";
-import { html } from "../lib/html.js";
+import { number, units } from "../lib/format.js";
+import { html } from "../lib/lit.js";
 import { exportButton } from "./maps/export.js";
 import { openField } from "./maps/field-page.js";
 
-/** @typedef {import("../lib/api.js").Schemas["Existence"]} Check */
+const KEYS = ["trim", "block", "separation"];
 
-/** @param {Check} check @param {"drift" | "diffusion"} name @param {string} title */
-function boundsChart(check, name, title) {
-  const sides = /** @type {const} */ ([
-    ["upper", 1 - check.trim],
-    ["lower", check.trim],
-  ]);
-  return chart({
-    label: `${title}: quantiles of each block`,
-    x: withUnits("Start of the block", check.units.time),
-    y: withUnits(title, check.units[`${name}_upper`]),
-    height: 280,
-    traces: sides.map(([side, level]) => ({
-      name: `${number(100 * level)}%`,
-      x: check.time,
-      y: check[`${name}_${side}`],
-      mode: "lines+markers",
-    })),
-    layout: check.time.length > 6 ? {} : { xaxis: { type: "category" } },
-  });
-}
-
-/** @param {Check} check */
+/** @param {import("../lib/api.js").Schemas["Existence"]} check */
 function summary(check) {
   const { a_low, a_up, b_low, b_up, K1, K2 } = check;
   const verdict =
@@ -75,20 +54,20 @@ function summary(check) {
 /** @param {import("../lib/page.js").JobPage} bare */
 export default async function show(bare) {
   const page = await openField(bare);
-  const [keys, job] = [["trim", "block", "separation"], page.job.id];
-  const query = () => Object.fromEntries(keys.map((key) => [key, page.number(key) ?? undefined]));
-  const drawn = panel(page, keys, async (signal) => {
-    const check = await api.get("/jobs/{job_id}/existence", {
-      path: { job_id: job },
-      query: query(),
-      signal,
-    });
-    return html`${summary(check)}
-      <div class="columns">
-        ${boundsChart(check, "drift", "Drift a")}${boundsChart(check, "diffusion", "Diffusion b")}
-      </div>`;
-  });
-  page.root.append(
+  const job = page.job.id;
+  const query = () => Object.fromEntries(KEYS.map((key) => [key, page.number(key)]));
+  const loaded = page.load(KEYS, (signal) =>
+    Promise.all([
+      api.get("/jobs/{job_id}/existence", { path: { job_id: job }, query: query(), signal }),
+      ...["drift", "diffusion"].map((coefficient) =>
+        getFigure(job, "/figures/existence", { ...query(), coefficient }, signal),
+      ),
+    ]),
+  );
+  const exporting = exportButton(page, () => [
+    { label: "The existence check", job, route: "existence", query: query() },
+  ]);
+  return () =>
     html`<p class="muted">
         The equation has one solution if its coefficients change and grow no faster than some constant K
         allows. As in section 2 of the field paper, outliers are trimmed from each block of steps, and the
@@ -98,8 +77,12 @@ export default async function show(bare) {
         ${inputControl(page, { key: "trim", label: "Share trimmed on each side", type: "number", fallback: 0.03, min: 0, max: 0.49 })}
         ${inputControl(page, { key: "block", label: "Steps in a block", type: "number", fallback: 1000, min: 1, step: 1 })}
         ${inputControl(page, { key: "separation", label: "Least separation of states", type: "number", fallback: 0.1, min: 0 })}
-        ${exportButton(page, () => [{ label: "The existence check", job, route: "existence", query: query() }])}
+        ${exporting}
       </div>
-      ${drawn}`,
-  );
+      ${panel(
+        loaded,
+        ([check, ...figures]) =>
+          html`${summary(check)}
+            <div class="columns">${figures.map((figure) => chart(figure))}</div>`,
+      )}`;
 }

@@ -1,6 +1,6 @@
 /** Two variables together: maps of their noise and drift, beside the plane of their values. */
 
-import { chart } from "../components/chart.js";
+import { chart } from "../components/old/chart.js";
 import { selectControl } from "../components/old/controls.js";
 import { linkedMap } from "../components/map/linked.js";
 import { panel } from "../components/old/panel.js";

@@ -1,6 +1,6 @@
 /** The moving separation of mixtures: drift, diffusion and the components through time. */
 
-import { chart } from "../components/chart.js";
+import { chart } from "../components/old/chart.js";
 import { api, apiUrl } from "../lib/api.js";
 import { count, place, withUnits } from "../lib/format.js";
 import { html } from "../lib/html.js";

@@ -1,6 +1,6 @@
 /** The field with one dimension averaged away: a Hovmöller plot, and the zonal mean at one time. */
 
-import { chart } from "../components/chart.js";
+import { chart } from "../components/old/chart.js";
 import { choiceControl } from "../components/old/controls.js";
 import { parseBox } from "../components/map/geometry.js";
 import { panel } from "../components/old/panel.js";

@@ -1,6 +1,6 @@
 /** How sure one time's coefficients are: a band around each curve, and where on the map it is wide. */
 
-import { chart } from "../components/chart.js";
+import { chart } from "../components/old/chart.js";
 import { selectControl } from "../components/old/controls.js";
 import { linkedMap } from "../components/map/linked.js";
 import { panel } from "../components/old/panel.js";

@@ -37,6 +37,7 @@ class ViewDescription(BaseModel):
     description: str
     formats: list[str]
     streamed: bool = Field(description="If so, the path ends in the format, as in `/export.nc`")
+    canvas: bool = Field(description="A figure that the dashboard draws on its canvas map instead")
     options: list[str] = Field(description="The query parameters that it takes")
 
 
@@ -68,10 +69,12 @@ class ResultDescription(BaseModel):
 
 
 class Figure(BaseModel):
-    """A chart in Plotly's JSON."""
+    """A chart in Plotly's JSON. Its text is plain, not markup, and its colours may be the theme's tokens."""
 
     data: list[dict[str, Any]]
-    layout: dict[str, Any]
+    layout: dict[str, Any] = Field(
+        description="`title.text` is the caption; `meta` has `note` and `synthetic`"
+    )
 
 
 class Selected(BaseModel):

@@ -14,6 +14,7 @@ from driftmap.fields.fitted import FittedField
 from driftmap.fields.methods.base import ESTIMATED
 from driftmap.fields.views.catalogue import Truth, attrs_of, coefficients
 from driftmap.stats.reductions import Rows, area_mean, per_block
+from driftmap.stats.thinning import extremes
 
 
 def series(
@@ -89,14 +90,7 @@ def thin(series: xr.Dataset, max_points: int | None) -> xr.Dataset:
     stretches = (max_points - 2) // (2 * len(columns))
     if stretches < 1:
         raise InputError(f"Keeping the extremes takes at least {2 * len(columns) + 2} points.", "max_points")
-    width = -(-length // stretches)
-    starts = np.arange(0, length, width)
-    kept = [np.array([0, length - 1])]
-    for column in columns:
-        padded = np.pad(column, (0, starts.size * width - length), constant_values=np.nan).reshape(-1, width)
-        missing = np.isnan(padded)
-        kept += [starts + np.where(missing, np.inf, sign * padded).argmin(axis=1) for sign in (1, -1)]
-    return series.isel(time=np.unique(np.concatenate(kept)))
+    return series.isel(time=extremes(columns, stretches))
 
 
 def cell_of(result: FittedField, lat: float | None, lon: float | None) -> tuple[int, ...]:

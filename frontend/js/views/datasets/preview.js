@@ -1,6 +1,6 @@
 /** What an import found and assumed, and what to do with it next. */
 
-import { chart } from "../../components/chart.js";
+import { chart } from "../../components/old/chart.js";
 import { selectControl } from "../../components/controls.js";
 import { fieldMap } from "../../components/map.js";
 import { attempt, panel } from "../../components/states.js";

@@ -1,6 +1,6 @@
 /** One cell's recent values and the spread of what may follow. */
 
-import { chart } from "../../components/chart.js";
+import { chart } from "../../components/old/chart.js";
 import { place, withUnits } from "../../lib/format.js";
 
 /**

@@ -1,6 +1,6 @@
 /** How the method scored on held-out time, beside the simple forecasts that it should beat. */
 
-import { chart } from "../../components/chart.js";
+import { chart } from "../../components/old/chart.js";
 import { panel } from "../../components/old/panel.js";
 import { empty } from "../../components/states.js";
 import { table } from "../../components/table.js";

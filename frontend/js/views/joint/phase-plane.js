@@ -83,7 +83,7 @@ function ellipses(plane, points) {
   };
 }
 
-/** @param {Plane} plane @returns {Partial<import("../../components/chart.js").ChartSpec>} */
+/** @param {Plane} plane @returns {Partial<import("../../components/old/chart.js").ChartSpec>} */
 export function phasePlane(plane) {
   const points = occupied(plane);
   const density = {

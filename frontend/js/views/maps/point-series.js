@@ -1,6 +1,6 @@
 /** The flux, drift and diffusion through time at the chosen point or box, for one job or several. */
 
-import { chart } from "../../components/chart.js";
+import { chart } from "../../components/old/chart.js";
 import { field, optionList } from "../../components/old/controls.js";
 import { followJob } from "../../components/old/panel.js";
 import { selection } from "../../components/map/linked.js";
@@ -13,7 +13,6 @@ import { csv, save } from "../../lib/download.js";
 import { withUnits } from "../../lib/format.js";
 import { element, find, html } from "../../lib/html.js";
 import { distinguish, isActive, methodTitle } from "../../lib/jobs.js";
-import { squeezed } from "../../lib/traces.js";
 import { boxControl } from "./field-page.js";
 import { peerJobs } from "./peers.js";
 import { modelLink, pointControls } from "./point.js";
@@ -113,7 +112,7 @@ function jobPicker(page, peers) {
  *   `also` names a job that is drawn whatever the user has added.
  */
 export function pointSeries(page, { peers = peerJobs(page), also = () => undefined, height = 430 } = {}) {
-  const { time, calendar } = page.axes;
+  const { time } = page.axes;
   const drawing = chart({ label: "Series", traces: [], height });
   const { menu, chips } = jobPicker(page, peers);
   const progress = element`<div></div>`;
@@ -125,12 +124,11 @@ export function pointSeries(page, { peers = peerJobs(page), also = () => undefin
     const range = [0, 1].map((side) => changes[`xaxis.range[${side}]`]);
     if (range.every((x) => x !== undefined)) page.set({ span: range.map((x) => timeAt(page, x)).join(",") });
   });
-  const has30February = time.some((stamp) => stamp.includes("-02-30"));
   const known = new Set(time);
   page.watch(["time", "period"], () => {
     const text = page.get("time") ?? time[0];
     const stamp = known.has(text) ? text : time[Math.max(0, locate(time, text))];
-    drawing.cursor(page.get("period") ? null : !calendar ? +stamp : has30February ? squeezed(stamp) : stamp);
+    drawing.cursor(page.get("period") ? null : stamp);
   });
 
   const content = panel(page, ["lat", "lon", "box", "with", "span", "other"], async (signal) => {

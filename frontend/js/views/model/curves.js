@@ -1,6 +1,6 @@
 /** a(x) and b(x) at one time, over the cloud of increments, with the number of increments in each state. */
 
-import { chart } from "../../components/chart.js";
+import { chart } from "../../components/old/chart.js";
 import { panel } from "../../components/old/panel.js";
 import { empty } from "../../components/states.js";
 import { api } from "../../lib/api.js";

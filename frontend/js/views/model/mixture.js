@@ -1,6 +1,6 @@
 /** The shape of the increments: maps from the mixtures, and one cell's components over their histogram. */
 
-import { chart } from "../../components/chart.js";
+import { chart } from "../../components/old/chart.js";
 import { inputControl, selectControl } from "../../components/old/controls.js";
 import { linkedMap, selection } from "../../components/map/linked.js";
 import { panel } from "../../components/old/panel.js";

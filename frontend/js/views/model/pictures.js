@@ -1,13 +1,12 @@
 /** The time-by-state picture and the transition matrix. */
 
-import { chart } from "../../components/chart.js";
+import { chart } from "../../components/old/chart.js";
 import { choiceControl } from "../../components/old/controls.js";
 import { panel } from "../../components/old/panel.js";
 import { api } from "../../lib/api.js";
 import { colorscale, robustLimits } from "../../lib/colours.js";
 import { units, withUnits } from "../../lib/format.js";
 import { element } from "../../lib/html.js";
-import { squeezed } from "../../lib/traces.js";
 
 const MOST_TIMES = 600;
 const MOST_STATES = 50;
@@ -19,18 +18,10 @@ export function statesPanel({ page, path, time }) {
   /** @type {string[]} */
   let times = [];
   picture.on("plotly_click", ({ points }) => page.set({ time: times[points[0].pointIndex[1]] }));
-  page.watch(["time"], () => {
-    const at = page.axes.calendar === "360_day" ? squeezed(time()) : time();
-    const line = { color: "#111", width: 1.5, dash: "dot" };
-    picture.update({
-      layout: {
-        plot_bgcolor: "var(--land)",
-        xaxis: { showgrid: false },
-        yaxis: { showgrid: false },
-        shapes: [{ type: "line", x0: at, x1: at, yref: "paper", y0: 0, y1: 1, line }],
-      },
-    });
+  picture.update({
+    layout: { plot_bgcolor: "var(--land)", xaxis: { showgrid: false }, yaxis: { showgrid: false } },
   });
+  page.watch(["time"], () => picture.cursor(time()));
   const options = { drift: "Drift", diffusion: "Diffusion" };
 
   const drawn = panel(page, ["picture"], async (signal) => {

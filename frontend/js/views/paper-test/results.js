@@ -1,6 +1,6 @@
 /** Every method that was run on some synthetic data, beside the truth: the paper's figures 1-4 and tables 1-2. */
 
-import { chart } from "../../components/chart.js";
+import { chart } from "../../components/old/chart.js";
 import { inputControl } from "../../components/old/controls.js";
 import { downloadButtons } from "../../components/figure.js";
 import { followJob } from "../../components/old/panel.js";

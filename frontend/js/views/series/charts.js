@@ -5,7 +5,7 @@ import { band, line, lines, MODELS, reference } from "./traces.js";
 
 /**
  * @typedef {import("./traces.js").Comparison} Comparison
- * @typedef {import("../../components/chart.js").ChartSpec} ChartSpec
+ * @typedef {import("../../components/old/chart.js").ChartSpec} ChartSpec
  */
 
 const LEGEND = { showlegend: true };

@@ -1,6 +1,6 @@
 /** One page that compares the series models. */
 
-import { chart } from "../../components/chart.js";
+import { chart } from "../../components/old/chart.js";
 import { choiceControl } from "../../components/old/controls.js";
 import { attempt, empty } from "../../components/states.js";
 import { table } from "../../components/table.js";
