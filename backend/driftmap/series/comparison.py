@@ -15,7 +15,7 @@ from driftmap.series.options import ModelName
 from driftmap.series.recommend import HeldOutScores, listed, log_scores, recommend
 from driftmap.series.regular import RegularSeries
 from driftmap.series.scores import BINS, EnsembleScore, observed_statistics
-from driftmap.series.source import is_seasonal
+from driftmap.series.source import has_trend_or_cycle
 from driftmap.series.stationary import DENSITY_POINTS, density_points
 
 SAMPLES = IN_SAMPLE, HELD_OUT = "in_sample", "held_out"
@@ -60,8 +60,10 @@ def comparison(
     ]
     result = xr.merge([*pieces, *map(Model.to_dataset, models.values())], combine_attrs="no_conflicts")
     notes = [result.attrs["notes"]]
-    if is_seasonal(data):
-        notes.append("The series has a seasonal cycle, which none of these models holds. Model its anomaly.")
+    if has_trend_or_cycle(data):
+        notes.append(
+            "The series has a trend or seasonal cycle, which no model here holds. Model its anomaly."
+        )
     if _is_nonstationary(series):
         notes.append(NONSTATIONARY)
     if "time" in data.coords:

@@ -13,12 +13,13 @@ import xarray as xr
 from numpy.typing import ArrayLike
 from pydantic import Field
 
+from driftmap.axes.clock import make_clock
 from driftmap.axes.step import find_step
 from driftmap.core import limits
 from driftmap.core.analysis import Arrays, Inputs, Progress, Stage, split
 from driftmap.core.errors import InputError
 from driftmap.series.options import TimeStep
-from driftmap.series.regular import as_regular, step_numbers
+from driftmap.series.regular import as_regular
 from driftmap.series.source import SeriesAnalysis
 from driftmap.stats.mixture import fit_mixtures
 
@@ -130,7 +131,7 @@ class MovingMixture(SeriesAnalysis):
         moves = np.diff(series.variable[near].values.astype(float))
         places = np.arange(moves.size + 1)
         if "time" in series.coords and not (step := find_step(series["time"])).joined.all():
-            places = step_numbers(series["time"], step, window + 1)[near]
+            places = make_clock(series["time"], step=step).slots(window + 1)[near]
             moves[np.diff(places) > 1] = np.nan
         valid, centres = ~np.isnan(moves), np.array(times) - near.start
         moves, starts_at = moves[valid], places[:-1][valid]

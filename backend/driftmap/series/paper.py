@@ -12,7 +12,7 @@ import xarray as xr
 
 from driftmap import readers
 from driftmap.core.errors import InputError
-from driftmap.series.source import is_seasonal
+from driftmap.series.source import has_trend_or_cycle
 
 Errors = tuple[float, float, float]
 
@@ -39,7 +39,7 @@ PUBLISHED = {
 def read_nino(path: Path, region: int) -> xr.DataArray:
     """Monthly anomalies of 1891 to 2015. A file of plain temperatures loses its seasonal cycle."""
     series = _read(path, rf"nino.?{region}$", start="1891", end="2015")
-    return readers.anomaly(series) if is_seasonal(series) else series
+    return readers.anomaly(series) if has_trend_or_cycle(series) else series
 
 
 def read_sp500(path: Path) -> xr.DataArray:

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import xarray as xr
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from driftmap.axes.step import Step, find_step, has_dates
+from driftmap.axes.clock import make_clock
+from driftmap.axes.step import Step, find_step
 from driftmap.core import limits
 from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
@@ -178,19 +179,11 @@ def as_series(series: Any) -> xr.DataArray:
     return array if index.is_monotonic_increasing else array.sortby("time")
 
 
-def step_numbers(time: xr.DataArray, step: Step, longest_gap: int) -> NDArray[np.int64]:
-    """How many steps each time lies after the first, with no gap counted as more than ``longest_gap``."""
-    intervals = np.diff(time.values)
-    intervals = (intervals.astype("timedelta64[us]") if has_dates(time) else intervals).astype(float)
-    strides = np.clip(np.rint(intervals / intervals[step.joined].mean()), 2, longest_gap).astype(int)
-    return np.concatenate([[0], np.cumsum(np.where(step.joined, 1, strides))])
-
-
 def _open_gaps(values: Doubles, time: xr.DataArray, step: Step) -> Doubles:
     """Put NaN where times are absent. A gap longer than any lag in use is shortened to that."""
     if step.joined.all():
         return values
-    places = step_numbers(time, step, LONGEST_LAG + 1)
+    places = make_clock(time, step=step).slots(LONGEST_LAG + 1)
     limits.require_at_most(
         places[-1] + 1, limits.MAX_SERIES_VALUES, "Steps, gaps included", "Resample the series.", "step"
     )

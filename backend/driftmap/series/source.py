@@ -13,8 +13,12 @@ from driftmap.axes.step import has_dates
 from driftmap.core.analysis import Analysis, Inputs, Progress, run, variable
 from driftmap.core.errors import InputError
 from driftmap.series.regular import as_series
+from driftmap.stats.cycle import climatology_effect, series_anomaly
 
-SEASONAL_SHARE = 0.1  # of the variance
+# The relaxation time changes by about the share of the variance that the trend and the cycles hold.
+POINT_SHARE = 0.02
+SERIES_SHARE = 0.05
+SIGNIFICANCE = 0.01
 
 
 class SeriesAnalysis(Analysis):
@@ -31,7 +35,8 @@ class SeriesAnalysis(Analysis):
     anomaly: bool | None = Field(
         None,
         title="Anomaly",
-        description="Remove the mean seasonal cycle first. By default, only at a seasonal point of a grid.",
+        description="Remove the trend and the seasonal cycle first, as a per-cell fit does. Omitted, this is "
+        "done where they matter, at a point of a grid or on a series with dates.",
     )
 
     def select(self, dataset: xr.Dataset, flux: str) -> Inputs:
@@ -71,11 +76,16 @@ class SeriesAnalysis(Analysis):
     def resolve(self, inputs: Inputs) -> Self:
         if self.anomaly is not None:
             return self
-        return self.model_copy(update={"anomaly": is_point(inputs[0]) and is_seasonal(inputs[0])})
+        (data,) = inputs
+        if is_point(data):  # it must agree with the map of cells, which always removes them
+            anomaly = climatology_effect(data.compute())[0] > POINT_SHARE
+        else:  # on ages or model time the level is the state, as with a proxy's two climates
+            anomaly = has_dates(data["time"]) and has_trend_or_cycle(data)
+        return self.model_copy(update={"anomaly": anomaly})
 
     def series(self, inputs: Inputs) -> xr.DataArray:
         """The values that are modelled."""
-        return readers.anomaly(inputs[0].compute()) if self.anomaly else inputs[0]
+        return series_anomaly(inputs[0].compute())[0] if self.anomaly else inputs[0]
 
     def provenance(self, inputs: Inputs) -> dict[str, str | float]:
         """What a result says about its series."""
@@ -89,15 +99,10 @@ def is_point(data: xr.DataArray) -> bool:
     return all(axis in data.coords and data[axis].ndim == 0 for axis in ("lat", "lon"))
 
 
-def is_seasonal(data: xr.DataArray) -> bool:
-    """Whether the mean seasonal cycle holds a good share of the variance."""
-    if "time" not in data.coords or not has_dates(data["time"]):
-        return False
-    data = data.compute()
-    try:
-        return bool(readers.anomaly(data).var() < (1 - SEASONAL_SHARE) * data.var())
-    except InputError:
-        return False
+def has_trend_or_cycle(data: xr.DataArray) -> bool:
+    """Whether a trend, with the cycles of a series with dates, is both large and more than red noise."""
+    share, p_value = climatology_effect(data.compute(), None if has_dates(data["time"]) else 0)
+    return share > SERIES_SHARE and p_value < SIGNIFICANCE
 
 
 def place(data: xr.DataArray) -> str:

@@ -46,6 +46,11 @@ class Sums(NamedTuple):
     three_cd: Doubles
     three_squares: Doubles
 
+    @property
+    def variance(self) -> Doubles:
+        """The mean square of ``x`` over both ends of the increments."""
+        return (self.xx + self.xd + self.dd / 2) / self.n.clip(1)
+
     def fold(self, index: int) -> "Sums":
         return Sums(*(values[index] for values in self))
 
@@ -54,6 +59,8 @@ class Sums(NamedTuple):
 
 
 class Correlations(NamedTuple):
+    """An AR(2) process by its reflection coefficients: the partial correlations at lags 1 and 2."""
+
     lag_one: Doubles
     partial: Doubles
 
@@ -90,16 +97,19 @@ def lag_sums(series: Singles, scale: Doubles, joined: NDArray[np.bool_]) -> Sums
     return Sums(*_lag_sums(series, (1 / scale).astype(np.float32), mask, edges))
 
 
-def correlations(sums: Sums) -> Correlations:
-    """Burg's estimates. They are 0 where there is nothing to estimate them from."""
+def burg(sums: Sums) -> Correlations:
+    """Burg's method (Burg 1975): each coefficient is ``2 sum(f b) / sum(f^2 + b^2)``, or 0 without data.
+
+    ``f`` and ``b`` are the forward and backward prediction errors of the order below.
+    """
     decay = _ratio(sums.dd, 2 * sums.xx + 2 * sums.xd + sums.dd, 1)
     shared = decay * sums.three_x_bend + decay**2 * sums.three_xx
     partial = _ratio(2 * (shared - sums.three_cd), sums.three_squares + 2 * shared, 0)
     return Correlations(_bounded(1 - decay), _bounded(partial))
 
 
-def restore(measured: Correlations, cosines: Doubles, length: Doubles) -> tuple[Correlations, Doubles]:
-    """Undo the bias from removing a climatology. Also gives the share of variance that the removal took.
+def correct_bias(measured: Correlations, cosines: Doubles, length: Doubles) -> tuple[Correlations, Doubles]:
+    """Correct correlations of regression residuals to first order. Also gives the share of variance lost.
 
     Each fitted term takes ``S(w) cos(k w) / length`` from the covariance at lag ``k``, where ``S`` is the
     spectrum and ``w`` the term's frequency. ``cosines`` holds each term's ``cos(w)``.
@@ -117,21 +127,21 @@ def restore(measured: Correlations, cosines: Doubles, length: Doubles) -> tuple[
     return estimate, lost[0]
 
 
-def believed(fit: Correlations, error: Doubles) -> Correlations:
-    """The fit without memory where the partial correlation is within chance: 2 to 3 standard errors."""
+def threshold_partial(fit: Correlations, error: Doubles) -> Correlations:
+    """Firm thresholding of the lag-2 partial correlation: 0 up to 2 standard errors, and whole from 3."""
     return Correlations(fit.lag_one, fit.partial * np.clip(np.abs(fit.partial) / error - 2, 0, 1))
 
 
 def decay_per_step(fit: Correlations) -> Doubles:
-    """``phi``: the slower root, or the roots' modulus where the process oscillates."""
+    """``phi``: the larger root of ``z^2 = w1 z + w2``, or the roots' modulus where they are complex."""
     first, second = fit.weights
     discriminant = first**2 + 4 * second
     slower = np.where(discriminant < 0, np.sqrt(np.abs(second)), (first + np.sqrt(np.abs(discriminant))) / 2)
     return slower.clip(FASTEST_DECAY, NEARLY_ONE)
 
 
-def residuals(fit: Correlations, phi: Doubles) -> tuple[Doubles, Doubles]:
-    """The variance of ``x[n+1] - phi x[n]`` as a share of that of ``x``, and its lag-1 correlation."""
+def noise_moments(fit: Correlations, phi: Doubles) -> tuple[Doubles, Doubles]:
+    """The variance of ``u[n] = x[n+1] - phi x[n]`` as a share of that of ``x``, and its lag-1 correlation."""
     variance = 1 + phi**2 - 2 * phi * fit.lag_one
     return variance, (fit.lag_one * (1 + phi**2) - phi * (1 + fit.lag_two)) / variance
 

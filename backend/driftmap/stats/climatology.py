@@ -1,14 +1,24 @@
-"""Each cell's mean, trend and seasonal and daily cycles, by least squares on shared functions."""
+"""The one climatology: a mean, a linear trend, and seasonal and daily cycles, by harmonic regression.
+
+    m(t) = c + s t + sum_k [a_k cos(2 pi k t / year) + b_k sin(2 pi k t / year)] + the same for the day
+
+All the terms are fitted together by least squares, because a cycle alone tilts a line and a trend alone
+bends a cycle. This module fits cells' whole series, and ``trend`` fits the same terms to streams of frames.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from driftmap.axes.clock import Clock
 from driftmap.core.arrays import Doubles, Singles
 from driftmap.core.kernel import VECTOR_MATH, kernel
 
+HARMONICS = 4
+MONTHLY_HARMONICS = 6  # all that twelve values have: the same as a mean for each calendar month
 DAILY_HARMONICS = 3
+WHOLE_YEAR = 0.97
 STEPS_PER_TERM = 8  # a shorter record gets fewer terms
 COLLINEAR = 1e-4  # a term that adds less than this share of its own variance is left out
 CHUNK = 1024  # float32 sums stay accurate, and the work stays in the fastest cache
@@ -28,25 +38,43 @@ class Basis:
         return np.ascontiguousarray(self.terms[:, times])
 
 
-def make_basis(
-    steps: Doubles, fitted: int, *, trend: bool, year: float | None, day: float | None, harmonics: int
-) -> Basis:
-    """The basis at times counted in steps, of which the first ``fitted`` hold the data.
+def usual_harmonics(clock: Clock) -> int:
+    """The harmonics that describe a record's seasonal cycle. Under a year shows none."""
+    if not clock.year or clock.year < 2 or clock.steps[-1] + 1 <= WHOLE_YEAR * clock.year:
+        return 0
+    return MONTHLY_HARMONICS if clock.step.unit == "month" else HARMONICS
 
-    ``year`` and ``day`` are the lengths of the two cycles in steps, or None for no such cycle.
-    """
+
+def regressors(
+    clock: Clock, steps: Doubles, ends: Doubles, harmonics: int, trend: bool = True
+) -> list[list[Doubles]]:
+    """The terms at some of a clock's steps, in groups. The line rises by 1 between the record's ``ends``."""
 
     def waves(length: float | None, count: int) -> list[list[Doubles]]:
-        angles = [2 * np.pi * k / length * steps for k in range(1, count + 1) if length and length > 1.99 * k]
-        return [[np.cos(angle), np.sin(angle)] for angle in angles]
+        found: list[list[Doubles]] = []
+        if length and count and length > 1.99:
+            wave = first = np.exp(2j * np.pi / length * steps)
+            for _ in range(min(count, int(length / 1.99))):  # up to the Nyquist frequency
+                found.append([wave.real, wave.imag])
+                wave = wave * first
+        return found
 
-    span = steps[fitted - 1] - steps[0]
-    daily, yearly = waves(day, DAILY_HARMONICS), waves(year, harmonics)
-    line = [[(steps - steps[0]) / span - 0.5]] if trend else []
+    span = ends[1] - ends[0]
+    daily, yearly = waves(clock.day, DAILY_HARMONICS), waves(clock.year, harmonics)
+    line = [[(steps - ends[0]) / (span or 1) - 0.5]] if trend else []
     groups = [[np.ones(steps.size)], *line, *daily, *yearly]
-    if daily and yearly and year and span > year / 2:  # the daily cycle swells in summer
+    if daily and yearly and clock.year and span > clock.year / 2:  # the daily cycle swells in summer
         groups += [[a * b for a in pair for b in yearly[0]] for pair in daily[:2]]
-    functions = np.array([function for group in groups for function in group])
+    return groups
+
+
+def make_basis(
+    clock: Clock, steps: Doubles, harmonics: int, *, fitted: int | None = None, trend: bool = True
+) -> Basis:
+    """The orthonormal terms at ``steps``, of which all, or the first ``fitted``, hold the data."""
+    fitted = fitted or steps.size
+    groups = regressors(clock, steps, steps[[0, fitted - 1]], harmonics, trend)
+    functions = np.array([term for group in groups for term in group])
     numbers = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
     transform, kept = orthonormalise(functions[:, :fitted], floor=0.05)
     limit = max(1, fitted // STEPS_PER_TERM)
@@ -54,7 +82,7 @@ def make_basis(
 
 
 def orthonormalise(functions: Doubles, floor: float = 0.0) -> tuple[Doubles, NDArray[np.intp]]:
-    """The matrix that makes rows orthonormal in their order, and the rows that it keeps.
+    """Gram-Schmidt: the matrix that makes rows orthonormal in their order, and the rows that it keeps.
 
     A row is left out when what it adds is small beside its own mean square, or beside ``floor``.
     """
@@ -85,6 +113,13 @@ def fit_terms(series: Singles, terms: Singles, *, absolute: bool = False, ridge:
         gram += np.diag([1e-30] + [ridge * length] * (len(terms) - 1))
         coefficients[gappy] = np.linalg.solve(gram, sums[gappy, 0, :, None])[..., 0]
     coefficients[:, 0] += origin
+    return coefficients
+
+
+def remove_terms(series: Singles, terms: Singles, ridge: float = 1e-9) -> Doubles:
+    """Turn series into their least-squares residuals, in place. Gives the coefficients."""
+    coefficients = fit_terms(series, terms, ridge=ridge)
+    subtract_terms(series, terms, coefficients)
     return coefficients
 
 

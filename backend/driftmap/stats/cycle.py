@@ -1,19 +1,18 @@
-"""A time axis counted in steps, with the lengths of its seasonal and daily cycles."""
-
-from dataclasses import dataclass
+"""Which seasonal cycle a record supports: its length, its harmonics, and whether it matters."""
 
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
 from driftmap.axes import dates
-from driftmap.axes.step import Step, find_step, has_dates
-from driftmap.core.arrays import Doubles, Singles
+from driftmap.axes.clock import Clock, make_clock
+from driftmap.axes.step import find_step, has_dates
+from driftmap.core.arrays import Doubles
 from driftmap.core.tiles import drop_sparse, read_sample
 from driftmap.stats import autoregression as ar
-from driftmap.stats.climatology import fit_terms, make_basis, subtract_terms
+from driftmap.stats.climatology import HARMONICS, make_basis, remove_terms
+from driftmap.stats.trend import Design, Fit, fit_field
 
-HARMONICS = 4
 SHORT_STEPS = 4000
 TERM_PENALTY = 3.5  # in log-likelihood times 2; a needless term gains 1 to 2
 JUDGED_CELLS = 128
@@ -22,73 +21,80 @@ SEARCHED_ROWS = 4
 SEARCHED_STEPS = 2**17
 FEWEST_CYCLES = 1.8
 FALSE_ALARMS = 1e-4
+STAND_IN = 1.25  # records: harmonics of this length can follow a cycle that a record is too short to repeat
 
 
-@dataclass(frozen=True)
-class Clock:
-    """``steps`` counts from the first time. ``year`` and ``day`` are in steps, or None for no such cycle."""
-
-    step: Step
-    steps: Doubles
-    year: float | None
-    day: float | None
-
-    def terms(self, times: NDArray[np.intp], harmonics: int) -> Singles:
-        """The terms of a climatology that is fitted to these times."""
-        steps = self.steps[times]
-        return make_basis(
-            steps, steps.size, trend=True, year=self.year, day=self.day, harmonics=harmonics
-        ).terms
+def choose_cycle(
+    data: xr.DataArray, times: NDArray[np.intp], joined: NDArray[np.bool_], cycle: float | None = None
+) -> tuple[float | None, int]:
+    """The cycle's length, as ``make_clock`` takes it, and the harmonics that these times support."""
+    searched = cycle is None and not has_dates(data["time"])
+    found = find_cycle(data, times) if searched else cycle
+    guessed = searched and not found
+    cycle = STAND_IN * float(dates.elapsed(data["time"][times])[0][-1]) if guessed else found
+    if times.size > SHORT_STEPS:  # a long record can spare every harmonic
+        return found, HARMONICS if found != 0 else 0
+    harmonics = _choose_harmonics(data, times, joined, make_clock(data["time"], cycle))
+    return cycle if harmonics else found, harmonics
 
 
-def make_clock(time: xr.DataArray, cycle: float | None) -> Clock:
-    """``cycle`` is the seasonal cycle's length in the step's unit: None for a year of dates, 0 for none."""
-    step = find_step(time)
-    steps, year, day = dates.elapsed(time)[0] / step.size, None, None
-    if has_dates(time):
-        days = dates.days_per_year(dates.calendar(time))
-        per_year = {"day": days, "month": 12, "year": 1}[step.unit]
-        steps, year = steps * per_year, per_year / step.size
-        if step.unit != "day":
-            steps = steps.round()
-        elif step.size < 1:
-            day = 1 / step.size
-    return Clock(step, steps, year if cycle is None else cycle / step.size or None, day)
+def series_anomaly(series: xr.DataArray, cycle: float | None = None) -> tuple[xr.DataArray, Fit]:
+    """A series less the trend and cycles that a per-cell fit would take from it, and their fit."""
+    centred = series - series.mean()  # the fit is in single precision
+    step = find_step(series["time"])
+    cycle, harmonics = choose_cycle(centred, np.arange(series.size), step.joined, cycle)
+    fit = fit_field(centred, Design(make_clock(series["time"], cycle, step), harmonics))
+    return series.copy(data=fit.residuals(centred, "both").values), fit
 
 
-def choose_harmonics(
-    data: xr.DataArray, times: NDArray[np.intp], joined: NDArray[np.bool_], clock: Clock, *, guessed: bool
-) -> int:
-    """How many harmonics a record supports. Needless ones would take a short record's slow variations.
+def climatology_effect(series: xr.DataArray, cycle: float | None = None) -> tuple[float, float]:
+    """How much the trend and cycles of a series matter, and the chance of that much from red noise.
 
-    A long record can spare them all, unless the cycle's length is only ``guessed``.
+    The first is their share of the variance of the values or of the increments, whichever is larger.
+    The second is the p-value of a likelihood-ratio test, with AR(2) anomalies.
     """
-    if times.size > SHORT_STEPS or not clock.year:
-        return HARMONICS if clock.year and not guessed else 0
+    from scipy.special import chdtrc
+
+    anomaly, fit = series_anomaly(series, cycle)
+    both = np.array([series.values - series.mean().item(), anomaly.values], np.float32)
+    scale = ar.typical_size(both)
+    sums = ar.lag_sums(both, scale, fit.design.clock.step.joined).whole()
+    if not sums.dd[0] > 0:
+        return 0.0, 1.0
+    with_them, without = (np.array([sums.xx, sums.dd]) * scale**2).T
+    deviance = _deviance(sums, scale)
+    chance = chdtrc(fit.rank[0] - 1, max(deviance[0] - deviance[1], 0))
+    return float(1 - (without / with_them).min()), float(chance)
+
+
+def _choose_harmonics(
+    data: xr.DataArray, times: NDArray[np.intp], joined: NDArray[np.bool_], clock: Clock
+) -> int:
+    """By penalised likelihood on a sample of cells. Needless ones would take a short record's slow noise."""
+    if not clock.year:
+        return 0
     sample = read_sample(data, times, JUDGED_CELLS, 3 * SEARCHED_ROWS)
     sample = drop_sparse(np.arange(len(sample)), sample, ar.FEWEST_INCREMENTS)[1]
 
     def cost(harmonics: int) -> float:
-        terms, anomalies = clock.terms(times, harmonics), sample.copy()
-        subtract_terms(anomalies, terms, fit_terms(anomalies, terms))
+        terms, anomalies = make_basis(clock, clock.steps[times], harmonics).terms, sample.copy()
+        remove_terms(anomalies, terms)
         scale = ar.typical_size(anomalies)
         sums = ar.lag_sums(anomalies, scale, joined).whole()
-        varying = sums.dd > 0
-        noise = (sums.xx * ar.correlations(sums).unexplained * scale**2).clip(1e-300)
-        return sums.n[varying] @ np.log(noise[varying]) + TERM_PENALTY * len(terms) * varying.sum()
+        return (_deviance(sums, scale) + TERM_PENALTY * len(terms))[sums.dd > 0].sum()
 
     return min(range(HARMONICS + 1), key=cost)
 
 
-def stand_in_cycle(time: xr.DataArray) -> float:
-    """A length whose harmonics can follow a cycle that a record is too short to show twice."""
-    return 1.25 * float(dates.elapsed(time)[0][-1])
+def _deviance(sums: ar.Sums, scale: Doubles) -> Doubles:
+    """``n log(noise variance)``: twice the negative log-likelihood of an AR(2) fit, less a constant."""
+    return sums.n * np.log((sums.xx * ar.burg(sums).unexplained * scale**2).clip(1e-300))
 
 
 def find_cycle(data: xr.DataArray, times: NDArray[np.intp]) -> float:
     """The length of a cycle on an axis of plain numbers, in its unit, or 0 if none stands out.
 
-    A cycle is a line in the spectrum that rises above the red noise around it by more than chance allows.
+    A cycle is a line in the periodogram that rises above the red noise around it by more than chance allows.
     """
     clock = make_clock(data["time"][times], 0)
     slots = clock.steps.round().astype(np.intp)

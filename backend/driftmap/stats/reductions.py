@@ -21,16 +21,16 @@ Outcome = TypeVar("Outcome")
 BLOCK_VALUES = 2**20
 
 
-def _read(field: xr.DataArray, rows: Rows) -> Singles:
+def read_frames(field: xr.DataArray, times: Rows | slice) -> Singles:
     """Some times of a field, in ascending order."""
-    consecutive = rows[-1] - rows[0] == rows.size - 1
-    chosen = field.variable[slice(rows[0], rows[-1] + 1) if consecutive else rows]
-    return np.require(chosen.values, np.float32, ["C", "W"])
+    if not isinstance(times, slice) and times[-1] - times[0] == times.size - 1:
+        times = slice(times[0], times[-1] + 1)
+    return np.require(field.variable[times].values, np.float32, ["C", "W"])
 
 
 def read_blocks(field: xr.DataArray, rows: Rows) -> Blocks:
     for block in blocks((rows.size, *field.shape[1:]), BLOCK_VALUES):
-        yield rows[block], _read(field, rows[block])
+        yield rows[block], read_frames(field, rows[block])
 
 
 def in_shards(
@@ -86,23 +86,6 @@ def add_valid(values: Singles, sums: NDArray[np.float64]) -> None:
             valid = frame[cell] == frame[cell]
             counts[cell] += 1.0 if valid else 0.0
             totals[cell] += frame[cell] if valid else 0.0
-
-
-@kernel()
-def add_regression(values: Singles, times: NDArray[np.float64], sums: NDArray[np.float64]) -> None:
-    """Add ``values[time, cell]`` to each cell's sums of 1, y, t, t^2 and t y."""
-    n, sum_y, sum_t, sum_tt, sum_ty = sums[0], sums[1], sums[2], sums[3], sums[4]
-    for time in range(values.shape[0]):
-        frame, when = values[time], times[time]
-        for cell in range(frame.size):
-            valid = frame[cell] == frame[cell]
-            y = frame[cell] if valid else 0.0
-            t = when if valid else 0.0
-            n[cell] += 1.0 if valid else 0.0
-            sum_y[cell] += y
-            sum_t[cell] += t
-            sum_tt[cell] += t * t
-            sum_ty[cell] += t * y
 
 
 @kernel()

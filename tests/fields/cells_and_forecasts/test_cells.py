@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import driftmap
+from driftmap.axes.clock import make_clock
 from driftmap.core import tiles, working_copy
 from driftmap.core.errors import InputError
 from driftmap.core.lazy import lazy_variable
@@ -161,7 +162,8 @@ def test_the_kernels_match_numpy(seed, steps, missing):
     rng = np.random.default_rng(seed)
     series = (300 + rng.standard_normal((2, steps))).astype(np.float32)
     series[rng.random(series.shape) < missing] = np.nan
-    terms = make_basis(np.arange(float(steps)), steps, trend=True, year=11.3, day=None, harmonics=2).terms
+    clock = make_clock(xr.DataArray(np.arange(steps), dims="time"), 11.3)
+    terms = make_basis(clock, clock.steps, 2).terms
     valid = np.isfinite(series[1])
     expected = series[1] - np.linalg.lstsq(terms.T[valid].astype(float), series[1, valid])[0] @ terms
     subtract_terms(series, terms, fit_terms(series, terms))

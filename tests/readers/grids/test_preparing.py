@@ -116,17 +116,22 @@ def test_monthly_anomaly(tmp_path, monkeypatch, held):
     monkeypatch.setattr(transforms, "LARGEST_HELD_BYTES", held)
     time, values = times(40, "MS"), flux(40)
     values[3, 0, 0] = np.nan
-    months = grid(time, x=values)["x"].groupby("time.month")
-    result = opened(tmp_path, time, values, transform="anomaly")
-    assert_upward(result, (months - months.mean()).values, atol=1e-4)
-    assert_upward(readers.anomaly(grid(time, x=values)["x"]), (months - months.mean()).values, atol=1e-4)
+    values += np.arange(40)[:, None, None]
+    design = np.column_stack([np.eye(12)[time.month - 1], np.arange(40)])
+    expected = np.empty_like(values)
+    for row, column in np.ndindex(values.shape[1:]):
+        x = values[:, row, column]
+        means = np.linalg.lstsq(design[~np.isnan(x)], x[~np.isnan(x)])[0][time.month - 1]
+        expected[:, row, column] = x - means - np.nanmean(x - means)
+    assert_upward(opened(tmp_path, time, values, transform="anomaly"), expected, atol=1e-4)
+    assert_upward(readers.anomaly(grid(time, x=values)["x"]), expected, atol=1e-4)
 
 
 def test_anomaly_removes_the_year_and_the_day_and_keeps_the_rest(tmp_path):
-    day, noise = np.arange(5844) / 4, flux(5844) - 100
+    day, noise = np.arange(11688) / 4, flux(11688) - 100
     cycle = 300 + 80 * np.cos(2 * np.pi * day / 365.25 + 1) + 30 * np.sin(2 * np.pi * day)
     assert_upward(
-        opened(tmp_path, times(5844), noise + cycle[:, None, None], transform="anomaly"), noise, atol=4
+        opened(tmp_path, times(11688), noise + cycle[:, None, None], transform="anomaly"), noise, atol=4
     )
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field
 
 from driftmap.axes import dates
+from driftmap.axes.clock import make_clock
 from driftmap.axes.step import find_step, has_dates
 from driftmap.core import limits
 from driftmap.core.analysis import Analysis, Arrays, Inputs, Stage
@@ -19,9 +20,10 @@ from driftmap.core.errors import InputError
 from driftmap.core.labels import compound_units, describe_variable, label, synthetic_mark
 from driftmap.core.parameters import TypedDate
 from driftmap.core.tiles import Tile, drop_sparse, on_grid, read_tile, tiles
-from driftmap.fields.cells.quantities import conclude, measure
+from driftmap.fields.cells.quantities import cell_quantities, fit_cells
 from driftmap.stats.autoregression import FEWEST_INCREMENTS
-from driftmap.stats.cycle import choose_harmonics, find_cycle, make_clock, stand_in_cycle
+from driftmap.stats.climatology import make_basis
+from driftmap.stats.cycle import choose_cycle, find_cycle
 
 FORMAT_VERSION = 1
 
@@ -116,14 +118,10 @@ class Cells(SeasonalAnalysis):
     def resolve(self, inputs: Inputs) -> Self:
         (data,) = inputs
         times = self.times(data)
-        found = self.with_cycle(data, times)
         if self.harmonics is not None:
-            return found
-        guessed = found.cycle == 0 and self.cycle is None
-        cycle = stand_in_cycle(data["time"][times]) if guessed else found.cycle
-        clock = make_clock(data["time"], cycle)
-        harmonics = choose_harmonics(data, times, self._joined(data), clock, guessed=guessed)
-        return self.model_copy(update={"harmonics": harmonics, "cycle": cycle if harmonics else found.cycle})
+            return self.with_cycle(data, times)
+        cycle, harmonics = choose_cycle(data, times, self._joined(data), self.cycle)
+        return self.model_copy(update={"harmonics": harmonics, "cycle": cycle})
 
     def stages(self, inputs: Inputs) -> Sequence[Stage]:
         (data,) = inputs
@@ -131,11 +129,12 @@ class Cells(SeasonalAnalysis):
 
         @cache
         def shared() -> tuple[Singles, NDArray[np.bool_]]:
-            return make_clock(data["time"], self.cycle).terms(times, self.harmonics or 0), self._joined(data)
+            clock = make_clock(data["time"], self.cycle)
+            return make_basis(clock, clock.steps[times], self.harmonics or 0).terms, self._joined(data)
 
         def fit_tile(state: Arrays, tile: Tile) -> Arrays:
             cells, series = drop_sparse(*read_tile(data, tile, times), FEWEST_INCREMENTS)
-            usable, measured = measure(series, *shared())
+            usable, measured = fit_cells(series, *shared())
             return measured | {"cell": cells[usable]}
 
         return [Stage("Fitting cells", tiles(data, times.size), fit_tile)]
@@ -152,7 +151,7 @@ class Cells(SeasonalAnalysis):
         step = clock.step
         where = np.zeros(data.shape[1:], bool)
         where.flat[state["cell"]] = True
-        quantities, findings = conclude(state, where, step.size, self.neighbours)
+        quantities, findings = cell_quantities(state, where, step.size, self.neighbours)
         units = data.attrs.get("units", "")
         maps = {
             name: (

@@ -5,29 +5,29 @@ from numpy.typing import NDArray
 
 from driftmap.core.analysis import Arrays
 from driftmap.core.arrays import Doubles, Singles
-from driftmap.fields.cells.neighbours import FEWEST_CELLS, borrow
 from driftmap.stats import autoregression as ar
-from driftmap.stats.climatology import fit_terms, subtract_terms
+from driftmap.stats.climatology import remove_terms
+from driftmap.stats.shrinkage import FEWEST_CELLS, shrink_to_neighbours
 
 UNCERTAIN = 0.07  # the relative error past which a typical cell needs its neighbours
 
 
-def measure(series: Singles, terms: Singles, joined: NDArray[np.bool_]) -> tuple[NDArray[np.bool_], Arrays]:
-    """Which cells can be fitted, and what each one's own series says. ``series`` is overwritten."""
-    subtract_terms(series, terms, fit_terms(series, terms))
+def fit_cells(series: Singles, terms: Singles, joined: NDArray[np.bool_]) -> tuple[NDArray[np.bool_], Arrays]:
+    """Which cells can be fitted, and the AR(2) fit to each one's anomalies. ``series`` is overwritten."""
+    remove_terms(series, terms)
     scale = ar.typical_size(series)
     folds = ar.lag_sums(series, scale, joined)
     sums = folds.whole()
     usable = (sums.n >= ar.FEWEST_INCREMENTS) & (folds.dd > 0).all(axis=0) & (folds.xx > 0).all(axis=0)
     folds, scale = ar.Sums(*(values[:, usable] for values in folds)), scale[usable]
     sums = folds.whole()
-    measured = ar.correlations(sums)
+    measured = ar.burg(sums)
     cosines = 1 - (np.diff(terms)[:, joined] ** 2).mean(axis=1, dtype=float) / 2
     # Scattered gaps leave the climatology as well known as a whole record does, and long gaps do not.
     length = np.minimum(sums.n**3 / np.maximum(sums.three_n, 1) ** 2, series.shape[1])
-    fit, lost = ar.restore(measured, cosines, length)
-    halves = np.array([ar.restore(ar.correlations(folds.fold(k)), cosines, length)[0] for k in (0, 1)])
-    variance = (sums.xx + sums.xd + sums.dd / 2) / sums.n / (1 - lost)
+    fit, lost = ar.correct_bias(measured, cosines, length)
+    halves = np.array([ar.correct_bias(ar.burg(folds.fold(k)), cosines, length)[0] for k in (0, 1)])
+    variance = sums.variance / (1 - lost)
     dependence, curvature = _noise_shape(sums, 1 - measured.lag_one, variance)
     squares = np.array([folds.xx, folds.xd, folds.dd]) / folds.n * scale**2
     return usable, {
@@ -42,25 +42,29 @@ def measure(series: Singles, terms: Singles, joined: NDArray[np.bool_]) -> tuple
     }
 
 
-def conclude(
+def cell_quantities(
     cells: Arrays, where: NDArray[np.bool_], step: float, neighbours: bool | None
 ) -> tuple[Arrays, dict[str, float | str]]:
-    """Each quantity by cell, and what is true of the whole grid. ``where`` maps the cells."""
+    """Each quantity by cell, and the whole grid's summary. ``where`` maps the cells.
+
+    The relaxation time is ``tau = -step / ln(phi)``, and the noise ``b`` solves the Ornstein-Uhlenbeck
+    process's ``Var(u) = b^2 tau (1 - phi^2) / 2``.
+    """
     count = cells["counts"].sum(axis=1, dtype=float)
     fit = ar.Correlations(*cells["fit"].T)
     partial_error = 1 / np.sqrt(np.maximum(cells["triples"], 1.0))
     if count.size >= FEWEST_CELLS:
         # Noise that comes in bursts makes the halves disagree more than theory says.
         partial_error *= max(1, np.sqrt(np.mean((cells["fit_noise"][:, 1] / partial_error) ** 2)))
-    time_error, memory_error = _relative_errors(ar.believed(fit, partial_error), count)
+    time_error, memory_error = _relative_errors(ar.threshold_partial(fit, partial_error), count)
     if neighbours is None:
         neighbours = bool(max(np.median(time_error), np.median(memory_error)) > UNCERTAIN)
     left = 1.0
     if neighbours:
         fit, left = _with_neighbours(fit, cells["fit_noise"], count, partial_error, where)
-    phi = ar.decay_per_step(ar.believed(fit, partial_error * left))
+    phi = ar.decay_per_step(ar.threshold_partial(fit, partial_error * left))
     steps = np.minimum(-1 / np.log(phi), count)
-    variance, memory = ar.residuals(fit, phi)
+    variance, memory = ar.noise_moments(fit, phi)
     gain, pooled_phi = local_gain(cells["counts"].T, *cells["squares"].T)
     quantities = {
         "relaxation_time": steps * step,
@@ -112,7 +116,7 @@ def _noise_shape(sums: ar.Sums, decay: Doubles, variance: Doubles) -> tuple[Doub
 def _relative_errors(fit: ar.Correlations, count: Doubles) -> tuple[Doubles, Doubles]:
     """Standard errors of the relaxation time and of any memory, as shares of them (Box and Jenkins)."""
     phi = ar.decay_per_step(fit)
-    rho = ar.residuals(fit, phi)[1]
+    rho = ar.noise_moments(fit, phi)[1]
     # Where the roots nearly meet, their errors shrink only as the fourth root of the count.
     apart = np.hypot(phi - rho, (1 - phi * rho) / count**0.25)
     inflation = np.where(fit.partial == 0, 1, (1 - phi * rho) / apart) / np.sqrt(count)
@@ -124,11 +128,11 @@ def _relative_errors(fit: ar.Correlations, count: Doubles) -> tuple[Doubles, Dou
 def _with_neighbours(
     fit: ar.Correlations, noise: Doubles, count: Doubles, partial_error: Doubles, where: NDArray[np.bool_]
 ) -> tuple[ar.Correlations, float]:
-    """Also gives the share of the partial correlation's error that is left."""
+    """The fit shrunk towards nearby cells, and the share of the partial correlation's error that is left."""
     # The arcsine of a lag-1 correlation has the same error whatever its size.
     error = np.sqrt((1 + fit.partial.clip(0)) / (1 - fit.partial.clip(0)) / count)
     angle_noise = (noise[:, 0] / np.sqrt(1 - fit.lag_one**2)).clip(-5 * error, 5 * error)
-    angle, _ = borrow(np.arcsin(fit.lag_one), angle_noise, error, where)
-    partial, left = borrow(fit.partial, noise[:, 1], partial_error, where)
+    angle, _ = shrink_to_neighbours(np.arcsin(fit.lag_one), angle_noise, error, where)
+    partial, left = shrink_to_neighbours(fit.partial, noise[:, 1], partial_error, where)
     bounded = (values.clip(-ar.NEARLY_ONE, ar.NEARLY_ONE) for values in (np.sin(angle), partial))
     return ar.Correlations(*bounded), max(left, 0.1)

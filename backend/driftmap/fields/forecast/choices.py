@@ -8,13 +8,12 @@ from numpy.typing import NDArray
 
 from driftmap.core.analysis import Arrays
 from driftmap.core.arrays import Doubles, Singles
-from driftmap.fields.forecast.climate import fit_climate, standardise
 from driftmap.fields.forecast.distribution import NORMAL
 from driftmap.fields.forecast.linear import TINY
 from driftmap.fields.forecast.model import (
     TRIAL_CASES,
     Cases,
-    Model,
+    ForecastModel,
     Prediction,
     SampleFit,
     Training,
@@ -24,6 +23,7 @@ from driftmap.fields.forecast.model import (
     varies,
 )
 from driftmap.stats import autoregression as ar
+from driftmap.stats.standardisation import fit_climate, standardise
 
 TRIAL_SHARE = 0.25
 SEASON_EVIDENCE = 3  # standard errors
@@ -36,8 +36,8 @@ class Choice:
     """``own`` gives each cell its own climate. ``common``, if there is one, serves the cells that fit it."""
 
     narrow: bool
-    own: Model
-    common: Model | None = None
+    own: ForecastModel
+    common: ForecastModel | None = None
     tolerance: float = 0.0
 
     @property
@@ -53,9 +53,12 @@ class Choice:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        common = Model.from_arrays(arrays, "common") if "common_climate_mean" in arrays else None
+        common = ForecastModel.from_arrays(arrays, "common") if "common_climate_mean" in arrays else None
         return cls(
-            bool(arrays["narrow"][0]), Model.from_arrays(arrays, "own"), common, arrays["tolerance"][0]
+            bool(arrays["narrow"][0]),
+            ForecastModel.from_arrays(arrays, "own"),
+            common,
+            arrays["tolerance"][0],
         )
 
     def forecast(self, training: Training, history: Singles, recent: Singles) -> Arrays:
@@ -63,7 +66,7 @@ class Choice:
         training = replace(training, narrow=self.narrow)
         if self.common is None:
             return forecast_cells(self.own, training, history, recent)
-        unlike = _misfit(self.common, training, history) > self.tolerance
+        unlike = _likelihood_ratio(self.common, training, history) > self.tolerance
         found = forecast_cells(self.common, training, history, recent)
         found["state"] += self.own.correction.class_count
         for name, values in forecast_cells(self.own, training, history[unlike], recent[unlike]).items():
@@ -72,7 +75,7 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Chosen:
+class FittedChoice:
     """A choice with the fits to the sample behind it, which can forecast the sample's later times."""
 
     choice: Choice
@@ -91,34 +94,34 @@ class Chosen:
         return Prediction(location, scale, classes)
 
 
-def choose(sample: Singles, training: Training) -> Chosen:
+def choose(sample: Singles, training: Training) -> FittedChoice:
     """Fit to the sample's training times, and make every choice from them alone."""
     known = sample[:, : training.fitted]
     training = replace(training, narrow=_season_matters(known, training))
     own = fit_sample(sample, training, alike=False)
     if not _cells_are_alike(known, training):
-        return Chosen(Choice(training.narrow, own.model), own)
+        return FittedChoice(Choice(training.narrow, own.model), own)
     common = fit_sample(sample, training, alike=True)
-    misfit = _misfit(common.model, training, known)
+    misfit = _likelihood_ratio(common.model, training, known)
     tolerance = MISFIT_MARGIN * max(float(np.quantile(misfit, 0.9)), 1)
-    return Chosen(
+    return FittedChoice(
         Choice(training.narrow, own.model, common.model, tolerance), own, common, misfit > tolerance
     )
 
 
 def _season_matters(sample: Singles, training: Training) -> bool:
     """Whether anomalies decay at another rate near the start's date than in the rest of the year."""
-    timeline, fitted = training.timeline, training.fitted
-    if timeline.reach(fitted, narrow=True) == timeline.reach(fitted, narrow=False):
+    axis, fitted = training.axis, training.fitted
+    if axis.reach(fitted, narrow=True) == axis.reach(fitted, narrow=False):
         return False
     anomalies = sample.copy()
     fit_climate(anomalies, training.basis)
-    joined, near = timeline.clock.step.joined[: fitted - 1], timeline.in_season(fitted, True)[: fitted - 1]
+    joined, near = axis.clock.step.joined[: fitted - 1], axis.in_season(fitted, True)[: fitted - 1]
     if not ((joined & near).any() and (joined & ~near).any()):
         return False
     sums = [ar.lag_sums(anomalies, np.ones(len(sample)), joined & part).whole() for part in (near, ~near)]
     # The arcsine of a correlation has variance 1 / n. Cells may share their noise, so they add nothing to n.
-    inside, outside = (np.arcsin(ar.correlations(each).lag_one) for each in sums)
+    inside, outside = (np.arcsin(ar.burg(each).lag_one) for each in sums)
     error = np.sqrt(sum(1 / each.n.clip(1) for each in sums))
     return bool(np.sqrt(np.mean(((inside - outside) / error) ** 2)) > SEASON_EVIDENCE)
 
@@ -130,7 +133,7 @@ def _cells_are_alike(sample: Singles, whole: Training) -> bool:
     if len(sample) < 2:
         return False
     cases = training.cases(sample, slice(training.fitted, whole.fitted), TRIAL_CASES)
-    later = training.timeline.later(cases[1], whole.fitted)
+    later = training.axis.later(cases[1], whole.fitted)
     observed = outcomes(sample, cases, later)
 
     def crps(alike: bool) -> float:
@@ -141,8 +144,8 @@ def _cells_are_alike(sample: Singles, whole: Training) -> bool:
     return bool(crps(True) < crps(False))
 
 
-def _misfit(common: Model, training: Training, history: Singles) -> Doubles:
-    """Twice the log-likelihood that each cell gains from a mean, relaxation and noise level of its own."""
+def _likelihood_ratio(common: ForecastModel, training: Training, history: Singles) -> Doubles:
+    """The likelihood-ratio statistic of each cell's own mean, relaxation and noise against the common."""
     assert common.climate
     assert common.pooled
     anomalies = history.copy()

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftmap.core.arrays import Doubles, Singles
-from driftmap.fields.forecast.climate import SEGMENTS, shrink
-from driftmap.fields.forecast.linear import Outlook
+from driftmap.fields.forecast.linear import LinearForecast
 from driftmap.stats.climatology import orthonormalise
 from driftmap.stats.mixture import fit_mixture
+from driftmap.stats.shrinkage import SEGMENTS, shrink_groups
 
 # The anomaly's quantiles at which the curves may bend, from coarse to fine.
 KNOTS = (0.15, 0.85, 0.5, 0.03, 0.35, 0.65, 0.97)
@@ -42,25 +42,25 @@ class Correction(NamedTuple):
     def class_count(self) -> int:
         return self.class_edges.size + 1
 
-    def apply(self, outlook: Outlook) -> tuple[Singles, Singles, NDArray[np.intp]]:
+    def apply(self, linear: LinearForecast) -> tuple[Singles, Singles, NDArray[np.intp]]:
         """The location and scale, ``(case, lead)``, and each case's class."""
-        features = _features(outlook.state, self.limits, self.knots) * outlook.freshness
-        location = outlook.mean + outlook.spread * _combine(self.shift, features)
-        scale = outlook.spread * _factor(
-            self.stretch, features, _beyond(outlook.state, self.limits, self.knots) * outlook.freshness
+        features = _features(linear.state, self.limits, self.knots) * linear.freshness
+        location = linear.mean + linear.spread * _combine(self.shift, features)
+        scale = linear.spread * _factor(
+            self.stretch, features, _beyond(linear.state, self.limits, self.knots) * linear.freshness
         )
-        return location, scale, self.class_edges.searchsorted(outlook.state[0])
+        return location, scale, self.class_edges.searchsorted(linear.state[0])
 
 
 def fit_correction(
-    outlook: Outlook, outcomes: Singles, *, tails: bool = True, slow: bool = True
+    linear: LinearForecast, outcomes: Singles, *, tails: bool = True, slow: bool = True
 ) -> Correction:
     """Fit to cases in time order and their outcomes, ``(case, lead)``.
 
     Without ``tails`` it stays normal, and without ``slow`` it ignores the recent mean and activity.
     """
     cases, leads = outcomes.shape
-    state = outlook.state if cases else np.zeros((len(outlook.state), 1))
+    state = linear.state if cases else np.zeros((len(linear.state), 1))
     limits, knots = np.quantile(state, RANGE, axis=1), np.quantile(state[0], KNOTS)
     class_edges = np.quantile(state[0], next(edges for least, edges in CLASSES if cases >= least))
     mixture = np.zeros((3, leads, class_edges.size + 1, COMPONENTS))
@@ -71,7 +71,7 @@ def fit_correction(
 
     used = (~SLOW | slow)[:, None]
     features = _features(state, limits, knots) * used
-    residuals = (outcomes - outlook.mean) / outlook.spread
+    residuals = (outcomes - linear.mean) / linear.spread
     shift = _regress(features, residuals)
     residuals -= _combine(shift, features)
     beyond = _beyond(state, limits, knots) * used
@@ -105,7 +105,7 @@ def _beyond(state: Doubles, limits: Doubles, knots: Doubles) -> Doubles:
 
 
 def _regress(features: Doubles, targets: NDArray[np.floating]) -> Doubles:
-    """Least squares for every lead, keeping of each group of features what stands out from sampling noise."""
+    """Least squares for every lead, with James-Stein shrinkage of each group of features."""
     transform, kept = orthonormalise(features)
     valid = np.isfinite(targets)
     terms, targets = (transform @ features).astype(np.float32), np.where(valid, targets, 0)
@@ -113,10 +113,10 @@ def _regress(features: Doubles, targets: NDArray[np.floating]) -> Doubles:
     sums, grams = (np.array(each, float) for each in zip(*((t @ y, t @ t.T) for t, y in parts), strict=True))
     count = valid.sum(axis=0).clip(1)
     fitted = sums.sum(axis=0) / count
-    # Cases overlap and neighbours agree, so the noise comes from how stretches of time disagree.
+    # Cases overlap and neighbours agree, so the noise comes from batch means over time.
     scores = sums - grams @ fitted * count / len(valid)
     noise = (scores**2).sum(axis=0) / count**2 * SEGMENTS / (SEGMENTS - 1)
-    return shrink(fitted.T, noise.T, GROUPS[kept], CAUTION) @ transform
+    return shrink_groups(fitted.T, noise.T, GROUPS[kept], CAUTION) @ transform
 
 
 def _combine(coefficients: Doubles, features: Doubles) -> Singles:

@@ -4,11 +4,11 @@ import numpy as np
 import xarray as xr
 
 from driftmap.axes import dates
+from driftmap.axes.clock import make_clock
 from driftmap.axes.grid import is_grid
 from driftmap.core.errors import InputError
 from driftmap.core.labels import synthetic_mark
 from driftmap.fields.forecast.statistics import ForecastStatistics
-from driftmap.fields.forecast.timeline import make_timeline
 
 PAST_STEPS = 28
 
@@ -47,6 +47,6 @@ def fan(
 def _observed(series: xr.DataArray, start: str, leads: int) -> xr.DataArray:
     index = dates.locate(series["time"], start, "start")
     first = max(0, index - max(PAST_STEPS, 2 * leads))
-    slots = make_timeline(series["time"][: index + leads + 1], leads, 0, 0, 1).slots
+    slots = make_clock(series["time"][: index + leads + 1]).slots()
     observed = series[first : index + leads + 1].compute()
     return observed.assign_coords(lead=("time", slots[first:] - slots[index])).swap_dims(time="lead")

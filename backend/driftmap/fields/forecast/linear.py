@@ -1,4 +1,4 @@
-"""The linear part of a forecast: relaxation with memory, run forward from a cell's latest values."""
+"""The linear part of a forecast: the AR(2) process of ``autoregression``, run on from the latest values."""
 
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ class Dynamics(NamedTuple):
     is_own: NDArray[np.bool_]
 
 
-class Outlook(NamedTuple):
+class LinearForecast(NamedTuple):
     """By case, which is a cell at a time: the linear forecast, ``(case, lead)``, and the state it began in.
 
     ``state`` holds the anomaly, the last increment, the recent mean and the log of the recent activity, each
@@ -40,19 +40,19 @@ class Outlook(NamedTuple):
 def pooled_dynamics(folds: ar.Sums) -> Dynamics:
     """One fit to all the cells."""
     sums = ar.Sums(*(values.sum(keepdims=True) for values in folds.whole()))
-    fit, variance = ar.correlations(sums), _variance(sums)
+    fit, variance = ar.burg(sums), sums.variance.clip(TINY)
     return Dynamics(*fit, variance, variance * fit.unexplained, np.zeros(1, bool))
 
 
 def cell_dynamics(folds: ar.Sums, pooled: Dynamics | None) -> Dynamics:
     """Each cell's own fit where it predicts held-out steps better than the pooled one, or where none is."""
     sums = folds.whole()
-    own, variance = ar.correlations(sums), _variance(sums)
+    own, variance = ar.burg(sums), sums.variance.clip(TINY)
     if pooled is None:
         return Dynamics(*own, variance, variance * own.unexplained, np.ones(variance.size, bool))
     shared = ar.Correlations(pooled.lag_one, pooled.partial)
     halves = folds.fold(0), folds.fold(1)
-    own_error = sum(_squared_error(halves[1 - k], ar.correlations(halves[k])) for k in (0, 1))
+    own_error = sum(_squared_error(halves[1 - k], ar.burg(halves[k])) for k in (0, 1))
     shared_error = _squared_error(sums, shared)
     is_own = own_error < shared_error
     fit = ar.Correlations(*np.where(is_own, own, shared))
@@ -68,18 +68,14 @@ def look_ahead(
     cases: tuple[NDArray[np.intp], NDArray[np.intp]],
     dynamics: Dynamics,
     leads: int,
-) -> Outlook:
+) -> LinearForecast:
     """The linear forecast from each case, given as cell and time. It reads no later value."""
     by_cell = np.array([np.broadcast_to(values, len(anomalies)) for values in dynamics[:4]])
-    return Outlook(*_look_ahead(anomalies, slots, cases[0], cases[1], by_cell, leads))
-
-
-def _variance(sums: ar.Sums) -> Doubles:
-    return np.maximum((sums.xx + sums.xd + sums.dd / 2) / sums.n.clip(1), TINY)
+    return LinearForecast(*_look_ahead(anomalies, slots, cases[0], cases[1], by_cell, leads))
 
 
 def _squared_error(sums: ar.Sums, fit: ar.Correlations) -> Doubles:
-    """Of one-step predictions, as the mean of predicting forwards and backwards."""
+    """Burg's criterion: the summed squared one-step errors, averaged over forward and backward prediction."""
     pull, second = sum(fit.weights) - 1, fit.partial
     return (
         (1 + second**2) * sums.three_squares / 2

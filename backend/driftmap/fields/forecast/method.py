@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from driftmap.axes import dates
+from driftmap.axes.clock import make_clock, times_ahead
 from driftmap.axes.step import find_step
 from driftmap.core import limits, tiles
 from driftmap.core.analysis import Arrays, Inputs, Stage, merge
@@ -19,11 +20,11 @@ from driftmap.core.labels import synthetic_mark
 from driftmap.core.parameters import TypedDate
 from driftmap.fields.cells.method import SeasonalAnalysis, provenance
 from driftmap.fields.forecast import verification
+from driftmap.fields.forecast.axis import ForecastAxis
 from driftmap.fields.forecast.choices import Choice, choose
 from driftmap.fields.forecast.linear import RECENT_STEPS
 from driftmap.fields.forecast.model import FEWEST_STEPS, Training, varies
-from driftmap.fields.forecast.timeline import Timeline, make_timeline, valid_times
-from driftmap.stats.cycle import HARMONICS
+from driftmap.stats.climatology import HARMONICS
 
 SAMPLE_VALUES = 2**21
 SAMPLE_CELLS = (8, 1024)
@@ -83,7 +84,7 @@ class Forecasting(SeasonalAnalysis):
 
         @cache
         def training() -> Training:
-            return Training(self._timeline(data), before.size)
+            return Training(self._axis(data), before.size)
 
         def read_sample(state: Arrays, part: int) -> Arrays:
             cells = int(np.clip(SAMPLE_VALUES // before.size, *SAMPLE_CELLS))
@@ -91,7 +92,7 @@ class Forecasting(SeasonalAnalysis):
             return {"sample": sample[varies(sample)]}
 
         def learn(state: Arrays, task: str) -> Arrays:
-            sample, timeline = state["sample"], training().timeline
+            sample, axis = state["sample"], training().axis
             if not len(sample):
                 raise InputError(
                     f"Too little varies before {self.start}: a forecast learns from cells with at least "
@@ -99,7 +100,7 @@ class Forecasting(SeasonalAnalysis):
                     "start",
                 )
             if task == "verify":
-                return verification.verify(sample, timeline)
+                return verification.verify(sample, axis)
             return choose(sample, training()).choice.to_arrays() | {"sampled": np.array([len(sample)])}
 
         def forecast_tile(state: Arrays, tile: tiles.Tile) -> Arrays:
@@ -144,7 +145,7 @@ class Forecasting(SeasonalAnalysis):
             variables[f"mixture_{name}"] = xr.Variable(("lead", "state", "component"), values, described)
         coords = {
             "lead": ("lead", np.arange(1, self.steps + 1, dtype=np.int32), {"long_name": "Steps ahead"}),
-            "time": ("lead", valid_times(data["time"][self.times(data)], self.steps)),
+            "time": ("lead", times_ahead(data["time"][self.times(data)], self.steps)),
             **{name: data[name].variable for name in space},
         }
         return (
@@ -152,14 +153,14 @@ class Forecasting(SeasonalAnalysis):
         )
 
     def _findings(self, data: xr.DataArray, state: Arrays) -> dict[str, str | float]:
-        past, timeline = data["time"][self.times(data)], self._timeline(data)
-        choice, start = Choice.from_arrays(state), timeline.start
-        reach = timeline.reach(start, choice.narrow)
-        year = (timeline.clock.year or 0) * timeline.clock.step.size
+        past, axis = data["time"][self.times(data)], self._axis(data)
+        choice, start = Choice.from_arrays(state), axis.start
+        reach = axis.reach(start, choice.narrow)
+        year = (axis.clock.year or 0) * axis.clock.step.size
         return {
             "start": dates.label(past, start),
-            "step": timeline.clock.step.label,
-            "time_unit": timeline.clock.step.unit,
+            "step": axis.clock.step.label,
+            "time_unit": axis.clock.step.unit,
             "trained_from": dates.label(past, 0),
             "verified_from": dates.label(past, verification.first_held_out(start)),
             "verified_to": dates.label(past, start - 1),
@@ -174,9 +175,9 @@ class Forecasting(SeasonalAnalysis):
         start = data.shape[0] - 1 if self.start is None else dates.locate(data["time"], self.start, "start")
         return np.arange(max(0, start - limits.MAX_FORECAST_HISTORY), start + 1)
 
-    def _timeline(self, data: xr.DataArray) -> Timeline:
-        past = data["time"][self.times(data)]
-        return make_timeline(past, self.steps, self.cycle, self.harmonics or 0, prod(data.shape[1:]))
+    def _axis(self, data: xr.DataArray) -> ForecastAxis:
+        clock = make_clock(data["time"][self.times(data)], self.cycle)
+        return ForecastAxis(clock, self.steps, self.harmonics or 0, prod(data.shape[1:]))
 
 
 def _without_sample(state: Arrays, parts: Iterable[Arrays]) -> Arrays:

@@ -9,22 +9,22 @@ from numpy.typing import NDArray
 
 from driftmap.core.analysis import Arrays
 from driftmap.core.arrays import Singles
-from driftmap.fields.forecast.climate import Climate, fit_climate, fit_shared_climate
+from driftmap.fields.forecast.axis import YEARS_FOR_SLOW_STATE, ForecastAxis
 from driftmap.fields.forecast.correction import Correction, fit_correction
 from driftmap.fields.forecast.linear import Dynamics, cell_dynamics, look_ahead, pooled_dynamics
-from driftmap.fields.forecast.timeline import YEARS_FOR_SLOW_STATE, Timeline
 from driftmap.stats import autoregression as ar
 from driftmap.stats.climatology import Basis
+from driftmap.stats.standardisation import Climate, fit_climate, fit_shared_climate
 
 Cases = tuple[NDArray[np.intp], NDArray[np.intp]]
 """Cells, and the times from which they are forecast."""
 
 FITTED_CASES = 48_000
 TRIAL_CASES = 12_000
-FEWEST_STEPS = 20
+FEWEST_STEPS = ar.FEWEST_INCREMENTS
 
 
-class Model(NamedTuple):
+class ForecastModel(NamedTuple):
     """``climate`` is shared by all cells, or None if each has its own. A series has no ``pooled``."""
 
     climate: Climate | None
@@ -36,7 +36,7 @@ class Model(NamedTuple):
         return {f"{prefix}_{part}_{name}": each[name] for part, each in parts.items() for name in each}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays, prefix: str) -> "Model":
+    def from_arrays(cls, arrays: Arrays, prefix: str) -> "ForecastModel":
         def part(name: str, kind: Any) -> Any:
             keys = [f"{prefix}_{name}_{field}" for field in kind._fields]
             return kind(*(arrays[key] for key in keys)) if keys[0] in arrays else None
@@ -54,22 +54,22 @@ class Prediction(NamedTuple):
 
 @dataclass(frozen=True)
 class Training:
-    """The first ``fitted`` times of a timeline, as what a model learns from."""
+    """The first ``fitted`` times of an axis, as what a model learns from."""
 
-    timeline: Timeline
+    axis: ForecastAxis
     fitted: int
     narrow: bool = False
 
     @property
     def basis(self) -> Basis:
-        return self.timeline.basis(self.fitted)
+        return self.axis.basis(self.fitted)
 
     @cached_property
     def in_season(self) -> NDArray[np.bool_]:
-        return self.timeline.in_season(self.fitted, self.narrow)
+        return self.axis.in_season(self.fitted, self.narrow)
 
     def sums(self, anomalies: Singles) -> ar.Sums:
-        joined = self.timeline.clock.step.joined[: self.fitted - 1]
+        joined = self.axis.clock.step.joined[: self.fitted - 1]
         in_season = joined & self.in_season[: self.fitted - 1]
         return ar.lag_sums(anomalies, np.ones(len(anomalies)), in_season if in_season.any() else joined)
 
@@ -87,7 +87,7 @@ class Training:
 class SampleFit:
     """A model with the sample's own coefficients, which can forecast the sample from any of its times."""
 
-    model: Model
+    model: ForecastModel
     dynamics: Dynamics
     training: Training
     mean: Singles
@@ -95,9 +95,9 @@ class SampleFit:
     anomalies: Singles
 
     def predict(self, cases: Cases, later: NDArray[np.intp]) -> Prediction:
-        timeline = self.training.timeline
-        outlook = look_ahead(self.anomalies, timeline.slots, cases, self.dynamics, timeline.leads)
-        location, scale, classes = self.model.correction.apply(outlook)
+        axis = self.training.axis
+        linear = look_ahead(self.anomalies, axis.slots, cases, self.dynamics, axis.leads)
+        location, scale, classes = self.model.correction.apply(linear)
         mean, unit = self.climate(cases, later)
         return Prediction(mean + unit * location, unit * scale, classes)
 
@@ -114,22 +114,22 @@ def outcomes(series: Singles, cases: Cases, later: NDArray[np.intp]) -> Singles:
 
 def fit_sample(sample: Singles, training: Training, *, alike: bool, trial: bool = False) -> SampleFit:
     """Fit to the training times of a sample. A ``trial`` fit is rougher and quicker."""
-    timeline, fitted = training.timeline, training.fitted
+    axis, fitted = training.axis, training.fitted
     known = sample[:, :fitted].copy()
     climate = (fit_shared_climate if alike else fit_climate)(known, training.basis)
     sums = training.sums(known)
     pooled = pooled_dynamics(sums) if len(sample) > 1 else None
     dynamics = pooled if alike and pooled else cell_dynamics(sums, pooled)
     cases = training.cases(known, slice(0, fitted - 1), TRIAL_CASES if trial else FITTED_CASES)
-    outlook = look_ahead(known, timeline.slots, cases, dynamics, timeline.leads)
+    linear = look_ahead(known, axis.slots, cases, dynamics, axis.leads)
     correction = fit_correction(
-        outlook,
-        outcomes(known, cases, timeline.later(cases[1], fitted)),
+        linear,
+        outcomes(known, cases, axis.later(cases[1], fitted)),
         tails=not trial,
-        slow=timeline.years(fitted) >= YEARS_FOR_SLOW_STATE,
+        slow=axis.years(fitted) >= YEARS_FOR_SLOW_STATE,
     )
     mean, scale = climate.at(training.basis.at(slice(sample.shape[1])))
-    model = Model(climate if alike else None, pooled, correction)
+    model = ForecastModel(climate if alike else None, pooled, correction)
     return SampleFit(model, dynamics, training, mean, scale, (sample - mean) / scale)
 
 
@@ -139,22 +139,22 @@ def varies(series: Singles) -> NDArray[np.bool_]:
     return differ & (np.isfinite(series).sum(axis=1) >= FEWEST_STEPS)
 
 
-def forecast_cells(model: Model, training: Training, history: Singles, recent: Singles) -> Arrays:
+def forecast_cells(model: ForecastModel, training: Training, history: Singles, recent: Singles) -> Arrays:
     """Every cell's forecast from its ``recent`` values, which end at the start.
 
     ``history`` holds the training times. It is overwritten unless the model has one climate for all.
     """
-    timeline, (count, length) = training.timeline, recent.shape
+    axis, (count, length) = training.axis, recent.shape
     if model.climate and model.pooled:
         climate, dynamics = model.climate, model.pooled
     else:
         climate = fit_climate(history, training.basis)
         dynamics = cell_dynamics(training.sums(history), model.pooled)
-    mean, unit = climate.at(training.basis.at(slice(-length - timeline.leads, None)))
+    mean, unit = climate.at(training.basis.at(slice(-length - axis.leads, None)))
     anomalies = (recent - mean[:, :length]) / unit[:, :length]
     cases = np.arange(count), np.full(count, length - 1)
-    outlook = look_ahead(anomalies, timeline.slots[-length:], cases, dynamics, timeline.leads)
-    location, scale, classes = model.correction.apply(outlook)
+    linear = look_ahead(anomalies, axis.slots[-length:], cases, dynamics, axis.leads)
+    location, scale, classes = model.correction.apply(linear)
     mean, unit = mean[:, length:], unit[:, length:]
     return {
         "location": mean + unit * location,

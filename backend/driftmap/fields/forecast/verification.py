@@ -1,4 +1,4 @@
-"""Scores on held-out time, beside persistence, climatology and AR(1)."""
+"""Scores on held-out time, beside persistence, climatology and AR(1) (Gneiting and Raftery 2007)."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from driftmap.core.analysis import Arrays
 from driftmap.core.arrays import Doubles, Singles
 from driftmap.core.tiles import spaced
+from driftmap.fields.forecast.axis import ForecastAxis
 from driftmap.fields.forecast.choices import choose
 from driftmap.fields.forecast.distribution import NORMAL, PredictiveMixture
 from driftmap.fields.forecast.linear import cell_dynamics
 from driftmap.fields.forecast.model import Cases, SampleFit, Training, outcomes, varies
-from driftmap.fields.forecast.timeline import Timeline
 
 MODELS = ("driftmap", "persistence", "climatology", "ar1")
 HELD_OUT = 0.2
@@ -39,23 +39,23 @@ def first_held_out(steps: int) -> int:
     return int(steps * (1 - HELD_OUT))
 
 
-def verify(sample: Singles, timeline: Timeline) -> Arrays:
+def verify(sample: Singles, axis: ForecastAxis) -> Arrays:
     """Repeat the whole fit, with every choice, on the sample's first times, and score it on the rest."""
     stop = sample.shape[1]
-    training = Training(timeline, first_held_out(stop))
+    training = Training(axis, first_held_out(stop))
     sample = sample[varies(sample[:, : training.fitted])]
-    shape = (len(MODELS), timeline.leads)
+    shape = (len(MODELS), axis.leads)
     scores = {name: np.full(shape + (BINS,) * ("_" in name), np.nan) for name in SCORES}
     if not len(sample):
-        return scores | {"cases": np.zeros(timeline.leads, np.int32)}
+        return scores | {"cases": np.zeros(axis.leads, np.int32)}
     chosen = choose(sample, training)
     cases = chosen.own.training.cases(sample, slice(training.fitted, stop), SCORED_CASES)
-    later = timeline.later(cases[1], stop)
+    later = axis.later(cases[1], stop)
     observed = outcomes(sample, cases, later)
     location, scale, classes = chosen.predict(cases, later)
     forecasts = [(location, scale), *_baselines(sample, chosen.own, cases, later)]
     threshold = forecasts[2][0] + EVENT * forecasts[2][1]
-    for lead in range(timeline.leads):
+    for lead in range(axis.leads):
         known = np.isfinite(observed[:, lead])
         mixture = PredictiveMixture(*chosen.choice.mixture[:, lead])
         for index, (location, scale) in enumerate(forecasts if known.any() else ()):
@@ -103,7 +103,7 @@ def _typical_changes(sample: Singles, training: Training) -> Doubles:
     times = np.flatnonzero(training.in_season[: training.fitted])
     times = times[spaced(times.size, PERSISTENCE_TIMES)]
     now, squares = sample[:, times].astype(float), []
-    for later in training.timeline.later(times, training.fitted).T:
+    for later in training.axis.later(times, training.fitted).T:
         changes = np.where(later < 0, np.nan, sample[:, later] - now)
         squares.append(np.nansum(changes**2, axis=1) / np.isfinite(changes).sum(axis=1).clip(1))
     return np.sqrt(squares).T

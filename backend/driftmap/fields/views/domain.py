@@ -6,16 +6,16 @@ from typing import Literal
 
 import numpy as np
 import xarray as xr
-from numpy.typing import NDArray
 
 from driftmap.axes.grid import area_weights, require_grid
 from driftmap.core.analysis import split
 from driftmap.core.arrays import Singles
 from driftmap.core.errors import InputError
 from driftmap.core.threads import map_in_threads
-from driftmap.fields.views.maps import trend, trend_design
+from driftmap.fields.views.maps import trend_units
 from driftmap.readers import as_analysis_ready
 from driftmap.stats.reductions import Rows, column_sums, per_block, ratio, read_blocks, row_sums
+from driftmap.stats.trend import fit_field
 
 STATISTICS = {"maximum": "Maximum", "minimum": "Minimum", "mean": "Area-weighted mean", "median": "Median"}
 
@@ -58,30 +58,20 @@ def trend_line(series: xr.DataArray) -> Line | None:
     """A series' ``trend``, or None if it is too short to have one.
 
     The standard error counts ``n (1 - r) / (1 + r)`` independent values, where ``r`` is the residuals' lag-1
-    correlation. Slower variations make the real uncertainty larger.
+    correlation (Santer and others 2000). Slower variations make the real uncertainty larger.
     """
-    fitted = trend(series)
-    slope = float(fitted)
-    if not np.isfinite(slope):
+    series = as_analysis_ready(series)
+    fit = fit_field(series)
+    if not np.isfinite(slope := fit.slope.item()):
         return None
-    times, _, groups = trend_design(series["time"])
-    valid = np.isfinite(series.values)
-    t, y, group = (
-        times[valid],
-        series.values[valid].astype(float),
-        np.unique(groups[valid], return_inverse=True)[1],
-    )
-
-    def anomaly(values: NDArray[np.float64]) -> NDArray[np.float64]:
-        return values - (np.bincount(group, values) / np.bincount(group))[group]
-
-    residual = anomaly(y - slope * t)
+    residual = fit.residuals(series.astype(float), "both" if fit.rank.item() > 2 else "trend").values.ravel()
+    residual = residual[np.isfinite(residual)]
     squares = residual @ residual
     memory = max(0.0, float(residual[1:] @ residual[:-1] / squares)) if squares else 0.0
-    freedom = t.size * (1 - memory) / (1 + memory) - group.max() - 2
-    error = float(np.sqrt(squares / freedom / np.sum(anomaly(t) ** 2))) if freedom >= 1 else None
-    first, last = y.mean() + slope * (times[[0, -1]] - t.mean())
-    return Line(slope, error, fitted.attrs["units"], float(first), float(last))
+    freedom = residual.size * (1 - memory) / (1 + memory) - fit.rank.item()
+    error = float(np.sqrt(squares / freedom / fit.leverage.item())) / fit.duration if freedom >= 1 else None
+    first, last = fit.mean + fit.rise * (np.array([-0.5, 0.5]) - fit.centre)
+    return Line(slope, error, trend_units(series), float(first), float(last))
 
 
 def hovmoller(

@@ -14,9 +14,9 @@ from driftmap.axes.grid import Gridded, in_box, require_grid
 from driftmap.axes.step import has_dates
 from driftmap.core.errors import InputError
 from driftmap.readers import as_analysis_ready
-from driftmap.stats.reductions import Blocks, add_regression, add_valid, in_shards, ratio, row_sums
+from driftmap.stats.reductions import Blocks, add_valid, in_shards, ratio, row_sums
+from driftmap.stats.trend import fit_field
 
-YEARS_FOR_A_SEASONAL_CYCLE = 1.9  # two whole years, less the last step
 ROBUST_PERCENTILES = (0.5, 99.5)  # the Gulf Stream is 4% of the North Atlantic, and must not saturate
 VALUES_FOR_LIMITS = 20_000  # from each map
 
@@ -78,43 +78,22 @@ def average(
 def trend(field: xr.DataArray) -> xr.DataArray:
     """The least-squares slope through time, of each cell or of one series.
 
-    It is per decade on dates. From two years on, each calendar month has its own intercept: otherwise the
-    seasonal cycle alone would tilt the line.
+    It is per decade on dates. From a year on, it is fitted together with the seasonal cycle, which alone
+    would tilt the line.
     """
     field = as_analysis_ready(field)
-    times, unit, groups = trend_design(field["time"])
-    cells = field[0].size
-
-    def add(shard: Blocks) -> NDArray[np.float64]:
-        sums = np.zeros((5, cells))
-        for rows, values in shard:
-            add_regression(values.reshape(-1, cells), times[rows], sums)
-        return sums
-
-    covariance, variance, counts, spare = np.zeros((4, cells))
-    for group in np.unique(groups):
-        n, sum_y, sum_t, sum_tt, sum_ty = reduce(iadd, in_shards(field, add, np.flatnonzero(groups == group)))
-        mean_t = sum_t / np.maximum(n, 1)
-        covariance += sum_ty - mean_t * sum_y
-        variance += sum_tt - mean_t * sum_t
-        counts += n
-        spare += np.maximum(n - 1, 0)
-    slope = _as_map(field, ratio(covariance, np.where(spare > 0, variance, 0)), samples=int(counts.max()))
-    seasonal = ", seasonal cycle removed" if groups.any() else ""
-    return slope.assign_attrs(
+    fit = fit_field(field)
+    seasonal = ", seasonal cycle removed" if fit.design.harmonics else ""
+    return _as_map(field, fit.slope.astype(np.float32), samples=int(fit.count.max())).assign_attrs(
         when=f"trend, {dates.extent(field['time'])}{seasonal}",
         long_name=f"Trend of {_lower_first(field.attrs.get('long_name', field.name))}",
-        units=f"{field.attrs.get('units', '')} {unit}-1".strip(),
+        units=trend_units(field),
     )
 
 
-def trend_design(time: xr.DataArray) -> tuple[NDArray[np.float64], str, NDArray[Any]]:
-    """Centred times in the trend's unit, that unit, and which intercept each time has."""
-    elapsed, unit = dates.elapsed(time)
-    seasonal = has_dates(time) and elapsed[-1] >= YEARS_FOR_A_SEASONAL_CYCLE
-    groups = time.dt.month.values if seasonal else np.zeros(time.size, int)
-    centred = elapsed - elapsed.mean()
-    return (centred / 10, "decade", groups) if has_dates(time) else (centred, unit, groups)
+def trend_units(field: xr.DataArray) -> str:
+    unit = "decade" if has_dates(field["time"]) else dates.elapsed(field["time"][:1])[1]
+    return f"{field.attrs.get('units', '')} {unit}-1".strip()
 
 
 def zonal_mean(map: xr.DataArray) -> xr.DataArray:

@@ -1,4 +1,7 @@
-"""What is usual at each cell and time: a mean and a scale, with only the terms that the record supports."""
+"""Standardised anomalies ``(x - mean) / scale``, where the mean and the scale are both climatologies.
+
+The scale is fitted to the absolute anomalies. Each group of terms is shrunk by its sampling noise.
+"""
 
 from typing import NamedTuple
 
@@ -7,10 +10,9 @@ from numpy.typing import NDArray
 
 from driftmap.core.arrays import Doubles, Singles
 from driftmap.core.kernel import VECTOR_MATH, kernel
-from driftmap.stats.climatology import CHUNK, Basis, fit_terms, project, subtract_terms
+from driftmap.stats.climatology import CHUNK, Basis, fit_terms, project, remove_terms, subtract_terms
+from driftmap.stats.shrinkage import SEGMENTS, shrink_groups
 
-SEGMENTS = 16
-CAUTION = 3  # a group of terms starts to count when its power is this many times its sampling noise
 RIDGE = 1e-4
 SMALLEST_SCALE = 0.15  # of the cell's average
 # The size of an anomaly has at most half the sampling noise of the anomaly itself.
@@ -36,7 +38,9 @@ def fit_climate(series: Singles, basis: Basis) -> Climate:
     """Each cell's own climate. ``series`` becomes its standardised anomalies."""
     terms = basis.at(slice(series.shape[1]))
     mean, noise = _fit_mean(series, terms, basis.groups)
-    scale = shrink(fit_terms(series, terms, absolute=True, ridge=RIDGE), SIZE_NOISE * noise, basis.groups)
+    scale = shrink_groups(
+        fit_terms(series, terms, absolute=True, ridge=RIDGE), SIZE_NOISE * noise, basis.groups
+    )
     climate = Climate(mean, _positive(scale))
     _divide(series, terms, climate.scale)
     return climate
@@ -59,30 +63,15 @@ def standardise(series: Singles, basis: Basis, shared: Climate) -> None:
     _divide(series, terms, shared.scale.repeat(len(series), axis=0))
 
 
-def shrink(
-    coefficients: Doubles, noise: Doubles, groups: NDArray[np.intp], caution: float = CAUTION
-) -> Doubles:
-    """Scale each group of orthonormal terms by the share of its power that is not sampling noise.
-
-    ``noise`` is each coefficient's sampling variance. Group 0 is left as it is.
-    """
-    together = groups[:, None] == groups
-    signal = np.maximum(coefficients**2 @ together, 1e-300)
-    return coefficients * np.where(
-        groups == 0, 1, 1 - np.minimum(caution * noise @ together, signal) / signal
-    )
-
-
 def _fit_mean(series: Singles, terms: Singles, groups: NDArray[np.intp]) -> tuple[Doubles, Doubles]:
     """The shrunk coefficients and their sampling variance. ``series`` becomes its anomalies."""
-    fitted = fit_terms(series, terms, ridge=RIDGE)
-    subtract_terms(series, terms, fitted)
-    # How the segments of the record disagree gives the noise, whatever the series' own memory.
+    fitted = remove_terms(series, terms, RIDGE)
+    # Batch means: how the record's segments disagree gives the noise, whatever the series' own memory.
     edges = np.arange(SEGMENTS + 1) * series.shape[1] // SEGMENTS
     scores, counts = project(series, terms, np.zeros(len(series), np.float32), edges, False)
     absorbed = (np.add.reduceat(terms, edges[:-1], axis=1) ** 2 / np.diff(edges)).sum() / series.shape[1]
     noise = (scores**2).sum(axis=1) / counts.clip(1)[:, None] ** 2 / max(1 - absorbed / SEGMENTS, 0.3)
-    shrunk = shrink(fitted, noise, groups)
+    shrunk = shrink_groups(fitted, noise, groups)
     subtract_terms(series, terms, shrunk - fitted)
     return shrunk, noise
 

@@ -1,23 +1,40 @@
-"""Steadier maps from a short record, by moving each cell towards its neighbours as far as that helps."""
+"""Shrinkage of noisy estimates: groups of coefficients towards 0, and cells towards their neighbours."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from driftmap.core.arrays import Doubles
 
+SEGMENTS = 16  # the batches of a record whose disagreement measures sampling noise
+CAUTION = 3  # a group of terms starts to count when its power is this many times its sampling noise
 RADII = (1, 2, 4, 8)  # cells
 FARTHEST_MOVE = 3  # standard errors, so that a cell which truly differs keeps its own value
 FEWEST_CELLS = 9
 
 
-def borrow(
+def shrink_groups(
+    coefficients: Doubles, noise: Doubles, groups: NDArray[np.intp], caution: float = CAUTION
+) -> Doubles:
+    """Positive-part James-Stein shrinkage (James and Stein 1961) of each group of orthonormal terms.
+
+    A group is multiplied by ``max(0, 1 - caution sum(noise) / sum(coefficient^2))``, where ``noise`` is each
+    coefficient's sampling variance. Group 0 is left as it is.
+    """
+    together = groups[:, None] == groups
+    signal = np.maximum(coefficients**2 @ together, 1e-300)
+    return coefficients * np.where(
+        groups == 0, 1, 1 - np.minimum(caution * noise @ together, signal) / signal
+    )
+
+
+def shrink_to_neighbours(
     values: Doubles, noise: Doubles, error: Doubles, where: NDArray[np.bool_]
 ) -> tuple[Doubles, float]:
-    """The blended values, and the share of their sampling noise that is left.
+    """``value + weight (Gaussian average - value)``, and the share of the sampling noise that is left.
 
     The first three arrays list the cells that are true in the map ``where``. ``noise`` is half the difference
     between the estimates from two halves of the record: a draw of the sampling error, with its correlation in
-    space. It gives Stein's estimate of the squared error for each radius and weight, and the least one wins.
+    space. The radius and the weight minimise Stein's unbiased estimate of the squared error (Stein 1981).
     """
     from scipy.ndimage import gaussian_filter
 

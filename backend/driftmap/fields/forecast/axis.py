@@ -1,17 +1,14 @@
 """The times up to a forecast's start and after it. Nothing here sees a later time of the data."""
 
 from dataclasses import dataclass, field
-from datetime import timedelta
+from functools import cached_property
 from math import ceil
-from typing import Any
 
 import numpy as np
-import xarray as xr
 from numpy.typing import NDArray
 
-from driftmap.axes.step import Step, find_step
+from driftmap.axes.clock import Clock
 from driftmap.stats.climatology import Basis, make_basis
-from driftmap.stats.cycle import Clock, make_clock
 
 SEASON_REACH = 1 / 8  # of a year to either side: about 45 days
 SEASON_STEPS = 1000  # the season widens until each cell has this many steps,
@@ -24,18 +21,18 @@ YEARS_FOR_SLOW_STATE = 2
 
 
 @dataclass(frozen=True)
-class Timeline:
-    """The past, which ends with the start, and then ``leads`` more steps.
-
-    ``slots`` numbers the past in whole steps, so that absent times leave holes.
-    """
+class ForecastAxis:
+    """A clock of the past, which ends with the start, and then ``leads`` more steps."""
 
     clock: Clock
-    slots: NDArray[np.intp]
     leads: int
     harmonics: int
     cells: int
     _bases: dict[int, Basis] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def slots(self) -> NDArray[np.intp]:
+        return self.clock.slots()
 
     @property
     def start(self) -> int:
@@ -44,24 +41,18 @@ class Timeline:
     def basis(self, fitted: int) -> Basis:
         """The terms of a climatology that is fitted to the first times and used on all, the leads too."""
         if fitted not in self._bases:
-            self._bases[fitted] = self._make_basis(fitted)
+            past, years = self.clock.steps, self.years(fitted)
+            steps = np.append(past, past[-1] + np.arange(1, self.leads + 1))
+            harmonics = self.harmonics if years >= 1 else min(self.harmonics, int(years >= YEARS_FOR_CYCLE))
+            self._bases[fitted] = make_basis(
+                self.clock, steps, harmonics, fitted=fitted, trend=years >= YEARS_FOR_TREND
+            )
         return self._bases[fitted]
 
     def years(self, fitted: int) -> float:
         """How many seasonal cycles the first times span: without end, if there is no such cycle."""
         past, year = self.clock.steps, self.clock.year
         return float(past[fitted] - past[0]) / year if year else np.inf
-
-    def _make_basis(self, fitted: int) -> Basis:
-        past, year, years = self.clock.steps, self.clock.year, self.years(fitted)
-        return make_basis(
-            np.append(past, past[-1] + np.arange(1, self.leads + 1)),
-            fitted,
-            trend=years >= YEARS_FOR_TREND,
-            year=year if years >= YEARS_FOR_CYCLE else None,
-            day=self.clock.day,
-            harmonics=self.harmonics if years >= 1 else min(self.harmonics, 1),
-        )
 
     def reach(self, fitted: int, narrow: bool) -> float:
         """How far the season extends to either side of the start's date, in years. 0.5 is all year."""
@@ -84,41 +75,3 @@ class Timeline:
     def _distance(self) -> NDArray[np.float64]:
         years = (self.clock.steps - self.clock.steps[-1]) / (self.clock.year or np.inf)
         return np.abs(years - years.round())
-
-
-def make_timeline(
-    past: xr.DataArray, leads: int, cycle: float | None, harmonics: int, cells: int
-) -> Timeline:
-    clock = make_clock(past, cycle)
-    jumps = np.where(clock.step.joined, 1, np.diff(clock.steps).round().clip(2)).astype(np.intp)
-    return Timeline(clock, np.append(0, jumps.cumsum()), leads, harmonics, cells)
-
-
-def valid_times(past: xr.DataArray, leads: int) -> NDArray[Any]:
-    """The times that the leads describe, in the axis's own calendar or numbers."""
-    step, last = find_step(past), past.values[-1]
-    ahead = np.arange(1, leads + 1) * step.size
-    if past.dtype.kind not in "MOm":
-        return last + ahead
-    if past.dtype.kind == "m":
-        return last + np.array([timedelta(days) for days in ahead], "m8[us]")
-    is_numpy = past.dtype.kind == "M"
-    stamps = past.values[-2:].astype("M8[us]").tolist() if is_numpy else past.values[-2:]
-    if step.unit == "day":
-        times = [stamps[1] + timedelta(milliseconds=round(days * 86_400_000)) for days in ahead]
-    else:
-        times = [_months_later(stamps, step, lead) for lead in range(1, leads + 1)]
-    return np.array(times, "M8[us]" if is_numpy else object)
-
-
-def _months_later(stamps: Any, step: Step, lead: int) -> Any:
-    """Month-end stamps stay at the month's end."""
-
-    def first_of(stamp: Any, months: int) -> Any:
-        year, month = divmod(12 * stamp.year + stamp.month - 1 + months, 12)
-        return stamp.replace(year=year, month=month + 1, day=1)
-
-    months = round(lead * step.size * (12 if step.unit == "year" else 1))
-    first, end = first_of(stamps[1], months), first_of(stamps[1], months + 1) - timedelta(1)
-    at_end = all(first_of(stamp, 1) - timedelta(1) == stamp for stamp in stamps)
-    return end if at_end else min(end, first + timedelta(stamps[1].day - 1))

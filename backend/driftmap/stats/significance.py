@@ -1,0 +1,100 @@
+"""Tests of a mean or a slope in every cell, from a few blocks of whole maps.
+
+Each cell gets Student's t over the blocks, widened for their lag-1 correlation, or Welch's t for two records.
+Its p-value is the larger of Student's and that of a studentised block bootstrap, which allows for skew.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftmap.core.arrays import Doubles
+
+BLOCKS_TO_RESAMPLE = 8
+SKEW_ALLOWANCE = 1.5  # on Student's p-value, where there are too few blocks to resample
+RESAMPLED_STATISTICS = 2**21
+RESAMPLED_CELLS = 4096
+
+
+@dataclass(frozen=True)
+class BlockTest:
+    """Each cell's ``estimate``, whose standard error is ``scale`` times the spread of the ``residuals``.
+
+    ``basis`` is orthonormal. Its last row gives the mean or the slope of the blocks.
+    """
+
+    basis: Doubles
+    scale: float
+    estimate: Doubles
+    residuals: Doubles
+    memory: float
+
+    @classmethod
+    def of(cls, values: NDArray[Any], times: Doubles, trend: bool) -> "BlockTest":
+        """The least-squares mean or slope of ``values[block, cell]``."""
+        design = np.array([np.ones(times.size), times - times.mean()][: 1 + trend])
+        lengths = np.linalg.norm(design, axis=1)
+        basis = design / lengths[:, None]
+        fitted = basis @ values
+        residuals = values - basis.T @ fitted
+        return cls(
+            basis, 1 / lengths[-1], fitted[-1] / lengths[-1], residuals, _memory(residuals, len(basis))
+        )
+
+    @property
+    def size(self) -> int:
+        return self.basis.shape[1]
+
+    @property
+    def freedom(self) -> float:
+        return max(1, self.size * (1 - self.memory**2) / (1 + self.memory**2) - len(self.basis))
+
+    def variance(self, squares: Doubles) -> Doubles:
+        """Of the estimate, from summed squared residuals, were the blocks independent."""
+        return squares / (self.size - len(self.basis)) * self.scale**2
+
+    def resample(self, draws: int, every: int, random: np.random.Generator) -> tuple[Doubles, Doubles]:
+        """Estimates and variances under the null, from whole blocks of residuals drawn with replacement."""
+        residuals = self.residuals[:, ::every]
+        drawn = random.integers(self.size, size=(draws, self.size)) + self.size * np.arange(draws)[:, None]
+
+        def by_block(weights: Doubles) -> NDArray[Any]:
+            """For each draw, the total weight of the places that a block was drawn into."""
+            return np.bincount(drawn.ravel(), np.tile(weights, draws), drawn.size).reshape(drawn.shape)
+
+        fitted = np.stack([by_block(row) for row in self.basis], axis=1) @ residuals
+        squares = by_block(np.ones(self.size)) @ residuals**2 - (fitted**2).sum(axis=1)
+        return fitted[:, -1] * self.scale, self.variance(squares.clip(0))
+
+
+def _memory(residuals: Doubles, fitted: int) -> float:
+    """The lag-1 correlation between blocks, pooled over the cells and corrected for the fit's bias."""
+    size, power = len(residuals), (residuals**2).sum(axis=0)
+    if size < 6 or not power.any():
+        return 0.0
+    measured = np.mean((residuals[1:] * residuals[:-1]).sum(axis=0)[power > 0] / power[power > 0])
+    return float(np.clip((size * measured + fitted) / (size - fitted - 3), 0, 0.85))
+
+
+def p_values(tests: list[BlockTest]) -> Doubles:
+    """Two-sided, for the hypothesis that one test's estimate is 0, or that two tests' are equal."""
+    from scipy.special import stdtr
+
+    def statistic(estimates: list[Doubles], variances: list[Doubles]) -> Doubles:
+        with np.errstate(invalid="ignore", divide="ignore"):
+            return np.nan_to_num(np.abs(estimates[0] - sum(estimates[1:])) / np.sqrt(sum(variances)))
+
+    variances = [t.variance((t.residuals**2).sum(axis=0)) * (1 + t.memory) / (1 - t.memory) for t in tests]
+    observed = statistic([test.estimate for test in tests], variances)
+    with np.errstate(invalid="ignore", divide="ignore"):  # Welch and Satterthwaite
+        freedom = sum(variances) ** 2 / sum(v**2 / t.freedom for v, t in zip(variances, tests, strict=True))
+    student = 2 * stdtr(np.nan_to_num(freedom, nan=1, posinf=1), -observed)
+    if min(test.size for test in tests) < BLOCKS_TO_RESAMPLE:
+        return np.minimum(1, SKEW_ALLOWANCE * student)
+    every, random = 1 + observed.size // RESAMPLED_CELLS, np.random.default_rng(0)
+    draws = min(2000, RESAMPLED_STATISTICS // observed[::every].size)
+    resampled = [test.resample(draws, every, random) for test in tests]
+    null = np.sort(statistic([each[0] for each in resampled], [each[1] for each in resampled]), axis=None)
+    return np.maximum(student, 1 - null.searchsorted(observed) / null.size)
