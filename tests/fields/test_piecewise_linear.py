@@ -82,9 +82,9 @@ def test_equals_weighted_least_squares_on_hat_functions():
     x = np.float32(random.uniform(0, 3, 4000))
     following = np.float32(x + np.sin(2 * x) + (0.2 + 0.3 * x) * random.normal(size=x.size))
     knots, edges = np.array([0, 0.5, 1.5, 3]), np.linspace(0, 3, 769, dtype=np.float32)
-    sums, extremes = lines.empty_sums(1, edges)
-    lines.add_to_bins(np.array([x, following]), np.array([0]), edges, sums, extremes)
-    mean, variance, _ = lines.fit_lines(sums[0], edges, knots, False)
+    bins = lines.BinSums(edges, 1)
+    bins.add(np.array([x, following]), np.array([0]))
+    mean, variance, _ = lines.fit_lines(bins.sums[0], edges, knots, False)
 
     hats, d = np.array([np.interp(x, knots, unit) for unit in np.eye(4)]).T, following.astype(float) - x
 

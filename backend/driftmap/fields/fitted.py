@@ -157,7 +157,7 @@ class FittedField:
     def window_frames(self, index: int) -> Iterator[tuple[Singles, NDArray[np.bool_]]]:
         """One time's window in blocks: frames on ``(time, cell)``, and a mask of their valid increments."""
         pooled = self.record.window(range(self.time.size)[index], int(self.table.attrs["window"]))
-        for steps in self.record.blocks(pooled.start, pooled.stop):
+        for steps in self.record.blocks(pooled):
             frames, joined = self.record.increments(steps)
             yield frames, np.isfinite(np.diff(frames, axis=0)) & joined[:, None]
 

@@ -1,5 +1,8 @@
 """Normal mixtures of one variable, fitted by expectation-maximisation (EM).
 
+The density is ``sum(w N(m, s^2))``. The E step gives each component's responsibility for each value, and the
+M step takes the moments weighted by those (Dempster, Laird and Rubin 1977, J. R. Statist. Soc. B 39, 1-38).
+
 A sample is standardised in float64 and iterated in float32, in plain loops that the compiler vectorises.
 After any M step the mixture's mean and second moment equal the sample's.
 """
@@ -9,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from driftmap.core.arrays import Singles
+from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.core.errors import InputError
 from driftmap.core.kernel import VECTOR_MATH, kernel
 
@@ -18,16 +21,16 @@ MAX_ITERATIONS = 100
 VARIANCE_FLOOR = 1e-6  # of the sample's variance: tied values would otherwise shrink a component to nothing
 LANES = 64  # samples are padded to a multiple of this, so that no loop ends in a slow scalar tail
 HEAVY_KURTOSIS = 3.5
-LONE_SHARE = 0.45  # of the fourth moment, in one value
+OUTLIER_SHARE = 0.45  # of the fourth moment, in one value
 LLOYD_STEPS = 2
 
 
 class Mixture(NamedTuple):
     """Components on the last axis. A constant sample gives one component of zero width and no likelihood."""
 
-    weight: NDArray[np.float64]
-    mean: NDArray[np.float64]
-    sigma: NDArray[np.float64]
+    weight: Doubles
+    mean: Doubles
+    sigma: Doubles
     log_likelihood: Any
     """The mean over the sample, at the last E step."""
     iterations: Any
@@ -53,11 +56,7 @@ def fit_mixture(
 
 
 def fit_mixtures(
-    values: ArrayLike,
-    starts: ArrayLike,
-    stops: ArrayLike,
-    components: int = 3,
-    tolerance: float = TOLERANCE,
+    values: ArrayLike, starts: ArrayLike, stops: ArrayLike, components: int = 3, tolerance: float = TOLERANCE
 ) -> Mixture:
     """Fit each ``values[start:stop]``, which must hold no NaN."""
     bounds = np.stack([starts, stops], axis=1).astype(np.int64)
@@ -67,9 +66,7 @@ def fit_mixtures(
 
 
 @kernel()
-def _fit_each(
-    values: NDArray[np.float64], bounds: NDArray[np.int64], components: int, tolerance: float
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _fit_each(values: Doubles, bounds: Indices, components: int, tolerance: float) -> tuple[Doubles, Doubles]:
     fitted = np.full((len(bounds), 3, components), np.nan)
     outcomes = np.full((len(bounds), 3), np.nan)
     longest = 0
@@ -94,7 +91,7 @@ def workspace(longest: int, components: int) -> Singles:
 @kernel(fastmath=VECTOR_MATH)
 def fit_sample(
     sample: NDArray[Any],
-    fitted: NDArray[np.float64],
+    fitted: Doubles,
     resume: bool | np.bool_,
     tolerance: float,
     max_iterations: int | np.int64,
@@ -131,8 +128,8 @@ def fit_sample(
 
     likelihood, iterations, converged = -np.inf, 0, False
     while iterations < max_iterations and not converged:
-        before, likelihood = likelihood, _expect(work, padded, fitted) / count
-        _maximise(work, padded, count, fitted)
+        before, likelihood = likelihood, _e_step(work, padded, fitted) / count
+        _m_step(work, padded, count, fitted)
         iterations += 1
         converged = abs(likelihood - before) < tolerance
     for c in range(components):
@@ -142,8 +139,8 @@ def fit_sample(
 
 
 @kernel(fastmath=VECTOR_MATH)
-def _choose_start(work: Singles, padded: int, count: int, fitted: NDArray[np.float64]) -> None:
-    """Nested components for heavy tails, one of them on a lone outlier; else components side by side."""
+def _choose_start(work: Singles, padded: int, count: int, fitted: Doubles) -> None:
+    """EM's start: for heavy tails a scale mixture, with a component on any single outlier; else k-means."""
     components = fitted.shape[1]
     third, fourth, ninth = np.float32(0), np.float32(0), np.float32(0)
     for i in range(padded):
@@ -152,15 +149,16 @@ def _choose_start(work: Singles, padded: int, count: int, fitted: NDArray[np.flo
         fourth += cube * work[0, i]
         ninth += cube * cube * cube
     extreme = np.sign(ninth) * abs(np.float64(ninth)) ** (1 / 9)  # about the value farthest out
-    lone = components > 2 and fourth > HEAVY_KURTOSIS * count and extreme**4 > LONE_SHARE * fourth
-    apart = extreme if lone else 0.0
-    rest = max(0.05, 1 - apart**2 / count)
-    skewness, kurtosis = (third - apart**3) / count / rest**1.5, (fourth - apart**4) / count / rest**2
-    if components < 2 or (kurtosis < HEAVY_KURTOSIS + 2 * skewness**2 and (abs(skewness) > 0.7 or not lone)):
-        _side_by_side(work, padded, count, np.float64(third) / count, fitted)
-        _soften(fitted, 0.85 if kurtosis > 2.4 and abs(skewness) < 0.9 else 0.97)
+    has_outlier = components > 2 and fourth > HEAVY_KURTOSIS * count and extreme**4 > OUTLIER_SHARE * fourth
+    outlier = extreme if has_outlier else 0.0
+    rest = max(0.05, 1 - outlier**2 / count)
+    skewness, kurtosis = (third - outlier**3) / count / rest**1.5, (fourth - outlier**4) / count / rest**2
+    light_tails = kurtosis < HEAVY_KURTOSIS + 2 * skewness**2
+    if components < 2 or (light_tails and (abs(skewness) > 0.7 or not has_outlier)):
+        _k_means(work, padded, count, np.float64(third) / count, fitted)
+        _overlap_clusters(fitted, 0.85 if kurtosis > 2.4 and abs(skewness) < 0.9 else 0.97)
         return
-    nested, kurtosis = components - lone, max(kurtosis, 4.0)
+    nested, kurtosis = components - has_outlier, max(kurtosis, 4.0)
     fitted[0, -1], fitted[1, -1], fitted[2, -1] = 1 / count, extreme, 0.5
     for c in range(nested):
         rank = c / (nested - 1)
@@ -170,10 +168,8 @@ def _choose_start(work: Singles, padded: int, count: int, fitted: NDArray[np.flo
 
 
 @kernel(fastmath=VECTOR_MATH)
-def _side_by_side(
-    work: Singles, padded: int, count: int, skewness: float, fitted: NDArray[np.float64]
-) -> None:
-    """A few steps of k-means."""
+def _k_means(work: Singles, padded: int, count: int, skewness: float, fitted: Doubles) -> None:
+    """A few steps of Lloyd's algorithm."""
     components = fitted.shape[1]
     for c in range(components):
         fitted[1, c] = 3.6 * (c + 0.5) / components - 1.8 + 0.4 * min(max(skewness, -2.5), 2.5)
@@ -196,8 +192,8 @@ def _side_by_side(
 
 
 @kernel()
-def _soften(fitted: NDArray[np.float64], shrinkage: float) -> None:
-    """Hard clusters of a bell are too narrow and too far apart. Undoing that would take half of EM's work."""
+def _overlap_clusters(fitted: Doubles, shrinkage: float) -> None:
+    """Clusters of one mode are too narrow and too far apart. Undoing that would take half of EM's work."""
     within = 0.0
     for c in range(fitted.shape[1]):
         within += fitted[0, c] * fitted[2, c] ** 2
@@ -207,7 +203,7 @@ def _soften(fitted: NDArray[np.float64], shrinkage: float) -> None:
 
 
 @kernel(fastmath=VECTOR_MATH)
-def _expect(work: Singles, padded: int, fitted: NDArray[np.float64]) -> float:
+def _e_step(work: Singles, padded: int, fitted: Doubles) -> float:
     """Leave each component's density in its row and their inverse sum in row 3; return the log-likelihood."""
     for i in range(padded):
         work[2, i], work[3, i] = -np.inf, 0
@@ -233,7 +229,7 @@ def _expect(work: Singles, padded: int, fitted: NDArray[np.float64]) -> float:
 
 
 @kernel(fastmath=VECTOR_MATH)
-def _maximise(work: Singles, padded: int, count: int, fitted: NDArray[np.float64]) -> None:
+def _m_step(work: Singles, padded: int, count: int, fitted: Doubles) -> None:
     for c in range(fitted.shape[1]):
         centre = np.float32(fitted[1, c])  # sums about the old mean keep a narrow component's variance exact
         members, total, squares = np.float32(0), np.float32(0), np.float32(0)

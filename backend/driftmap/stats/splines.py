@@ -1,15 +1,19 @@
-"""Broken lines whose smoothness is chosen by the evidence in the data."""
+"""Penalised linear splines, with the smoothing parameter chosen by marginal likelihood.
+
+See Eilers and Marx (1996), Statistical Science 11, 89-121, for the difference penalty, and Wood (2011),
+J. R. Statist. Soc. B 73, 3-36, for the choice of its weight.
+"""
 
 import numpy as np
 
 from driftmap.core.arrays import Doubles
 
 RIDGE = 1e-11
-STIFFNESSES = 10.0 ** np.arange(-7, 5.1, 0.5)
+LAMBDAS = 10.0 ** np.arange(-7, 5.1, 0.5)
 
 
 def place_knots(states: Doubles, counts: Doubles, number: int) -> Doubles:
-    """Knots among the states: close where the data is, and still present in the tails."""
+    """Knots among the states, evenly spaced in ``arcsinh`` of the scaled value: denser where the data is."""
     share = np.cumsum(counts) / counts.sum()
     low, middle, high = states[np.searchsorted(share, [0.1, 0.5, 0.9])]
     stretched = np.arcsinh((states - middle) / max(high - low, (states[-1] - states[0]) / 100) * 2)
@@ -18,7 +22,7 @@ def place_knots(states: Doubles, counts: Doubles, number: int) -> Doubles:
 
 
 def bends(knots: Doubles) -> Doubles:
-    """The matrix that gives, at each inner knot, how far the line bends. It is zero for a straight line."""
+    """The second-difference matrix: each inner knot's change of slope, times its mean spacing."""
     spans = np.diff(knots)
     slopes = np.diff(np.eye(knots.size), axis=0) / spans[:, None]
     return np.diff(slopes, axis=0) * ((spans[:-1] + spans[1:]) / 2)[:, None]
@@ -29,8 +33,9 @@ def smoothest_step(
 ) -> tuple[Doubles, Doubles]:
     """A penalised Newton step, and the inverse of the penalised curvature.
 
-    The penalty is ``stiffness * |roughness @ parameters|^2``, where ``roughness`` covers the leading
-    parameters. The stiffness is the one of greatest marginal likelihood.
+    The penalty is ``lambda * p' S p`` with ``S = roughness' roughness``, which covers the leading parameters.
+    With ``H`` the curvature, ``lambda`` maximises the Laplace approximation to the marginal likelihood: it
+    minimises ``misfit / dispersion + log det(H + lambda S) - rank(S) log lambda``.
     """
     rough = np.pad(roughness, ((0, 0), (0, current.size - roughness.shape[1])))
     penalty = rough.T @ rough
@@ -38,7 +43,7 @@ def smoothest_step(
     penalty *= np.trace(curvature[:lead, :lead]) / max(np.trace(penalty), 1e-300)
     both = curvature + penalty
     scale = 1 / np.sqrt(np.where(both.diagonal() > 0, both.diagonal(), 1))
-    # In the basis that makes both matrices diagonal, every stiffness costs one division.
+    # In the basis that makes both matrices diagonal, every lambda costs one division.
     whiten = (
         np.linalg.inv(np.linalg.cholesky(both * np.outer(scale, scale) + RIDGE * np.eye(scale.size))) * scale
     )
@@ -46,11 +51,11 @@ def smoothest_step(
     penalised = np.clip(penalised, 0, 1)
     penalised[: current.size - roughness.shape[0]] = 0
     basis = rotation.T @ whiten
-    diagonals = 1 - penalised + STIFFNESSES[:, None] * penalised
+    diagonals = 1 - penalised + LAMBDAS[:, None] * penalised
     pull = basis @ (penalty @ current)
-    slopes = basis @ gradient - STIFFNESSES[:, None] * pull
-    misfit = STIFFNESSES * (current @ penalty @ current) - np.sum(slopes**2 / diagonals, axis=1)
-    cost = misfit / dispersion + np.log(diagonals).sum(axis=1) - roughness.shape[0] * np.log(STIFFNESSES)
+    slopes = basis @ gradient - LAMBDAS[:, None] * pull
+    misfit = LAMBDAS * (current @ penalty @ current) - np.sum(slopes**2 / diagonals, axis=1)
+    cost = misfit / dispersion + np.log(diagonals).sum(axis=1) - roughness.shape[0] * np.log(LAMBDAS)
     best = int(cost.argmin())
     inverse = basis.T @ (basis / diagonals[best][:, None])
     return basis.T @ (slopes[best] / diagonals[best]), inverse

@@ -1,4 +1,8 @@
-"""Continuous least-squares lines for ``a`` and ``b^2``, fitted from sums over narrow bins.
+"""Linear regression splines for ``a`` and ``b^2``, by weighted least squares on sums over narrow bins.
+
+In the basis ``h(x)`` of hat functions (B-splines of degree 1), the increments ``d`` give the mean: minimise
+``sum((d - h(x) c)^2 / v(x))``, with ``v`` a pilot variance. The squared residuals give the variance likewise,
+with weights ``1 / v^2``. See Carroll and Ruppert (1988), *Transformation and Weighting in Regression*.
 
 The data is read once, into bins much narrower than the spacing of the knots. Sums add up over a window, and
 every refit then costs by the bin and not by the value. Knots lie on bin edges, so the lines for ``a`` are
@@ -6,9 +10,8 @@ exact least squares; weights are constant within a bin.
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
-from driftmap.core.arrays import Doubles, Singles
+from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.core.kernel import kernel
 from driftmap.fields.binning.states import assign_states, look_up, state_index
 
@@ -34,7 +37,7 @@ def knot_levels(count: int, emphasis: float = TAIL_EMPHASIS) -> Doubles:
 
 
 def evaluate(fitted: Doubles, values: Singles) -> tuple[Singles, Singles]:
-    """The mean increment and its standard deviation at a row of values for each row of ``fit_windows``."""
+    """The mean increment and its standard deviation at a row of values for each row of ``BinSums.fit``."""
     knots, mean, spread = (a.astype(np.float32) for a in (fitted[:, 0], fitted[:, 1], np.sqrt(fitted[:, 2])))
     return look_up(values, knots, mean, True, False), look_up(values, knots, spread, True, True)
 
@@ -48,25 +51,29 @@ def bin_edges(sample: Singles, bins: int) -> Singles:
     return np.append(edges, edges[-1])
 
 
-def empty_sums(groups: int, edges: Singles) -> tuple[Doubles, Singles]:
-    """The sums and extremes that ``add_to_bins`` starts from."""
-    return np.zeros((groups, edges.size - 1, SUMS)), np.tile(
-        np.array([np.inf, -np.inf], np.float32), (groups, 1)
-    )
+class BinSums:
+    """The ``sums[group, bin]`` of groups of steps, and each group's lowest and highest starting value."""
+
+    def __init__(self, edges: Singles, groups: int) -> None:
+        self.edges, self.sums = edges, np.zeros((groups, edges.size - 1, SUMS))
+        self.extremes = np.tile(np.array([np.inf, -np.inf], np.float32), (groups, 1))
+
+    def add(self, frames: Singles, groups: Indices) -> None:
+        """Add each step's increments to its group. A step whose group is negative is left out."""
+        _add_to_bins(frames, groups, self.edges, self.sums, self.extremes)
+
+    def fit(self, pooled: Doubles, first: Indices, stop: Indices, states: int, raw: bool = False) -> Doubles:
+        """For each window: its knots, and at them the mean increment, its variance and the count."""
+        return _fit_windows(pooled, self.extremes, first, stop, self.edges, knot_levels(states), raw)
+
+    def fit_each(self, states: int) -> Doubles:
+        """The same for each group alone."""
+        groups = np.arange(len(self.sums))
+        return self.fit(self.sums, groups, groups + 1, states)
 
 
 @kernel()
-def add_to_bins(
-    frames: Singles,
-    groups: NDArray[np.int64],
-    edges: Singles,
-    sums: Doubles,
-    extremes: Singles,
-) -> None:
-    """Add each step's increments to ``sums[group]``, and its starting values to that group's extremes.
-
-    A step whose group is negative is left out.
-    """
+def _add_to_bins(frames: Singles, groups: Indices, edges: Singles, sums: Doubles, extremes: Singles) -> None:
     index = state_index(edges, frames.size)
     bins = np.empty(frames.shape[1], np.uint32)
     for step in range(groups.size):
@@ -92,16 +99,15 @@ def add_to_bins(
 
 
 @kernel()
-def fit_windows(
+def _fit_windows(
     pooled: Doubles,
     extremes: Singles,
-    first: NDArray[np.int64],
-    stop: NDArray[np.int64],
+    first: Indices,
+    stop: Indices,
     edges: Singles,
     levels: Doubles,
     raw: bool,
 ) -> Doubles:
-    """For each window: its knots, and at them the mean increment, its variance and the count."""
     table = np.full((len(pooled), 4, levels.size), np.nan)
     for row in range(len(pooled)):
         lowest, highest = np.inf, -np.inf
@@ -149,22 +155,22 @@ def fit_lines(sums: Doubles, edges: Singles, knots: Doubles, raw: bool) -> Doubl
     fitted = np.empty((3, knots.size))
     mean, variance, count = fitted[0], fitted[1], fitted[2]
 
-    _fit_mean(bins, segments, weights, mean)
+    _fit_spline(bins, segments, weights, mean)
     _squared_residuals(bins, segments, mean, 1.0, squares)
-    _local_mean(bins, segments, squares, variance, count)
-    _inverse_weights(bins, segments, _rough_spread(knots, variance), 1, weights)
-    _fit_mean(bins, segments, weights, mean)
+    _local_mean_square(bins, segments, squares, variance, count)
+    _inverse_weights(bins, segments, _pilot_spread(knots, variance), 1, weights)
+    _fit_spline(bins, segments, weights, mean)
 
     _squared_residuals(bins, segments, mean, 0.0 if raw else 1.0, squares)
-    _local_mean(bins, segments, squares, variance, count)
-    spread = _rough_spread(knots, variance)
+    _local_mean_square(bins, segments, squares, variance, count)
+    spread = _pilot_spread(knots, variance)
     _inverse_weights(bins, segments, spread, 2, weights)  # a square's variance goes as its mean squared
     for j in range(size):
         bins[j, D], bins[j, UD] = squares[j], squares[j] * bins[j, U] / bins[j, N]
         bins[j, UU] = bins[j, U] ** 2 / bins[j, N]
     line = np.empty(knots.size)
-    _fit_mean(bins, segments, weights, line)
-    _steady(line, knots, variance, spread, variance)
+    _fit_spline(bins, segments, weights, line)
+    _regularise_variance(line, knots, variance, spread, variance)
 
     total = 0.0
     for k in range(knots.size):
@@ -176,7 +182,7 @@ def fit_lines(sums: Doubles, edges: Singles, knots: Doubles, raw: bool) -> Doubl
 
 
 @kernel()
-def _in_segments(sums: Doubles, edges: Singles, knots: Doubles) -> tuple[Doubles, NDArray[np.int64]]:
+def _in_segments(sums: Doubles, edges: Singles, knots: Doubles) -> tuple[Doubles, Indices]:
     """The filled bins and their segments, with u now running from 0 to 1 along the segment."""
     bins, segments = np.empty((len(sums), SUMS)), np.empty(len(sums), np.int64)
     size = k = 0
@@ -197,8 +203,8 @@ def _in_segments(sums: Doubles, edges: Singles, knots: Doubles) -> tuple[Doubles
 
 
 @kernel()
-def _fit_mean(bins: Doubles, segments: NDArray[np.int64], weights: Doubles, line: Doubles) -> None:
-    """Weighted least squares on hat functions, whose normal equations are tridiagonal."""
+def _fit_spline(bins: Doubles, segments: Indices, weights: Doubles, line: Doubles) -> None:
+    """Weighted least squares on hat functions, whose normal equations are tridiagonal (Thomas algorithm)."""
     system = np.zeros((3, line.size + 1))
     diagonal, beside, right = system[0], system[1], system[2]
     for j in range(len(bins)):
@@ -220,7 +226,7 @@ def _fit_mean(bins: Doubles, segments: NDArray[np.int64], weights: Doubles, line
 
 @kernel()
 def _squared_residuals(
-    bins: Doubles, segments: NDArray[np.int64], line: Doubles, share: float, squares: Doubles
+    bins: Doubles, segments: Indices, line: Doubles, share: float, squares: Doubles
 ) -> None:
     """Each bin's summed squares about ``share`` times the line."""
     for j in range(len(bins)):
@@ -232,10 +238,10 @@ def _squared_residuals(
 
 
 @kernel()
-def _local_mean(
-    bins: Doubles, segments: NDArray[np.int64], squares: Doubles, mean: Doubles, count: Doubles
+def _local_mean_square(
+    bins: Doubles, segments: Indices, squares: Doubles, mean: Doubles, count: Doubles
 ) -> None:
-    """The mean square under each knot's hat. Unlike a fitted line it cannot be negative."""
+    """The Nadaraya-Watson mean square under each knot's hat. Unlike a fitted line it cannot be negative."""
     for k in range(mean.size):
         mean[k] = count[k] = 0
     for j in range(len(bins)):
@@ -248,10 +254,10 @@ def _local_mean(
 
 
 @kernel()
-def _rough_spread(knots: Doubles, variance: Doubles) -> Doubles:
-    """Standard deviations at the knots, from local means.
+def _pilot_spread(knots: Doubles, variance: Doubles) -> Doubles:
+    """Pilot standard deviations at the knots, from the local mean squares.
 
-    A lone far value bends the line to itself and leaves no residual, so the outer ones are extrapolated.
+    A lone far value has high leverage and leaves no residual, so the outer ones are extrapolated.
     """
     last, spread = knots.size - 1, np.empty(knots.size)
     for k in range(knots.size):
@@ -265,23 +271,23 @@ def _rough_spread(knots: Doubles, variance: Doubles) -> Doubles:
 
 
 @kernel()
-def _inverse_weights(
-    bins: Doubles, segments: NDArray[np.int64], spread: Doubles, power: int, weights: Doubles
-) -> None:
+def _inverse_weights(bins: Doubles, segments: Indices, spread: Doubles, power: int, weights: Doubles) -> None:
     """Weights that go as the local variance to minus ``power``."""
-    usual = 0.0
+    typical = 0.0
     for k in range(spread.size):
-        usual += spread[k] ** 2 / spread.size
+        typical += spread[k] ** 2 / spread.size
     for j in range(len(bins)):
         place = min(max(bins[j, U] / bins[j, N], 0.0), 1.0)
         local = (1 - place) * spread[segments[j]] + place * spread[min(segments[j] + 1, spread.size - 1)]
-        weight = 1 / max(local * local / usual, LIGHTEST_WEIGHT) if usual > 0 else 1.0
+        weight = 1 / max(local * local / typical, LIGHTEST_WEIGHT) if typical > 0 else 1.0
         weights[j] = weight if power == 1 else weight * weight
 
 
 @kernel()
-def _steady(line: Doubles, knots: Doubles, local: Doubles, spread: Doubles, variance: Doubles) -> None:
-    """The fitted variance, kept positive and rid of the ringing that one huge residual leaves in a line."""
+def _regularise_variance(
+    line: Doubles, knots: Doubles, local: Doubles, spread: Doubles, variance: Doubles
+) -> None:
+    """Keep the fitted variance positive, and damp the oscillation around one huge residual."""
     last = knots.size - 1
     for k in range(knots.size):
         line[k] = max(line[k], LOWEST_VARIANCE * local[k])

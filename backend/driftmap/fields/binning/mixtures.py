@@ -27,10 +27,11 @@ def shape_by_state(table: xr.Dataset, name: str, key: Any, threshold: float | No
 def mixture_shape(
     name: str, weight: Doubles, mean: Doubles, sigma: Doubles, threshold: float | None = None
 ) -> Doubles:
-    """A property of mixtures whose components lie along the last axis.
+    """The skewness, excess kurtosis or two-sided tail probability of normal mixtures along the last axis.
 
     With ``m`` a component's mean less the mixture's, the central moments are the weighted sums of
-    ``m^2 + s^2``, ``m^3 + 3 m s^2`` and ``m^4 + 6 m^2 s^2 + 3 s^4``.
+    ``m^2 + s^2``, ``m^3 + 3 m s^2`` and ``m^4 + 6 m^2 s^2 + 3 s^4``. The tail is ``P(|d| > threshold)``,
+    or else that beyond ``TAIL_SIGMAS`` standard deviations from the mean.
     """
 
     def expect(term: Doubles) -> Doubles:

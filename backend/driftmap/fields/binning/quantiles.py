@@ -1,4 +1,4 @@
-"""Exact quantiles of a whole record, in bounded memory.
+"""Exact quantiles of a whole record, in bounded memory, by radix selection.
 
 A float32's bits, with the negative ones flipped, sort as the numbers do. One pass counts values by their
 leading bits, which tells the bucket of every rank that is wanted; a second counts single values in those
@@ -32,7 +32,7 @@ def quantile_stages(record: FieldRecord, states: int) -> list[Stage]:
 
 
 def _bits(record: FieldRecord, times: slice) -> Iterator[Keys]:
-    for block in record.blocks(times.start, times.stop):
+    for block in record.blocks(times):
         yield record.frames(block.start, block.stop).reshape(-1).view(np.uint32)
 
 

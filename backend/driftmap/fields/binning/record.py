@@ -18,6 +18,8 @@ from driftmap.core.lazy import block_length
 HELD_VALUES = 2**23
 PROBED_VALUES = 2**19
 PROBED_STRETCHES = 6
+SAMPLED_FRAMES = 8
+SAMPLED_VALUES = 2**15
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class FieldRecord:
     step: Step
     held: Singles | None = None
     held_from: int = 0
-    notes: dict[str, Any] = field(default_factory=dict)
+    cache: dict[str, Any] = field(default_factory=dict)
     """What has been measured on the record, so that nothing is measured twice."""
 
     @classmethod
@@ -52,20 +54,32 @@ class FieldRecord:
         values = self.data.variable[start:stop].values
         return np.ascontiguousarray(values, np.float32).reshape(stop - start, self.cells)
 
-    def holding(self, start: int, stop: int) -> "FieldRecord":
-        """This record for reading these increments again and again: from memory, if they are few enough."""
-        if self.held is not None or (stop - start) * self.cells > HELD_VALUES:
+    def in_memory(self, steps: slice) -> "FieldRecord":
+        """This record with some increments loaded for repeated reading, if they are few enough."""
+        if self.held is not None or (steps.stop - steps.start) * self.cells > HELD_VALUES:
             return self
-        return replace(self, held=self.frames(start, stop + 1), held_from=start)
+        return replace(self, held=self.increments(steps)[0], held_from=steps.start)
 
-    def blocks(self, start: int, stop: int, longest: int | None = None) -> Iterator[slice]:
-        """Those increments in runs that fit in memory."""
-        length = min(block_length(self.data.shape), longest or stop + 1)
-        return (slice(at, min(at + length, stop)) for at in range(start, stop, length))
+    def blocks(self, steps: slice, longest: int | None = None) -> Iterator[slice]:
+        """Some increments in blocks that fit in memory."""
+        length = min(block_length(self.data.shape), longest or steps.stop + 1)
+        return (slice(at, min(at + length, steps.stop)) for at in range(steps.start, steps.stop, length))
 
     def increments(self, steps: slice) -> tuple[Singles, NDArray[np.bool_]]:
         """The frames around some increments, one more than those, and which of the increments exist."""
         return self.frames(steps.start, steps.stop + 1), self.step.joined[steps]
+
+    def sample(self, steps: slice) -> Singles:
+        """A systematic sample of the starting values of some increments."""
+        if self.held is not None:
+            values = self.frames(steps.start, steps.stop).reshape(-1)
+        else:
+            times = np.unique(np.linspace(steps.start, steps.stop - 1, SAMPLED_FRAMES).astype(int))
+            values = np.concatenate([self.frames(time, time + 1)[0] for time in times])
+        stride = max(1, values.size // SAMPLED_VALUES)
+        while np.gcd(stride, self.cells) > 1:  # or it would visit the same cells at every time
+            stride += 1
+        return values[::stride]
 
     def windows(self, window: int) -> tuple[Indices, Indices]:
         """For each increment, the first one that its window pools and the one after its last.
@@ -81,28 +95,25 @@ class FieldRecord:
 
     def window(self, index: int, window: int) -> slice:
         """The increments that one time's estimate pools. The last time has none."""
-        if (key := f"windows of {window}") not in self.notes:
-            self.notes[key] = self.windows(window)
-        first, stop = self.notes[key]
+        if (key := f"windows of {window}") not in self.cache:
+            self.cache[key] = self.windows(window)
+        first, stop = self.cache[key]
         return slice(int(first[index]), int(stop[index])) if index < self.steps else slice(index, index)
 
-    def stretches(self) -> list[slice]:
-        """A few runs of increments spread over the period, for choices that must be quick."""
-        if self.steps * self.cells <= PROBED_VALUES:
-            return [slice(0, self.steps)]
-        length = min(self.steps, max(2, PROBED_VALUES // PROBED_STRETCHES // self.cells))
-        count = PROBED_STRETCHES if self.cells <= PROBED_VALUES // 4 else 2
-        existing = np.flatnonzero(self.step.joined)
-        starts = existing[((np.arange(count) + 0.5) / count * existing.size).astype(int)] - length // 2
-        return [slice(at, at + length) for at in np.unique(starts.clip(0, self.steps - length)).tolist()]
-
     @cached_property
-    def probe(self) -> list[slice]:
-        """``stretches`` that hold increments. If none does, the first run in the record that has any."""
-        found = [steps for steps in self.stretches() if self.counts(steps).any()]
-        if found:
-            return found
-        return next(([steps] for steps in self.blocks(0, self.steps) if self.counts(steps).any()), [])
+    def stretches(self) -> list[slice]:
+        """A few stretches with increments, spread over the period, for choices that must be quick."""
+        spread = [slice(0, self.steps)]
+        if self.steps * self.cells > PROBED_VALUES:
+            length = min(self.steps, max(2, PROBED_VALUES // PROBED_STRETCHES // self.cells))
+            count = PROBED_STRETCHES if self.cells <= PROBED_VALUES // 4 else 2
+            existing = np.flatnonzero(self.step.joined)
+            starts = existing[((np.arange(count) + 0.5) / count * existing.size).astype(int)] - length // 2
+            spread = [
+                slice(at, at + length) for at in np.unique(starts.clip(0, self.steps - length)).tolist()
+            ]
+        first_with_data = ([steps] for steps in self.blocks(slice(0, self.steps)) if self.counts(steps).any())
+        return [steps for steps in spread if self.counts(steps).any()] or next(first_with_data, [])
 
     def counts(self, steps: slice) -> Indices:
         """The number of valid increments at each of some steps."""
@@ -113,5 +124,5 @@ class FieldRecord:
     @cached_property
     def increments_per_step(self) -> float:
         """The usual number of valid increments at a step that has any; 0 if no step has."""
-        counts = np.concatenate([self.counts(steps) for steps in self.probe] or [np.zeros(1, int)])
+        counts = np.concatenate([self.counts(steps) for steps in self.stretches] or [np.zeros(1, int)])
         return float(counts.sum() / max(1, np.count_nonzero(counts)))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from driftmap.core.arrays import Doubles, Singles
+from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.core.kernel import kernel
 
 Index = tuple[Singles, NDArray[np.uint16], np.float32, np.float32]
@@ -48,7 +48,7 @@ def count_edges(edges: NDArray[Any]) -> int:
 
 @kernel()
 def state_index(edges: Singles, lookups: int) -> Index:
-    """A table of equal slots over the inner edges that spares most ``lookups`` their binary search."""
+    """A bucket index: equal slots over the inner edges, which spare most ``lookups`` a binary search."""
     states = max(1, count_edges(edges) - 1)
     upper = np.empty(states, np.float32)
     for state in range(states - 1):
@@ -95,13 +95,17 @@ def assign_states(values: Singles, index: Index, states: NDArray[np.uint32]) -> 
         states[i] = state
 
 
-@kernel()
-def pool_windows(sums: Doubles, first: NDArray[np.int64], stop: NDArray[np.int64]) -> Doubles:
+def pool_windows(sums: Doubles, first: Indices, stop: Indices) -> Doubles:
     """Row ``n`` is the total of ``sums[first[n]:stop[n]]``, at a cost that does not grow with the window.
 
     A window is a stored suffix plus a running prefix. Nothing is subtracted, so a huge value leaves no
     rounding behind it. Neither bound may fall.
     """
+    return _pool_rows(sums.reshape(len(sums), -1), first, stop).reshape(-1, *sums.shape[1:])
+
+
+@kernel()
+def _pool_rows(sums: Doubles, first: Indices, stop: Indices) -> Doubles:
     width, longest = sums.shape[1], 0
     for n in range(first.size):
         longest = max(longest, stop[n] - first[n])
@@ -125,8 +129,8 @@ def pool_windows(sums: Doubles, first: NDArray[np.int64], stop: NDArray[np.int64
 
 
 @kernel()
-def coefficients(count: float, mean: float, variance: float, dt: float, raw: bool) -> tuple[float, float]:
-    """``a`` and ``b`` from a state's increments: their number, mean and variance with divisor n."""
+def kramers_moyal(count: float, mean: float, variance: float, dt: float, raw: bool) -> tuple[float, float]:
+    """``a = mean / dt`` and ``b = sqrt(var / dt)``, from the moments (divisor n) of a state's increments."""
     if raw:
         return mean / dt, np.sqrt((variance + mean * mean) / dt)
     return mean / dt, np.sqrt(variance * count / (count - 1) / dt) if count > 1 else np.nan

@@ -1,8 +1,9 @@
-"""The correlation of the two noises, as a constant plus effects of the time, the state and the place.
+"""The correlation of the two noises, as an additive model: ``rho = rho0 + f(time) + g(state) + h(place)``.
 
-One window and one state hold too few independent samples for a correlation. So each effect is estimated from
-the whole record, and smoothed and shrunk as far as one half of the record bears out the other: an effect that
-is only noise vanishes. They are fitted in turn, so that a place's effect is not also credited to its states.
+One window and one state hold too few independent samples for a correlation, so each effect is estimated from
+the whole record. It is kernel-smoothed and shrunk, with the width and the factor chosen by two-fold
+cross-validation: an effect that is only noise vanishes. Backfitting (Hastie and Tibshirani 1990, *Generalized
+Additive Models*) keeps a place's effect from being credited to its states too.
 """
 
 from collections.abc import Sequence
@@ -14,13 +15,13 @@ from numpy.typing import NDArray
 
 from driftmap.core.analysis import Arrays
 from driftmap.core.arrays import Doubles
-from driftmap.fields.joint.planes import RESIDUALS, UU, UV, VV, U, V
+from driftmap.fields.joint.planes import RESIDUAL_COUNT, UU, UV, VV, U, V
 
 BINS = 12  # along each variable
 MOST_PERIODS = 2048
 MOST_TILES = 2048
-ROUNDS = 6
-DOUBT = 8  # an effect counts only beyond about this many variances of chance
+BACKFITTING_ROUNDS = 6
+THRESHOLD = 8  # an effect counts only beyond about this many sampling variances
 WIDTHS = (0, 0.7, 1.5, 3, 6, 12, 24, 48, 96)  # of the smoothing, in bins, periods or cells
 
 
@@ -47,31 +48,31 @@ class _Effect:
     @classmethod
     def of(cls, sums: Doubles, shape: Sequence[int]) -> "_Effect":
         correlation = _correlation(sums)
-        weights = np.where(np.isfinite(correlation), np.maximum(sums[..., RESIDUALS] - 3, 0), 0)
+        weights = np.where(np.isfinite(correlation), np.maximum(sums[..., RESIDUAL_COUNT] - 3, 0), 0)
         correlation = np.nan_to_num(correlation)
         mean = (weights * correlation).sum() / max(weights.sum(), 1)
         return cls((correlation - mean).reshape(2, *shape), weights.reshape(2, *shape))
 
     def fit(self, explained: Doubles) -> Doubles:
-        """The smoothed and shrunk effect on what the other effects leave. The first call fixes the width."""
-        left = self.deviations - explained.reshape(self.deviations.shape[1:])
-        widths = [w for w in WIDTHS if w <= max(left.shape[1:]) / 4] if self.width is None else [self.width]
-        _, self.width, trust = max(self._trial(left, width) for width in widths)
+        """The smoothed and shrunk effect on the partial residuals. The first call fixes the width."""
+        rest = self.deviations - explained.reshape(self.deviations.shape[1:])
+        widths = [w for w in WIDTHS if w <= max(rest.shape[1:]) / 4] if self.width is None else [self.width]
+        _, self.width, factor = max(self._cross_validate(rest, width) for width in widths)
         total = self.weights.sum(axis=0)
-        smooth = _smooth((left * self.weights).sum(axis=0), total, self.width)
-        return (2 * trust / (1 + trust) * smooth).ravel()  # both halves have half the noise of one
+        smooth = _smooth((rest * self.weights).sum(axis=0), total, self.width)
+        return (2 * factor / (1 + factor) * smooth).ravel()  # Spearman-Brown, from a half to both
 
-    def _trial(self, left: Doubles, width: float) -> tuple[float, float, float]:
+    def _cross_validate(self, rest: Doubles, width: float) -> tuple[float, float, float]:
         """How much of each half the other explains, the width, and the factor that explains the most."""
-        other = np.array([_smooth(left[h] * self.weights[h], self.weights[h], width) for h in (1, 0)])
-        shared, power = (self.weights * other * left).sum(), (self.weights * other**2).sum()
-        # What chance alone would share: the same sum against the halves' difference, over every shift.
-        noise = self.weights[0] * left[0] - self.weights[1] * left[1]
-        chance = (np.abs(np.fft.fftn(other.sum(axis=0)) * np.fft.fftn(noise)) ** 2).sum() / noise.size**2 / 4
-        trust = float(np.clip((shared - DOUBT * chance / shared) / power, 0, 1)) if shared > 0 else 0.0
+        other = np.array([_smooth(rest[h] * self.weights[h], self.weights[h], width) for h in (1, 0)])
+        shared, power = (self.weights * other * rest).sum(), (self.weights * other**2).sum()
+        # The null variance of that sum: its mean square against the halves' difference, over every shift.
+        noise = self.weights[0] * rest[0] - self.weights[1] * rest[1]
+        null = (np.abs(np.fft.fftn(other.sum(axis=0)) * np.fft.fftn(noise)) ** 2).sum() / noise.size**2 / 4
+        factor = float(np.clip((shared - THRESHOLD * null / shared) / power, 0, 1)) if shared > 0 else 0.0
         # The whole record has half the noise of either half, so it needs less smoothing than they do.
-        spared = (self.weights * (other[0] - other[1]) ** 2).sum() / 4
-        return 2 * trust * shared - trust**2 * (power - spared), width, trust
+        excess = (self.weights * (other[0] - other[1]) ** 2).sum() / 4
+        return 2 * factor * shared - factor**2 * (power - excess), width, factor
 
 
 def fit_correlation(sums: Arrays, shape: Sequence[int]) -> tuple[Doubles, Doubles, Doubles]:
@@ -79,11 +80,11 @@ def fit_correlation(sums: Arrays, shape: Sequence[int]) -> tuple[Doubles, Double
     tiles, by_cell = tile_of_cell(shape), sums["by_cell"].astype(float)
     period_states, tile_states = sums["period_states"].astype(float), sums["tile_states"].astype(float)
     in_state = np.maximum(period_states.sum(axis=0), 1)
-    in_cell = by_cell[..., RESIDUALS].sum(axis=0)
+    in_cell = by_cell[..., RESIDUAL_COUNT].sum(axis=0)
     time = _Effect.of(sums["by_period"], [len(period_states)])
     state, place = _Effect.of(sums["by_state"], [BINS, BINS]), _Effect.of(by_cell, shape or [1])
     of_state = np.zeros(BINS * BINS)
-    for _ in range(ROUNDS):
+    for _ in range(BACKFITTING_ROUNDS):
         of_time = time.fit(period_states @ of_state / np.maximum(period_states.sum(axis=1), 1))
         of_place = place.fit((tile_states @ of_state / np.maximum(tile_states.sum(axis=1), 1))[tiles])
         of_tile = np.bincount(tiles, of_place * in_cell) / np.maximum(np.bincount(tiles, in_cell), 1)
@@ -94,7 +95,7 @@ def fit_correlation(sums: Arrays, shape: Sequence[int]) -> tuple[Doubles, Double
 
 
 def _centred(sums: Doubles) -> Doubles:
-    centred, count = sums.copy(), np.maximum(sums[..., RESIDUALS], 1)
+    centred, count = sums.copy(), np.maximum(sums[..., RESIDUAL_COUNT], 1)
     for product, first, second in ((UU, U, U), (VV, V, V), (UV, U, V)):
         centred[..., product] -= np.where(count > 3, sums[..., first] * sums[..., second] / count, 0)
     centred[..., [U, V]] = 0
@@ -108,13 +109,13 @@ def _correlation(sums: Doubles) -> Doubles:
 
 
 def _smooth(weighted: Doubles, weights: Doubles, width: float) -> Doubles:
-    """The weighted mean under a bell of that width; 0 where there is no weight."""
+    """The Nadaraya-Watson mean under a Gaussian kernel of that width; 0 where there is no weight."""
     from scipy.ndimage import gaussian_filter, uniform_filter
 
     def blur(values: Doubles) -> Doubles:
         if width <= 3:
             return gaussian_filter(values, width, mode="constant")
-        for _ in range(3):  # three boxes make nearly the same bell, at a cost that does not grow with it
+        for _ in range(3):  # three boxes make nearly the same kernel, at a cost that does not grow with it
             values = uniform_filter(values, int(2 * width) | 1, mode="constant")
         return values
 

@@ -15,7 +15,7 @@ from driftmap.core.analysis import Arrays, Inputs, Stage, variable
 from driftmap.core.arrays import Singles
 from driftmap.core.errors import InputError
 from driftmap.core.labels import describe_variable, label
-from driftmap.fields.binning.batches import Run, runs, sample_values, window_shards
+from driftmap.fields.binning.batches import Batch, batches, window_shards
 from driftmap.fields.binning.lines import knot_levels
 from driftmap.fields.binning.record import FieldRecord
 from driftmap.fields.binning.states import pool_windows
@@ -23,7 +23,7 @@ from driftmap.fields.binning.table import fill_rows
 from driftmap.fields.binning.window import longest_window, validated_window
 from driftmap.fields.joint import planes
 from driftmap.fields.joint.correlation import BINS, fit_correlation, period_of_step, tile_of_cell
-from driftmap.fields.methods.base import WindowedMethod, rate, states_field
+from driftmap.fields.methods.base import WindowedMethod, per_time, states_field
 from driftmap.fields.uncertainty.effective_size import effective_size
 
 Pair = tuple[FieldRecord, FieldRecord]
@@ -98,7 +98,7 @@ class Joint(WindowedMethod):
         pair = self.record(inputs), self.record(inputs[::-1])
         shards = window_shards(pair[0], window, 4 * states**2)
         return [
-            Stage("Sampling the values", [None], partial(_survey, pair)),
+            Stage("Sampling the values", [None], partial(_choose_bins, pair)),
             Stage("Fitting both variables", shards, partial(self._fit, pair), partial(_combine, pair[0])),
         ]
 
@@ -114,13 +114,10 @@ class Joint(WindowedMethod):
             np.zeros((tiles[-1] + 1, BINS * BINS), np.float32),
         )
         all_knots, tables, start = [], [], shard.start
-        for run in runs(record, self.sizes[1], shard):
-            held = (
-                pair[0].holding(run.reach.start, run.reach.stop),
-                pair[1].holding(run.reach.start, run.reach.stop),
-            )
-            knots, table = self._fit_run(held, run)
-            for steps in record.blocks(start, start + len(table)):
+        for batch in batches(record, self.sizes[1], shard):
+            held = record.in_memory(batch.steps_read), pair[1].in_memory(batch.steps_read)
+            knots, table = self._fit_batch(held, batch)
+            for steps in record.blocks(slice(start, start + len(table))):
                 x, y = (each.increments(steps)[0] for each in held)
                 rows = slice(steps.start - start, steps.stop - start)
                 fitted = planes.interpolate(x[:-1], y[:-1], knots[rows], table[rows, : planes.COUNT].copy())
@@ -131,20 +128,20 @@ class Joint(WindowedMethod):
         rows_of_table = {"knots": np.concatenate(all_knots), "table": np.concatenate(tables)}
         return rows_of_table | dict(zip(RESIDUAL_SUMS, sums, strict=True))
 
-    def _fit_run(self, pair: Pair, run: Run) -> tuple[Singles, Singles]:
+    def _fit_batch(self, pair: Pair, batch: Batch) -> tuple[Singles, Singles]:
         states, _ = self.sizes
-        edges = np.array([_quantiles(run.sample(record), states) for record in pair])
-        sums = np.zeros((run.group_count, states, states, planes.SUMS))
+        edges = np.array([_quantiles(record.sample(batch.steps_read), states) for record in pair])
+        sums = np.zeros((batch.group_count, states, states, planes.SUMS))
         extremes = np.array([[np.inf, -np.inf]] * 2, np.float32)
-        for steps in pair[0].blocks(run.reach.start, run.reach.stop):
+        for steps in pair[0].blocks(batch.steps_read):
             x, y = (record.increments(steps)[0] for record in pair)
-            planes.add_to_states(x, y, run.groups(steps), edges, sums, extremes)
+            planes.add_to_states(x, y, batch.groups(steps), edges, sums, extremes)
         knots = edges.copy()
         for own, (lowest, highest) in zip(knots, extremes, strict=True):
             last = np.isfinite(own).sum() - 1
             own[0], own[last] = min(own[0], lowest), max(own[last], highest)
-        pooled = pool_windows(sums.reshape(len(sums), -1), run.first, run.stop).reshape(-1, *sums.shape[1:])
-        table = planes.fit_planes(pooled, edges, knots)[run.window_of_row]
+        pooled = pool_windows(sums, batch.first, batch.stop)
+        table = planes.fit_planes(pooled, edges, knots)[batch.window_of_row]
         return np.tile(knots, (len(table), 1, 1)), table
 
     def finalize(self, inputs: Inputs, state: Arrays) -> xr.Dataset:
@@ -156,40 +153,22 @@ class Joint(WindowedMethod):
         attrs, mesh, dt = self.describe(record), ("time", "knot_x", "knot_y"), record.step.size
         second = describe_variable(inputs[1], "y")
         attrs |= {name.replace("variable", "partner"): value for name, value in second.items()}
-        variables: dict[str, Any] = {
-            "count": (
-                mesh,
-                np.nan_to_num(table[:, planes.COUNT]).astype(np.uint32),
-                label("Increments around the knot", "1"),
-            ),
-            "correlation_in_time": (
-                "time",
-                of_time.astype("f4"),
-                label("Noise correlation of the time", "1"),
-            ),
-            "correlation_by_state": (
-                ("bin_x", "bin_y"),
-                of_state.astype("f4"),
-                label("What the state adds", "1"),
-            ),
-            "correlation_by_place": (
-                record.data.dims[1:],
-                of_place.astype("f4"),
-                label("What the place adds", "1"),
-            ),
-        }
+        count = np.nan_to_num(table[:, planes.COUNT]).astype(np.uint32)
+        variables: dict[str, Any] = {"count": (mesh, count, label("Increments around the knot", "1"))}
+        for name, dims, effect, words in (
+            ("in_time", "time", of_time, "Noise correlation of the time"),
+            ("by_state", ("bin_x", "bin_y"), of_state, "What the state adds"),
+            ("by_place", record.data.dims[1:], of_place, "What the place adds"),
+        ):
+            variables[f"correlation_{name}"] = (dims, effect.astype("f4"), label(words, "1"))
         for n, (axis, role) in enumerate((("x", "variable"), ("y", "partner"))):
             name, units = attrs[f"{role}_long_name"], attrs[f"{role}_units"]
-            drift, variance = table[:, planes.MEAN_X + n] / dt, table[:, planes.VARIANCE_X + n] / dt
+            a, b = table[:, planes.MEAN_X + n] / dt, np.sqrt(table[:, planes.VARIANCE_X + n] / dt)
             variables |= {
                 f"knots_{axis}": (("time", f"knot_{axis}"), state["knots"][:, n], label(name, units)),
                 f"edges_{axis}": (f"edge_{axis}", bins[n], label(name, units)),
-                f"drift_{axis}": (mesh, drift, label(f"Drift of {name}", rate(units, record, 1))),
-                f"diffusion_{axis}": (
-                    mesh,
-                    np.sqrt(variance),
-                    label(f"Diffusion of {name}", rate(units, record, 0.5)),
-                ),
+                f"drift_{axis}": (mesh, a, label(f"Drift of {name}", per_time(units, record, 1))),
+                f"diffusion_{axis}": (mesh, b, label(f"Diffusion of {name}", per_time(units, record, 0.5))),
             }
         return xr.Dataset(variables, {name: record.data[name].variable for name in record.data.dims}, attrs)
 
@@ -202,9 +181,9 @@ def _quantiles(sample: Singles, states: int) -> Singles:
     return np.pad(edges, (0, states + 1 - edges.size), constant_values=np.nan)
 
 
-def _survey(pair: Pair, state: Arrays, _: None) -> Arrays:
-    """Bins for the whole record, and how many steps make a block of one of its halves."""
-    samples = (np.concatenate([sample_values(record, steps) for steps in record.probe]) for record in pair)
+def _choose_bins(pair: Pair, state: Arrays, _: None) -> Arrays:
+    """Bins for the whole record, and the length of the blocks that go to its two halves in turn."""
+    samples = (np.concatenate([record.sample(steps) for steps in record.stretches]) for record in pair)
     return {
         "bins": np.array([_quantiles(sample, BINS) for sample in samples]),
         "memory": np.array([effective_size(pair[0]).block_steps]),

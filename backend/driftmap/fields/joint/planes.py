@@ -1,13 +1,14 @@
-"""Local planes through the increments of two variables, on a mesh of knots over their values.
+"""Local linear regression of two variables' increments on both values, on a mesh of knots.
 
-Each knot fits a plane to the states that touch it, and takes the variances of what is left. Between knots
+Each knot ``(x0, y0)`` fits the plane ``c + c1 (x - x0) + c2 (y - y0)`` to the states that touch it, and takes
+the residual variance (Fan and Gijbels 1996, *Local Polynomial Modelling and Its Applications*). Between knots
 these are interpolated, which keeps a linear drift exact and a variance positive.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 
-from driftmap.core.arrays import Doubles, Singles
+from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.core.kernel import kernel
 from driftmap.fields.binning.states import assign_states, count_edges, state_index
 
@@ -17,18 +18,18 @@ SUMS = 14
 # What is known at a knot.
 MEAN_X, MEAN_Y, VARIANCE_X, VARIANCE_Y, COUNT = range(5)
 # Sums of the standardised residuals u and v.
-RESIDUALS, U, V, UU, VV, UV = range(6)
+RESIDUAL_COUNT, U, V, UU, VV, UV = range(6)
 
-BORROWED = 4.0  # increments from the whole window, so that an empty corner takes the overall fit
+PRIOR_INCREMENTS = 4.0  # the weight of the whole window, so that an empty corner takes the overall fit
 FEWEST_FOR_A_SLOPE = 12
-DOUBT = 6  # a variance's squared relative error, times its count, with room for heavy tails
+VARIANCE_ERROR = 6  # a variance's squared relative error, times its count, with room for heavy tails
 RIDGE = 1e-6
 LARGEST_RESIDUAL = 8.0
 
 
 @kernel()
 def add_to_states(
-    x: Singles, y: Singles, groups: NDArray[np.int64], knots: Singles, sums: Doubles, extremes: Singles
+    x: Singles, y: Singles, groups: Indices, knots: Singles, sums: Doubles, extremes: Singles
 ) -> None:
     """Add each step to ``sums[group, state of x, state of y]``, unless its group is negative."""
     across, along = np.empty(x.shape[1], np.uint32), np.empty(x.shape[1], np.uint32)
@@ -75,7 +76,7 @@ def fit_planes(pooled: Doubles, centred_on: Singles, knots: Singles) -> Singles:
                 _add_states(pooled[row], i - 1, i + 1, j - 1, j + 1, near)
                 table[row, COUNT, i, j] = near[N]
                 for k in range(SUMS):
-                    near[k] += whole[k] * BORROWED / whole[N]
+                    near[k] += whole[k] * PRIOR_INCREMENTS / whole[N]
                 a, b = knots[0, i] - _middle(centred_on[0]), knots[1, j] - _middle(centred_on[1])
                 table[row, MEAN_X, i, j], table[row, VARIANCE_X, i, j] = _plane(near, P, a, b)
                 table[row, MEAN_Y, i, j], table[row, VARIANCE_Y, i, j] = _plane(near, Q, a, b)
@@ -84,23 +85,26 @@ def fit_planes(pooled: Doubles, centred_on: Singles, knots: Singles) -> Singles:
         for quantity in (VARIANCE_X, VARIANCE_Y):
             variances, counts = table[row, quantity], table[row, COUNT]
             for j in range(last_y + 1):
-                _move_to_knots(variances[: last_x + 1, j], centres[0, :, j], counts[:, j], knots[0])
+                _extrapolate_to_knots(variances[: last_x + 1, j], centres[0, :, j], counts[:, j], knots[0])
             for i in range(last_x + 1):
-                _move_to_knots(variances[i, : last_y + 1], centres[1, i], counts[i], knots[1])
+                _extrapolate_to_knots(variances[i, : last_y + 1], centres[1, i], counts[i], knots[1])
     return table
 
 
 @kernel()
-def _move_to_knots(variances: Singles, centres: Doubles, counts: Singles, knots: Singles) -> None:
-    """Variances were measured at their samples' centres, which in the tails lie well inside the knots."""
+def _extrapolate_to_knots(variances: Singles, centres: Doubles, counts: Singles, knots: Singles) -> None:
+    """Extrapolate variances from their samples' centres, which in the tails lie well inside the knots.
+
+    The difference ``r`` between neighbours is shrunk by the James-Stein factor ``max(0, 1 - var(r) / r^2)``.
+    """
     measured, last = variances.copy(), variances.size - 1
     for k in range(last + 1):
         other = k + 1 if k == 0 or (k < last and knots[k] > centres[k]) else k - 1
         apart = centres[other] - centres[k]
         if min(counts[k], counts[other]) >= FEWEST_FOR_A_SLOPE and apart * (other - k) > 0:
             rise = np.float64(measured[other]) - measured[k]
-            chance = DOUBT * np.float64(measured[k]) ** 2 / min(counts[k], counts[other])
-            rise *= 1 - chance / rise**2 if rise**2 > chance else 0
+            sampling = VARIANCE_ERROR * np.float64(measured[k]) ** 2 / min(counts[k], counts[other])
+            rise *= 1 - sampling / rise**2 if rise**2 > sampling else 0
             moved = measured[k] + rise * (knots[k] - centres[k]) / apart
             variances[k] = max(moved, 0.7 * measured[k])
 
@@ -128,10 +132,10 @@ def _plane(sums: Doubles, increment: int, a: float, b: float) -> tuple[float, fl
         yy, xy, yd = 1.0, 0.0, 0.0
     determinant = xx * yy - xy * xy
     slope_x, slope_y = (yy * xd - xy * yd) / determinant, (xx * yd - xy * xd) / determinant
-    left = max(0.0, sums[increment + 3] / n - mean**2 - slope_x * xd - slope_y * yd)
-    own = n - BORROWED
-    spent = 3 * own / (own + BORROWED)
-    return mean + slope_x * (a - mean_x) + slope_y * (b - mean_y), left * n / (n - spent)
+    residual = max(0.0, sums[increment + 3] / n - mean**2 - slope_x * xd - slope_y * yd)
+    own = n - PRIOR_INCREMENTS
+    parameters = 3 * own / (own + PRIOR_INCREMENTS)
+    return mean + slope_x * (a - mean_x) + slope_y * (b - mean_y), residual * n / (n - parameters)
 
 
 @kernel()
@@ -146,8 +150,8 @@ def interpolate(x: Singles, y: Singles, knots: Singles, table: Singles) -> Singl
     width = np.uint32(table.shape[3])
     for row in range(len(x)):
         own = min(row, len(table) - 1)
-        _place(x[row], knots[own, 0], across, right)
-        _place(y[row], knots[own, 1], along, up)
+        _locate(x[row], knots[own, 0], across, right)
+        _locate(y[row], knots[own, 1], along, up)
         for quantity in range(table.shape[1]):
             at, out = table[own, quantity].reshape(-1), mapped[quantity, row]
             for cell in range(out.size):
@@ -162,7 +166,7 @@ def interpolate(x: Singles, y: Singles, knots: Singles, table: Singles) -> Singl
 
 
 @kernel()
-def _place(values: Singles, knots: Singles, states: NDArray[np.uint32], shares: Singles) -> None:
+def _locate(values: Singles, knots: Singles, states: NDArray[np.uint32], shares: Singles) -> None:
     """Each value's state and how far along it lies, which is NaN for a missing value."""
     assign_states(values, state_index(knots, values.size), states)
     for i in range(values.size):
@@ -176,9 +180,9 @@ def add_residuals(
     x: Singles,
     y: Singles,
     fitted: Singles,
-    halves: NDArray[np.int64],
-    periods: NDArray[np.int64],
-    tiles: NDArray[np.int64],
+    halves: Indices,
+    periods: Indices,
+    tiles: Indices,
     edges: Singles,
     sums: tuple[Doubles, Doubles, Singles, Singles, Singles],
 ) -> None:
@@ -196,19 +200,14 @@ def add_residuals(
         assign_states(x[step], index_x, across)
         assign_states(y[step], index_y, along)
         for cell in range(across.size):
-            u = (x[step + 1, cell] - x[step, cell] - fitted[MEAN_X, step, cell]) / np.sqrt(
-                fitted[VARIANCE_X, step, cell]
-            )
-            v = (y[step + 1, cell] - y[step, cell] - fitted[MEAN_Y, step, cell]) / np.sqrt(
-                fitted[VARIANCE_Y, step, cell]
-            )
+            u = x[step + 1, cell] - x[step, cell] - fitted[MEAN_X, step, cell]
+            v = y[step + 1, cell] - y[step, cell] - fitted[MEAN_Y, step, cell]
+            u, v = u / np.sqrt(fitted[VARIANCE_X, step, cell]), v / np.sqrt(fitted[VARIANCE_Y, step, cell])
             farthest = abs(u) + abs(v)
             if farthest < np.inf:
                 if farthest > 2 * LARGEST_RESIDUAL:  # an outlier keeps its direction and loses its weight
-                    u, v = (
-                        np.float32(u * 2 * LARGEST_RESIDUAL / farthest),
-                        np.float32(v * 2 * LARGEST_RESIDUAL / farthest),
-                    )
+                    u = np.float32(u * 2 * LARGEST_RESIDUAL / farthest)
+                    v = np.float32(v * 2 * LARGEST_RESIDUAL / farthest)
                 state = across[cell] * (edges.shape[1] - 1) + along[cell]
                 terms = (np.float32(1), u, v, u * u, v * v, u * v)
                 for k in range(6):

@@ -272,8 +272,12 @@ class FieldMethod(WindowedMethod):
         units, name, dims = attrs["variable_units"], attrs["variable_long_name"], ("time", "state")
         count = state["count"].astype(np.min_scalar_type(state["count"].max()), copy=False)
         variables = {
-            "drift": (dims, state["drift"], label(f"Drift of {name}", rate(units, record, 1))),
-            "diffusion": (dims, state["diffusion"], label(f"Diffusion of {name}", rate(units, record, 0.5))),
+            "drift": (dims, state["drift"], label(f"Drift of {name}", per_time(units, record, 1))),
+            "diffusion": (
+                dims,
+                state["diffusion"],
+                label(f"Diffusion of {name}", per_time(units, record, 0.5)),
+            ),
             "count": (dims, count, label("Increments in the window", "1")),
         }
         if "nodes" in state:
@@ -288,6 +292,6 @@ class FieldMethod(WindowedMethod):
         return xr.Dataset(variables | self.own_variables(state, units), {"time": time}, attrs)
 
 
-def rate(units: str, record: FieldRecord, power: float) -> str:
+def per_time(units: str, record: FieldRecord, power: float) -> str:
     """``units`` per a power of the record's unit of time."""
     return compound_units(units, 1, record.step.unit, -power)

@@ -1,4 +1,8 @@
-"""The field paper's nonparametric estimator (its sections 3.1 and 3.2)."""
+"""The field paper's nonparametric estimator (its sections 3.1 and 3.2).
+
+With midpoints ``x_i`` and transition probabilities ``p_ij``, ``a(x_i) = sum_j p_ij (x_j - x_i) / dt``,
+and ``b^2 dt`` is the variance of the same jumps. They are summed directly, so the matrix is never formed.
+"""
 
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -16,15 +20,15 @@ from driftmap.fields.binning.quantiles import quantile_stages
 from driftmap.fields.binning.record import FieldRecord
 from driftmap.fields.binning.states import (
     assign_states,
-    coefficients,
     float32_edges,
+    kramers_moyal,
     look_up,
     midpoints,
     pool_windows,
     state_index,
 )
 from driftmap.fields.binning.table import fill_rows
-from driftmap.fields.methods.base import FieldMethod, OptionalView
+from driftmap.fields.methods.base import FieldMethod
 from driftmap.fields.uncertainty.blocks import block_sums
 from driftmap.fields.uncertainty.intervals import Replicates
 
@@ -38,8 +42,8 @@ class Nonparametric(FieldMethod):
     between those states at each time. The field paper's first method."""
 
     title: ClassVar[str] = "Nonparametric"
-    curves: ClassVar[type[Curves]] = StepCurves
-    optional_views: ClassVar[tuple[OptionalView, ...]] = ("transitions",)
+    curves = StepCurves
+    optional_views = ("transitions",)
 
     method: Literal["nonparametric"] = "nonparametric"
 
@@ -57,7 +61,7 @@ class Nonparametric(FieldMethod):
             return fill_rows(record.steps + 1, state, self._pool(record, parts))
 
         shards = split(record.steps, max(record.cells, 4 * states))
-        transitions = Stage("Summing the transitions", shards, partial(_summarise, record), combine)
+        transitions = Stage("Summing the transitions", shards, partial(_step_moments, record), combine)
         return [*quantile_stages(record, states), transitions]
 
     def _pool(self, record: FieldRecord, parts: Iterable[Arrays]) -> Iterator[Arrays]:
@@ -72,8 +76,7 @@ class Nonparametric(FieldMethod):
             ready = int(stop.searchsorted(held_from + len(sums), "right"))
             for at in range(done, ready, length):
                 rows = slice(at, min(at + length, ready))
-                flat = sums.reshape(len(sums), -1)
-                pooled = pool_windows(flat, first[rows] - held_from, stop[rows] - held_from)
+                pooled = pool_windows(sums, first[rows] - held_from, stop[rows] - held_from)
                 drift, diffusion, count = _coefficients(pooled, record.step.size, self.raw)
                 yield {"drift": drift, "diffusion": diffusion, "count": count.astype(count_type)}
             done = ready
@@ -95,9 +98,9 @@ class Nonparametric(FieldMethod):
         return Replicates.of_states(block_sums(record, steps, edges[0], discretise), self.raw)
 
 
-def _summarise(record: FieldRecord, state: Arrays, steps: slice) -> Arrays:
+def _step_moments(record: FieldRecord, state: Arrays, steps: slice) -> Arrays:
     edges, values = float32_edges(state["edges"]), midpoints(state["edges"])
-    blocks = record.blocks(steps.start, steps.stop)
+    blocks = record.blocks(steps)
     return {"moments": np.concatenate([_moments(*record.increments(b), edges, values) for b in blocks])}
 
 
@@ -148,15 +151,14 @@ def _append_sums(held: Doubles, moments: Singles) -> Doubles:
 
 @kernel()
 def _coefficients(sums: Doubles, dt: float, raw: bool) -> tuple[Singles, Singles, NDArray[np.uint32]]:
-    states = sums.shape[1] // 3
-    shape = len(sums), states
+    shape = len(sums), sums.shape[2]
     drift, diffusion = np.empty(shape, np.float32), np.empty(shape, np.float32)
     counts = np.empty(shape, np.uint32)
     for row in range(len(sums)):
-        for k in range(states):
-            count = sums[row, k]
-            mean = sums[row, states + k] / count
-            variance = max(0.0, sums[row, 2 * states + k] / count - mean * mean)
-            drift[row, k], diffusion[row, k] = coefficients(count, mean, variance, dt, raw)
+        for k in range(sums.shape[2]):
+            count = sums[row, 0, k]
+            mean = sums[row, 1, k] / count
+            variance = max(0.0, sums[row, 2, k] / count - mean * mean)
+            drift[row, k], diffusion[row, k] = kramers_moyal(count, mean, variance, dt, raw)
             counts[row, k] = count
     return drift, diffusion, counts

@@ -1,4 +1,4 @@
-"""The default estimator: continuous lines through the increments and through their squared residuals."""
+"""Linear regression splines through the increments, for ``a``, and their squared residuals, for ``b^2``."""
 
 from functools import partial
 from math import sqrt
@@ -11,13 +11,13 @@ from driftmap.core.analysis import Arrays, Stage
 from driftmap.core.arrays import Doubles
 from driftmap.core.labels import label
 from driftmap.fields.binning import lines
-from driftmap.fields.binning.batches import Run, runs, sample_values, window_shards
+from driftmap.fields.binning.batches import Batch, batches, window_shards
 from driftmap.fields.binning.curves import Curves, LinearCurves
 from driftmap.fields.binning.record import FieldRecord
 from driftmap.fields.binning.states import count_edges, pool_windows
 from driftmap.fields.binning.table import fill_rows
 from driftmap.fields.binning.window import longest_window, validated_window
-from driftmap.fields.methods.base import FieldMethod, OptionalView, states_field
+from driftmap.fields.methods.base import FieldMethod, states_field
 from driftmap.fields.uncertainty.blocks import block_sums
 from driftmap.fields.uncertainty.effective_size import effective_size
 from driftmap.fields.uncertainty.intervals import Replicates
@@ -35,8 +35,8 @@ class PiecewiseLinear(FieldMethod):
 
     title: ClassVar[str] = "Piecewise linear"
     increments_per_state: ClassVar[int] = lines.FEWEST_PER_SEGMENT
-    curves: ClassVar[type[Curves]] = LinearCurves
-    optional_views: ClassVar[tuple[OptionalView, ...]] = ("transitions",)
+    curves = LinearCurves
+    optional_views = ("transitions",)
 
     method: Literal["piecewise_linear"] = "piecewise_linear"
     K: int | None = states_field(limits.MAX_PIECEWISE_LINEAR_STATES)
@@ -64,7 +64,9 @@ class PiecewiseLinear(FieldMethod):
         return [Stage("Fitting the lines", shards, fit, combine)]
 
     def _fit(self, record: FieldRecord, state: Arrays, shard: slice) -> Arrays:
-        fitted = np.concatenate([self._fit_run(record, run) for run in runs(record, self.sizes[1], shard)])
+        fitted = np.concatenate(
+            [self._fit_batch(record, each) for each in batches(record, self.sizes[1], shard)]
+        )
         knots, mean, variance, count = fitted.swapaxes(0, 1)
         return {
             "knots": knots.astype(np.float32),
@@ -73,16 +75,14 @@ class PiecewiseLinear(FieldMethod):
             "count": np.nan_to_num(count).round().astype(np.uint32),
         }
 
-    def _fit_run(self, record: FieldRecord, run: Run) -> Doubles:
-        states, _ = self.sizes
-        record = record.holding(run.reach.start, run.reach.stop)
-        edges = lines.bin_edges(run.sample(record), bin_count(states))
-        sums, extremes = lines.empty_sums(run.group_count, edges)
-        for steps in record.blocks(run.reach.start, run.reach.stop):
-            lines.add_to_bins(record.increments(steps)[0], run.groups(steps), edges, sums, extremes)
-        pooled = pool_windows(sums.reshape(len(sums), -1), run.first, run.stop).reshape(-1, *sums.shape[1:])
-        levels, raw = lines.knot_levels(states), self.raw
-        return lines.fit_windows(pooled, extremes, run.first, run.stop, edges, levels, raw)[run.window_of_row]
+    def _fit_batch(self, record: FieldRecord, batch: Batch) -> Doubles:
+        states, record = self.sizes[0], record.in_memory(batch.steps_read)
+        bin_count = max(128, min(BINS_PER_STATE * states, 512), 2 * states)
+        bins = lines.BinSums(lines.bin_edges(record.sample(batch.steps_read), bin_count), batch.group_count)
+        for steps in record.blocks(batch.steps_read):
+            bins.add(record.increments(steps)[0], batch.groups(steps))
+        pooled = pool_windows(bins.sums, batch.first, batch.stop)
+        return bins.fit(pooled, batch.first, batch.stop, states, self.raw)[batch.window_of_row]
 
     def own_variables(self, state: Arrays, units: str) -> dict[str, Any]:
         return {"knots": (("time", "state"), state["knots"], label("Values at which the lines join", units))}
@@ -90,11 +90,9 @@ class PiecewiseLinear(FieldMethod):
     def refit(
         self, curves: Curves, record: FieldRecord, index: int, steps: slice, nodes: Doubles
     ) -> Replicates:
-        knots, record = curves.positions(index), record.holding(steps.start, steps.stop)
+        knots, record = curves.positions(index), record.in_memory(steps)
         knots = knots[: count_edges(knots)]
-        edges = np.union1d(
-            lines.bin_edges(sample_values(record, steps), REFIT_BINS), knots.astype(np.float32)
-        )
+        edges = np.union1d(lines.bin_edges(record.sample(steps), REFIT_BINS), knots.astype(np.float32))
         edges = np.append(edges, edges[-1])
         sums = block_sums(record, steps, edges)
         total = sums.sum(axis=0)
@@ -102,8 +100,3 @@ class PiecewiseLinear(FieldMethod):
         counts = (lines.fit_lines(total, edges, knots, self.raw)[2] - fits[:, 2]).round(3)
         hats = np.array([np.interp(nodes, knots, unit) for unit in np.eye(knots.size)])
         return Replicates(fits[:, 0] @ hats, fits[:, 1] @ hats, counts @ hats, SMOOTHING_INFLATION)
-
-
-def bin_count(states: int) -> int:
-    """How many narrow bins serve that many states."""
-    return max(128, min(BINS_PER_STATE * states, 512), 2 * states)

@@ -1,4 +1,7 @@
-"""The field paper's semiparametric estimator (its section 3.3)."""
+"""The field paper's semiparametric estimator (its section 3.3).
+
+A state's increments have the density ``sum(w N(m, s^2))``, with mean ``a dt`` and variance ``b^2 dt``.
+"""
 
 from collections.abc import Mapping
 from functools import partial
@@ -18,9 +21,9 @@ from driftmap.core.labels import label
 from driftmap.fields.binning import mixtures
 from driftmap.fields.binning.curves import Curves, Rows, StepCurves
 from driftmap.fields.binning.record import FieldRecord
-from driftmap.fields.binning.states import assign_states, coefficients, round_up, state_index
+from driftmap.fields.binning.states import assign_states, kramers_moyal, round_up, state_index
 from driftmap.fields.binning.table import blank, fill_rows
-from driftmap.fields.methods.base import Description, FieldMethod, OptionalView
+from driftmap.fields.methods.base import Description, FieldMethod
 from driftmap.fields.uncertainty.blocks import block_sums
 from driftmap.fields.uncertainty.intervals import Replicates
 from driftmap.stats.mixture import MAX_ITERATIONS, TOLERANCE, fit_sample, workspace
@@ -47,8 +50,8 @@ class Semiparametric(FieldMethod):
     which also gives their skew and tails. The field paper's second method."""
 
     title: ClassVar[str] = "Semiparametric"
-    curves: ClassVar[type[Curves]] = StepCurves
-    optional_views: ClassVar[tuple[OptionalView, ...]] = ("transitions", "mixtures")
+    curves = StepCurves
+    optional_views = ("transitions", "mixtures")
     quantities: ClassVar[Mapping[str, Description]] = {
         "skewness": Description(
             "Skewness of the increments",
@@ -107,10 +110,10 @@ class Semiparametric(FieldMethod):
         first, stop = record.windows(window)
         edges = blank((shard.stop - shard.start, states + 1))
         table = blank((len(edges), MIXTURE + 3 * self.components, states))
-        for rows in record.blocks(shard.start, shard.stop, window + CACHED_VALUES // record.cells):
-            reach = slice(first[rows.start], stop[rows.stop - 1])
-            values, increments, offsets = _valid_pairs(*record.increments(reach))
-            lows, highs = offsets[first[rows] - reach.start], offsets[stop[rows] - reach.start]
+        for rows in record.blocks(shard, window + CACHED_VALUES // record.cells):
+            read = slice(first[rows.start], stop[rows.stop - 1])
+            values, increments, offsets = _valid_pairs(*record.increments(read))
+            lows, highs = offsets[first[rows] - read.start], offsets[stop[rows] - read.start]
             before = None
             for row, bounds in enumerate(zip(lows, highs, strict=True), rows.start - shard.start):
                 if bounds == before:
@@ -227,7 +230,7 @@ def _fit_states(
             mean, variance, likelihood, iterations, converged = fit_sample(
                 sample, fitted, np.bool_(False), TOLERANCE, np.int64(MAX_ITERATIONS), work
             )
-            out[DRIFT, k], out[DIFFUSION, k] = coefficients(np.float64(counts[k]), mean, variance, dt, raw)
+            out[DRIFT, k], out[DIFFUSION, k] = kramers_moyal(np.float64(counts[k]), mean, variance, dt, raw)
             out[COUNT, k], out[LIKELIHOOD, k] = counts[k], likelihood
             out[ITERATIONS, k], out[CONVERGED, k] = iterations, converged
             for part in range(3):

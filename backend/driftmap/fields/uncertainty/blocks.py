@@ -23,22 +23,21 @@ SAMPLES_PER_TILE = 5
 def block_sums(
     record: FieldRecord, steps: slice, edges: Singles, transform: Callable[[Singles], Singles] | None = None
 ) -> Doubles:
-    """The sums of ``lines.add_to_bins`` for each block that holds increments, after any ``transform``."""
+    """The ``BinSums.sums`` of each block that holds increments, after any ``transform`` of the values."""
     size, length = effective_size(record), steps.stop - steps.start
     spans = int(np.clip(length // size.block_steps, 1, BLOCKS))
     wanted = 1 if spans >= ENOUGH_SPANS else min(ceil(BLOCKS / spans), int(size.over(1) // SAMPLES_PER_TILE))
-    sums, extremes = lines.empty_sums(spans * max(1, wanted), edges)
+    bins = lines.BinSums(edges, spans * max(1, wanted))
     tiles: list[slice | NDArray[np.intp]] = []
-    for block in record.blocks(steps.start, steps.stop):
+    for block in record.blocks(steps):
         frames, joined = record.increments(block)
         tiles = tiles or _tiles(record, frames, wanted)
         if transform:
             frames = transform(frames)
         span = (np.arange(block.start, block.stop) - steps.start) * spans // length
         for number, cells in enumerate(tiles):
-            groups = np.where(joined, number * spans + span, -1)
-            lines.add_to_bins(np.ascontiguousarray(frames[:, cells]), groups, edges, sums, extremes)
-    return sums[sums[..., lines.N].any(axis=1)]
+            bins.add(np.ascontiguousarray(frames[:, cells]), np.where(joined, number * spans + span, -1))
+    return bins.sums[bins.sums[..., lines.N].any(axis=1)]
 
 
 def _tiles(record: FieldRecord, frames: Singles, wanted: int) -> list[slice | NDArray[np.intp]]:

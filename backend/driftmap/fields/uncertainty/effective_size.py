@@ -1,5 +1,7 @@
-"""How many independent samples the data holds.
+"""The effective sample size ``n / tau``, with ``tau = 1 + 2 sum(rho(k))`` the integrated autocorrelation.
 
+``tau`` is the product of those along time, latitude and longitude. See Thiebaux and Zwiers (1984), *The
+interpretation and estimation of effective sample size*, J. Climate Appl. Meteor. 23, 800-811.
 Weather is correlated over hundreds of kilometres, so a map of 20,000 cells may hold a few dozen.
 """
 
@@ -41,33 +43,32 @@ def effective_size(record: FieldRecord) -> EffectiveSize:
     Each map is fitted alone, so that coefficients which change in time do not pass for correlation. But a fit
     to a map of a few weather systems takes in the weather too, so such maps are fitted together.
     """
-    if "effective_size" not in record.notes:
-        size = _measure(record, alone=True) if record.increments_per_step >= SAMPLES_FOR_OWN_FIT else None
+    if "effective_size" not in record.cache:
+        size = _measure(record, per_map=True) if record.increments_per_step >= SAMPLES_FOR_OWN_FIT else None
         if size is None or size.over(1) < SAMPLES_FOR_OWN_FIT:
-            size = _measure(record, alone=False)
-        record.notes["effective_size"] = size
-    return record.notes["effective_size"]
+            size = _measure(record, per_map=False)
+        record.cache["effective_size"] = size
+    return record.cache["effective_size"]
 
 
-def _measure(record: FieldRecord, alone: bool) -> EffectiveSize:
+def _measure(record: FieldRecord, per_map: bool) -> EffectiveSize:
     residuals = [
-        _residuals(record, steps, alone).reshape(-1, *record.data.shape[1:]) for steps in record.probe
+        _residuals(record, steps, per_map).reshape(-1, *record.data.shape[1:]) for steps in record.stretches
     ]
     in_time, *in_space = (_integrated_correlation(residuals, axis) for axis in range(record.data.ndim))
     return EffectiveSize(record.increments_per_step, float(np.prod(in_space)), in_time)
 
 
-def _residuals(record: FieldRecord, steps: slice, alone: bool) -> Singles:
+def _residuals(record: FieldRecord, steps: slice, per_map: bool) -> Singles:
     """Standardised and clipped residuals of a quick fit, 0 where there is none."""
     frames, joined = record.increments(steps)
-    group = np.arange(joined.size) * alone
+    group = np.arange(joined.size) * per_map
     count = int(group[-1]) + 1
     per_fit = record.increments_per_step * joined.size / count
     edges = lines.bin_edges(frames.reshape(-1)[:: 1 + frames.size // 2**13], 128)
-    sums, extremes = lines.empty_sums(count, edges)
-    lines.add_to_bins(frames, np.where(joined, group, -1), edges, sums, extremes)
-    levels, each = lines.knot_levels(int(np.clip(per_fit // 100, 1, 12))), np.arange(count)
-    fitted = lines.fit_windows(sums, extremes, each, each + 1, edges, levels, False)
+    bins = lines.BinSums(edges, count)
+    bins.add(frames, np.where(joined, group, -1))
+    fitted = bins.fit_each(int(np.clip(per_fit // 100, 1, 12)))
     x = frames[:-1].reshape(count, -1)
     mean, spread = lines.evaluate(fitted, x)
     with np.errstate(all="ignore"):

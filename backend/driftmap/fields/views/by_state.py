@@ -35,7 +35,7 @@ def curves(result: FittedField, time: Any = None) -> xr.Dataset:
 
 
 def increments(result: FittedField, time: Any = None, max_points: int = 4000) -> xr.Dataset:
-    """The cloud behind ``curves``: a seeded sample of the increments in that time's window.
+    """The scatter behind ``curves``: a seeded sample of the increments in that time's window.
 
     ``rate`` is the increment over the step, whose mean is ``a``. ``spread`` is the size of its residual over
     the step's square root, whose root mean square is ``b``.
@@ -73,7 +73,7 @@ def time_by_state(
 ) -> xr.DataArray:
     """A coefficient on ``(time, x)``, with ``x`` evenly spaced. It is missing beyond each time's own values.
 
-    Past ``max_points`` times, runs of consecutive steps are averaged together.
+    Past ``max_points`` times, consecutive steps are averaged together.
     """
     known = coefficients(result)
     if coefficient not in ESTIMATED:
@@ -83,8 +83,8 @@ def time_by_state(
     positions = np.concatenate([result.curves.positions(index) for index in sampled])
     low, high = np.nanpercentile(positions if np.isfinite(positions).any() else [0], SHOWN_RANGE)
     x = np.unique(np.linspace(low, high, states))
-    run = -(-length // max(1, max_points))
-    rows_at_once = run * max(1, 2**20 // (run * max(x.size, table.sizes["state"])))
+    merged = -(-length // max(1, max_points))
+    rows_at_once = merged * max(1, 2**20 // (merged * max(x.size, table.sizes["state"])))
     parts = []
     for start in range(0, length, rows_at_once):
         rows = slice(start, min(start + rows_at_once, length))
@@ -93,11 +93,11 @@ def time_by_state(
         inside = (
             (x >= bounds[:, :1]) & (x <= np.fmax.reduce(bounds, axis=1, keepdims=True)) & np.isfinite(values)
         )
-        firsts = np.arange(0, len(values), run)
+        firsts = np.arange(0, len(values), merged)
         totals = np.add.reduceat(np.where(inside, values, 0), firsts, dtype=float)
         parts.append(ratio(totals, np.add.reduceat(inside, firsts, dtype=float)))
-    coords = {"time": result.time.variable[:length:run], "x": ("x", x, result.value_attrs)}
-    attrs = attrs_of(known[coefficient]) | synthetic_mark(result.table) | {"steps_per_row": run}
+    coords = {"time": result.time.variable[:length:merged], "x": ("x", x, result.value_attrs)}
+    attrs = attrs_of(known[coefficient]) | synthetic_mark(result.table) | {"steps_per_row": merged}
     return xr.DataArray(np.concatenate(parts), coords, ("time", "x"), coefficient, attrs)
 
 

@@ -1,4 +1,4 @@
-"""The field paper's check that the equation has a solution (its section 2)."""
+"""The Lipschitz and linear growth conditions for a unique solution (the field paper's section 2)."""
 
 import numpy as np
 import xarray as xr
