@@ -100,11 +100,7 @@ def test_maps(result):
 
 def selections(size):
     positions = st.integers(0, size - 1)
-    return (
-        positions
-        | st.slices(size).filter(lambda part: range(size)[part])
-        | st.lists(positions, min_size=1, max_size=4)
-    )
+    return positions | st.slices(size) | st.lists(positions, min_size=1, max_size=4)
 
 
 @settings(max_examples=40, derandomize=True, deadline=None)

@@ -49,10 +49,9 @@ class FittedField:
     @cached_property
     def cell_numbers(self) -> xr.DataArray:
         """Each cell's position in a flattened map, on the data's grid. One series is cell 0."""
-        dims, shape = self.data.dims[1:], self.data.shape[1:]
-        return xr.DataArray(
-            np.arange(prod(shape)).reshape(shape), {dim: self.data[dim] for dim in dims}, dims
-        )
+        coords = {dim: self.data[dim] for dim in self.data.dims[1:]}
+        shape = self.data.shape[1:]
+        return xr.DataArray(np.arange(prod(shape)).reshape(shape), coords, list(coords))
 
     @property
     def coefficients(self) -> list[str]:
@@ -77,10 +76,8 @@ class FittedField:
         """Refuse a view that this result's method does not give, and name the methods that do."""
         if not self.supports(view):
             others = ", ".join(other.name() for other in methods.FIELD_METHODS if other.supports(view))
-            raise InputError(
-                f"The {self.method.method} method gives no {view}. Use a method that does: {others}.",
-                "method",
-            )
+            refusal = f"The {self.method.method} method gives no {view}. Use a method that does: {others}."
+            raise InputError(refusal, "method")
 
     def evaluate(
         self, name: str, rows: Rows, cells: Indices, values: NDArray[np.floating], **options: Any
@@ -100,13 +97,9 @@ class FittedField:
             rows = slice(start, stop)
             return self.evaluate(name, rows, self.cell_numbers.values, self.data.variable[rows].values)
 
+        dims, shape, mark = self.data.dims, self.data.shape, synthetic_mark(self.table)
         variables = {
-            name: lazy_variable(
-                list(map(str, self.data.dims)),
-                self.data.shape,
-                partial(read, name),
-                attrs=self.table[name].attrs | synthetic_mark(self.table),
-            )
+            name: lazy_variable(dims, shape, partial(read, name), attrs=self.table[name].attrs | mark)
             for name in self.coefficients
         }
         return xr.Dataset(variables, self.data.coords, dict(self.table.attrs))
@@ -117,9 +110,8 @@ class FittedField:
         if not 0.5 <= level <= 0.999:
             raise InputError(f"The level {level:g} is not between 0.5 and 0.999. Try 0.9.", "level")
         index = 0 if time is None else dates.locate(self.time, time)
-        found = confidence_intervals(
-            self.curves, self.record, self.method.refit, slice(index, index + 1), level
-        )
+        rows = slice(index, index + 1)
+        found = confidence_intervals(self.curves, self.record, self.method.refit, rows, level)
         x = found.pop("nodes")
         used = np.isfinite(x) & np.isfinite(found["drift"])
         variables = {

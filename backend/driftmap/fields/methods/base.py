@@ -180,6 +180,7 @@ class FieldMethod(WindowedMethod):
     """A method whose result is a table of ``drift`` and ``diffusion`` over ``(time, state)``.
 
     It makes the table and it reads the table: shared code asks the method, and never which method it has.
+    The table's curves are those that all cells share, and are what the views against the state show.
     """
 
     kind: ClassVar[str] = "field"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from math import prod
 from typing import Any
 
 import xarray as xr
@@ -19,14 +20,9 @@ from driftmap.fields.methods.base import ESTIMATED, Description
 Truth = Callable[[xr.DataArray], xr.Dataset | None]
 
 DESCRIPTIONS = {
-    "drift": Description(
-        "Drift a", "diverging", "The expected change of the value per unit of time.", units_of="drift"
-    ),
+    "drift": Description("Drift a", "diverging", "The value's expected change per unit of time.", "drift"),
     "diffusion": Description(
-        "Diffusion b",
-        "sequential",
-        "The size of the random change, per square root of time.",
-        units_of="diffusion",
+        "Diffusion b", "sequential", "The size of the random change, per square root of time.", "diffusion"
     ),
 }
 
@@ -43,7 +39,9 @@ def coefficients(result: FittedField, truth: Truth | None = None) -> dict[str, Q
         def compute(**options: Any) -> xr.DataArray:
             long_name = about.label_for(table, **options) if about.label_for else None
             attrs = {"long_name": long_name or about.label, "units": units} | synthetic_mark(table)
-            return derive(data, partial(read, **options), name, attrs, _working_values(table))
+            # A method may hold a few of its table's longest rows for each time.
+            row = max(prod(each.shape[1:]) for each in table.variables.values() if "time" in each.dims)
+            return derive(data, partial(read, **options), name, attrs, 4 * row)
 
         found[name] = Quantity(name, about.label, units, about.scale, about.meaning, compute, about.options)
 
@@ -60,19 +58,16 @@ def coefficients(result: FittedField, truth: Truth | None = None) -> dict[str, Q
     add("value", value, lambda key: data.variable[key].values, table.attrs["variable_units"])
     for bound in result.coefficients[len(ESTIMATED) :]:
         name, side = bound.split("_")
-        label, meaning = (
-            f"{name.title()}, {side} bound",
-            f"The {side} end of the {name}'s confidence interval.",
-        )
-        add(bound, DESCRIPTIONS[name]._replace(label=label, meaning=meaning), partial(estimate, bound))
+        meaning = f"The {side} end of the confidence interval of the {name}."
+        about = DESCRIPTIONS[name]._replace(label=f"{name.title()}, {side} bound", meaning=meaning)
+        add(bound, about, partial(estimate, bound))
     for name, about in result.method.quantities.items():
         add(name, about, partial(estimate, name))
     if truth and truth(data[(slice(1),) * data.ndim]) is not None:
         for name in ESTIMATED:
-            label, meaning = f"True {name}", f"The {name} that the synthetic data was generated with."
-            add(
-                f"true_{name}", DESCRIPTIONS[name]._replace(label=label, meaning=meaning), partial(true, name)
-            )
+            meaning = f"The {name} that the synthetic data was generated with."
+            about = DESCRIPTIONS[name]._replace(label=f"True {name}", meaning=meaning)
+            add(f"true_{name}", about, partial(true, name))
     return found
 
 
@@ -89,10 +84,8 @@ def field(
     """
     known = coefficients(result, truth if coefficient.startswith("true_") else None)
     if coefficient not in known:
-        others = " or ".join(
-            other.name() for other in methods.FIELD_METHODS if coefficient in other.quantities
-        )
-        needs = f" Only the {others} method gives it." if others else ""
+        others = [other.name() for other in methods.FIELD_METHODS if coefficient in other.quantities]
+        needs = f" Only the {' or '.join(others)} method gives it." if others else ""
         names = ", ".join(coefficients(result, truth))
         raise InputError(f"This result has no {coefficient!r}.{needs} Choose one of: {names}.", "coefficient")
     quantity = known[coefficient]
@@ -101,8 +94,3 @@ def field(
 
 def attrs_of(quantity: Quantity) -> dict[str, str]:
     return {"long_name": quantity.label, "units": quantity.units}
-
-
-def _working_values(table: xr.Dataset) -> int:
-    """About how many values a method holds for each time that it evaluates: a few of its longest rows."""
-    return 4 * max(each.size // len(each) for each in table.variables.values() if each.dims[:1] == ("time",))

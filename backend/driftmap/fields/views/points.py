@@ -28,15 +28,9 @@ def series(
     columns, number = {"value": point.values}, np.asarray(result.cell_numbers.values[cell])
     for name in result.coefficients:
         parts = blocks(result.table[name].shape)
-        columns[name] = np.concatenate(
-            [result.evaluate(name, rows, number, point.values[rows]) for rows in parts]
-        )
-    kept = result.data[(slice(None), *(slice(index, index + 1) for index in cell))]
-    if (
-        truth
-        and (true := truth(kept.copy(deep=False, data=columns["value"].reshape(kept.shape)))) is not None
-    ):
-        columns |= {f"true_{name}": true[name].values.ravel() for name in ESTIMATED}
+        columns[name] = np.concatenate([result.evaluate(name, at, number, point.values[at]) for at in parts])
+    if truth and (true := truth(point)) is not None:
+        columns |= {f"true_{name}": true[name].values for name in ESTIMATED}
     return _labelled(result, columns, truth).assign_coords(point.coords).assign_attrs(cells=1)
 
 
