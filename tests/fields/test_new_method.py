@@ -120,6 +120,11 @@ def test_a_boxs_series(result, west, east, lon):
     assert_close(views.area_series(result, -30, 0, west, east)["drift"], mean)
 
 
+def test_an_export_of_a_box(result):
+    exported = result.view("export", south=-30, north=0, west=-120, east=-90)
+    assert_close(exported["drift"], expected()["drift"].sel(lat=slice(-30, 0), lon=[-120, -90]))
+
+
 def test_one_series(result):
     series = DATA.isel(lat=4, lon=2, drop=True)
     alone = driftmap.estimate(series, "toy", rate=RATE, start=START)
