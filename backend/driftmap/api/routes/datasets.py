@@ -13,7 +13,9 @@ from driftmap.api.dependencies import StoreDep
 from driftmap.api.encoders import json_response
 from driftmap.api.listing import Page, equal_where_given
 from driftmap.api.schemas.datasets import Dataset, DatasetChange, DatasetQuery
+from driftmap.api.schemas.views import Figure
 from driftmap.api.waiting import Wait, until_ended
+from driftmap.figures.preview import preview
 from driftmap.jobs import datasets
 from driftmap.store import models
 from driftmap.store.accounts import User
@@ -58,6 +60,14 @@ def get_preview(dataset_id: str, store: StoreDep) -> Response:
     """What the import found and assumed, with a small map or plot of each variable."""
     with store.read() as session:
         return json_response(require_ready(find(session, models.Dataset, dataset_id)).preview)
+
+
+@router.get("/{dataset_id}/figures/preview", response_model=Figure)
+def get_preview_figure(dataset_id: str, store: StoreDep, variable: str | None = None) -> Response:
+    """The preview's plot of one variable, by default the first, as a Plotly figure."""
+    with store.read() as session:
+        summary = require_ready(find(session, models.Dataset, dataset_id)).preview
+    return json_response(preview(readers.DatasetSummary.model_validate(summary), variable))
 
 
 @router.patch("/{dataset_id}")

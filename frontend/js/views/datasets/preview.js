@@ -1,12 +1,12 @@
 /** What an import found and assumed, and what to do with it next. */
 
-import { chart } from "../../components/old/chart.js";
+import { chart } from "../../components/chart.js";
 import { selectControl } from "../../components/controls.js";
 import { fieldMap } from "../../components/map.js";
 import { attempt, panel } from "../../components/states.js";
 import { facts, table } from "../../components/table.js";
 import { api } from "../../lib/api.js";
-import { count, latitude, longitude, number, place, units, withUnits } from "../../lib/format.js";
+import { count, latitude, longitude, number, place, units } from "../../lib/format.js";
 import { geography } from "../../lib/geography.js";
 import { html, nothing } from "../../lib/lit.js";
 import { href } from "../../lib/router.js";
@@ -54,26 +54,9 @@ function landAt({ lat, lon }, { rows, columns, south, north, west, east }, land)
 }
 
 /** @param {Dataset} dataset @param {Summary} summary @param {Summary["variables"][number]} variable */
-async function figures(dataset, { previews, time, grid, sampled }, { name, units: unit }) {
-  if (!(name in previews)) return html`<p class="muted">Only the first variables have a preview.</p>`;
-  const { map, series } = previews[name];
-  const hasMap = map && grid && map.lat.length * map.lon.length > 1;
-  const plot = chart({
-    label: `${name}${hasMap ? ", mean over the region" : ""}${series.time.length < time.count ? `, at ${count(series.time.length)} of its times` : ""}`,
-    traces: [
-      {
-        x: series.time.map((stamp) => (Number.isFinite(+stamp) ? +stamp : stamp)),
-        y: series.values,
-        name,
-        mode: series.time.length < 30 ? "lines+markers" : "lines",
-      },
-    ],
-    x: withUnits("Time", time.units),
-    y: withUnits(name, unit),
-    height: 300,
-    layout: { xaxis: { exponentformat: "none" } },
-  });
-  if (!hasMap) return plot;
+async function meanMap(dataset, { previews, grid, sampled }, { name, units: unit }) {
+  const map = previews[name]?.map;
+  if (!map || !grid || map.lat.length * map.lon.length === 1) return nothing;
   const figure = fieldMap({ height: 300 });
   const { coast, land } = await geography({ job: { dataset: dataset.id, flux: name } });
   const subtitle = sampled ? "mean of a sample of times" : "mean over time";
@@ -86,7 +69,7 @@ async function figures(dataset, { previews, time, grid, sampled }, { name, units
     coast,
     land: landAt(map, grid, land),
   });
-  return html`<div class="columns">${figure}${plot}</div>`;
+  return figure;
 }
 
 /** @param {Page} page @param {Dataset} dataset @param {Summary} summary */
@@ -156,7 +139,12 @@ export async function preview(page, dataset) {
       ? "One time has no increments to estimate from."
       : "The times have no regular step. Resample them before you estimate.";
 
-  const shown = page.load(["flux"], () => figures(dataset, summary, chosen()));
+  const shown = page.load(["flux"], (signal) =>
+    Promise.all([
+      meanMap(dataset, summary, chosen()),
+      api.get("/datasets/{dataset_id}/figures/preview", { path, query: { variable: chosen().name }, signal }),
+    ]),
+  );
 
   function toolbar() {
     const next = nextStep(dataset, chosen().name, onlyCell);
@@ -171,7 +159,7 @@ export async function preview(page, dataset) {
   return () =>
     html`${toolbar()}${isRegular ? nothing : html`<p class="note warn">${irregular}</p>`}
       <section class="card stack" aria-label="Preview">
-        ${extent(summary)}${panel(shown, (drawn) => drawn)}
+        ${extent(summary)}${panel(shown, ([map, plot]) => html`<div class="columns">${map}${chart(/** @type {import("../../lib/plotly.js").Figure} */ (plot))}</div>`)}
       </section>
       <div class="columns">${assumptions(page, dataset, summary)}${variables(summary)}</div>
       ${gaps(summary)}`;
