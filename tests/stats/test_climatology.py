@@ -208,10 +208,10 @@ def test_a_series_without_dates_keeps_its_trend_and_says_so():
     assert "trend" not in result.attrs["notes"]
 
 
-def test_a_random_walk_is_not_taken_for_a_trend():
-    walks = synthetic("daily", 5, cycle=0)[0][:, 0, 0].copy
-    steps = np.random.default_rng(0).standard_normal((40, walks().size))
-    assert np.mean([has_trend_or_cycle(walks(data=row.cumsum())) for row in steps]) <= 0.2
+def test_a_long_random_walk_is_not_taken_for_a_trend():
+    walks = synthetic("daily", 5)[0][:, 0, 0].copy
+    steps = np.random.default_rng(0).standard_normal((100, walks().size))
+    assert np.mean([has_trend_or_cycle(walks(data=row.cumsum())) for row in steps]) <= 0.1
 
 
 @pytest.mark.parametrize(

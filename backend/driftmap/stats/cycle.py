@@ -21,6 +21,9 @@ SEARCHED_ROWS = 4
 SEARCHED_STEPS = 2**17
 FEWEST_CYCLES = 1.8
 FALSE_ALARMS = 1e-4
+# A line fits a random walk better than chi-square says. The anomalies may be one while their
+# n (1 - lag-1 correlation) is under Dickey and Fuller's 1% value, and then the test asks for more.
+UNIT_ROOT, UNIT_ROOT_ALLOWANCE = 29.5, 10
 STAND_IN = 1.25  # records: harmonics of this length can follow a cycle that a record is too short to repeat
 
 
@@ -63,7 +66,8 @@ def climatology_effect(series: xr.DataArray, cycle: float | None = None) -> tupl
         return 0.0, 1.0
     with_them, without = (np.array([sums.xx, sums.dd]) * scale**2).T
     deviance = _deviance(sums, scale)
-    chance = chdtrc(fit.rank[0] - 1, max(deviance[0] - deviance[1], 0))
+    wanders = sums.n[1] * (1 - ar.burg(sums).lag_one[1]) < UNIT_ROOT
+    chance = chdtrc(fit.rank[0] - 1, max(deviance[0] - deviance[1] - UNIT_ROOT_ALLOWANCE * wanders, 0))
     return float(1 - (without / with_them).min()), float(chance)
 
 
