@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from driftmap.core import lazy
 from driftmap.core.derived import derive
-from driftmap.core.disk_copy import copy_by_frames, copy_by_rows
+from driftmap.core.disk_copy import copy_to_disk
 from driftmap.store import netcdf
 
 SHAPE = (12, 40, 300)  # a frame is large enough for a stored file to read a few rows alone
@@ -28,9 +28,9 @@ def array(request, tmp_path_factory):
         case "derived":
             return derive(DATA, lambda key: DATA.variable[key].values, "x", {}, lazy.BLOCK_VALUES // 5)
         case "copy by frames":
-            return copy_by_frames((DATA,), folder, lambda done: None)[0]
+            return copy_to_disk((DATA,), None, folder, lambda done: None)[0]
         case "copy by rows":
-            return copy_by_rows(DATA, np.arange(SHAPE[0]), folder, lambda done: None)
+            return copy_to_disk((DATA,), np.arange(SHAPE[0]), folder, lambda done: None)[0]
     netcdf.write(DATA.to_dataset(name="x"), folder / "a.nc")
     return netcdf.open_stored(folder / "a.nc")["x"]
 

@@ -111,11 +111,6 @@ def require_grid(data: xr.DataArray | xr.Dataset) -> None:
         raise InputError("This data is one series with no grid, so it has no map. Ask for its series.")
 
 
-def describe_grid(data: xr.DataArray | xr.Dataset) -> str:
-    """The grid's size and corners, in words."""
-    return str(Grid.of(data))
-
-
 def same_grid(first: xr.DataArray | Grid | None, second: xr.DataArray | Grid | None) -> bool:
     """Whether two arrays or grids have the same cells. None stands for the grid of a plain series."""
     one, other = (Grid.of(each) if isinstance(each, xr.DataArray) else each for each in (first, second))

@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
-from driftmap.core.lazy import Positions, as_slice, blocks, concatenate_runs, indexed_variable
+from driftmap.core.lazy import Positions, as_slice, blocks, concatenate_runs, lazy_like
 
 # A slice or an array of positions for each dimension, time first.
 Key = tuple[Any, ...]
@@ -31,4 +31,4 @@ def derive(
             lambda run: np.asarray(compute((as_slice(run), *map(as_slice, cells))), np.float32), runs
         )
 
-    return xr.DataArray(indexed_variable(like.dims, like.shape, select, attrs=attrs), like.coords, name=name)
+    return lazy_like(like, select, name, attrs)

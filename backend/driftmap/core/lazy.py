@@ -57,6 +57,11 @@ def indexed_variable(
     return xr.Variable(dims, indexing.LazilyIndexedArray(_LazyArray(select, shape, dtype)), attrs)
 
 
+def lazy_like(like: xr.DataArray, select: Select, name: Hashable, attrs: dict[Any, Any]) -> xr.DataArray:
+    """A float32 ``indexed_variable`` on the coordinates of ``like``."""
+    return xr.DataArray(indexed_variable(like.dims, like.shape, select, attrs=attrs), like.coords, name=name)
+
+
 def select_from_frames(read: Read, shape: Sequence[int], positions: Positions) -> NDArray[Any]:
     """The values at some positions of an array of ``shape``, cut from blocks of whole frames."""
     times, cells = positions[0], [as_slice(axis) for axis in positions[1:]]

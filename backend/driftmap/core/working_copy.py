@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import xarray as xr
 
 from driftmap.core.analysis import LARGEST_SHARD, Analysis, Inputs, Progress, run
-from driftmap.core.disk_copy import copy_by_frames, copy_by_rows, scratch_folder
+from driftmap.core.disk_copy import copy_to_disk
 
 HELD_VALUES = 2**25
 COPY_SHARE = 0.6  # of the progress bar
@@ -31,13 +32,6 @@ def run_on_copy(
         yield run(analysis, inputs, progress), inputs
         return
     report = progress or (lambda fraction: None)
-
-    def copied(fraction: float) -> None:
-        report(COPY_SHARE * fraction)
-
-    with scratch_folder(scratch) as folder:
-        if times is None:
-            inputs = copy_by_frames(inputs, Path(folder), copied)
-        else:
-            inputs = (copy_by_rows(inputs[0], times, Path(folder), copied),)
+    with TemporaryDirectory(prefix=".driftmap-", dir=scratch) as folder:
+        inputs = copy_to_disk(inputs, times, Path(folder), lambda done: report(COPY_SHARE * done))
         yield run(analysis, inputs, lambda done: report(COPY_SHARE + (1 - COPY_SHARE) * done)), inputs

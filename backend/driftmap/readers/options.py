@@ -4,7 +4,6 @@ import re
 from typing import Any, Literal
 
 from pydantic import Field, field_validator
-from pydantic_core import PydanticCustomError
 
 from driftmap.axes.region import Region
 from driftmap.core import limits
@@ -137,14 +136,14 @@ class _GridOptions(Parameters):
     @classmethod
     def _is_a_step(cls, value: str | None) -> str | None:
         if value and value not in ("auto", "native") and not parse_duration(value):
-            raise PydanticCustomError("step", "Give a step such as 6h, 1D, 1W or 1MS, or auto or native")
+            raise ValueError("Give a step such as 6h, 1D, 1W or 1MS, or auto or native")
         return value
 
     @field_validator("accumulation")
     @classmethod
     def _is_a_period(cls, value: str | None) -> str | None:
         if value and value != SINCE_MIDNIGHT and (parse_duration(value) or (0, ""))[1] not in SECONDS:
-            raise PydanticCustomError("period", "Give a period such as 1h, 3h or 24h, or since_midnight")
+            raise ValueError("Give a period such as 1h, 3h or 24h, or since_midnight")
         return value
 
 

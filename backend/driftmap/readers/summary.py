@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from driftmap.axes.dates import step_ticks
-from driftmap.axes.grid import is_grid
+from driftmap.axes.grid import Grid, is_grid
 from driftmap.axes.step import find_step, scattered
 from driftmap.axes.timeline import GREGORIAN, Timeline
 from driftmap.core.errors import InputError
@@ -104,32 +104,30 @@ def summarize(dataset: xr.Dataset) -> DatasetSummary:
     arrays = {
         str(name): array.variable for name, array in dataset.data_vars.items() if array.dims[:1] == ("time",)
     }
-    gridded = is_grid(dataset)
+    grid = Grid.of(dataset) if is_grid(dataset) else None
     shape = next(iter(arrays.values())).shape
     frames = max(4, min(SAMPLED_FRAMES, 4 * WHOLE_VALUES // prod(shape[1:])))
-    sampled = gridded and prod(shape) > WHOLE_VALUES and len(time) > frames
+    sampled = grid is not None and prod(shape) > WHOLE_VALUES and len(time) > frames
     chosen = np.unique(scattered(len(time), frames))
     parts = [slice(at, at + 1) for at in chosen.tolist()] if sampled else list(blocks(shape))
     times = time.at(np.concatenate([time.ticks[part] for part in parts]))
     variables, lead = [], None
     previews: dict[str, Preview] = {}
     for name, array in arrays.items():
-        statistics = _RunningStatistics(prod(shape[1:]))
+        totals = _RunningTotals(prod(shape[1:]))
         for part in parts:
-            statistics.add(array[part].values)
-        lead = lead if lead and lead.counts.any() else statistics
-        variables.append(statistics.summary(name, array.attrs))
+            totals.add(array[part].values)
+        lead = lead if lead and lead.counts.any() else totals
+        variables.append(totals.summary(name, array.attrs))
         if len(previews) < PREVIEWED_VARIABLES:
-            previews[name] = Preview(
-                map=statistics.map(dataset) if gridded else None, series=statistics.series(times)
-            )
+            previews[name] = Preview(map=totals.map(grid) if grid else None, series=totals.series(times))
     assert lead
     has_data = np.ones(len(time), bool) if sampled else np.isfinite(np.concatenate(lead.means))
     return DatasetSummary(
-        kind="grid" if gridded else "series",
+        kind="grid" if grid else "series",
         variables=variables,
         time=_time(dataset["time"], time, has_data),
-        grid=_grid(dataset, int(np.count_nonzero(lead.counts))) if gridded else None,
+        grid=lead.extent(grid) if grid else None,
         assumptions=assumptions_of(dataset),
         synthetic=is_synthetic(dataset),
         sampled=sampled,
@@ -137,7 +135,7 @@ def summarize(dataset: xr.Dataset) -> DatasetSummary:
     )
 
 
-class _RunningStatistics:
+class _RunningTotals:
     def __init__(self, cells: int) -> None:
         self.sums, self.counts = np.zeros(cells), np.zeros(cells, np.int64)
         self.means: list[NDArray[np.float64]] = []
@@ -155,21 +153,25 @@ class _RunningStatistics:
         self.size += block.size
 
     def summary(self, name: str, attrs: dict[Any, Any]) -> VariableSummary:
-        low, high, mean = _numbers(
-            np.array([self.low, self.high, _ratio(self.sums.sum(), self.counts.sum())]), 7
-        )
+        mean = _ratio(self.sums.sum(), self.counts.sum())
+        low, high, average = _numbers(np.array([self.low, self.high, mean]), 7)
         return VariableSummary(
             name=name,
             long_name=attrs.get("long_name"),
             units=attrs.get("units"),
             minimum=low,
             maximum=high,
-            mean=mean,
+            mean=average,
             missing=1 - int(self.counts.sum()) / self.size,
         )
 
-    def map(self, dataset: xr.Dataset) -> MapPreview:
-        lat, lon = dataset["lat"].values, dataset["lon"].values
+    def extent(self, grid: Grid) -> GridSummary:
+        (rows, columns), valid = grid.shape, int(np.count_nonzero(self.counts))
+        sides = {"south": grid.lat[0], "north": grid.lat[-1], "west": grid.lon[0], "east": grid.lon[-1]}
+        return GridSummary(rows=rows, columns=columns, valid_cells=valid, **sides)
+
+    def map(self, grid: Grid) -> MapPreview:
+        lat, lon = grid.lat, grid.lon
         rows, columns = (slice(None, None, ceil(axis.size / MAP_SIDE)) for axis in (lat, lon))
         means = _ratio(self.sums, self.counts).reshape(lat.size, lon.size)[rows, columns]
         return MapPreview(
@@ -188,19 +190,6 @@ def _ratio(sums: Any, counts: Any) -> NDArray[np.float64]:
 
 def _numbers(values: NDArray[Any], digits: int = 5) -> list[float | None]:
     return [float(f"{value:.{digits}g}") if isfinite(value) else None for value in values.tolist()]
-
-
-def _grid(dataset: xr.Dataset, valid_cells: int) -> GridSummary:
-    lat, lon = dataset["lat"].values, dataset["lon"].values
-    return GridSummary(
-        rows=lat.size,
-        columns=lon.size,
-        south=lat[0],
-        north=lat[-1],
-        west=lon[0],
-        east=lon[-1],
-        valid_cells=valid_cells,
-    )
 
 
 def _time(coordinate: xr.DataArray, time: Timeline, has_data: NDArray[np.bool_]) -> TimeSummary:

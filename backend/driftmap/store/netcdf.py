@@ -79,16 +79,12 @@ def open_stored(path: Path) -> xr.Dataset:
 
 
 def _large_variables(dataset: xr.Dataset) -> dict[Hashable, xr.Variable]:
+    encoded = {"dtype", "calendar"}  # xarray marks booleans, dates and durations with these
     return {
         name: array.variable
         for name, array in dataset.data_vars.items()
-        if array.dtype.kind in "fiu" and array.nbytes >= LARGE_BYTES and not _is_encoded(array.variable)
+        if array.dtype.kind in "fiu" and array.nbytes >= LARGE_BYTES and encoded.isdisjoint(array.attrs)
     }
-
-
-def _is_encoded(variable: xr.Variable) -> bool:
-    """Whether xarray turned booleans, dates or durations into these numbers."""
-    return "dtype" in variable.attrs or "calendar" in variable.attrs
 
 
 def _try_writing(path: Path, position: int) -> None:

@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from driftmap.axes import dates
-from driftmap.axes.grid import area_weights, describe_grid, is_grid, same_grid
+from driftmap.axes.grid import Grid, area_weights, is_grid, same_grid
 from driftmap.core.arrays import Singles
 from driftmap.core.derived import Key, derive
 from driftmap.core.errors import InputError
@@ -35,7 +35,7 @@ class Comparison:
 def require_comparable(first: xr.DataArray, second: xr.DataArray) -> None:
     """Refuse different grids and different units."""
     if is_grid(first) != is_grid(second) or (is_grid(first) and not same_grid(first, second)):
-        grids = [describe_grid(each) if is_grid(each) else "no grid" for each in (first, second)]
+        grids = [Grid.of(each) if is_grid(each) else "no grid" for each in (first, second)]
         raise InputError(
             f"The two results are on different grids: {grids[0]}, and {grids[1]}. "
             "Compare results of one dataset, or import both with the same region and spacing.",

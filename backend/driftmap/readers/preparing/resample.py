@@ -17,13 +17,7 @@ from driftmap.readers.assumptions import Notes
 from driftmap.readers.options import SECONDS, parse_duration
 
 _FIRST_MONDAY = 4 * DAY
-_NAMES = {
-    (1, "hour"): "hourly",
-    (1, "day"): "daily",
-    (1, "week"): "weekly",
-    (1, "month"): "monthly",
-    (1, "year"): "yearly",
-}
+_ADJECTIVES = {"hour": "hourly", "day": "daily", "week": "weekly", "month": "monthly", "year": "yearly"}
 
 
 def wants_daily_means(time: Timeline) -> bool:
@@ -41,7 +35,8 @@ def resample(field: LazyField, step: str, how: str, notes: Notes) -> LazyField:
     edges = np.flatnonzero(np.concatenate([[True], starts[1:] != starts[:-1], [True]]))
     counts = np.diff(edges)
     time = field.time.at(starts[edges[:-1]])
-    name = _NAMES.get((int(size), unit), f"{size:g}-{unit or field.time.attrs.get('units') or 'step'}")
+    name = f"{size:g}-{unit or field.time.attrs.get('units') or 'step'}"
+    name = _ADJECTIVES.get(unit, name) if size == 1 else name
     lengths = (stops - starts)[edges[:-1]]
     if field.time.spacing > (1 + MONTH_SPREAD) * lengths.max() and counts.max() == 1:
         raise InputError(

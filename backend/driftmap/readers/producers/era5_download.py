@@ -27,6 +27,7 @@ _KEY_HELP = (
     f"Copy your personal access token from {_SITE}/profile into the file ~/.cdsapirc, as these two lines:\n"
     f"url: {_SITE}/api\nkey: YOUR-TOKEN\nor set CDSAPI_URL and CDSAPI_KEY."
 )
+_STATUSES = {"accepted": "in the service's queue", "successful": "receiving"}
 _RESUME = "Run the same command again: it keeps what has arrived."
 _FILE_NAME = re.compile(r"era5_(?P<grid>.+)_(?:mask|(?P<year>\d{4})_(?P<first>\d\d)-(?P<last>\d\d))\.nc")
 
@@ -135,10 +136,7 @@ def _connect(report: Callable[[str], None]) -> Any:
 
     def show_status(message: str, *_: object) -> None:
         if status := re.fullmatch(r"status has been updated to (\w+)", message):
-            report(
-                "  "
-                + {"accepted": "in the service's queue", "successful": "receiving"}.get(status[1], status[1])
-            )
+            report(f"  {_STATUSES.get(status[1], status[1])}")
 
     try:
         _, key, _ = cdsapi.api.get_url_key_verify(None, None, None)

@@ -20,9 +20,7 @@ class Unpacker:
     """Counts what it writes, so archives within archives share the limits of the outermost."""
 
     def __init__(self) -> None:
-        self.members = 0
-        self.written = 0
-        self.packed = 0
+        self.members = self.written = self.packed = 0
 
     def unpack(self, archive: Path, kind: str, name: str, folder: Path, outermost: bool) -> None:
         self.packed += archive.stat().st_size if outermost else 0

@@ -5,16 +5,10 @@ import re
 import numpy as np
 
 from driftmap.core.errors import InputError
+from driftmap.readers.tables import split_dates
 from driftmap.readers.tables.cells import Kind, kind_of
 from driftmap.readers.tables.dates import Times, parse_clocks, parse_dates, require_dates
 from driftmap.readers.tables.numeric_time import AGE, interpret_numbers, packed_dates, words_of
-from driftmap.readers.tables.split_dates import (
-    join_parts,
-    named_parts,
-    time_of_day,
-    unfold_months,
-    unnamed_parts,
-)
 from driftmap.readers.tables.table import Column, ParsedTable
 
 Axis = tuple[Times, dict[str, str]]
@@ -35,14 +29,14 @@ def take_time(table: ParsedTable, series_name: str) -> Axis:
     if options.time_column and options.time_column.lower() == "none":
         return _count_rows(table)
     column = _chosen(table, options.time_column) if options.time_column else _column_of_dates(table)
-    parts = named_parts(table)
+    parts = split_dates.named_parts(table)
     if column is None and options.time_kind in (None, "dates"):
-        if (times := unfold_months(table, series_name)) is not None:
+        if (times := split_dates.unfold_months(table, series_name)) is not None:
             return times, {}
-        parts = parts or unnamed_parts(table)
+        parts = parts or split_dates.unnamed_parts(table)
         is_split = "year" in parts and parts.keys() & {"month", "day", "yearday"}
         if is_split and not (parts["year"].values % 1 > 0).any():
-            return join_parts(parts, table), {}
+            return split_dates.join_parts(parts, table), {}
     column = column or _column_of_numbers(table)
     if column is None:
         return _count_rows(table)
@@ -153,7 +147,7 @@ def _add_time_of_day(days: Times, parts: dict[str, Column], table: ParsedTable) 
         return days
     table.remove(*parts.values())
     table.notes.add(f"The time of day is {parts['hour'].label}.")
-    return days + time_of_day(parts)
+    return days + split_dates.time_of_day(parts)
 
 
 def _count_rows(table: ParsedTable) -> Axis:
