@@ -44,16 +44,22 @@ def test_a_forecast_takes_a_new_lead_and_threshold_without_a_new_job(dashboard, 
     jobs = server.http.get("/jobs", params={"method": "forecast"}).json()["total"]
     page = dashboard.open(f"#/job/{job['id']}")
     expect(page.get_by_role("group", name="Verification by lead").get_by_role("row")).to_have_count(15)
-    page.get_by_label("Steps ahead").select_option("7")
-    page.get_by_label("Map", exact=True).select_option("probability")
+    page.get_by_label("Steps ahead").select_option(index=6)
+    page.get_by_label("Show").select_option("probability")
     page.get_by_label(re.compile("^Threshold")).fill("250")
     page.keyboard.press("Enter")
-    expect(page.locator("field-map")).to_have_attribute("aria-label", re.compile("Probability above 250"))
+    expect(page.locator("field-map")).to_have_attribute("aria-label", re.compile("above 250 W m⁻²"))
     expect(page.get_by_role("figure", name="Where outcomes fell, lead 7")).to_be_visible()
     click_sea(dashboard)
     expect(page.get_by_role("figure", name=re.compile("^Forecast at .*N"))).to_be_visible()
     expect(page.get_by_role("link", name="Model this point")).to_be_visible()
-    assert dashboard.download(page.get_by_role("link", name="Forecast as NetCDF")).read_bytes()[1:4] == b"HDF"
+    page.get_by_role("button", name="Export").click()
+    assert (
+        dashboard.download(page.get_by_role("region", name="Every step").get_by_text("NetCDF")).read_bytes()[
+            1:4
+        ]
+        == b"HDF"
+    )
     assert server.http.get("/jobs", params={"method": "forecast"}).json()["total"] == jobs
 
 

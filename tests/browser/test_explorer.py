@@ -20,6 +20,7 @@ def axes(server, job):
 
 
 def test_every_way_of_choosing_a_time_shows_that_map_on_the_same_colours(dashboard, server, job, axes):
+    dashboard.expect_failure(422)
     page, times = dashboard.open(f"#/job/{job}"), axes["time"]
     figure, typed = page.locator("field-map"), page.get_by_label("Time", exact=True)
     expect(page.locator(".job-head")).to_contain_text(

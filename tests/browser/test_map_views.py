@@ -122,5 +122,5 @@ def test_a_field_method_on_one_series_with_a_numeric_axis(dashboard, server):
     page.get_by_role("button", name="Export…").click()
     record = page.get_by_role("region", name="Every step")
     record.get_by_label("Until").fill("9.95")
-    saved = xr.load_dataset(dashboard.download(record.get_by_role("button")), engine="netcdf4")
+    saved = xr.load_dataset(dashboard.download(record.get_by_text("NetCDF")), engine="netcdf4")
     assert saved["drift"].shape == (100,)

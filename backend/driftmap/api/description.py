@@ -26,6 +26,8 @@ def _describe(job: FinishedJob) -> dict[str, Any]:
         | percentiles.get(name, {})
         for name, quantity in result.quantities.items()
     ]
+    details = result.details()
+    options = _options(result, details.pop("suggested", {}))
     along = {axis: axes[axis] for axis in ("lat", "lon", "time") if axis in axes and axes[axis].ndim}
     return {
         "kind": job.kind,
@@ -44,10 +46,24 @@ def _describe(job: FinishedJob) -> dict[str, Any]:
         "synthetic": job.synthetic,
         "summary": result.summary(),
         "quantities": quantities,
+        "options": options,
         "tables": _listed(result, result.tables, ""),
         "figures": _listed(result, result.figures, "figures/"),
         **({f"{word}s": quantities} if (word := result.spelling.get("quantity")) else {}),
-        **result.details(),
+        **details,
+    }
+
+
+def _options(result: Result, suggested: Mapping[str, Any]) -> dict[str, Any]:
+    units = result.table.attrs.get("variable_units", "")
+    return {
+        name: {
+            "label": schema["title"],
+            "type": schema.get("anyOf", [schema])[0].get("type", "string"),
+            "units": units if schema.get("in_data_units") else "",
+            "suggested": suggested.get(name),
+        }
+        for name, schema in result.quantity_options.model_json_schema()["properties"].items()
     }
 
 

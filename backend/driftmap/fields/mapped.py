@@ -47,6 +47,7 @@ MAPS = {
     "export": ResultView(_export, queries.ExportQuery, formats=("nc", "csv"), streamed=True),
 }
 THROUGH_TIME = {
+    "locate": ResultView(selection.locate, queries.LocateQuery, available=in_time, formats=()),
     "series": ResultView(selection.point_series, queries.SeriesQuery, available=in_time),
     "hovmoller": ResultView(
         selection.hovmoller, queries.HovmollerQuery, slow=True, available=_in_time_on_grid

@@ -28,7 +28,11 @@ from driftmap.writers.maps import write_maps
 
 class TailOptions(Query):
     threshold: float | None = Field(
-        None, gt=0, le=1e30, description="For tail_probability: the size of increment to pass"
+        None,
+        gt=0,
+        le=1e30,
+        title="Increment past",
+        description="For tail_probability: the size of increment to pass",
     )
 
 

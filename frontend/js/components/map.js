@@ -1,14 +1,13 @@
 /** A field on a latitude-longitude grid, with coast, graticule, colour bar and the value under the cursor. */
 
-import { robustLimits } from "../lib/colours.js";
 import { number, place, units } from "../lib/format.js";
-import { element, find, html } from "../lib/html.js";
+import { html, nothing, render } from "../lib/lit.js";
 import { draw } from "../lib/plotly.js";
 import { currentTheme } from "../lib/theme.js";
 import { downloadButtons, FigureElement } from "./figure.js";
 import { mapAxes, MARGIN } from "./map/axes.js";
 import { aspect, boxText, cellAt, cellEdges, extent, fit, within } from "./map/geometry.js";
-import { followPointer } from "./map/gestures.js";
+import { gestures } from "./map/gestures.js";
 import { saveMaps, saveMapTable } from "./map/print.js";
 import { paint } from "./map/raster.js";
 
@@ -17,28 +16,39 @@ import { paint } from "./map/raster.js";
  * @typedef {import("./map/gestures.js").Spot} Spot
  * @typedef {{ lat: (number | null)[], lon: (number | null)[] }} Points
  *
- * @typedef {object} MapSpec
+ * @typedef {object} Frame
  * @property {number[]} lat
  * @property {number[]} lon
- * @property {Float32Array | (number | null)[][]} values
+ * @property {Float32Array} values Row by row, from the south.
  * @property {string} title
  * @property {string} [subtitle] Such as the date.
  * @property {string | null} [units]
  * @property {import("../lib/colours.js").Scale} scale
- * @property {[number, number] | null} [limits] Robust ones by default.
+ * @property {number[]} limits The values at the two ends of the scale.
  * @property {ArrayLike<number>} [land] Flat. An empty cell is land where this is 1, and else missing.
  * @property {Points} [coast] With null between lines.
  * @property {Points | null} [stipple] Dots.
  *
- * @typedef {MapSpec & { values: Float32Array, limits: [number, number] }} Frame
- *
  * @typedef {object} MapOptions
+ * @property {import("./map/axes.js").Marks} [marks] A point or a box to outline.
+ * @property {Box | null} [zoom] Null for the whole grid. If omitted, the map keeps its own.
+ * @property {string} [tool] What a drag does: "zoom", "pan" or "box".
  * @property {(lat: number, lon: number) => void} [onPoint] A cell was clicked.
  * @property {(box: Box) => void} [onBox] A box was drawn with the "box" tool.
- * @property {(box: Box | null) => void} [onZoom] Null for the whole grid.
+ * @property {(box: Box | null) => void} [onZoom]
  * @property {number} [height] The most that the map may take.
  * @property {boolean} [compact] Without buttons and key, for a sheet.
  */
+
+/** @param {Frame} frame @param {MapOptions} [options] */
+export const fieldMap = (frame, options = {}) => html`<field-map .content=${{ frame, options }}></field-map>`;
+
+/** Buttons that save all the maps on the page as one picture. @param {string} heading */
+export function sheetDownloads(heading) {
+  const maps = () => /** @type {FieldMap[]} */ ([...document.querySelectorAll("field-map")]);
+  const save = (/** @type {"png" | "svg"} */ format) => () => saveMaps(maps(), format, heading);
+  return html`<div class="figure-tools">${downloadButtons({ PNG: save("png"), SVG: save("svg") })}</div>`;
+}
 
 export class FieldMap extends FigureElement {
   /** @type {Frame} */
@@ -50,132 +60,126 @@ export class FieldMap extends FigureElement {
     scale: "sequential",
     limits: [0, 1],
   };
-  /** @type {import("./map/axes.js").Marks} */
-  marks = {};
+  /** @type {MapOptions} */
+  options = {};
   /** @type {Box | null} */
   #zoom = null;
-  /** @type {Spot | null} */
-  #pointer = null;
-  #options;
+  /** What Plotly's part was drawn from. @type {unknown[]} */
+  #axes = [];
+  #height = 0;
+  #rect = { left: 0, top: 0, width: 0, height: 0 };
   #canvas = document.createElement("canvas");
-  #surface = element`<div class="map-surface" data-tool="zoom"></div>`;
-  #readout = element`<div class="map-readout" hidden></div>`;
-  #stage = element`<div class="map-stage">${this.#canvas}${this.plot}${this.#surface}${this.#readout}</div>`;
-
-  /** @param {MapOptions} [options] */
-  constructor(options = {}) {
-    super();
-    this.#options = options;
-    this.plot.className = "map-axes";
-    followPointer(this.#surface, {
-      hover: (spot) => ((this.#pointer = spot), this.#showReadout()),
-      click: (spot) => {
-        const { lat, lon } = this.#cell(spot);
-        options.onPoint?.(lat, lon);
-      },
-      drag: (from, to) => this.#dragged(from, to),
-    });
-  }
+  #pointer = gestures({
+    moved: () => this.#surround(),
+    click: (spot) => {
+      const { lat, lon } = this.#cell(spot);
+      this.options.onPoint?.(lat, lon);
+    },
+    drag: (from, to) => this.#dragged(from, to),
+  });
 
   /** The part of the grid in sight. */
   get view() {
     return this.#zoom ? within(this.#zoom, extent(this.frame)) : extent(this.frame);
   }
 
-  /** What a drag does: "zoom", "pan" or "box". @param {string} name */
-  set tool(name) {
-    this.#surface.dataset.tool = name;
-  }
-
-  /** @param {MapSpec} spec */
-  show(spec) {
-    const values =
-      spec.values instanceof Float32Array
-        ? spec.values
-        : Float32Array.from(spec.values.flat(), (value) => value ?? NaN);
-    const before = this.frame;
-    this.frame = { ...spec, values, limits: spec.limits ?? robustLimits(values, spec.scale) };
-    /** @param {Frame} frame */
-    const axesOf = (frame) => [frame.limits, frame.units, frame.scale, boxText(extent(frame))].join();
-    const sameAxes =
-      axesOf(before) === axesOf(this.frame) && before.coast === spec.coast && before.stipple === spec.stipple;
-    if (!this.firstChild) this.#build();
-    find(this, ".figure-title").replaceChildren(
-      html`${spec.title} <span class="muted">${spec.subtitle}</span>`,
-    );
-    this.ariaLabel = [spec.title, spec.subtitle].filter(Boolean).join(", ");
-    if (sameAxes && before.title) this.#paint();
-    else this.redraw();
-    return this;
-  }
-
-  /** Outline a point or a box. @param {import("./map/axes.js").Marks} marks */
-  mark(marks) {
-    this.marks = marks;
-    this.redraw();
-  }
-
-  /** @param {Box | null} box Null for the whole grid. */
-  zoom(box) {
-    if (boxText(box) === boxText(this.#zoom)) return;
-    this.#zoom = box;
-    this.redraw();
+  /** New values alone only paint the canvas. @param {{ frame: Frame, options: MapOptions }} content */
+  set content({ frame, options }) {
+    const { values } = this.frame;
+    [this.frame, this.options] = [frame, options];
+    if (options.zoom !== undefined) this.#zoom = options.zoom;
+    const look = JSON.stringify([frame.limits, frame.units, frame.scale, this.view, options.marks]);
+    const axes = [look, options.height, frame.coast, frame.stipple];
+    if (axes.some((part, index) => part !== this.#axes[index])) this.redraw();
+    else if (frame.values !== values) this.#paint();
+    this.#axes = axes;
+    this.role = "figure";
+    this.ariaLabel = [frame.title, frame.subtitle].filter(Boolean).join(", ");
+    this.#surround();
   }
 
   async render() {
-    if (!this.firstChild) return;
-    const width = this.#stage.clientWidth;
+    const { frame, view, options } = this;
+    const width = /** @type {Element} */ (this.plot.parentElement).clientWidth;
     const across = Math.max(60, width - MARGIN.left - MARGIN.right);
-    const most = (this.#options.height ?? 520) - MARGIN.top - MARGIN.bottom;
-    const down = Math.round(Math.min(most, Math.max(140, across / aspect(extent(this.frame)))));
-    const size = { width, height: down + MARGIN.top + MARGIN.bottom };
-    const { frame, view, marks } = this;
-    const rect = fit(view, { left: MARGIN.left, top: MARGIN.top, width: across, height: down });
-    this.#stage.style.height = `${size.height}px`;
-    for (const [side, pixels] of Object.entries(rect)) {
-      for (const layer of [this.#canvas, this.#surface]) layer.style.setProperty(side, `${pixels}px`);
-    }
+    const most = (options.height ?? 520) - MARGIN.top - MARGIN.bottom;
+    const down = Math.round(Math.min(most, Math.max(140, across / aspect(extent(frame)))));
+    const size = { width, height: (this.#height = down + MARGIN.top + MARGIN.bottom) };
+    const rect = (this.#rect = fit(view, {
+      left: MARGIN.left,
+      top: MARGIN.top,
+      width: across,
+      height: down,
+    }));
     Object.assign(this.#canvas, { width: rect.width, height: rect.height });
     this.#paint();
-    await draw(this.plot, mapAxes({ frame, view, marks, rect, size }), currentTheme(), { staticPlot: true });
+    this.#surround();
+    const axes = mapAxes({ frame, view, marks: options.marks ?? {}, rect, size });
+    await draw(this.plot, axes, currentTheme(), { staticPlot: true });
   }
 
-  #build() {
+  #paint() {
+    if (this.#height) paint(this.#canvas, this.frame, this.view, currentTheme());
+  }
+
+  /** Everything but the cells and what Plotly draws. */
+  #surround() {
+    const { compact, tool = "zoom" } = this.options;
+    const { left, top, width, height } = this.#rect;
+    const area = `left:${left}px;top:${top}px;width:${width}px;height:${height}px`;
+    const downloads = {
+      PNG: () => saveMaps([this], "png"),
+      SVG: () => saveMaps([this], "svg"),
+      CSV: () => saveMapTable(this),
+    };
+    render(
+      html`<div class="figure-head">
+          <div class="figure-title">
+            ${this.frame.title} <span class="muted">${this.frame.subtitle}</span>
+          </div>
+          <div class="figure-tools">${compact ? nothing : downloadButtons(downloads)}</div>
+        </div>
+        <div class="map-stage" style="height:${this.#height}px">
+          <div class="map-cells" style=${area}>${this.#canvas}</div>
+          ${this.plot}${this.#pointer.surface(tool, area)}${this.#readout()}
+        </div>
+        ${compact ? nothing : this.#foot()}`,
+      this,
+    );
+  }
+
+  #foot() {
     /** @param {string} label @param {string} text @param {number} factor */
     const zoomButton = (label, text, factor) =>
       html`<button
         type="button"
         class="quiet small"
         aria-label=${label}
-        onclick=${() => this.#zoomTo(this.view, factor)}
+        @click=${() => this.#zoomTo(this.view, factor)}
       >
         ${text}
       </button>`;
-    const downloads = {
-      PNG: () => saveMaps([this], "png"),
-      SVG: () => saveMaps([this], "svg"),
-      CSV: () => saveMapTable(this),
-    };
-    const foot = html`<div class="map-foot">
+    return html`<div class="map-foot">
       <div class="map-key"><span>Land</span><span class="missing">No value</span></div>
       <div class="figure-tools">
         ${zoomButton("Zoom in", "+", 0.5)}${zoomButton("Zoom out", "−", 2)}${zoomButton("Whole map", "Whole map", Infinity)}
       </div>
     </div>`;
-    const full = !this.#options.compact;
-    this.role = "figure";
-    this.append(
-      html`<div class="figure-head">
-          <div class="figure-title"></div>
-          <div class="figure-tools">${full && downloadButtons(downloads)}</div>
-        </div>
-        ${this.#stage}${full && foot}`,
-    );
   }
 
-  #paint() {
-    paint(this.#canvas, this.frame, this.view, currentTheme());
-    this.#showReadout();
+  #readout() {
+    const spot = this.#pointer.spot();
+    if (!spot) return nothing;
+    const { lat, lon, index } = this.#cell(spot);
+    const value = this.frame.values[index];
+    const empty = this.frame.land?.[index] ? "Land" : "No value";
+    const text = Number.isNaN(value) ? empty : `${number(value, 4)} ${units(this.frame.units)}`;
+    const { left, top, width, height } = this.#rect;
+    const away = [spot.x, spot.y].map((share) => (share < 0.6 ? "14px" : "calc(-100% - 14px)")).join(" ");
+    const style = `left:${left + spot.x * width}px;top:${top + spot.y * height}px;translate:${away}`;
+    return html`<div class="map-readout" style=${style}>
+      <strong>${text}</strong><br />${place(lat, lon)}
+    </div>`;
   }
 
   /** @param {Spot} spot */
@@ -192,27 +196,10 @@ export class FieldMap extends FigureElement {
     return { lat: +lat[row].toFixed(4), lon: +lon[column].toFixed(4), index: row * lon.length + column };
   }
 
-  #showReadout() {
-    this.#readout.hidden = !this.#pointer;
-    if (!this.#pointer) return;
-    const { lat, lon, index } = this.#cell(this.#pointer);
-    const value = this.frame.values[index];
-    const empty = this.frame.land?.[index] ? "Land" : "No value";
-    const text = Number.isNaN(value) ? empty : `${number(value, 4)} ${units(this.frame.units)}`;
-    this.#readout.replaceChildren(html`<strong>${text}</strong><br />${place(lat, lon)}`);
-    const { x, y } = this.#pointer;
-    const { offsetLeft, offsetTop, offsetWidth, offsetHeight } = this.#surface;
-    Object.assign(this.#readout.style, {
-      left: `${offsetLeft + x * offsetWidth}px`,
-      top: `${offsetTop + y * offsetHeight}px`,
-      translate: [x, y].map((share) => (share < 0.6 ? "14px" : "calc(-100% - 14px)")).join(" "),
-    });
-  }
-
   /** @param {Spot} from @param {Spot} to */
   #dragged(from, to) {
     const [a, b] = [this.#degrees(from), this.#degrees(to)];
-    const { tool } = this.#surface.dataset;
+    const { tool } = this.options;
     if (tool === "pan") {
       const { south, north, west, east } = this.view;
       const [up, right] = [a.lat - b.lat, a.lon - b.lon];
@@ -221,7 +208,7 @@ export class FieldMap extends FigureElement {
     if (a.lat === b.lat || a.lon === b.lon) return;
     const [south, north] = [Math.min(a.lat, b.lat), Math.max(a.lat, b.lat)];
     const box = { south, north, west: Math.min(a.lon, b.lon), east: Math.max(a.lon, b.lon) };
-    if (tool === "box") this.#options.onBox?.(box);
+    if (tool === "box") this.options.onBox?.(box);
     else this.#zoomTo(box);
   }
 
@@ -229,12 +216,10 @@ export class FieldMap extends FigureElement {
   #zoomTo(box, factor = 1) {
     const whole = extent(this.frame);
     const view = within(box, whole, factor);
-    this.zoom(boxText(view) === boxText(whole) ? null : view);
-    this.#options.onZoom?.(this.#zoom);
+    this.#zoom = boxText(view) === boxText(whole) ? null : view;
+    this.redraw();
+    this.options.onZoom?.(this.#zoom);
   }
 }
 
 customElements.define("field-map", FieldMap);
-
-/** @param {MapOptions} [options] */
-export const fieldMap = (options) => new FieldMap(options);

@@ -31,7 +31,9 @@ import { currentRoute, href } from "./router.js";
 /**
  * @typedef {import("./api.js").Schemas} Schemas
  * @typedef {Page & { job: Schemas["Job"], dataset: Schemas["Dataset"] }} JobPage
- * @typedef {{ name: string, label: string, when?: (page: JobPage) => boolean }} Tab
+ * @typedef {import("./result.js").ResultPage} ResultPage
+ * @typedef {{ name: string, label: string, when?: (page: ResultPage) => boolean, show?: (page: ResultPage) => unknown }} Tab
+ *   Without `show`, a tab is the view of its name.
  * @typedef {{ default?: (page: any) => unknown, tabs?: Tab[] }} View
  */
 

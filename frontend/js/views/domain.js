@@ -8,22 +8,21 @@ import { api } from "../lib/api.js";
 import { seriesColour } from "../lib/colours.js";
 import { count, place, sentence, withUnits } from "../lib/format.js";
 import { html } from "../lib/html.js";
+import { html as lit } from "../lib/lit.js";
 import { exportButton, saveView } from "./maps/export.js";
-import { openField, quantity, QUANTITY_KEYS, quantityControls, quantityLabel } from "./maps/field-page.js";
+import { chosenQuantity, quantity, quantityControls, quantityKeys } from "./maps/controls.js";
 import { boundControls, bounds } from "./maps/period.js";
 
 const STATISTICS = /** @type {const} */ (["maximum", "minimum", "mean", "median"]);
 const MOST_POINTS = 6000;
 
-/** @param {import("../lib/page.js").JobPage} bare */
-export default async function show(bare) {
-  const page = await openField(bare);
+/** @param {import("../lib/page.js").ResultPage} page */
+export default function show(page) {
   const path = { job_id: page.job.id };
   /** @returns {import("./maps/export.js").Export} */
   const chosen = () => ({
     label: "The domain statistics",
-    job: page.job.id,
-    route: "domain",
+    table: "domain",
     query: {
       ...quantity(page),
       ...bounds(page),
@@ -31,7 +30,7 @@ export default async function show(bare) {
     },
   });
 
-  const drawn = panel(page, [...QUANTITY_KEYS, "start", "end", "box"], async (signal) => {
+  const drawn = panel(page, [...quantityKeys(page), "start", "end", "box"], async (signal) => {
     const [view, box] = [chosen(), parseBox(page.get("box"))];
     const { query } = view;
     const data = await api.get("/jobs/{job_id}/domain", {
@@ -44,7 +43,7 @@ export default async function show(bare) {
       const trend = data.trends[name];
       const line = { color: "var(--ink)", width: 2, dash: "dash" };
       return chart({
-        label: `${data.labels[name]}: ${quantityLabel(page, quantity(page).coefficient)}`,
+        label: `${data.labels[name]}: ${chosenQuantity(page).label}`,
         x: withUnits("Time", data.units.time),
         y: withUnits(sentence(name), data.units[name]),
         height: 270,
@@ -59,7 +58,7 @@ export default async function show(bare) {
           ...(trend ? [{ name: "Trend", x: ends, y: [trend.first, trend.last], mode: "lines", line }] : []),
         ],
         layout: { showlegend: false },
-        downloads: { CSV: () => saveView(view, "csv") },
+        downloads: { CSV: () => saveView(page, view, "csv") },
       });
     });
     const slopeUnits = Object.values(data.trends).find(Boolean)?.units;
@@ -97,10 +96,8 @@ export default async function show(bare) {
       </section>`;
   });
 
-  page.root.append(
-    html`<div class="toolbar">
+  return () => lit`<div class="toolbar">
         ${quantityControls(page)} ${boundControls(page)} ${exportButton(page, () => [chosen()])}
       </div>
-      ${drawn}`,
-  );
+      ${drawn}`;
 }

@@ -8,7 +8,6 @@ import { api } from "../lib/api.js";
 import { number, units } from "../lib/format.js";
 import { html } from "../lib/lit.js";
 import { exportButton } from "./maps/export.js";
-import { openField } from "./maps/field-page.js";
 
 const KEYS = ["trim", "block", "separation"];
 
@@ -51,9 +50,8 @@ function summary(check) {
     ${verdict}`;
 }
 
-/** @param {import("../lib/page.js").JobPage} bare */
-export default async function show(bare) {
-  const page = await openField(bare);
+/** @param {import("../lib/page.js").ResultPage} page */
+export default function show(page) {
   const job = page.job.id;
   const query = () => Object.fromEntries(KEYS.map((key) => [key, page.number(key)]));
   const loaded = page.load(KEYS, (signal) =>
@@ -65,7 +63,7 @@ export default async function show(bare) {
     ]),
   );
   const exporting = exportButton(page, () => [
-    { label: "The existence check", job, route: "existence", query: query() },
+    { label: "The existence check", table: "existence", query: query() },
   ]);
   return () =>
     html`<p class="muted">

@@ -1,75 +1,96 @@
-/** One map through time, beside the series at a place on it. */
+/** One map of any result, through time if it has a time axis, beside the series or values at a place on it. */
 
 import { aspect, extent } from "../components/map/geometry.js";
 import { linkedMap } from "../components/map/linked.js";
-import { html } from "../lib/html.js";
-import { exportButton } from "./maps/export.js";
+import { html } from "../lib/lit.js";
+import { tableNamed } from "../lib/result.js";
 import {
+  chosenQuantity,
+  colourLimits,
   dragControl,
-  LIMIT_KEYS,
   limitControls,
-  openField,
+  optionControls,
   quantity,
-  QUANTITY_KEYS,
   quantityControls,
-} from "./maps/field-page.js";
-import { firstPlace } from "./maps/first-place.js";
-import { FRAMES_AHEAD, frameStore, liveRegion } from "./maps/frames.js";
+  quantityKeys,
+  stippleControl,
+} from "./maps/controls.js";
+import { exportButton } from "./maps/export.js";
+import { frameStore, liveLoad } from "./maps/frames.js";
 import { PERIOD_KEYS, periodControls } from "./maps/period.js";
-import { pointSeries, seriesExport, seriesQuery } from "./maps/point-series.js";
-import { stippling } from "./maps/stippling.js";
+import { placeExport, placePanel } from "./maps/place.js";
+import { startInTheMiddle } from "./maps/point.js";
+
+/**
+ * @typedef {import("../lib/result.js").ResultPage} ResultPage
+ * @typedef {object} Additions What a page adds to the explorer, or changes in it.
+ * @property {() => unknown} [controls] First in the toolbar.
+ * @property {string[]} [options] The result's options that are offered whatever the quantity.
+ * @property {() => unknown} [figures] Cards after the map. Playback waits for them.
+ * @property {() => unknown} [place] In place of the series or values.
+ * @property {() => (import("./maps/export.js").Export | null)[]} [exports]
+ * @property {import("../components/map.js").MapOptions | null} [map] Null for no map.
+ * @property {string} [hint] Under the map.
+ */
 
 // What the page needs above and below the map, so that all of it is in sight.
 const SURROUNDINGS_PX = 370;
+const FRAMES_AHEAD = [1, 2, 3];
 
-/** @param {import("../lib/page.js").JobPage} jobPage */
-export default async function show(jobPage) {
-  const page = await openField(jobPage);
-  if (!page.dataset.is_grid) {
-    return page.root.append(
-      html`<div class="toolbar">${exportButton(page, () => [seriesExport(page)])}</div>
-        ${pointSeries(page)}`,
-    );
-  }
-  const job = page.job.id;
+/** @param {ResultPage} page @param {Additions} own */
+function mapCard(page, own) {
+  const { time } = page.result;
+  const height = Math.min(760, Math.max(400, innerHeight - SURROUNDINGS_PX));
   const frames = frameStore(page);
-  const map = linkedMap(page, { height: Math.min(760, Math.max(400, innerHeight - SURROUNDINGS_PX)) });
-  const dots = stippling(page, frames);
-  const live = liveRegion(page, [map, dots.note]);
-  const period = periodControls(page, live.ready);
-  const limits = limitControls(page);
+  const period = periodControls(page, own.figures ? undefined : () => live.ready());
   const query = (ahead = 0) => ({ ...quantity(page), ...period.query(ahead) });
-  const choosePlace = firstPlace(page);
-
-  live.follow([...QUANTITY_KEYS, ...PERIOD_KEYS, ...LIMIT_KEYS, "stipple"], async () => {
-    const loading = Promise.all([
-      frames.frame(job, query()),
-      frames.colours(job, query(), period.kind()),
-      dots.load(query()),
-    ]);
-    if (period.playing()) for (const ahead of FRAMES_AHEAD) frames.frame(job, query(ahead));
-    const [frame, colours, stipple] = await loading;
-    return () => {
-      const noEstimate = frame.index === page.axes.time.length - 1 && frame.values.every(Number.isNaN);
-      const subtitle = frame.when + (noEstimate ? ": no increment follows the last time" : "");
-      map.show({ ...frame, subtitle, scale: colours.scale, limits: limits.apply(colours.limits), stipple });
-      choosePlace(frame);
-    };
-  });
-
-  /** @returns {(import("./maps/export.js").Export | null)[]} */
-  const views = () => [
-    { label: "The map", job, route: "map", query: query() },
-    seriesQuery(page) && seriesExport(page),
-  ];
-  page.root.append(
-    html`<div class="toolbar">
-        ${quantityControls(page)}${period.choice}${period.bounds}${limits.boxes}${dragControl(page)}${dots.control}
-        ${exportButton(page, views)}
-      </div>
-      <div class="explorer ${aspect(extent(page.axes)) > 1.3 ? "wide" : ""}">
-        <section class="card stack" aria-label="Map">${period.player}${live.element}</section>
-        ${pointSeries(page)}
-      </div>`,
+  const live = liveLoad(page, [...quantityKeys(page), ...PERIOD_KEYS, "stipple"], load, (frame) =>
+    startInTheMiddle(page, frame),
   );
+
+  async function load() {
+    const { meaning } = chosenQuantity(page);
+    const loading = Promise.all([
+      frames.frame(query()),
+      frames.colours({ ...quantity(page), ...period.limitsQuery() }),
+      frames.stipple(query()),
+    ]);
+    if (period.playing()) for (const ahead of FRAMES_AHEAD) frames.frame(query(ahead));
+    const [frame, colours, stipple] = await loading;
+    const noEstimate = frame.index === time.length - 1 && frame.values.every(Number.isNaN);
+    const subtitle = noEstimate ? `${frame.when}: no increment follows the last time` : frame.when;
+    return { ...frame, ...colours, subtitle, stipple, meaning };
+  }
+
+  /** @param {Awaited<ReturnType<typeof load>>} frame */
+  const draw = (frame) =>
+    html`${linkedMap(page, { ...frame, limits: colourLimits(page, frame.limits) }, { height, ...own.map })}
+      <small>${frame.meaning} ${frame.stipple?.note} ${own.hint}</small>`;
+
+  return {
+    controls: () =>
+      html`${quantityControls(page, own.options)}${period.choice()}${period.bounds()}
+      ${limitControls(page, live.value()?.limits)}${dragControl(page)}${stippleControl(page, period.isAverage())}`,
+    view: () =>
+      html`<section class="card stack" aria-label="Map">${period.player()}${live.view(draw)}</section>`,
+    exported: () => ({ label: "The map", table: "map", query: query() }),
+    isWide: aspect(extent(page.result)) > 1.3,
+  };
+}
+
+/** @param {ResultPage} page @param {Additions} [own] */
+export default function explore(page, own = {}) {
+  const map = tableNamed(page, "map") && own.map !== null ? mapCard(page, own) : undefined;
+  const hasPlace = tableNamed(page, "series") || tableNamed(page, "point");
+  const place = own.place ?? (hasPlace && placePanel(page));
+  const views = () => [
+    map?.exported() ?? null,
+    hasPlace ? placeExport(page) : null,
+    ...(own.exports?.() ?? []),
+  ];
+  return () =>
+    html`<div class="toolbar">
+        ${own.controls?.()}${map?.controls() ?? optionControls(page, own.options ?? [])}${exportButton(page, views)}
+      </div>
+      <div class="explorer ${map?.isWide ? "wide" : ""}">${map?.view()}${own.figures?.()}${place?.()}</div>`;
 }

@@ -7,16 +7,20 @@ import { stylesheet } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { methods, methodTitle, parametersOf } from "../lib/jobs.js";
 import { html, nothing, redraw } from "../lib/lit.js";
+import { openResult } from "../lib/result.js";
 import { go, href, loadView, reloadView } from "../lib/router.js";
 import { jobActions } from "./jobs/actions.js";
+import { quantityKeys } from "./maps/controls.js";
 
 /**
  * @typedef {import("../lib/page.js").JobPage} JobPage
  * @typedef {import("../lib/page.js").Tab} Tab
  */
 
-/** What a reader keeps when changing tabs. */
-const SHARED_KEYS = ["time", "lat", "lon", "box", "zoom", "coefficient", "with"];
+/** What a reader keeps when changing tabs, besides the quantity. */
+const SHARED_KEYS = ["time", "lat", "lon", "box", "zoom", "with"];
+/** The kinds of result that have a view of their name. Any other gets views/result.js. */
+const OWN_PAGES = ["field", "cells", "forecast", "series", "mixture"];
 
 /** @param {JobPage} page */
 function header(page) {
@@ -65,7 +69,7 @@ const chosenTab = (page, tabs) => tabs.find(({ name }) => name === page.parts[1]
 
 /** @param {JobPage} page @param {Tab[]} tabs */
 function tabBar(page, tabs) {
-  const kept = Object.fromEntries(SHARED_KEYS.map((key) => [key, page.get(key)]));
+  const kept = page.pick([...SHARED_KEYS, ...quantityKeys(/** @type {any} */ (page))]);
   const link = (/** @type {Tab} */ tab) =>
     html`<a
       href=${href(`/job/${page.job.id}/${tab.name}`, kept)}
@@ -100,14 +104,17 @@ export default async function show(bare) {
   const result = opening(page, async (signal, showProgress) => {
     page.job = await followJob(job, showProgress, signal);
     if (page.job.status !== "succeeded") return () => unfinished(page.job);
-    let view = await loadView(job.kind);
-    tabs = view.tabs?.filter(({ when }) => when?.(page) ?? true) ?? [];
+    const view = await loadView(OWN_PAGES.includes(job.kind) ? job.kind : "result");
+    if (!view.tabs) return view.default?.(page);
+    const opened = await openResult(page);
+    tabs = view.tabs.filter(({ when }) => when?.(opened) ?? true);
     redraw();
-    if (tabs.length) view = await loadView(chosenTab(page, tabs).name);
+    const tab = chosenTab(page, tabs);
+    const show = tab.show ?? (await loadView(tab.name)).default;
     signal.throwIfAborted();
-    return view.default?.(page);
+    return show?.(opened);
   });
   return () =>
-    html`<div class="job-head">${header(page)}${tabs.length ? tabBar(page, tabs) : nothing}</div>
+    html`<div class="job-head">${header(page)}${tabs.length > 1 ? tabBar(page, tabs) : nothing}</div>
       ${result()}`;
 }

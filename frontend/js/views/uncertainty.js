@@ -1,15 +1,14 @@
 /** How sure one time's coefficients are: a band around each curve, and where on the map it is wide. */
 
 import { chart } from "../components/old/chart.js";
-import { selectControl } from "../components/old/controls.js";
+import { selectControl } from "../components/controls.js";
 import { linkedMap } from "../components/map/linked.js";
-import { panel } from "../components/old/panel.js";
-import { empty } from "../components/states.js";
+import { empty, panel } from "../components/states.js";
 import { timeControl } from "../components/time-control.js";
 import { api, getBinary } from "../lib/api.js";
 import { count, withUnits } from "../lib/format.js";
-import { geography } from "../lib/geography.js";
-import { element, html } from "../lib/html.js";
+import { robustLimits } from "../lib/colours.js";
+import { html, nothing } from "../lib/lit.js";
 import { href } from "../lib/router.js";
 import { pointNote } from "./maps/point.js";
 
@@ -76,26 +75,18 @@ function margins(found, name, values) {
   });
 }
 
-/** @param {import("../lib/page.js").JobPage} page */
-export default async function show(page) {
+/** @param {import("../lib/result.js").ResultPage} page */
+export default function show(page) {
   const path = { job_id: page.job.id };
   const onGrid = Boolean(page.dataset.is_grid);
-  const [axes, ground] = await Promise.all([
-    api.get("/jobs/{job_id}/axes", { path, signal: page.signal }),
-    onGrid ? geography(page) : {},
-  ]);
-  const times = axes.time.slice(0, -1);
+  const times = page.result.time.slice(0, -1);
   const control = timeControl(page, times);
   const shape = page.job.method === "piecewise_linear" ? "linear" : "hvh";
   const charts = PARTS.map(({ title }) => chart({ label: title, traces: [], height: 340 }));
-  const maps = onGrid ? PARTS.map(() => linkedMap(page, { height: 420 })) : [];
-  const note = element`<p class="muted"></p>`;
-  const cards = PARTS.map((_, n) => html`<section class="card stack">${charts[n]}${maps[n]}</section>`);
-  const content = [note, element`<div class="columns">${cards}</div>`, onGrid && pointNote(page)];
 
   /** @param {AbortSignal} signal */
   async function draw(signal) {
-    const [time, level] = [times[control.index], page.number("level") ?? 0.9];
+    const [time, level] = [times[control.index()], page.number("level") ?? 0.9];
     const [found, frame] = await Promise.all([
       api.get("/jobs/{job_id}/intervals", { path, query: { time, level }, signal }),
       onGrid
@@ -103,37 +94,39 @@ export default async function show(page) {
         : null,
     ]);
     if (found.drift_lower.every((end) => end === null)) {
-      return empty(
-        "Too few independent samples for an interval",
-        "This time's window holds fewer than three independent blocks. Run the job with a longer window.",
-      );
+      return () =>
+        empty(
+          "Too few independent samples for an interval",
+          "This time's window holds fewer than three independent blocks. Run the job with a longer window.",
+        );
     }
-    PARTS.forEach(({ name, title }, n) => {
+    const maps = PARTS.map(({ name, title }, n) => {
       const label = `${title}, ${found.when}`;
       charts[n].update({ label, ...bandChart(found, name, shape) });
       if (!frame) return;
       const spec = { title: `Margin of the ${name} (±)`, subtitle: found.when, units: found.units[name] };
-      maps[n].show({
-        ...frame,
-        ...ground,
-        ...spec,
-        values: margins(found, name, frame.values),
-        scale: "sequential",
-      });
+      const values = margins(found, name, frame.values);
+      const scale = /** @type {const} */ ("sequential");
+      return { ...frame, ...page.ground, ...spec, values, scale, limits: robustLimits(values, scale) };
     });
-    note.textContent =
+    const note =
       `A full window holds ${count(found.increments_per_window, "increment")}, which are worth about ` +
       `${count(found.effective_sample_size)} independent ones. The bands come from refitting without each ` +
       "block of them. They cover sampling error, not what the method blurs or pools.";
-    return content;
+    return () =>
+      html`<p class="muted">${note}</p>
+        <div class="columns">
+          ${maps.map((map, n) => html`<section class="card stack">${charts[n]}${map && linkedMap(page, map, { height: 420 })}</section>`)}
+        </div>
+        ${onGrid ? pointNote(page) : nothing}`;
   }
 
   const stippled = href(`/job/${page.job.id}/explore`, { period: "mean", stipple: true });
-  page.root.append(
+  const loaded = page.load(["time", "level"], draw);
+  return () =>
     html`<div class="toolbar">
-        ${selectControl(page, { key: "level", label: "Level", options: LEVELS })}${control}
-        ${onGrid && html`<a class="button end" href=${stippled}>Stipple averages and trends</a>`}
+        ${selectControl(page, { key: "level", label: "Level", options: LEVELS })}${control.view()}
+        ${onGrid ? html`<a class="button end" href=${stippled}>Stipple averages and trends</a>` : nothing}
       </div>
-      ${panel(page, ["time", "level"], draw)}`,
-  );
+      ${panel(loaded, (drawn) => drawn())}`;
 }

@@ -31,6 +31,13 @@ class QuantityDescription(BaseModel):
     high: float | None = Field(None, description="The 95th percentile")
 
 
+class OptionDescription(BaseModel):
+    label: str
+    type: str = Field(description="As in JSON Schema")
+    units: str
+    suggested: float | None = Field(description="A first value to try")
+
+
 class ViewDescription(BaseModel):
     name: str
     path: str = Field(description="Under `/jobs/{id}`")
@@ -64,6 +71,7 @@ class ResultDescription(BaseModel):
     synthetic: bool
     summary: dict[str, str] = Field(description="The main findings and settings in words, by their labels")
     quantities: list[QuantityDescription]
+    options: dict[str, OptionDescription] = Field(description="What the quantities take, by name")
     tables: list[ViewDescription]
     figures: list[ViewDescription]
 
@@ -101,6 +109,11 @@ class ColourLimits(BaseModel):
     low: float
     high: float
     scale: Scale
+
+
+class Located(BaseModel):
+    index: int = Field(description="The position on the time axis")
+    time: str
 
 
 class PointErrors(BaseModel):
@@ -324,6 +337,7 @@ ANSWERS: dict[str, type[BaseModel]] = {
     "zonal": ZonalMean,
     "point": CellValues,
     "limits": ColourLimits,
+    "locate": Located,
     "series": FieldSeries,
     "hovmoller": Hovmoller,
     "domain": DomainStatistics,

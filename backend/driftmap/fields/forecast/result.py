@@ -19,6 +19,8 @@ from driftmap.fields.forecast.statistics import ForecastStatistics
 from driftmap.fields.mapped import MappedResult
 from driftmap.fields.tables import selection
 from driftmap.fields.tables.queries import MapQuery, Point, When
+from driftmap.figures import forecast as charts
+from driftmap.figures.builders import Figure
 
 FINDINGS = (
     *("start", "time_unit", "variable_long_name", "variable_units"),
@@ -28,9 +30,15 @@ FINDINGS = (
 
 class Event(Query):
     threshold: float | None = Field(
-        None, description="Also give the probability of passing this value, in the variable's units"
+        None,
+        description="Also give the probability of passing this value, in the variable's units",
+        json_schema_extra={"in_data_units": True},
     )
-    below: bool = Field(False, description="The probability of staying below the threshold, not above it")
+    below: bool = Field(
+        False,
+        title="Chance of staying below",
+        description="The probability of staying below the threshold, not above it",
+    )
 
 
 class StatisticOptions(Event):
@@ -43,6 +51,10 @@ class FanQuery(Point, Event):
 
 class LeadQuery(MapQuery):
     lead: int | None = Field(None, description="One lead's map, from 1")
+
+
+class ScoredLead(Query):
+    lead: int = Field(1, description="How many steps ahead")
 
 
 def _map(result: "Forecast", query: LeadQuery) -> xr.DataArray:
@@ -67,6 +79,41 @@ def _verification(result: "Forecast", _: Query) -> xr.Dataset:
     return result.verification
 
 
+def _draw_fan(result: "Forecast", query: FanQuery) -> Figure:
+    """One cell's recent values, and the range of outcomes at every lead."""
+    return charts.fan(_fan(result, query), result.table.attrs["variable_long_name"], query.threshold)
+
+
+def _draw_probability(result: "Forecast", query: FanQuery) -> Figure:
+    """One cell's chance of passing the threshold at every lead."""
+    threshold = _required(query.threshold)
+    return charts.probability(_fan(result, query), threshold, query.below)
+
+
+def _draw_ranks(result: "Forecast", query: ScoredLead) -> Figure:
+    """Where held-out outcomes fell among the forecast's quantiles at one lead. Flat is reliable."""
+    return charts.ranks(_scores_at(result, query.lead))
+
+
+def _draw_reliability(result: "Forecast", query: ScoredLead) -> Figure:
+    """How often unusually high values came, against their forecast probability, at one lead."""
+    return charts.reliability(_scores_at(result, query.lead))
+
+
+def _scores_at(result: "Forecast", lead: int) -> xr.Dataset:
+    return ForecastStatistics(result.dataset).at(lead).verification
+
+
+def _required(threshold: float | None) -> float:
+    if threshold is None:
+        raise InputError("A probability needs a threshold, in the variable's units.", "threshold")
+    return threshold
+
+
+def _has_data(result: "Forecast") -> bool:
+    return bool(result.inputs)
+
+
 class Forecast(ForecastStatistics, MappedResult):
     """The distribution of the values some steps past a date, with its verification on earlier time.
 
@@ -82,12 +129,17 @@ class Forecast(ForecastStatistics, MappedResult):
     tables: ClassVar[Mapping[str, ResultView]] = {
         **MappedResult.tables,
         "map": replace(MappedResult.tables["map"], compute=_map, query=LeadQuery),
-        "fan": ResultView(
-            _fan, FanQuery, available=lambda result: bool(result.inputs), formats=("json", "csv", "nc")
-        ),
+        "fan": ResultView(_fan, FanQuery, available=_has_data, formats=("json", "csv", "nc")),
         "verification": ResultView(
             _verification, formats=("json", "csv", "nc"), for_csv=lambda scores: scores.drop_dims("bin")
         ),
+    }
+    figures: ClassVar[Mapping[str, ResultView]] = {
+        **MappedResult.figures,
+        "fan": ResultView(_draw_fan, FanQuery, available=_has_data),
+        "probability": ResultView(_draw_probability, FanQuery, available=_has_data),
+        "ranks": ResultView(_draw_ranks, ScoredLead),
+        "reliability": ResultView(_draw_reliability, ScoredLead),
     }
 
     def __init__(self, dataset: xr.Dataset, *inputs: xr.DataArray) -> None:
@@ -114,9 +166,7 @@ class Forecast(ForecastStatistics, MappedResult):
             return forecast.quantile(level or 0.5)
 
         def probability(forecast: ForecastStatistics, threshold: float | None, below: bool) -> xr.DataArray:
-            if threshold is None:
-                raise InputError("A probability needs a threshold, in the variable's units.", "threshold")
-            return forecast.probability(threshold, below)
+            return forecast.probability(_required(threshold), below)
 
         chance = of(
             "probability",
@@ -173,15 +223,20 @@ class Forecast(ForecastStatistics, MappedResult):
         attrs = self.table.attrs
         reach = f"within {attrs['season_reach']:.3g} {attrs['time_unit']}s of the start's date"
         season = reach if attrs["season_reach"] else "all year"
+        own = f"the cell's own in {attrs['share_own_fit']:.0%} of cells, else the pooled one"
+        drift = (
+            "one, with one climatology, for all cells that fit it" if attrs["climate"] == "shared" else own
+        )
         return {
             "Last value seen": attrs["start"],
             "Leads": f"1 to {self.table.sizes['lead']} steps of {attrs['step']}",
             "Trained on": f"{attrs['trained_from']} onwards, {season}",
-        }
+        } | ({"Drift that verified best": drift} if self.template[0].size > 1 else {})
 
     def details(self) -> dict[str, Any]:
         high = float(self.at(1).quantile(0.9).quantile(0.75))  # a first threshold to try
-        return {name: self.table.attrs[name] for name in FINDINGS} | {"high_value": high}
+        first = {"high_value": high, "suggested": {"threshold": float(f"{high:.3g}"), "level": 0.9}}
+        return {name: self.table.attrs[name] for name in FINDINGS} | first
 
     @classmethod
     def check_command(cls, inputs: Sequence[xr.DataArray], options: FanQuery) -> None:

@@ -24,6 +24,8 @@ from driftmap.fields.joint.planes import interpolate
 from driftmap.fields.mapped import MappedResult, as_quantity
 from driftmap.fields.result import window_summary
 from driftmap.fields.tables.queries import Moment
+from driftmap.figures.builders import Figure, chart
+from driftmap.figures.joint import phase_plane
 
 DRIFT = "The expected change, given the values of both variables."
 DIFFUSION = "The size of the random change, given the values of both variables."
@@ -47,6 +49,16 @@ def _phase_plane(result: "JointResult", query: Moment) -> xr.Dataset:
     return result.phase_plane(query.time)
 
 
+def _draw_phase_plane(result: "JointResult", query: Moment) -> Figure:
+    """The drift as arrows and the noise as ellipses at one time, over where both variables' values lie."""
+    time = result.first["time"]
+    when = dates.label(time, dates.locate(time, query.time) if query.time else 0)
+    try:
+        return phase_plane(result.phase_plane(when))
+    except InputError as no_estimate:  # playback passes such times
+        return chart(f"Phase plane, {when}", [], note=str(no_estimate))
+
+
 class JointResult(MappedResult):
     """The drift vector and diffusion matrix of two variables, ``x`` and ``y``.
 
@@ -59,6 +71,10 @@ class JointResult(MappedResult):
     tables: ClassVar[Mapping[str, ResultView]] = {
         **MappedResult.tables,
         "phase-plane": ResultView(_phase_plane, Moment),
+    }
+    figures: ClassVar[Mapping[str, ResultView]] = {
+        **MappedResult.figures,
+        "phase-plane": ResultView(_draw_phase_plane, Moment),
     }
 
     def __init__(self, table: xr.Dataset, first: xr.DataArray, second: xr.DataArray) -> None:

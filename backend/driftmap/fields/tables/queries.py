@@ -59,6 +59,10 @@ class Moment(Query):
     time: TypedTime | None = Field(None, description="One time. The default is the first")
 
 
+class LocateQuery(Moment):
+    day_of_year: str | None = Field(None, max_length=10, description="In place of `time`, such as 02-15")
+
+
 class When(Moment):
     index: int | None = Field(
         None, ge=0, le=2**31, description="One time's map, by its position on the time axis"

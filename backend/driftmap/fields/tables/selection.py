@@ -19,6 +19,7 @@ from driftmap.fields.tables.queries import (
     DomainQuery,
     HovmollerQuery,
     LimitsQuery,
+    LocateQuery,
     MapQuery,
     Minus,
     Named,
@@ -30,6 +31,7 @@ from driftmap.fields.tables.queries import (
     When,
 )
 from driftmap.fields.views.comparison import require_comparable
+from driftmap.fields.views.maps import choose_times
 from driftmap.fields.views.points import no_data_at
 from driftmap.stats.reductions import area_mean, per_block
 
@@ -101,6 +103,18 @@ def colour_limits(result: Result, query: LimitsQuery) -> dict[str, Any]:
     if scale == "diverging":
         low, high = views.colour_limits(maps, centred=True)
     return {"low": 0 if query.minus and query.absolute else low, "high": high, "scale": scale}
+
+
+def locate(result: Any, query: LocateQuery) -> dict[str, Any]:
+    """The step that a typed date means, or the first on a day of the year."""
+    time = result.template["time"]
+    if query.day_of_year is None:
+        index = dates.locate(time, query.time) if query.time else 0
+    elif query.time:
+        raise InputError("Give either time or day_of_year.", "time")
+    else:
+        index = int(choose_times(time, query.day_of_year, None, None)[0].argmax())
+    return {"index": index, "time": result.cached("labels", lambda: dates.labels(time))[index]}
 
 
 def point_values(result: Result, query: PointQuery) -> xr.Dataset:

@@ -10,17 +10,16 @@ export function selection(page) {
 /**
  * A map whose zoom, point and box are the URL's `zoom`, `lat`, `lon` and `box`. So all on a page are linked.
  * @param {import("../../lib/page.js").Page} page
+ * @param {import("../map.js").Frame} frame
  * @param {import("../map.js").MapOptions} [options]
  */
-export function linkedMap(page, options) {
-  const map = fieldMap({
+export const linkedMap = (page, frame, options) =>
+  fieldMap(frame, {
+    marks: selection(page),
+    zoom: parseBox(page.get("zoom")),
+    tool: page.get("drag") ?? undefined,
     onPoint: (lat, lon) => page.set({ lat, lon, box: null }),
     onBox: (box) => page.set({ box: boxText(box), lat: null, lon: null }),
     onZoom: (box) => page.set({ zoom: boxText(box) }),
     ...options,
   });
-  page.watch(["zoom"], () => map.zoom(parseBox(page.get("zoom"))));
-  page.watch(["lat", "lon", "box"], () => map.mark(selection(page)));
-  page.watch(["drag"], () => (map.tool = page.get("drag") ?? "zoom"));
-  return map;
-}

@@ -36,7 +36,7 @@ export function saveMaps(maps, format, heading) {
     const place = { x: MARGIN.left / size.width, y: 1 - 10 / size.height, yanchor: "top" };
     figure.layout.annotations.push({ ...paper, ...place, text: heading + note, font: { size: 16 } });
   }
-  maps.forEach(({ frame, view, marks }, index) => {
+  maps.forEach(({ frame, view, options }, index) => {
     const left = (index % columns) * cell.width + MARGIN.left;
     const rect = fit(view, {
       ...room,
@@ -44,7 +44,7 @@ export function saveMaps(maps, format, heading) {
       top: top + Math.floor(index / columns) * cell.height + TITLE_HEIGHT,
     });
     const suffix = index ? String(index + 1) : "";
-    const { data, layout } = mapAxes({ frame, view, marks: { box: marks.box }, rect, size, suffix });
+    const { data, layout } = mapAxes({ frame, view, marks: { box: options.marks?.box }, rect, size, suffix });
     const canvas = document.createElement("canvas");
     Object.assign(canvas, { width: rect.width * PRINT_SCALE, height: rect.height * PRINT_SCALE });
     paint(canvas, frame, view, "light");

@@ -6,6 +6,7 @@ import { fieldMap } from "../../components/map.js";
 import { attempt, panel } from "../../components/states.js";
 import { facts, table } from "../../components/table.js";
 import { api } from "../../lib/api.js";
+import { robustLimits } from "../../lib/colours.js";
 import { count, latitude, longitude, number, place, units } from "../../lib/format.js";
 import { geography } from "../../lib/geography.js";
 import { html, nothing } from "../../lib/lit.js";
@@ -57,19 +58,14 @@ function landAt({ lat, lon }, { rows, columns, south, north, west, east }, land)
 async function meanMap(dataset, { previews, grid, sampled }, { name, units: unit }) {
   const map = previews[name]?.map;
   if (!map || !grid || map.lat.length * map.lon.length === 1) return nothing;
-  const figure = fieldMap({ height: 300 });
+  const values = Float32Array.from(map.values.flat(), (value) => value ?? NaN);
   const { coast, land } = await geography({ job: { dataset: dataset.id, flux: name } });
   const subtitle = sampled ? "mean of a sample of times" : "mean over time";
-  figure.show({
-    ...map,
-    title: name,
-    subtitle,
-    units: unit,
-    scale: "sequential",
-    coast,
-    land: landAt(map, grid, land),
-  });
-  return figure;
+  const frame = { ...map, values, title: name, subtitle, units: unit, coast, land: landAt(map, grid, land) };
+  return fieldMap(
+    { ...frame, scale: "sequential", limits: robustLimits(values, "sequential") },
+    { height: 300 },
+  );
 }
 
 /** @param {Page} page @param {Dataset} dataset @param {Summary} summary */

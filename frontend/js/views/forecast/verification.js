@@ -1,29 +1,16 @@
 /** How the method scored on held-out time, beside the simple forecasts that it should beat. */
 
-import { chart } from "../../components/old/chart.js";
-import { panel } from "../../components/old/panel.js";
-import { empty } from "../../components/states.js";
+import { chart, loadFigure } from "../../components/chart.js";
+import { empty, panel } from "../../components/states.js";
 import { table } from "../../components/table.js";
-import { api, apiUrl } from "../../lib/api.js";
+import { api } from "../../lib/api.js";
 import { count, withUnits } from "../../lib/format.js";
-import { html } from "../../lib/html.js";
+import { guard, html } from "../../lib/lit.js";
 
 /** @typedef {import("../../lib/api.js").Schemas["Verification"]} Scores */
 
 /** @type {Record<string, string>} */
 const NAMES = { driftmap: "Driftmap", persistence: "Persistence", climatology: "Climatology", ar1: "AR(1)" };
-const GUIDE = { color: "var(--series-8)", width: 1, dash: "dot" };
-const FEWEST_IN_BIN = 10;
-
-/** @param {Scores} scores @param {(model: number) => object} points */
-const lines = (scores, points) =>
-  scores.model.map((model, index) => ({
-    name: NAMES[model],
-    mode: "lines+markers",
-    line: { color: `var(--series-${index + 1})`, width: index ? 1.5 : 3 },
-    marker: { size: 5 },
-    ...points(index),
-  }));
 
 /** @param {Scores} scores */
 function scoreTable(scores) {
@@ -50,64 +37,29 @@ function scoreTable(scores) {
   });
 }
 
-/** @param {Scores} scores @param {number} lead */
-function reliabilityCharts(scores, lead) {
-  const at = lead - 1;
-  const bins = scores.rank_share[0][at].length;
-  const share = { tickformat: ".0%", rangemode: "tozero" };
-  /** @param {"event_forecast" | "event_observed"} name @param {number} model */
-  const filled = (name, model) =>
-    scores[name][model][at].filter((_, bin) => (scores.event_cases[model][at][bin] ?? 0) >= FEWEST_IN_BIN);
-  const ranks = chart({
-    label: `Where outcomes fell, lead ${lead}`,
-    traces: lines(scores, (model) => ({
-      x: Array.from({ length: bins }, (_, bin) => (bin + 0.5) / bins),
-      y: scores.rank_share[model][at],
-    })),
-    x: "Forecast quantile (flat is reliable)",
-    y: "Share of outcomes",
-    layout: {
-      xaxis: { ...share, range: [0, 1] },
-      yaxis: share,
-      shapes: [{ type: "line", x0: 0, x1: 1, y0: 1 / bins, y1: 1 / bins, line: GUIDE }],
-    },
-  });
-  const events = chart({
-    label: `Unusually high values, lead ${lead}`,
-    traces: lines(scores, (model) => ({
-      x: filled("event_forecast", model),
-      y: filled("event_observed", model),
-    })),
-    x: "Forecast probability (the diagonal is reliable)",
-    y: "Observed frequency",
-    layout: {
-      xaxis: { ...share, range: [0, 1] },
-      yaxis: { ...share, range: [0, 1] },
-      shapes: [{ type: "line", x0: 0, x1: 1, y0: 0, y1: 1, line: GUIDE }],
-    },
-  });
-  return html`<div class="columns">${ranks}${events}</div>`;
-}
-
 /** @param {import("../../lib/page.js").JobPage} page @param {() => number} lead The chosen lead. */
-export async function verification(page, lead) {
-  const path = { job_id: page.job.id };
-  const scores = await api.get("/jobs/{job_id}/forecast/verification", { path, signal: page.signal });
-  if (!scores.cases[0]) {
-    return empty("Not verified", "The last fifth of the data before the start has no values to score.");
+export function verification(page, lead) {
+  const loaded = page.load([], (signal) =>
+    api.get("/jobs/{job_id}/forecast/verification", { path: { job_id: page.job.id }, signal }),
+  );
+  const figures = ["ranks", "reliability"].map((name) =>
+    loadFigure(page, `/forecast/figures/${name}`, ["time"], () => ({ lead: lead() })),
+  );
+
+  /** @param {Scores} scores */
+  function draw(scores) {
+    if (!scores.cases[0])
+      return empty("Not verified", "The last fifth of the data before the start has no values to score.");
+    const cells = scores.sampled_cells > 1 ? ` in ${count(scores.sampled_cells, "cell")}` : "";
+    return html`<h2>Verification</h2>
+      <p class="muted">
+        The whole fit was repeated on the data before ${scores.verified_from}, and scored from then to
+        ${scores.verified_to}${cells}. The table gives the ${withUnits("CRPS", scores.units.crps)}, the
+        typical distance between a forecast distribution and the outcome. Less is better.
+      </p>
+      ${guard([scores], () => scoreTable(scores))}
+      <div class="columns">${figures.map((figure) => panel(figure, chart))}</div>`;
   }
-  const csv = apiUrl("/jobs/{job_id}/forecast/verification", { path, query: { format: "csv" } });
-  const cells = scores.sampled_cells > 1 ? ` in ${count(scores.sampled_cells, "cell")}` : "";
-  return html`<section class="card stack">
-    <div class="page-head">
-      <h2>Verification</h2>
-      <a class="button quiet small" href=${csv} download>Table as CSV</a>
-    </div>
-    <p class="muted">
-      The whole fit was repeated on the data before ${scores.verified_from}, and scored from then to
-      ${scores.verified_to}${cells}. The table gives the ${withUnits("CRPS", scores.units.crps)}, the typical
-      distance between a forecast distribution and the outcome. Less is better.
-    </p>
-    ${scoreTable(scores)} ${panel(page, ["lead"], () => reliabilityCharts(scores, lead()))}
-  </section>`;
+
+  return () => html`<section class="card">${panel(loaded, draw)}</section>`;
 }

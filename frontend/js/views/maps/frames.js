@@ -1,23 +1,26 @@
 /** Fetching maps: in binary, kept for a while, and shown in the order they were asked for. */
 
-import { messageOf } from "../../components/states.js";
-import { api, getBinary, Problem } from "../../lib/api.js";
-import { element } from "../../lib/html.js";
+import { loading, messageOf } from "../../components/states.js";
+import { getBinary, Problem } from "../../lib/api.js";
+import { units } from "../../lib/format.js";
+import { html, nothing, redraw } from "../../lib/lit.js";
+import { getTable, tableNamed } from "../../lib/result.js";
 
 /**
- * @typedef {import("./field-page.js").FieldPage} FieldPage
- * @typedef {import("./period.js").MapQuery} MapQuery
+ * @typedef {import("../../lib/result.js").ResultPage} ResultPage
+ * @typedef {import("../../lib/router.js").Params} Params
  */
 
 const KEPT_CELLS = 16e6;
 const MOST_KEPT = 400;
 const MOST_IN_FLIGHT = 3;
 const SLOW_MS = 500;
-export const FRAMES_AHEAD = [1, 2, 3];
 
-/** @param {FieldPage} page */
-export function frameStore({ axes, ground, signal }) {
-  const capacity = Math.max(16, Math.min(MOST_KEPT, KEPT_CELLS / (axes.lat.length * axes.lon.length)));
+/** @param {ResultPage} page */
+export function frameStore(page) {
+  const { result, ground, signal } = page;
+  const capacity = Math.max(16, Math.min(MOST_KEPT, KEPT_CELLS / (result.lat.length * result.lon.length)));
+  const route = /** @type {"/jobs/{job_id}/map"} */ (`/jobs/{job_id}${result.path}/map`);
   /** The least recently used comes first. @type {Map<string, Promise<any>>} */
   const kept = new Map();
 
@@ -33,90 +36,96 @@ export function frameStore({ axes, ground, signal }) {
     return answer;
   }
 
+  /** A title that quotes a threshold ends in its units. @param {string} title */
+  function spelled(title) {
+    const unit = Object.values(result.options).find((option) => title.endsWith(` ${option.units}`))?.units;
+    return unit ? title.slice(0, -unit.length) + units(unit) : title;
+  }
+
   return {
-    /** @param {string} job_id @param {MapQuery} query */
-    frame: (job_id, query) =>
+    /** @param {Params} query */
+    frame: (query, job_id = page.job.id) =>
       remembered(["map", job_id, query], async () => {
-        const map = await getBinary("/jobs/{job_id}/map", { path: { job_id }, query, signal });
-        return { ...map, ...ground, title: map.labels.values, subtitle: map.when, units: map.units.values };
+        const map = await getBinary(route, { path: { job_id }, query, signal });
+        return {
+          ...map,
+          ...ground,
+          title: spelled(map.labels.values),
+          subtitle: map.when,
+          units: map.units.values,
+        };
       }),
 
-    /** Robust limits, the same for every frame of one kind. @param {string} job_id @param {MapQuery} query @param {import("./period.js").Kind} kind */
-    colours(job_id, { coefficient, threshold, minus, absolute, start, end }, kind) {
-      const query = { coefficient, threshold, minus, absolute, start, end, kind };
-      return remembered(["limits", job_id, query], async () => {
-        const { low, high, scale } = await api.get("/jobs/{job_id}/limits", {
-          path: { job_id },
-          query,
-          signal,
-        });
-        return { scale, limits: /** @type {[number, number]} */ ([low, high]) };
-      });
-    },
+    /** A scale and its limits, the same for every frame of one kind. @param {Params} query */
+    colours: (query, job = page.job.id) =>
+      remembered(["limits", job, query], async () => {
+        const { low, high, scale } = await getTable(page, "limits", query, { job });
+        return { scale, limits: [low, high] };
+      }),
 
-    /** @param {string} job_id @param {MapQuery} query */
-    significance: (job_id, query) =>
-      remembered(["significance", job_id, query], () =>
-        api.get("/jobs/{job_id}/significance", {
-          path: { job_id },
-          query: /** @type {any} */ (query),
-          signal,
-        }),
-      ),
+    /** If they are asked for, dots where an average, a trend or a difference is more than chance. @param {Params} query */
+    stipple: (query) =>
+      page.get("stipple") && tableNamed(page, "significance") && !("time" in query)
+        ? remembered(["significance", query], () => getTable(page, "significance", query))
+        : null,
   };
 }
 
 /**
- * A region that follows the URL more closely than `panel` does. While a slider is dragged, each answer is
- * shown unless a newer one has been, and requests do not pile up.
- * @param {FieldPage} page
- * @param {unknown} content
+ * Like `page.load`, but it follows the URL more closely. While a slider is dragged, each answer is shown
+ * unless a newer one has been, and requests do not pile up.
+ * @template T
+ * @param {ResultPage} page @param {string[]} keys @param {() => Promise<T>} loader
+ * @param {(value: NonNullable<T>) => unknown} [onFirst] Called with the first answer.
  */
-export function liveRegion(page, content) {
-  const problem = element`<p class="note bad" role="alert" hidden></p>`;
-  const body = element`<div class="live-body">${content}</div>`;
-  const region = element`<div class="stack live">${problem}${body}</div>`;
+export function liveLoad(page, keys, loader, onFirst) {
+  /** @type {{ value?: T, error?: unknown }} */
+  let outcome = {};
   let latest = Promise.resolve();
-  let [asked, shown, inFlight, skipped] = [0, 0, 0, false];
+  let [asked, shown, slow, inFlight, skipped] = [0, 0, 0, 0, false];
 
-  /** @param {() => Promise<() => void>} load */
-  async function refresh(load) {
+  async function refresh() {
     const ticket = ++asked;
     inFlight++;
-    region.ariaBusy = "true";
     // Not a delayed CSS transition, which would rebuild the layers at every frame of playback.
-    const dimming = setTimeout(() => ticket > shown && body.classList.add("outdated"), SLOW_MS);
-    const outcome = await load().then(
-      (show) => ({ show, error: null }),
-      (error) => ({ show: null, error }),
+    const dimming = setTimeout(() => ((slow = ticket), redraw()), SLOW_MS);
+    /** @type {typeof outcome} */
+    const answer = await loader().then(
+      (value) => ({ value }),
+      (error) => ({ error }),
     );
     inFlight--;
     clearTimeout(dimming);
     if (page.signal.aborted) return;
-    if (ticket > shown) {
-      shown = ticket;
-      body.classList.remove("outdated");
-      outcome.show?.();
-      problem.hidden = !(body.hidden = !outcome.show);
-      if (outcome.error) problem.textContent = messageOf(outcome.error);
-      if (outcome.error && !(outcome.error instanceof Problem)) console.error(outcome.error);
+    if (answer.error && !(answer.error instanceof Problem)) console.error(answer.error);
+    if (ticket > shown) [shown, outcome] = [ticket, answer];
+    if (answer.value) {
+      onFirst?.(answer.value);
+      onFirst = undefined;
     }
-    if (skipped) {
-      skipped = false;
-      latest = refresh(load);
-    } else if (shown === asked) region.ariaBusy = null;
+    if (skipped) [skipped, latest] = [false, refresh()];
+    redraw();
   }
 
+  page.watch(keys, () => {
+    if (inFlight < MOST_IN_FLIGHT) latest = refresh();
+    else skipped = true;
+  });
+
   return {
-    element: region,
-    /** Resolves when the last frame asked for is on the page. */
+    value: () => outcome.value,
+    /** Resolves when the last frame asked for has come. */
     ready: () => latest,
-    /** @param {string[]} keys @param {() => Promise<() => void>} load Fetches, then returns what shows the answer. */
-    follow(keys, load) {
-      page.watch(keys, () => {
-        if (inFlight < MOST_IN_FLIGHT) latest = refresh(load);
-        else skipped = true;
-      });
+    /** The latest answer as `draw` makes it, or why there is none. @param {(value: T) => unknown} draw */
+    view(draw) {
+      const { value, error } = outcome;
+      const problem = () => html`<p class="note bad" role="alert">${messageOf(error)}</p>`;
+      return html`<div
+        class="live ${slow > shown ? "outdated" : ""}"
+        aria-busy=${shown < asked || skipped ? "true" : nothing}
+      >
+        ${error ? problem() : value === undefined ? loading() : draw(value)}
+      </div>`;
     },
   };
 }

@@ -1,4 +1,4 @@
-/** Other field jobs to set beside this one. */
+/** Other jobs of its kind to set beside this one. */
 
 import { attempt } from "../../components/states.js";
 import { api } from "../../lib/api.js";
@@ -12,7 +12,7 @@ export async function peerJobs(page) {
   /** @param {string} [dataset] */
   const list = (dataset) =>
     api.get("/jobs", {
-      query: { kind: "field", status: ["succeeded", "running", "queued"], dataset, limit: MOST_PEERS },
+      query: { kind: job.kind, status: ["succeeded", "running", "queued"], dataset, limit: MOST_PEERS },
       signal,
     });
   const [near, all] = await Promise.all([list(job.dataset), list()]);

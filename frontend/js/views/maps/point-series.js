@@ -7,19 +7,18 @@ import { selection } from "../../components/map/linked.js";
 import { panel } from "../../components/old/panel.js";
 import { empty } from "../../components/states.js";
 import { table } from "../../components/table.js";
-import { locate } from "../../components/time-control.js";
 import { api } from "../../lib/api.js";
 import { csv, save } from "../../lib/download.js";
 import { withUnits } from "../../lib/format.js";
 import { element, find, html } from "../../lib/html.js";
 import { distinguish, isActive, methodTitle } from "../../lib/jobs.js";
-import { boxControl } from "./field-page.js";
+import { html as lit, nothing } from "../../lib/lit.js";
 import { peerJobs } from "./peers.js";
-import { modelLink, pointControls } from "./point.js";
+import { boxControl, modelLink, pointControls } from "./point.js";
 import { seriesCaption, seriesFigure } from "./series-figure.js";
 
 /**
- * @typedef {import("./field-page.js").FieldPage} FieldPage
+ * @typedef {import("../../lib/result.js").ResultPage} ResultPage
  * @typedef {import("../../lib/jobs.js").Job} Job
  */
 
@@ -28,7 +27,7 @@ const POINTS = 1500;
 const MOST_JOBS = 8;
 const DEMO_TRUTH = "The demo's true drift also depends on the place, which these methods pool over. ";
 
-/** The place and span in the URL, as query parameters; null until a place is chosen. @param {FieldPage} page */
+/** The place and span in the URL, as query parameters; null until a place is chosen. @param {ResultPage} page */
 export function seriesQuery(page) {
   const { point, box } = selection(page);
   const where = page.dataset.is_grid ? (box ?? point) : {};
@@ -40,7 +39,7 @@ export function seriesQuery(page) {
 const loadSeries = (job_id, query, signal) =>
   api.get("/jobs/{job_id}/series", { path: { job_id }, query, signal });
 
-/** Every time of every job drawn, not only the extremes that the chart keeps. @param {FieldPage} page @param {Job[]} jobs @param {string} label */
+/** Every time of every job drawn, not only the extremes that the chart keeps. @param {ResultPage} page @param {Job[]} jobs @param {string} label */
 async function saveTable(page, jobs, label) {
   const all = await Promise.all(jobs.map(({ id }) => loadSeries(id, seriesQuery(page) ?? {}, page.signal)));
   const columns = /** @type {const} */ ([
@@ -61,7 +60,7 @@ async function saveTable(page, jobs, label) {
   const rows = all.flatMap((series, index) =>
     series.time.map((time, step) => [
       jobs[index].name + note,
-      page.axes.calendar ? time : +time,
+      page.result.calendar ? time : +time,
       series.lat,
       series.lon,
       ...columns.map((name) => series[name]?.[step]),
@@ -70,14 +69,14 @@ async function saveTable(page, jobs, label) {
   save(`${label}${note}.csv`, csv([header, ...rows]));
 }
 
-/** The first of the job's times at or after a position on the chart's axis. @param {FieldPage} page @param {string | number} x */
-function timeAt({ axes: { time } }, x) {
+/** The first of the job's times at or after a position on the chart's axis. @param {ResultPage} page @param {string | number} x */
+function timeAt({ result: { time } }, x) {
   const reached = (/** @type {string} */ stamp) =>
     typeof x === "number" ? +stamp >= x : stamp >= x.replace(" ", "T").slice(0, stamp.length);
   return time.find(reached) ?? time.at(-1);
 }
 
-/** A menu that adds a job to the chart, and a button for each that takes it off. @param {FieldPage} page @param {ReturnType<typeof peerJobs>} peers */
+/** A menu that adds a job to the chart, and a button for each that takes it off. @param {ResultPage} page @param {ReturnType<typeof peerJobs>} peers */
 function jobPicker(page, peers) {
   const select = find(html`<select></select>`, "select", HTMLSelectElement);
   const menu = field("Add a job", select);
@@ -107,12 +106,12 @@ function jobPicker(page, peers) {
 }
 
 /**
- * @param {FieldPage} page
+ * @param {ResultPage} page
  * @param {{ peers?: ReturnType<typeof peerJobs>, also?: () => string | undefined, height?: number }} [options]
  *   `also` names a job that is drawn whatever the user has added.
  */
 export function pointSeries(page, { peers = peerJobs(page), also = () => undefined, height = 430 } = {}) {
-  const { time } = page.axes;
+  const { time } = page.result;
   const drawing = chart({ label: "Series", traces: [], height });
   const { menu, chips } = jobPicker(page, peers);
   const progress = element`<div></div>`;
@@ -124,12 +123,9 @@ export function pointSeries(page, { peers = peerJobs(page), also = () => undefin
     const range = [0, 1].map((side) => changes[`xaxis.range[${side}]`]);
     if (range.every((x) => x !== undefined)) page.set({ span: range.map((x) => timeAt(page, x)).join(",") });
   });
-  const known = new Set(time);
-  page.watch(["time", "period"], () => {
-    const text = page.get("time") ?? time[0];
-    const stamp = known.has(text) ? text : time[Math.max(0, locate(time, text))];
-    drawing.cursor(page.get("period") ? null : stamp);
-  });
+  page.watch(["time", "period"], () =>
+    drawing.cursor(page.get("period") ? null : (page.get("time") ?? time[0])),
+  );
 
   const content = panel(page, ["lat", "lon", "box", "with", "span", "other"], async (signal) => {
     const query = seriesQuery(page);
@@ -182,18 +178,17 @@ export function pointSeries(page, { peers = peerJobs(page), also = () => undefin
       </div>`,
     ];
   });
-  return html`<section class="card stack series" aria-label="Series">
+  return () => lit`<section class="card stack series" aria-label="Series">
     <div class="toolbar">
-      ${page.dataset.is_grid && [pointControls(page), boxControl(page, "Or a box")]}${menu}
+      ${page.dataset.is_grid ? [pointControls(page), boxControl(page, "Or a box")] : nothing}${menu}
     </div>
     ${chips}${progress}${content}
   </section>`;
 }
 
-/** @param {FieldPage} page @returns {import("./export.js").Export} */
+/** @param {ResultPage} page @returns {import("./export.js").Export} */
 export const seriesExport = (page) => ({
   label: "The series",
-  job: page.job.id,
-  route: "series",
+  table: "series",
   query: seriesQuery(page) ?? {},
 });

@@ -1,9 +1,10 @@
-/** What every map offers for one of its points: typing it, and modelling its series. */
+/** The chosen point or box: typing it, starting with one, and modelling a point's series. */
 
-import { inputControl } from "../../components/old/controls.js";
+import { inputControl, inputField } from "../../components/controls.js";
+import { parseBox } from "../../components/map/geometry.js";
 import { selection } from "../../components/map/linked.js";
 import { place } from "../../lib/format.js";
-import { element, html } from "../../lib/html.js";
+import { html, nothing } from "../../lib/lit.js";
 import { href } from "../../lib/router.js";
 
 /**
@@ -11,14 +12,48 @@ import { href } from "../../lib/router.js";
  * @typedef {{ lat: number, lon: number }} Point
  */
 
+const BOX_HINT = "Type south, north, west and east in degrees, such as 30, 45, -75, -50.";
+
 /** @param {JobPage} page */
 export function pointControls(page) {
-  const controls = [
-    inputControl(page, { key: "lat", label: "Latitude", type: "number", min: -90, max: 90 }),
-    inputControl(page, { key: "lon", label: "Longitude", type: "number", min: -360, max: 360 }),
-  ];
-  for (const control of controls) control.onchange = () => page.set({ box: null }, { replace: true });
-  return controls;
+  /** @param {string} key @param {string} label @param {number} max */
+  const control = (key, label, max) =>
+    inputField({
+      label,
+      type: "number",
+      min: -max,
+      max,
+      value: page.get(key) ?? "",
+      onChange: (text, input) => input.reportValidity() && page.set({ [key]: text, box: null }),
+    });
+  return [control("lat", "Latitude", 90), control("lon", "Longitude", 360)];
+}
+
+/** @param {JobPage} page @param {string} label */
+export const boxControl = (page, label) =>
+  inputControl(page, {
+    key: "box",
+    label,
+    placeholder: "S, N, W, E",
+    size: 14,
+    check: (text) => (parseBox(text) ? "" : BOX_HINT),
+  });
+
+/**
+ * So that a series shows from the start, choose the cell with a value that is nearest the middle.
+ * @param {import("../../lib/result.js").ResultPage} page @param {{ lat: number[], lon: number[], values: Float32Array }} frame
+ */
+export function startInTheMiddle(page, { lat, lon, values }) {
+  const { point, box } = selection(page);
+  if (point || box || !page.result.time.length) return;
+  let [best, nearest] = [{}, Infinity];
+  values.forEach((value, cell) => {
+    const [row, column] = [Math.floor(cell / lon.length), cell % lon.length];
+    const distance = Math.hypot(row - (lat.length - 1) / 2, column - (lon.length - 1) / 2);
+    if (distance < nearest && !Number.isNaN(value))
+      [best, nearest] = [{ lat: +lat[row].toFixed(4), lon: +lon[column].toFixed(4) }, distance];
+  });
+  page.set(best, { replace: true });
 }
 
 /** The page of the series models. @param {JobPage} page @param {Point | null} point Null without a grid. */
@@ -27,20 +62,15 @@ export const modelsAddress = ({ job }, point) =>
 
 /** Nothing for viewers, who cannot run jobs. @param {JobPage} page @param {Point | null} point */
 export const modelLink = (page, point) =>
-  page.canWrite &&
-  html`<a href=${modelsAddress(page, point)}>Model this ${page.dataset.is_grid ? "point" : "series"}</a>`;
+  page.canWrite
+    ? html`<a href=${modelsAddress(page, point)}>Model this ${page.dataset.is_grid ? "point" : "series"}</a>`
+    : nothing;
 
 /** For a map with no series beside it: the clicked point, and its link. @param {JobPage} page */
 export function pointNote(page) {
-  const note = element`<p class="muted"></p>`;
-  note.hidden = !page.canWrite;
-  page.watch(["lat", "lon"], () => {
-    const { point } = selection(page);
-    note.replaceChildren(
-      point
-        ? html`${place(point.lat, point.lon)}: ${modelLink(page, point)}`
-        : "Click a cell to model its series.",
-    );
-  });
-  return note;
+  const { point } = selection(page);
+  const note = point
+    ? html`${place(point.lat, point.lon)}: ${modelLink(page, point)}`
+    : "Click a cell to model its series.";
+  return page.canWrite ? html`<p class="muted">${note}</p>` : nothing;
 }

@@ -5,7 +5,7 @@ import { seriesColour } from "../../lib/colours.js";
 import { count, latitude, longitude, place, units, withUnits } from "../../lib/format.js";
 
 /**
- * @typedef {import("./field-page.js").FieldPage} FieldPage
+ * @typedef {import("../../lib/result.js").ResultPage} ResultPage
  * @typedef {import("../../lib/api.js").Schemas["FieldSeries"]} Series
  */
 
@@ -15,13 +15,13 @@ const ROWS = /** @type {const} */ ([
   { name: "diffusion", axis: "y", domain: [0, 0.3] },
 ]);
 
-/** @param {FieldPage} page @param {Series[]} all The page's own job first. @param {string[]} names */
+/** @param {ResultPage} page @param {Series[]} all The page's own job first. @param {string[]} names */
 export function seriesFigure(page, all, names) {
   const [first] = all;
   const traces = ROWS.flatMap(({ name: row, axis: yaxis }) => {
     /** @param {string} name @param {Series} series @param {unknown} y @param {string} color */
     const trace = (name, series, y, color) => ({
-      x: page.axes.calendar ? series.time : series.time.map(Number),
+      x: page.result.calendar ? series.time : series.time.map(Number),
       y,
       yaxis,
       name,
@@ -46,7 +46,7 @@ export function seriesFigure(page, all, names) {
   });
   const layout = {
     ...Object.fromEntries(rows),
-    xaxis: page.axes.calendar ? { type: "date" } : { title: { text: withUnits("Time", first.units.time) } },
+    xaxis: page.result.calendar ? { type: "date" } : { title: { text: withUnits("Time", first.units.time) } },
     showlegend: true,
     hovermode: "x unified",
     hoversubplots: "axis",
@@ -55,7 +55,7 @@ export function seriesFigure(page, all, names) {
   return { traces, layout };
 }
 
-/** @param {FieldPage} page @param {Series} series */
+/** @param {ResultPage} page @param {Series} series */
 export function seriesCaption(page, { lat, lon, cells }) {
   const { box } = selection(page);
   if (!page.dataset.is_grid || lat == null || lon == null) return "Through time";

@@ -1,15 +1,15 @@
 /** The shape of the increments: maps from the mixtures, and one cell's components over their histogram. */
 
 import { chart } from "../../components/old/chart.js";
-import { inputControl, selectControl } from "../../components/old/controls.js";
+import { inputControl, selectControl } from "../../components/controls.js";
 import { linkedMap, selection } from "../../components/map/linked.js";
 import { panel } from "../../components/old/panel.js";
-import { empty } from "../../components/states.js";
+import { empty, panel as loadedPanel } from "../../components/states.js";
 import { facts, table } from "../../components/table.js";
 import { api, getBinary } from "../../lib/api.js";
 import { seriesColour } from "../../lib/colours.js";
 import { count, number, place, units, withUnits } from "../../lib/format.js";
-import { element, html } from "../../lib/html.js";
+import { html, nothing } from "../../lib/lit.js";
 import { href } from "../../lib/router.js";
 import { pointControls, pointNote } from "../maps/point.js";
 
@@ -24,20 +24,22 @@ export function mixtureSection(model) {
   const heading = html`<h2>The shape of the increments</h2>`;
   if (job.method !== "semiparametric") {
     const form = href("/new", { dataset: job.dataset, flux: job.flux, method: "semiparametric" });
-    return html`${heading}
-      <p class="muted">
-        Skewness, tails and each cell's mixture come from the semiparametric method.
-        ${canWrite && html`<a href=${form}>Run it on this variable</a>.`}
-      </p>`;
+    return () =>
+      html`${heading}
+        <p class="muted">
+          Skewness, tails and each cell's mixture come from the semiparametric method.
+          ${canWrite ? html`<a href=${form}>Run it on this variable</a>.` : nothing}
+        </p>`;
   }
-  return html`${heading}
-    <div class="columns">${dataset.is_grid && shapeMap(model)}${cellPanel(model)}</div>`;
+  const [map, cell] = [dataset.is_grid ? shapeMap(model) : undefined, cellPanel(model)];
+  return () =>
+    html`${heading}
+      <div class="columns">${map?.()}${cell}</div>`;
 }
 
 /** @param {Model} model */
 function shapeMap({ page, path, time }) {
-  const map = linkedMap(page, { height: 440 });
-  const drawn = panel(page, ["time", "shape", "threshold"], async (signal) => {
+  const loaded = page.load(["time", "shape", "threshold"], async (signal) => {
     const coefficient = page.get("shape") ?? "skewness";
     const query = { coefficient, threshold: page.number("threshold") };
     const [frame, { low, high, scale }] = await Promise.all([
@@ -45,7 +47,7 @@ function shapeMap({ page, path, time }) {
       api.get("/jobs/{job_id}/limits", { path, query, signal }),
     ]);
     const { lat, lon, values, labels, when } = frame;
-    return map.show({
+    return {
       lat,
       lon,
       values,
@@ -54,23 +56,24 @@ function shapeMap({ page, path, time }) {
       subtitle: when,
       scale,
       limits: [low, high],
+    };
+  });
+  const threshold = () =>
+    inputControl(page, {
+      key: "threshold",
+      label: "Increment past",
+      type: "number",
+      min: 0,
+      placeholder: "3 σ",
     });
-  });
-  const threshold = inputControl(page, {
-    key: "threshold",
-    label: "Increment past",
-    type: "number",
-    min: 0,
-    placeholder: "3 σ",
-  });
-  page.watch(["shape"], () => (threshold.hidden = page.get("shape") !== "tail_probability"));
-  return element`<div class="card stack">
-    <div class="toolbar">
-      ${selectControl(page, { key: "shape", label: "Map of", options: SHAPES })}${threshold}
-      ${pointControls(page)}
-    </div>
-    ${drawn}${pointNote(page)}
-  </div>`;
+  return () =>
+    html`<div class="card stack">
+      <div class="toolbar">
+        ${selectControl(page, { key: "shape", label: "Map of", options: SHAPES })}${page.get("shape") === "tail_probability" ? threshold() : nothing}
+        ${pointControls(page)}
+      </div>
+      ${loadedPanel(loaded, (frame) => linkedMap(page, frame, { height: 440 }))}${pointNote(page)}
+    </div>`;
 }
 
 /** @param {Model} model */
@@ -132,5 +135,5 @@ function cellPanel({ page, path, time }) {
       }),
     ];
   });
-  return element`<div class="card">${drawn}</div>`;
+  return html`<div class="card">${drawn}</div>`;
 }

@@ -4,8 +4,7 @@ import { chart } from "../../components/old/chart.js";
 import { inputControl } from "../../components/old/controls.js";
 import { downloadButtons } from "../../components/figure.js";
 import { followJob } from "../../components/old/panel.js";
-import { fieldMap } from "../../components/map.js";
-import { saveMaps } from "../../components/map/print.js";
+import { fieldMap, sheetDownloads } from "../../components/map.js";
 import { panel } from "../../components/old/panel.js";
 import { empty } from "../../components/states.js";
 import { table } from "../../components/table.js";
@@ -82,31 +81,29 @@ async function firstSteps({ page, axes }) {
           getBinary("/jobs/{job_id}/map", { path, query: { coefficient, index }, signal }),
         ),
       );
+      /** @type {import("../../lib/colours.js").Scale} */
       const scale = coefficient === "true_drift" ? "diverging" : "sequential";
       const limits = robustLimits(Float32Array.from(frames.flatMap(({ values }) => [...values])), scale);
-      return frames.map(({ lat, lon, values, labels, units }, step) =>
-        fieldMap({ compact: true, height: 250 }).show({
-          lat,
-          lon,
-          values,
-          ...ground,
-          title: labels.values,
-          subtitle: `step ${step}`,
-          units: units.values,
-          scale,
-          limits,
-        }),
-      );
+      return frames.map(({ lat, lon, values, labels, units }, step) => ({
+        lat,
+        lon,
+        values,
+        ...ground,
+        title: labels.values,
+        subtitle: `step ${step}`,
+        units: units.values,
+        scale,
+        limits,
+      }));
     }),
   );
   const maps = steps.flatMap((step) => columns.map((column) => column[step]));
   const heading = "Figure 1. The process and its coefficients at the first steps";
-  const downloads = { PNG: () => saveMaps(maps, "png", heading), SVG: () => saveMaps(maps, "svg", heading) };
   const figure = element`<section class="card">
-    <div class="figure-head"><h2>${heading}</h2><div class="figure-tools">${downloadButtons(downloads)}</div></div>
-    <div class="triplets">${maps}</div>
+    <div class="figure-head"><h2>${heading}</h2>${sheetDownloads(heading)}</div>
+    <div class="triplets">${maps.map((frame) => fieldMap(frame, { compact: true, height: 250 }))}</div>
   </section>`;
-  return { figure, values: maps[0].frame.values };
+  return { figure, values: maps[0].values };
 }
 
 /** The paper's three cells, or three others if this grid lacks them. @param {Float32Array} values @param {number} width */
