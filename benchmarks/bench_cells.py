@@ -5,9 +5,12 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
+import kramersmoyal
 import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 from scipy.signal import lfilter
 
 import driftmap
@@ -89,12 +92,15 @@ def run(scale: Scale) -> Iterator[Row]:
         )
 
 
+def kramers_moyal(series: NDArray[Any]) -> NDArray[np.float64]:
+    """The density, and the first two coefficients, in each bin."""
+    return kramersmoyal.km(series, bins=[50], powers=2)[0]
+
+
 def _peer_seconds(data: xr.DataArray) -> float:
     """The loop's time, scaled from an even sample of the cells."""
-    import kramersmoyal
-
     values = data.values.reshape(data.shape[0], -1)
     sea = np.flatnonzero(np.isfinite(values[0]))
     sample = sea[:: 1 + sea.size // PEER_CELLS]
-    seconds = best_time(lambda: [kramersmoyal.km(values[:, cell], bins=[50], powers=2) for cell in sample], 2)
+    seconds = best_time(lambda: [kramers_moyal(values[:, cell]) for cell in sample], 2)
     return seconds * sea.size / sample.size

@@ -26,7 +26,7 @@ def run(scale: Scale) -> Iterator[Row]:
         "Forecast and verification of {1}x{2}x{0:,} in memory".format(*shape),
         best_time(partial(driftmap.forecast, data), 2),
         "xarray AR(1) script, unverified",
-        best_time(partial(_ar1_probability, data), 2),
+        best_time(partial(ar1_probability, data), 2),
     )
     series = data.isel(lat=shape[1] // 3, lon=shape[2] // 2, drop=True)
     yield Row(f"Forecast of a series of {shape[0]:,} steps", best_time(partial(driftmap.forecast, series), 2))
@@ -54,7 +54,7 @@ def run(scale: Scale) -> Iterator[Row]:
     )
 
 
-def _ar1_probability(data: xr.DataArray, threshold: float = 5) -> NDArray[np.float64]:
+def ar1_probability(data: xr.DataArray, threshold: float = 5) -> NDArray[np.float64]:
     """The usual baseline: monthly anomalies, a lag-1 correlation per cell, and normal errors."""
     climatology = data.groupby("time.month").mean()
     anomaly = data.groupby("time.month") - climatology

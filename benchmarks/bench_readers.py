@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,10 +14,13 @@ import netCDF4
 import numpy as np
 import pandas as pd
 import xarray as xr
+from numpy.typing import NDArray
 
 import driftmap
 from benchmarks.measure import Row, Scale, best_time
 from driftmap.core.lazy import blocks
+
+Fluxes = dict[str, NDArray[Any]]
 
 FLUXES = ("slhf", "sshf")
 PEAK_MEMORY = """
@@ -75,21 +79,28 @@ def _write_grib(path: Path, time: pd.DatetimeIndex, lat: Any, lon: Any, values: 
     eccodes.codes_release(message)
 
 
-def read_all(paths: Sequence[Path], **options: Any) -> None:
+def daily_fluxes(paths: Sequence[Path], **options: Any) -> Iterator[Fluxes]:
     with driftmap.open(paths, step="1D", **options) as data:
         for block in blocks(data["latent"].shape):
-            for array in data.data_vars.values():
-                array.variable[block].load()
+            yield {str(name): array.variable[block].values for name, array in data.data_vars.items()}
 
 
-def read_with_xarray(paths: Sequence[Path], **options: Any) -> None:
+def daily_fluxes_by_xarray(paths: Sequence[Path], **options: Any) -> Iterator[Fluxes]:
     """A file at a time, with a reshape for the daily mean, which is several times faster than resample."""
     for path in paths:
         with xr.open_dataset(path, **options) as data:
             stored = [data[name].values for name in FLUXES]
         latent, sensible = (x.reshape(-1, 4, *x.shape[1:]).mean(axis=1)[:, ::-1] / -3600 for x in stored)
-        for flux in (latent, sensible, latent + sensible):
-            flux.astype(np.float32)
+        fluxes = {"latent": latent, "sensible": sensible, "total": latent + sensible}
+        yield {name: flux.astype(np.float32) for name, flux in fluxes.items()}
+
+
+def read_all(paths: Sequence[Path], **options: Any) -> None:
+    deque(daily_fluxes(paths, **options), maxlen=0)
+
+
+def read_with_xarray(paths: Sequence[Path], **options: Any) -> None:
+    deque(daily_fluxes_by_xarray(paths, **options), maxlen=0)
 
 
 def read_raw(paths: Sequence[Path]) -> None:

@@ -5,7 +5,10 @@ import sys
 from collections.abc import Iterator
 from functools import partial
 
+import kramersmoyal
 import numpy as np
+import sdeint
+from numpy.typing import NDArray
 
 import driftmap
 from benchmarks.measure import Row, Scale, best_time
@@ -26,10 +29,13 @@ print(time.perf_counter() - start, re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/se
 """
 
 
-def run(scale: Scale) -> Iterator[Row]:
-    import kramersmoyal
-    import sdeint
+def double_well_by_sdeint(steps: int) -> NDArray[np.float64]:
+    """The peer gets the true coefficients as plain arithmetic, the cheapest that it can be given."""
+    times, random = np.arange(steps) * 0.01, np.random.default_rng(0)
+    return sdeint.itoEuler(lambda x, _: x - x**3, lambda x, _: 0.5, 1.0, times, generator=random)
 
+
+def run(scale: Scale) -> Iterator[Row]:
     full = scale == "full"
     longest, steps, members, peer_steps = (10**7, 10**6, 1000, 50_000) if full else (20_000, 5000, 4, 500)
     long = PROCESSES["double_well"].generate(longest).values
@@ -46,9 +52,7 @@ def run(scale: Scale) -> Iterator[Row]:
     for method in ESTIMATORS:
         yield Row(f"{method} fit of {steps:,} points", best_time(partial(driftmap.fit, values, method), 2))
 
-    # The peer gets the true coefficients as plain arithmetic, the cheapest that it can be given.
-    times = np.arange(peer_steps) * 0.01
-    peer = best_time(lambda: sdeint.itoEuler(lambda x, _: x - x**3, lambda x, _: 0.5, 1.0, times), 2)
+    peer = best_time(partial(double_well_by_sdeint, peer_steps), 2)
     for method in ("km", "hybrid"):
         simulate = partial(driftmap.fit(values, method).simulate, steps // 10, 100)
         yield Row(

@@ -49,7 +49,8 @@ def measure(
         if "window" not in feature.parameters:
             output = folder / (f"{name}.nc" if name in ("piecewise_linear", "nonparametric") else "result.nc")
             yield local.command_row(path, name, feature, output, library[name])
-    view_peers = local.xarray_view_seconds(folder / "piecewise_linear.nc", folder / "nonparametric.nc")
+    scripts = local.xarray_views(folder / "piecewise_linear.nc", folder / "nonparametric.nc")
+    view_peers = {name: best_time(script, 2) for name, script in scripts.items()}
     for output in set(folder.glob("*.nc")) - {path}:
         output.unlink()
 

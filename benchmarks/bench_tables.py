@@ -12,22 +12,26 @@ import pandas as pd
 import driftmap
 from benchmarks.measure import Row, Scale, best_time
 
+EUROPEAN = {"sep": ";", "decimal": ",", "date_format": "%d.%m.%Y %H:%M"}
+# How each is written, and what pandas must be told to read it.
+LAYOUTS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
+    "CSV with ISO dates": ({}, {"parse_dates": ["time"]}),
+    "CSV with no time column": ({"index": False}, {}),
+    "decimal commas, day first": (EUROPEAN, EUROPEAN | {"parse_dates": ["time"]}),
+}
+
+
+def hourly_table(rows: int) -> pd.DataFrame:
+    times = pd.date_range("1910-01-01", periods=rows, freq="h", name="time")
+    return pd.DataFrame(np.random.default_rng(0).normal(size=(rows, 3)).round(5), times, list("abc"))
+
 
 def run(scale: Scale) -> Iterator[Row]:
     rows = 1_000_000 if scale == "full" else 2_000
-    times = pd.date_range("1910-01-01", periods=rows, freq="h", name="time")
-    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, 3)).round(5), times, list("abc"))
-    day_first = "%d.%m.%Y %H:%M"
-    european = {"sep": ";", "decimal": ",", "date_format": day_first}
-    # How each is written, and what pandas must be told to read it.
-    cases: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
-        "CSV with ISO dates": ({}, {"parse_dates": ["time"]}),
-        "CSV with no time column": ({"index": False}, {}),
-        "decimal commas, day first": (european, european | {"parse_dates": ["time"]}),
-    }
+    frame = hourly_table(rows)
     with TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
-        for name, (writing, reading) in cases.items():
+        for name, (writing, reading) in LAYOUTS.items():
             frame.to_csv(path, **writing)
             ours = best_time(lambda: driftmap.open(path).load())
             peer = best_time(partial(pd.read_csv, path, **reading))

@@ -35,9 +35,10 @@ class Row:
 
     @property
     def missed(self) -> bool:
-        too_slow = self.min_ratio is not None and (self.ratio or 0) < self.min_ratio
-        too_large = (self.peak_megabytes or 0) > MOST_MEGABYTES
-        return too_slow or too_large or (self.max_value is not None and self.value > self.max_value)
+        # Each asks whether a target is met, so that a figure of NaN misses it.
+        far_enough_ahead = self.min_ratio is None or (self.ratio or 0) >= self.min_ratio
+        low_enough = self.max_value is None or self.value <= self.max_value
+        return not (far_enough_ahead and low_enough and (self.peak_megabytes or 0) <= MOST_MEGABYTES)
 
 
 def best_time(call: Callable[[], object], repeats: int = 3) -> float:

@@ -40,8 +40,8 @@ def command_row(path: Path, name: str, feature: Feature, output: Path, library: 
     )
 
 
-def xarray_view_seconds(export: Path, other: Path) -> dict[str, float]:
-    """Each view from uncompressed dense exports, xarray's best case."""
+def xarray_views(export: Path, other: Path) -> dict[str, Callable[[], object]]:
+    """Each view from uncompressed dense exports, xarray's best case. Its box mean takes no weights."""
 
     def average(path: Path) -> xr.DataArray:
         with xr.open_dataset(path) as maps:
@@ -52,11 +52,10 @@ def xarray_view_seconds(export: Path, other: Path) -> dict[str, float]:
             return maps.sel(selection, method="nearest" if selection == POINT else None).load()
 
     box = {"lat": slice(BOX["south"], BOX["north"]), "lon": slice(BOX["west"], BOX["east"])}
-    scripts: dict[str, Callable[[], object]] = {
+    return {
         "frame": lambda: xr.open_dataset(export)["drift"][9].load(),
         "point series": partial(part, **POINT),
         "average year": partial(average, export),
         "difference": lambda: average(export) - average(other),
         "box mean": lambda: part(**box).mean(["lat", "lon"]),
     }
-    return {name: best_time(script, 2) for name, script in scripts.items()}
