@@ -1,13 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test check benchmark pins
+.PHONY: run test test-all check benchmark pins
 
 run: .venv/.run
 	$(BIN)/driftmap serve $(ARGS)
 
+# Servers start from bytecode even where Python may not write it, and idle BLAS threads do not spin.
+PYTEST := $(BIN)/python -m compileall -q backend && OPENBLAS_THREAD_TIMEOUT=4 $(BIN)/pytest -n 2 --dist loadgroup
+
 test: .venv/.dev
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+test-all: .venv/.dev
+	$(PYTEST) -m slow $(ARGS)
 
 check: .venv/.dev node_modules/.installed
 	$(BIN)/ruff check .

@@ -1,4 +1,6 @@
+import gc
 import os
+import re
 from itertools import count
 from pathlib import Path
 
@@ -10,6 +12,7 @@ from tests.support.required import require
 
 pytest_plugins = ["tests.support.server", "tests.support.team", "tests.support.lab"]
 
+SHARED_SERVERS = {"lab": "lab", "embedded_lab": "lab", "server": "server", "any_server": "server"}
 SEEDS = count(1000)
 
 settings.register_profile(
@@ -21,6 +24,24 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("quick")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Give one process all the tests that share a server, or else a file, so that fixtures start once."""
+    for item in items:
+        shared = (group for fixture, group in SHARED_SERVERS.items() if fixture in item.fixturenames)
+        item.add_marker(pytest.mark.xdist_group(next(shared, item.module.__name__)))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_report_from_serializable(data):
+    """Drop the group that xdist appends to a test's id, so that a failure's id runs that test again."""
+    data["nodeid"] = re.sub(r"@[\w.]+$", "", data["nodeid"])
+
+
+def pytest_collection_finish():
+    gc.freeze()  # later collections skip all that the tests' imports have loaded
 
 
 @pytest.fixture(scope="session")

@@ -69,6 +69,7 @@ def test_only_the_api_has_a_port_so_workers_scale(services):
     assert "\nUSER driftmap\n" in (ROOT / "Dockerfile").read_text()
 
 
+@pytest.mark.slow
 def test_its_commands_and_settings_run_a_job(services, tmp_path, fluxes):
     with ExitStack() as running:
         database = services["postgres"]["environment"]

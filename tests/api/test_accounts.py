@@ -95,6 +95,7 @@ def test_tokens_are_listed_and_revoked_by_their_owner_alone(any_server):
     assert owner.api.get("/me").status_code == 200
 
 
+@pytest.mark.slow
 def test_secrets_reach_neither_the_log_nor_the_database(team_server):
     person = enrol(team_server, "member")
     for token in (person.token, team_server.token):

@@ -206,6 +206,7 @@ def test_server_files_are_imported_under_the_roots_only_and_never_deleted(lab, t
         assert "DRIFTMAP_IMPORT_ROOTS" in refusal(ask(path), 403)
 
 
+@pytest.mark.slow
 def test_the_import_command_registers_a_ready_dataset_or_nothing(lab, tmp_path):
     name, log = new_id(), tmp_path / "output"
     assert launch(["import", saved(tmp_path), "--name", name, "--end", "2001-01"], lab.env, log).wait() == 0

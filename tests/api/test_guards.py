@@ -38,6 +38,7 @@ def test_a_huge_json_body_is_refused(server):
     assert (answer.status_code, answer.headers["content-type"]) == (413, "application/problem+json")
 
 
+@pytest.mark.slow
 def test_behind_a_tls_proxy_cookies_are_secure_and_links_public(tmp_path):
     with running_server(tmp_path, public_url="https://maps.example") as server:
         proxied = {"Host": "maps.example", "Origin": "https://maps.example"}
@@ -47,6 +48,7 @@ def test_behind_a_tls_proxy_cookies_are_secure_and_links_public(tmp_path):
         assert invitation["link"].startswith("https://maps.example/#/join?")
 
 
+@pytest.mark.slow
 def test_the_browser_is_started_with_a_link_that_works_once(tmp_path):
     opened = tmp_path / "opened"
     env = environment(tmp_path / "data") | {"BROWSER": f"sh -c 'echo \"$0\" > {opened}' %s"}

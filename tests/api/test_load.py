@@ -1,8 +1,12 @@
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.support.people import enrol
 from tests.support.server import accepted
+
+pytestmark = pytest.mark.slow
 
 CLIENTS = 50
 REQUESTS_EACH = 12

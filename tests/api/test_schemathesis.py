@@ -11,6 +11,8 @@ from schemathesis import GenerationMode
 from tests.support.server import accepted
 from tests.support.team import running_team
 
+pytestmark = pytest.mark.slow
+
 EXAMPLES = int(os.environ.get("DRIFTMAP_TEST_EXAMPLES", "10"))
 
 

@@ -58,6 +58,7 @@ def test_pages_and_all_that_they_load_come_from_this_host(embedded_lab, path):
             client.get(embedded_lab.url + address).raise_for_status()
 
 
+@pytest.mark.slow
 def test_a_second_server_names_what_is_in_its_way(own, tmp_path):
     log = tmp_path / "log"
     assert launch(["serve", "--port", "0"], own.env, log).wait() == 1
@@ -91,6 +92,7 @@ def test_a_worker_with_no_heartbeat_is_replaced(tmp_path, monkeypatch, caplog):
         watcher.stop()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["terminate", "kill the server", "kill everything"])
 def test_the_worker_ends_with_the_server_and_the_job_resumes(own, how):
     job, gate, _ = held_job(own, own.dataset)
@@ -109,6 +111,7 @@ def test_the_worker_ends_with_the_server_and_the_job_resumes(own, how):
     assert_undisturbed(own, job)
 
 
+@pytest.mark.slow
 def test_a_shard_that_keeps_killing_its_worker_fails_its_own_job_only(own):
     innocent, gate, _ = held_job(own, own.dataset)
     deadly = own.submit(own.dataset, method="probe", fault="kill")
@@ -118,6 +121,7 @@ def test_a_shard_that_keeps_killing_its_worker_fails_its_own_job_only(own):
     assert_undisturbed(own, innocent)
 
 
+@pytest.mark.slow
 def test_the_demo_is_made_once_and_stays_deleted(tmp_path):
     with running_server(tmp_path, demo="small") as server:
         [job] = accepted(server.http.get("/jobs?tag=demo"))["items"]
@@ -144,6 +148,7 @@ def test_logs_are_structured_and_hold_no_token(lab, dataset):
     assert lab.log.read_text().count(lab.token) == printed_link
 
 
+@pytest.mark.slow
 def test_a_first_start_compiles_so_that_a_second_need_not(tmp_path):
     with running_server(tmp_path, demo="small", precompile="yes", log_level="debug") as server:
         eventually(lambda: "Every method is compiled" in server.log.read_text(), 550)
@@ -167,6 +172,7 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
+@pytest.mark.slow
 def test_a_disk_that_is_full_to_the_last_byte_loses_nothing(tmp_path, small_disk):
     with running_server(tmp_path, python_path=HOOKS) as server:
         dataset = server.upload(small_grid())

@@ -14,6 +14,8 @@ from tests.support.lab import HOOKS, Gate, assert_undisturbed, held_job, refusal
 from tests.support.server import accepted, eventually, launch
 from tests.support.team import running_postgres, running_team
 
+pytestmark = pytest.mark.slow
+
 RESUME_SECONDS = 30
 
 

@@ -169,6 +169,7 @@ def test_spoilt_working_files_start_the_job_again(lab, dataset):
     assert_undisturbed(lab, job)
 
 
+@pytest.mark.slow
 def test_a_hundred_jobs_do_not_hold_up_someone_elses_one(lab, dataset):
     tag, hoarder, gate = new_id(), person(lab), Gate(lab)
     slow = {"dataset": dataset, "method": "probe", "shards": 1, "seconds": 0.2, "gate": str(gate.path)}

@@ -38,6 +38,7 @@ def store(tmp_path, fluxes):
     return opened
 
 
+@pytest.mark.slow
 def test_an_embedded_install_moves_to_postgresql_and_back(tmp_path, postgres, fluxes):
     def everything(server, token, job):
         paths = ["/me", "/datasets", "/jobs", f"/jobs/{job['id']}/map", f"/datasets/{job['dataset']}/preview"]
@@ -64,6 +65,7 @@ def test_an_embedded_install_moves_to_postgresql_and_back(tmp_path, postgres, fl
         assert back.wait_dataset(derived["id"])["status"] == "ready"
 
 
+@pytest.mark.slow
 def test_a_job_that_was_unfinished_runs_after_a_restore(store, tmp_path):
     submission = prepare(store.dataset_id, store.open_dataset(store.dataset_id), {})
     [(job_id, _)] = lifecycle.submit(store, [submission], "admin")

@@ -12,7 +12,7 @@ from alembic.migration import MigrationContext
 
 from driftmap.core.errors import ConflictError, DriftmapError, InputError, NotFoundError
 from driftmap.core.logs import configure_logs
-from driftmap.store.base import Base, new_id
+from driftmap.store.base import Base
 from driftmap.store.cleanup import ABANDONED_SECONDS, sweep
 from driftmap.store.models import Dataset
 from driftmap.store.schema import open_store
@@ -34,6 +34,7 @@ def test_the_migrations_build_exactly_the_models(settings):
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
 
 
+@pytest.mark.slow
 def test_processes_that_start_together_migrate_once(settings):
     env = environment(settings.data_dir, database_url=settings.database_url or "")
     alembic = [sys.executable, "-m", "alembic", "-c", Path(__file__).parents[2] / "alembic.ini"]
@@ -98,8 +99,9 @@ def test_a_finished_job_opens_once_and_only_as_its_kind(lab, dataset):
     job = lab.run(dataset, method="nonparametric", window=2)
     with ThreadPoolExecutor(4) as pool:
         [opened] = set(pool.map(lambda _: store.finished_job(job["id"], "field"), range(8)))
-        assert len(set(pool.map(lambda _: opened.cached("key", new_id), range(8)))) == 1
-    assert (opened.inputs[0].name, opened.result.sizes["time"]) == ("x", 60)
+        result = opened.result
+        assert all(pool.map(lambda _: store.finished_job(job["id"]).result is result, range(8)))
+    assert (opened.inputs[0].name, opened.table.sizes["time"]) == ("x", 60)
     assert opened.analysis.K == job["resolved"]["K"] > 0
     with pytest.raises(InputError, match="series result"):
         store.finished_job(job["id"], "series")

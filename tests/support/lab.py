@@ -115,7 +115,7 @@ def team_lab(tmp_path_factory, postgres):
         yield team
 
 
-@pytest.fixture(scope="session", params=["embedded_lab", "team_lab"])
+@pytest.fixture(scope="session", params=["embedded_lab", pytest.param("team_lab", marks=pytest.mark.slow)])
 def lab(request):
     """A server with the probe method, on each database.
 

@@ -145,7 +145,7 @@ def team_server(tmp_path_factory, postgres):
         yield team
 
 
-@pytest.fixture(scope="session", params=["sqlite", "postgresql"])
+@pytest.fixture(scope="session", params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def any_server(request):
     """Runs a test on both databases."""
     return request.getfixturevalue("server" if request.param == "sqlite" else "team_server")
