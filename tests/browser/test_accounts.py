@@ -16,6 +16,7 @@ def stranger(browser, server):
     window.finish()
 
 
+@pytest.mark.slow
 def test_from_an_invitation_to_a_revoked_token(dashboard, stranger, server):
     name, admin = f"invited {new_id()}", dashboard.open("#/admin")
     expect(admin.get_by_role("group", name="Workers").locator("tbody tr")).to_have_count(1)
@@ -54,6 +55,7 @@ def test_a_shared_link_survives_signing_in(stranger, server):
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_an_administrator_changes_a_role_and_disables(dashboard, server):
     person, page = enrol(server, "viewer"), dashboard.open("#/admin")
     with page.expect_response("**/api/v1/users"):
@@ -66,6 +68,7 @@ def test_an_administrator_changes_a_role_and_disables(dashboard, server):
     assert person.api.get("/me").status_code == 401
 
 
+@pytest.mark.slow
 def test_a_viewer_is_offered_nothing_that_would_be_refused(browser, server, demo_jobs):
     window = Dashboard(browser, server.url)
     window.context.add_cookies(

@@ -5,6 +5,8 @@ from playwright.sync_api import expect
 
 from tests.fields.cells_and_forecasts.processes import as_grid, relaxing
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def atlantic(server):

@@ -45,6 +45,7 @@ def submit(page, action):
     expect(page).not_to_have_url(before)
 
 
+@pytest.mark.slow
 def test_upload_makes_daily_means_and_an_assumption_can_be_changed(dashboard, server, flux_files):
     page = dashboard.open("#/datasets")
     page.locator("input[type=file]").set_input_files(flux_files)
@@ -95,6 +96,7 @@ def test_a_dropped_table_asks_its_question_and_takes_the_answer(dashboard, serve
     expect(page.locator("main b, main i")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_select_resample_and_transform(dashboard, server, prices):
     page = dashboard.open(f"#/datasets/{server.upload([prices])['id']}")
     expect(page.get_by_text("39 gaps in time")).to_be_visible()
@@ -117,6 +119,7 @@ def test_select_resample_and_transform(dashboard, server, prices):
     expect(page.get_by_role("link", name="Model this series")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_the_page_follows_a_new_name_and_another_variable(dashboard, server, prices):
     page = dashboard.open(f"#/datasets/{server.upload([prices])['id']}")
     page.get_by_label("Variable", exact=True).select_option("Close")
@@ -131,6 +134,7 @@ def test_the_page_follows_a_new_name_and_another_variable(dashboard, server, pri
     expect(page.locator("plot-chart")).to_contain_text("Open")
 
 
+@pytest.mark.slow
 def test_a_refused_option_is_unfolded_and_the_files_stay_chosen(dashboard, prices):
     dashboard.expect_failure(422)
     page = dashboard.open("#/datasets")
@@ -147,6 +151,7 @@ def test_a_refused_option_is_unfolded_and_the_files_stay_chosen(dashboard, price
     expect(page.get_by_role("button", name="Upload 1 file")).to_be_enabled()
 
 
+@pytest.mark.slow
 def test_generate_then_delete_with_its_results(dashboard, server):
     page = dashboard.open("#/datasets")
     page.get_by_role("button", name="Generate synthetic data").click()
@@ -169,6 +174,7 @@ def test_generate_then_delete_with_its_results(dashboard, server):
         assert server.http.get(f"/datasets/{dataset['id']}").status_code == status
 
 
+@pytest.mark.slow
 def test_search_and_paging(dashboard, server):
     for number in range(21):
         server.http.post(
@@ -185,6 +191,7 @@ def test_search_and_paging(dashboard, server):
     expect(page.get_by_text("No dataset matches")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_an_administrator_imports_from_the_configured_folders(browser, tmp_path, prices):
     with running_server(tmp_path / "server", import_roots=str(prices)) as server:
         dashboard = Dashboard(browser, server.url, server.token)

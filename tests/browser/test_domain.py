@@ -1,5 +1,8 @@
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
 
 
 def test_domain_statistics_follow_the_period_and_download(dashboard, demo_jobs):

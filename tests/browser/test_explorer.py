@@ -55,6 +55,7 @@ def test_every_way_of_choosing_a_time_shows_that_map_on_the_same_colours(dashboa
     is_at(200)
 
 
+@pytest.mark.slow
 def test_a_late_answer_does_not_replace_a_newer_one(dashboard, server, job, axes):
     page, times = dashboard.open(f"#/job/{job}"), axes["time"]
     held = []
@@ -69,6 +70,7 @@ def test_a_late_answer_does_not_replace_a_newer_one(dashboard, server, job, axes
     assert_shows(figure, server, job, index=60)
 
 
+@pytest.mark.slow
 def test_each_period_and_quantity(dashboard, server, demo_jobs):
     job = demo_jobs["semiparametric"]
     page = dashboard.open(f"#/job/{job}")
@@ -92,6 +94,7 @@ def test_each_period_and_quantity(dashboard, server, demo_jobs):
         assert_shows(figure, server, job, coefficient=name, statistic="mean")
 
 
+@pytest.mark.slow
 def test_the_address_holds_the_whole_view(dashboard, job):
     page = dashboard.open(f"#/job/{job}")
     figure = page.locator("field-map")
@@ -119,6 +122,7 @@ def test_the_address_holds_the_whole_view(dashboard, job):
     assert shown(figure)["view"] == whole
 
 
+@pytest.mark.slow
 def test_points_boxes_and_several_jobs(dashboard, server, demo_jobs, job, axes):
     dashboard.expect_failure(422)
     page = dashboard.open(f"#/job/{job}")
@@ -161,6 +165,7 @@ def test_points_boxes_and_several_jobs(dashboard, server, demo_jobs, job, axes):
     expect(series.get_by_role("alert")).to_contain_text("outside")
 
 
+@pytest.mark.slow
 def test_downloads_and_copied_code(dashboard, server, job, axes, monkeypatch):
     dashboard.context.grant_permissions(["clipboard-read", "clipboard-write"])
     time = axes["time"][9]
@@ -199,6 +204,7 @@ def test_downloads_and_copied_code(dashboard, server, job, axes, monkeypatch):
     np.testing.assert_allclose(names["view"]["drift"].squeeze(), values)
 
 
+@pytest.mark.slow
 def test_a_series_zooms_sets_the_time_and_saves_every_job(dashboard, server, demo_jobs, job, axes):
     page = dashboard.open(f"#/job/{job}?lat=30&lon=-45&with={demo_jobs['semiparametric']}")
     chart = page.locator("plot-chart")

@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 
 def call(dashboard, module, body):
     return dashboard.page.evaluate(f"import('/js/{module}.js').then(async (module) => {{ {body} }})")
@@ -77,6 +79,7 @@ def test_a_panel_keeps_its_answer_until_the_next_and_drops_a_late_one(dashboard)
     ]
 
 
+@pytest.mark.slow
 def test_no_page_prints_a_condition_or_an_object(dashboard, server, demo_jobs):
     job = server.http.get(f"/jobs/{demo_jobs['piecewise_linear']}").json()
     routes = ["jobs", "new", "datasets", "account", "admin", "sign-in", "join"]

@@ -22,6 +22,7 @@ def jobs_of(server, dataset):
     return server.http.get("/jobs", params={"dataset": dataset["id"]}).json()["items"]
 
 
+@pytest.mark.slow
 def test_a_first_visit_lands_on_the_demo(browser, tmp_path):
     with running_server(tmp_path, demo="small") as server:
         window = Dashboard(browser, server.url, server.token)
@@ -34,6 +35,7 @@ def test_a_first_visit_lands_on_the_demo(browser, tmp_path):
         window.finish()
 
 
+@pytest.mark.slow
 def test_the_form_explains_its_fields_and_shows_an_error_beside_its_own(dashboard, server, dataset):
     dashboard.expect_failure(422)
     page = dashboard.open(f"#/new?dataset={dataset['id']}")
@@ -50,6 +52,7 @@ def test_the_form_explains_its_fields_and_shows_an_error_beside_its_own(dashboar
     assert jobs_of(server, dataset) == []
 
 
+@pytest.mark.slow
 def test_the_form_follows_the_address_and_keeps_what_was_typed(dashboard, dataset):
     page = dashboard.open(f"#/new?dataset={dataset['id']}&method=nonparametric")
     page.locator("[name=window]").fill("7")
@@ -62,6 +65,7 @@ def test_the_form_follows_the_address_and_keeps_what_was_typed(dashboard, datase
     expect(page.locator("[name=window]")).to_have_value("7")
 
 
+@pytest.mark.slow
 def test_typed_dates_reach_the_server_as_they_are(dashboard, server, dataset):
     page = dashboard.open(f"#/new?dataset={dataset['id']}")
     typed = {"start": "2001-2-3 06:00", "end": "2001"}
@@ -74,6 +78,7 @@ def test_typed_dates_reach_the_server_as_they_are(dashboard, server, dataset):
     expect(page.locator("field-map")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_the_list_follows_the_server_and_the_focus_stays_with_its_job(dashboard, server, dataset):
     first = server.run(dataset, name="First")
     page = dashboard.open(f"#/jobs?dataset={dataset['id']}")
@@ -111,6 +116,7 @@ def test_a_sweep_then_search_edit_and_delete(dashboard, server, dataset):
     assert len(jobs_of(server, dataset)) == 3
 
 
+@pytest.mark.slow
 def test_progress_cancel_and_rerun(dashboard, server, dataset):
     job = server.run(dataset)
     # A real job this small ends before it can be watched, so the list is told that it still runs.
@@ -136,6 +142,7 @@ def test_progress_cancel_and_rerun(dashboard, server, dataset):
     expect(page.get_by_role("button", name="Re-run")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_a_failed_job_says_why_and_reruns_from_the_list(dashboard, server, dataset):
     # A refused submission makes the server open the data, so only the worker finds the file gone.
     refused = server.http.post("/jobs", json={"dataset": dataset["id"], "start": "1800", "end": "1801"})
@@ -154,6 +161,7 @@ def test_a_failed_job_says_why_and_reruns_from_the_list(dashboard, server, datas
     expect(page.locator("field-map")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_compare_methods_is_one_click(dashboard, server, dataset):
     page = dashboard.open(f"#/job/{server.run(dataset, 'latent')['id']}/compare")
     page.get_by_role("button", name="Compare methods").click()
@@ -183,6 +191,7 @@ def test_names_stay_text(dashboard, server):
             assert not [cell for row in csv.reader(saved) for cell in row if cell.startswith("=")]
 
 
+@pytest.mark.slow
 def test_wrong_addresses_say_what_to_do(dashboard):
     dashboard.expect_failure(404)
     expect(dashboard.open("#/nowhere").get_by_role("alert")).to_contain_text("no such page")

@@ -7,6 +7,8 @@ from playwright.sync_api import expect
 
 from tests.browser.map_reading import assert_shows, drag, enter, served, shown, traces
 
+pytestmark = pytest.mark.slow
+
 
 def noise(times, lat, lon):
     values = np.random.default_rng(0).normal(size=(len(times), len(lat), len(lon)))

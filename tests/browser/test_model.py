@@ -2,6 +2,8 @@ import pytest
 import xarray as xr
 from playwright.sync_api import expect
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("method", ["piecewise_linear", "nonparametric"])
 def test_curves_and_transitions_follow_the_time(dashboard, demo_jobs, method):

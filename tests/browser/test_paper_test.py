@@ -2,6 +2,8 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+pytestmark = pytest.mark.slow
+
 
 def test_ones_own_parameters_give_the_papers_figures_and_tables(server, dashboard):
     dashboard.expect_failure(422)

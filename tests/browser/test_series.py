@@ -1,11 +1,14 @@
 import re
 
 import pandas as pd
+import pytest
 import xarray as xr
 from playwright.sync_api import expect
 
 from driftmap import series
 from driftmap.synthetic.processes import PROCESSES
+
+pytestmark = pytest.mark.slow
 
 FIGURES = [
     "paths",

@@ -1,6 +1,9 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.browser.map_reading import traces
+
+pytestmark = pytest.mark.slow
 
 
 def test_bands_follow_the_level_and_lead_to_stippling(server, dashboard):

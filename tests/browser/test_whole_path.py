@@ -1,10 +1,13 @@
 """Real ERA5 files through upload, queue, worker and store to a map and a point's series."""
 
 import numpy as np
+import pytest
 import xarray as xr
 from playwright.sync_api import expect
 
 from tests.browser.map_reading import assert_shows, enter, position, shown, traces
+
+pytestmark = pytest.mark.slow
 
 
 def test_london_from_upload_to_series(dashboard, server, real_data):

@@ -156,6 +156,7 @@ def test_data_without_increments_is_refused(method):
         driftmap.estimate(as_field(values), method)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("pattern", "name", "step"),
     [("london/*", "latent", "1D"), ("gothenburg/*", "sensible", "1D"), ("bay-of-bengal*", "sst", None)],

@@ -53,6 +53,7 @@ def monthly_noise(random, years=20, memory=0.0, skewed=False):
     return as_field(np.exp(0.5 * noise) - np.exp(0.125) if skewed else noise, "MS")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("noise", "question"),
     [

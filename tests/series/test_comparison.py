@@ -62,6 +62,7 @@ def test_the_simplest_sufficient_model_is_recommended(process, name, expected):
     assert result.attrs["synthetic"] == "true"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["ou_symmetric", "ou_delayed", "double_well_coloured"])
 def test_the_hybrid_matches_density_and_autocorrelation(process, name):
     result = series.compare(process(name), "hybrid", members=24, bootstrap=0).sel(sample="in_sample")
@@ -113,6 +114,7 @@ def test_a_bad_point_gets_a_message(grid, point, words):
         series.compare(grid, **point)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", REAL_FILES)
 def test_the_hybrid_holds_its_own_on_held_out_real_data(real_data, name):
     record = REAL_SERIES[name][1](real_data / "tables" / REAL_FILES[name])
@@ -122,6 +124,7 @@ def test_the_hybrid_holds_its_own_on_held_out_real_data(real_data, name):
         assert errors.sel(model="hybrid") <= max(1.5 * errors.drop_sel(model="hybrid").min(), spread)
 
 
+@pytest.mark.slow
 def test_one_command_rebuilds_the_tables(real_data, tmp_path, capsys):
     files = [
         part for name, file in REAL_FILES.items() for part in (f"--{name}", str(real_data / "tables" / file))

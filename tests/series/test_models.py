@@ -135,6 +135,7 @@ def test_memory_and_noise_lags_can_be_set(process):
     assert (model.memory, model.levels) == (3, 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["km", "hybrid"])
 def test_bands_cover_the_truth_about_nine_times_in_ten(autoregression, method):
     covered = []

@@ -40,6 +40,7 @@ def test_agrees_with_scikit_learn_from_the_same_start(iterations):
     assert (fitted.iterations, fitted.converged) == (iterations, False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_is_as_likely_as_scikit_learns_fit(shape):
     samples = SHAPES[shape](np.random.default_rng(1), (40, 200))

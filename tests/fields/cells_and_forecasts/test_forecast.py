@@ -69,6 +69,7 @@ def test_crps_is_near_the_truth_when_cells_and_seasons_differ():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["linear", "double well", "all three"])
 def test_a_plain_series_is_within_3_percent_too(name):
     values = iterate(STEPS[name], 12_000, ())

@@ -20,6 +20,7 @@ def test_the_average_year_on_real_calendars(real_data, pattern, name, day, years
     assert found.attrs["samples"] == years
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_collapsed_mixtures_can_still_be_looked_at(real_data):
     sst = driftmap.open(real_data / "grids/bay-of-bengal-sst.grib")["sst"][:100].load()

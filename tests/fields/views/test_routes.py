@@ -185,6 +185,7 @@ def parameters(server):
     return {route: paths[f"/api/v1/jobs/{{job_id}}/{route}"]["get"]["parameters"] for route in routes}
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(st.data())
 def test_no_query_is_a_server_error(server, jobs, parameters, data):
