@@ -6,15 +6,9 @@ import pytest
 import xarray as xr
 
 from driftmap import series
-from driftmap.api.schemas.series import (
-    MixtureThroughTime,
-    Passages,
-    SeriesComparison,
-    SeriesScores,
-    Surrogates,
-)
 from driftmap.series.result import SeriesResult
 from driftmap.synthetic import Series
+from tests.support.answers import documented
 
 PROCESS = {"process": "double_well_coloured", "steps": 60_000, "seed": 3}
 
@@ -35,12 +29,12 @@ def local():
 
 
 def test_a_job_gives_the_librarys_numbers(server, job, local):
-    answer = SeriesComparison.model_validate(server.http.get(f"{job}/comparison").json())
+    answer = documented("comparison", server.http.get(f"{job}/comparison").json())
     assert (answer.recommended, answer.recommendation) == ("hybrid", local.attrs["recommendation"])
     assert answer.synthetic
     np.testing.assert_allclose(answer.acf_error, local["acf_error"], rtol=1e-9)
     np.testing.assert_allclose(answer.true_drift, np.array(answer.x) - np.array(answer.x) ** 3, atol=1e-5)
-    assert SeriesScores.model_validate(server.http.get(f"{job}/scores").json()).pdf_error == answer.pdf_error
+    assert documented("scores", server.http.get(f"{job}/scores").json()).pdf_error == answer.pdf_error
 
 
 def test_surrogates_and_the_model_download(server, job, local, tmp_path):
@@ -52,7 +46,7 @@ def test_surrogates_and_the_model_download(server, job, local, tmp_path):
     (tmp_path / "runs.nc").write_bytes(netcdf.content)
     (tmp_path / "model.nc").write_bytes(server.http.get(f"{job}/model.nc?model=emr").content)
     for found in (
-        Surrogates.model_validate(json.json()).surrogate,
+        documented("surrogates", json.json()).surrogate,
         pd.read_csv(io.StringIO(csv.text)).filter(like="member_").T,
         xr.load_dataset(tmp_path / "runs.nc")["surrogate"],
         series.load(tmp_path / "model.nc").simulate(40, 3, seed=1),
@@ -62,7 +56,7 @@ def test_surrogates_and_the_model_download(server, job, local, tmp_path):
 
 
 def test_passage_times_default_to_the_stable_states(server, job):
-    answer = Passages.model_validate(server.http.get(f"{job}/passage?members=50").json())
+    answer = documented("passage", server.http.get(f"{job}/passage?members=50").json())
     assert (answer.start, answer.target) == pytest.approx((-1, 1), abs=0.25)
     assert [(time.model, time.by) for time in answer.times][:3] == [
         ("km", "fokker-planck"),
@@ -112,14 +106,14 @@ def test_a_point_of_a_grid(server):
     refused = server.http.post("/jobs", json={"dataset": grid["id"], "method": "km"})
     assert (refused.status_code, refused.json()["field"]) == (422, "lat")
     job = server.run(grid, "latent", "hybrid", lat=40, lon=-50, members=4)
-    answer = SeriesComparison.model_validate(server.http.get(f"/jobs/{job['id']}/comparison").json())
+    answer = documented("comparison", server.http.get(f"/jobs/{job['id']}/comparison").json())
     assert (answer.lat, answer.lon, answer.anomaly, answer.units["drift"]) == (40, -50, "true", "W m-2 day-1")
 
 
 def test_the_moving_mixture(server, dataset):
     job = server.run(dataset, "x", "moving_mixture", window=400)
-    answer = MixtureThroughTime.model_validate(
-        server.http.get(f"/jobs/{job['id']}/moving-mixture?max_points=100").json()
+    answer = documented(
+        "moving-mixture", server.http.get(f"/jobs/{job['id']}/moving-mixture?max_points=100").json()
     )
     assert len(answer.time) == 100
     np.testing.assert_allclose(np.sum(answer.weight, axis=1), 1, rtol=1e-5)

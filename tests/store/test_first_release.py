@@ -16,8 +16,10 @@ import pytest
 import xarray as xr
 
 import driftmap
+from driftmap.api.schemas import tables
 from driftmap.cli.main import main
 from driftmap.fields.forecast import Forecast
+from tests.support.answers import documented
 from tests.support.server import accepted, running_server
 
 ARCHIVE = Path(__file__).parent / "first_release" / "stored.tar.xz"
@@ -91,6 +93,10 @@ def assert_answers_as_then(server, release, request):
     answer = server.http.get(request["path"])
     assert answer.status_code == 200, f"{request['path']}: {answer.text}"
     assert answer.headers["content-type"] == request["type"], request["path"]
+    table = answer.url.path.rpartition("/")[2]
+    # The schema of a map is a field job's, which has a time that the other kinds may lack.
+    if table in tables.ANSWERS.keys() - {"map"} and "json" in request["type"]:
+        documented(table, answer.json())
     expected = decode((release / "answers" / request["file"]).read_bytes(), request["type"])
     if "/significance" in request["path"]:
         del expected["note"]  # wording

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Annotated
 
-import xarray as xr
 from fastapi import Depends, Request
 
 from driftmap.jobs.broker import Broker
@@ -30,10 +29,3 @@ def finished_job(*kinds: str) -> Callable[[str, Store], FinishedJob]:
         return store.finished_job(job_id, *kinds)
 
     return dependency
-
-
-def _ready_dataset(dataset_id: str, store: StoreDep) -> xr.Dataset:
-    return store.open_dataset(dataset_id)
-
-
-ReadyDataset = Annotated[xr.Dataset, Depends(_ready_dataset)]

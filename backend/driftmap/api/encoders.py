@@ -11,7 +11,6 @@ import orjson
 import xarray as xr
 from fastapi import Response
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, Field
 
 from driftmap.axes import dates
 from driftmap.axes.step import has_dates
@@ -24,8 +23,6 @@ from driftmap.writers.cf import AXES, netcdf_bytes
 from driftmap.writers.netcdf_stream import stream_netcdf
 from driftmap.writers.spreadsheet import to_csv
 
-Numbers = list[float | None]
-
 BINARY = "application/octet-stream"
 CSV = "text/csv"
 NETCDF = "application/x-netcdf"
@@ -33,20 +30,6 @@ MEDIA_TYPES = {"binary": BINARY, "csv": CSV, "nc": NETCDF}
 CSV_ROWS_AT_ONCE = 2**16
 LONGEST_NAME = 120
 _VARIABLE_ATTRS = {"units", "long_name", "standard_name", "synthetic"}
-
-
-class View(BaseModel):
-    """What every view says about its arrays."""
-
-    units: dict[str, str] = Field(description="The unit of each array, by its name")
-    labels: dict[str, str] = Field(description="Each array's name in words")
-    synthetic: bool
-
-
-class MapView(View):
-    lat: list[float]
-    lon: list[float]
-    values: list[Numbers] = Field(description="values[lat][lon], null where missing")
 
 
 def responses(formats: Iterable[str]) -> dict[int | str, dict[str, Any]]:

@@ -11,7 +11,8 @@ from pydantic import ConfigDict, Field, create_model
 from driftmap.api import encoders
 from driftmap.api.dependencies import StoreDep, finished_job
 from driftmap.api.description import describe_result
-from driftmap.api.schemas.views import ANSWERS, Figure, ResultDescription
+from driftmap.api.schemas.results import PlotlyFigure, ResultDescription
+from driftmap.api.schemas.tables import ANSWERS
 from driftmap.core import result as results
 from driftmap.core.errors import DriftmapError
 from driftmap.core.result import JobId, Result, ResultView
@@ -41,7 +42,7 @@ def result_router(kind: type[Result]) -> APIRouter:
             add(name, view, _spelled(kind, query, view.formats), _encoder(kind, name), **answer)
     for name, view in kind.figures.items():
         query = _spelled(kind, kind.query_of(view.query))
-        add(f"figures/{name}", view, query, _draw, response_model=Figure)
+        add(f"figures/{name}", view, query, _draw, response_model=PlotlyFigure)
     if kind.description_route:
 
         @router.get(kind.description_route, name=f"describe {kind.kind()}", response_model=ResultDescription)

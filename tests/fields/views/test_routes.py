@@ -8,25 +8,27 @@ import xarray as xr
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from driftmap.api.schemas import views as schemas
+from driftmap.api.routes.datasets import Geography
+from driftmap.api.schemas.results import ResultDescription
 from tests.fields.views.samples import LON, assert_close, make_field, weights
+from tests.support.answers import documented
 from tests.support.conventions import assert_follows_cf
 
 NAME = '=1+1 <img onerror="x">\\ é/..'
 DAY = "2012-02-29"
 POINT = {"lat": -20, "lon": 240}
 ROUTES = {
-    "map": (schemas.FieldMap, {"time": DAY}),
-    "zonal": (schemas.ZonalMean, {"season": "DJF", "coefficient": "diffusion"}),
-    "series": (schemas.FieldSeries, POINT),
-    "hovmoller": (schemas.Hovmoller, {"along": "lon"}),
-    "domain": (schemas.DomainStatistics, {}),
-    "existence": (schemas.Existence, {"block": 300}),
-    "curves": (schemas.Curves, {"time": DAY}),
-    "increments": (schemas.Increments, {}),
-    "states": (schemas.TimeByState, {}),
-    "transitions": (schemas.Transitions, {}),
-    "components": (schemas.CellMixture, POINT),
+    "map": {"time": DAY},
+    "zonal": {"season": "DJF", "coefficient": "diffusion"},
+    "series": POINT,
+    "hovmoller": {"along": "lon"},
+    "domain": {},
+    "existence": {"block": 300},
+    "curves": {"time": DAY},
+    "increments": {},
+    "states": {},
+    "transitions": {},
+    "components": POINT,
 }
 
 
@@ -94,9 +96,9 @@ def test_the_export_records_its_origin_and_passes_the_cf_checker(server, get, jo
 
 @pytest.mark.parametrize("route", ROUTES)
 def test_each_view_fits_its_schema_and_downloads(get, route, tmp_path):
-    model, query = ROUTES[route]
+    query = ROUTES[route]
     document = get(route, **query).json()
-    model.model_validate(document)
+    model = type(documented(route, document))
     assert set(document) <= set(model.model_fields) | {"time"}
     assert_cf(get(route, **query, format="nc").content, tmp_path)
     answer = get(route, **query, format="csv")
@@ -153,7 +155,7 @@ def test_limits(get, jobs, kind):
 def test_geography_tells_land_from_missing(server):
     coast = make_field(periods=4, lat=np.arange(30.0, 45), lon=np.arange(-20.0, 0))
     dataset = server.upload(coast)
-    found = schemas.Geography.model_validate(server.http.get(f"/datasets/{dataset['id']}/geography").json())
+    found = Geography.model_validate(server.http.get(f"/datasets/{dataset['id']}/geography").json())
     assert (found.land[10][16], found.land[0][0]) == (1, 0)  # Madrid; an empty cell in the open sea
     assert None in found.coast.lon
 
@@ -163,7 +165,7 @@ def test_a_plain_series_has_axes_a_series_and_an_export(server, get):
     job = server.run(
         server.upload(series.to_dataset().rename(t="x"), mask="none"), "x", "nonparametric", K=3, window=51
     )["id"]
-    assert schemas.ResultDescription.model_validate(get("axes", job).json()).calendar is None
+    assert ResultDescription.model_validate(get("axes", job).json()).calendar is None
     assert_close(get("series", job).json()["drift"], opened(get("export.nc", job)).drift)
     assert "no grid" in get("map", job, 422).json()["detail"]
 

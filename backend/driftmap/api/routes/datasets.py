@@ -2,8 +2,10 @@
 
 from typing import Annotated
 
+import numpy as np
 from fastapi import APIRouter, HTTPException, Query, Response
 from fastapi.concurrency import run_in_threadpool
+from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import contains_eager, undefer
 
@@ -13,8 +15,10 @@ from driftmap.api.dependencies import StoreDep
 from driftmap.api.encoders import json_response
 from driftmap.api.listing import Page, equal_where_given
 from driftmap.api.schemas.datasets import Dataset, DatasetChange, DatasetQuery
-from driftmap.api.schemas.views import Figure
+from driftmap.api.schemas.results import PlotlyFigure
 from driftmap.api.waiting import Wait, until_ended
+from driftmap.core.analysis import variable as variable_of
+from driftmap.fields import views
 from driftmap.figures.preview import preview
 from driftmap.jobs import datasets
 from driftmap.store import models
@@ -22,6 +26,18 @@ from driftmap.store.accounts import User
 from driftmap.store.store import Store, find, require_ready
 
 router = APIRouter(prefix="/datasets", tags=["Datasets"])
+
+
+class Coast(BaseModel):
+    lon: list[float | None] = Field(description="Null between lines")
+    lat: list[float | None]
+
+
+class Geography(BaseModel):
+    coast: Coast
+    land: list[list[int]] = Field(
+        description="land[lat][lon]. A null cell of a map is land if 1, else missing"
+    )
 
 
 def describe(store: Store, dataset_id: str) -> Dataset:
@@ -62,12 +78,24 @@ def get_preview(dataset_id: str, store: StoreDep) -> Response:
         return json_response(require_ready(find(session, models.Dataset, dataset_id)).preview)
 
 
-@router.get("/{dataset_id}/figures/preview", response_model=Figure)
+@router.get("/{dataset_id}/figures/preview", response_model=PlotlyFigure)
 def get_preview_figure(dataset_id: str, store: StoreDep, variable: str | None = None) -> Response:
     """The preview's plot of one variable, by default the first, as a Plotly figure."""
     with store.read() as session:
         summary = require_ready(find(session, models.Dataset, dataset_id)).preview
     return json_response(preview(readers.DatasetSummary.model_validate(summary), variable))
+
+
+@router.get("/{dataset_id}/geography", response_model=Geography)
+def get_geography(
+    dataset_id: str, store: StoreDep, variable: Annotated[str | None, Query(max_length=256)] = None
+) -> Response:
+    """The coastlines over a dataset's grid, and which of a variable's cells are land."""
+    dataset = store.open_dataset(dataset_id)
+    data = variable_of(dataset, variable or str(next(iter(dataset.data_vars))), "variable")
+    land = views.land(data).values.astype(np.uint8)
+    lon, lat = views.coast(data)
+    return json_response({"coast": {"lon": lon, "lat": lat}, "land": land})
 
 
 @router.patch("/{dataset_id}")

@@ -6,7 +6,7 @@ from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request
 from fastapi.concurrency import contextmanager_in_threadpool, run_in_threadpool
-from pydantic import Json, ValidationError
+from pydantic import BaseModel, Json, ValidationError
 
 from driftmap import readers, synthetic
 from driftmap.api import uploads
@@ -41,6 +41,12 @@ UPLOAD_FORM = {
 class UploadFields(Body):
     name: Name | None = None
     options: Json[dict[str, Any]] = {}  # noqa: RUF012
+
+
+class BuiltInProcess(BaseModel):
+    name: str
+    title: str
+    description: str
 
 
 def _enqueue(store: Store, broker: Broker, **columns: Any) -> Dataset:
@@ -157,3 +163,9 @@ def get_import_options() -> dict[str, Any]:
 def list_generators() -> list[Choice]:
     """The synthetic processes that a dataset can be generated from."""
     return [Choice(**Choice.fields_of(name, model)) for name, model in synthetic.GENERATORS.items()]
+
+
+@router.get("/processes")
+def list_processes() -> list[BuiltInProcess]:
+    """The synthetic series that the generator "series" makes."""
+    return [BuiltInProcess(name=name, **vars(process)) for name, process in synthetic.PROCESSES.items()]

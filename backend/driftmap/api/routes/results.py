@@ -9,7 +9,7 @@ from fastapi.responses import FileResponse, JSONResponse
 from driftmap.api.dependencies import StoreDep, finished_job
 from driftmap.api.description import describe_result
 from driftmap.api.encoders import NETCDF, attachment, json_response, responses
-from driftmap.api.schemas.views import ResultDescription
+from driftmap.api.schemas.results import ResultDescription
 from driftmap.store.models import Dataset
 from driftmap.store.results import FinishedJob
 from driftmap.store.store import find, require_ready
