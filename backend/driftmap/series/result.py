@@ -13,10 +13,14 @@ from driftmap.core.analysis import Progress
 from driftmap.core.labels import synthetic_mark
 from driftmap.core.parameters import Seed
 from driftmap.core.result import Format, Listing, Query, Remark, ReportLine, Result, ResultView
+from driftmap.figures.words import latitude, longitude
 from driftmap.series import storage
+from driftmap.series.charts import comparison, mixture
+from driftmap.series.charts.comparison import ModelQuery
 from driftmap.series.methods import SCORED_FITS
 from driftmap.series.mixtures import MovingMixture
 from driftmap.series.model import Model
+from driftmap.series.models import ESTIMATORS
 from driftmap.series.options import ModelName
 from driftmap.series.surrogates import as_columns, as_dataset
 from driftmap.synthetic import true_coefficients
@@ -25,10 +29,6 @@ from driftmap.writers.tables import is_csv, write_table
 
 FORMATS: tuple[Format, ...] = ("json", "csv", "nc")
 PASSAGE_STEPS = 20_000_000  # for each model, so that an answer takes a second or so at worst
-
-
-class ModelQuery(Query):
-    model: ModelName | None = Field(None, description="Default: the recommended one")
 
 
 class SurrogateQuery(ModelQuery):
@@ -134,7 +134,8 @@ class OneSeriesResult(Result):
     def summary(self) -> dict[str, str]:
         attrs = self.table.attrs
         name = f"{'The anomaly of ' * (attrs['anomaly'] == 'true')}{attrs['variable_long_name']}"
-        return {"Series": name, "Increments": f"{attrs['increments']:,} of {attrs['step']}"}
+        place = f" at {latitude(attrs['lat'])} {longitude(attrs['lon'])}" if "lat" in attrs else ""
+        return {"Series": name + place, "Increments": f"{attrs['increments']:,} of {attrs['step']}"}
 
     def save(self, path: Path, attrs: dict[str, Any], options: Any, progress: Progress) -> None:
         write_table(self.table.assign_attrs(attrs), path, self.method_type.title)
@@ -162,6 +163,7 @@ class SeriesResult(OneSeriesResult):
         ),
         "passage": ResultView(_passage, PassageQuery, slow=True, formats=()),
     }
+    figures = comparison.FIGURES
 
     @cached_property
     def loaded(self) -> xr.Dataset:
@@ -180,6 +182,14 @@ class SeriesResult(OneSeriesResult):
         described = dict(self.loaded["description"].to_series())
         found = {"Recommendation": self.table.attrs.get("recommendation"), "Notes": " ".join(self.notes)}
         return super().summary() | described | {label: text for label, text in found.items() if text}
+
+    def details(self) -> dict[str, Any]:
+        held = {name: ESTIMATORS[name] for name in storage.models_in(self.table)}
+        return {
+            "models": {name: {"title": each.title, "colour": each.colour} for name, each in held.items()},
+            "default_model": storage.chosen_model(self.table),
+            "value_title": comparison.value_title(self),
+        }
 
     def report(self, options: Any) -> Iterator[ReportLine]:
         rows = []
@@ -204,8 +214,11 @@ class MixtureResult(OneSeriesResult):
 
     methods = (MovingMixture,)
     tables: ClassVar[Mapping[str, ResultView]] = {
-        "moving-mixture": ResultView(_moving_mixture, ThinningQuery, formats=FORMATS, download="{job}")
+        "moving-mixture": ResultView(
+            _moving_mixture, ThinningQuery, slow=True, formats=FORMATS, download="{job}"
+        )
     }
+    figures = mixture.FIGURES
 
     def summary(self) -> dict[str, str]:
         return super().summary() | {"Window": f"{self.table.attrs['window']:,} increments"}

@@ -1,6 +1,6 @@
-/** Series models: the choice of a series, or one job's comparison of the methods. */
+/** Series models: the choice of a series, or one job's comparison of the models. */
 
-import { stylesheet } from "../lib/html.js";
+import { stylesheet } from "../lib/dom.js";
 import { go } from "../lib/router.js";
 import { showChooser } from "./series/chooser.js";
 import { showComparison } from "./series/comparison.js";

@@ -18,7 +18,10 @@ Options = TypeVar("Options", bound=FitOptions)
 class Estimator(ABC, Generic[Options]):
     """One model's fit to one series. It starts from ``markov``, the plain Kramers-Moyal estimate."""
 
-    title: ClassVar[str]
+    title: ClassVar[str] = ""
+    """What its name stands for."""
+    colour: ClassVar[str]
+    dash: ClassVar[str] = "solid"
     options_type: ClassVar[type[FitOptions]]
     lag_options: ClassVar[tuple[str, ...]] = ()
     """The options that say how many steps it looks back. A Markov model has none."""

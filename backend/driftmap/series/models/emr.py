@@ -33,6 +33,7 @@ class EmrOptions(FitOptions):
 
 class EmrEstimator(Estimator[EmrOptions]):
     title = "Empirical model reduction"
+    colour, dash = "var(--series-3)", "2px,3px"
     options_type = EmrOptions
     lag_options = ("levels",)
     additive = True

@@ -58,7 +58,7 @@ class HybridParameters:
 
 
 class HybridEstimator(Estimator[HybridOptions]):
-    title = "Hybrid"
+    colour = "var(--series-2)"
     options_type = HybridOptions
     lag_options = ("memory", "noise_lags")
 

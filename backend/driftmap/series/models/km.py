@@ -26,6 +26,7 @@ class KmOptions(FitOptions):
 
 class KmEstimator(Estimator[KmOptions]):
     title = "Kramers-Moyal"
+    colour = "var(--series-1)"
     options_type = KmOptions
 
     def fit(self) -> Equation:

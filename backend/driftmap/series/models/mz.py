@@ -33,6 +33,7 @@ class MzOptions(FitOptions):
 
 class MzEstimator(Estimator[MzOptions]):
     title = "Mori-Zwanzig"
+    colour, dash = "var(--series-5)", "6px,3px"
     options_type = MzOptions
     lag_options = ("memory",)
     additive = True

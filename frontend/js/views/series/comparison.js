@@ -1,83 +1,76 @@
 /** One page that compares the series models. */
 
-import { chart } from "../../components/old/chart.js";
-import { choiceControl } from "../../components/old/controls.js";
-import { attempt, empty } from "../../components/states.js";
+import { chart, loadFigure } from "../../components/chart.js";
+import { choiceControl } from "../../components/controls.js";
+import { attempt, panel } from "../../components/states.js";
 import { table } from "../../components/table.js";
 import { api, apiUrl } from "../../lib/api.js";
-import { count, number, place } from "../../lib/format.js";
-import { element, html } from "../../lib/html.js";
+import { count, number } from "../../lib/format.js";
 import { parametersOf } from "../../lib/jobs.js";
+import { html, nothing } from "../../lib/lit.js";
 import { go, href } from "../../lib/router.js";
-import * as charts from "./charts.js";
 import { passageCard, surrogateCard } from "./tools.js";
-import { MODELS } from "./traces.js";
 
 /**
  * @typedef {import("../../lib/page.js").JobPage} JobPage
- * @typedef {import("./traces.js").Comparison} Comparison
+ * @typedef {import("../../lib/api.js").Schemas} Schemas
+ * @typedef {Schemas["SeriesComparison"]} Comparison
+ * @typedef {Schemas["ResultDescription"] & {
+ *   models: Record<string, { title: string, colour: string }>, default_model: string, value_title: string,
+ * }} About
  */
 
-/** @param {JobPage} page @param {Comparison} data */
-function verdict({ job, dataset, canWrite }, data) {
+/** @param {JobPage} page @param {Comparison} data @param {About} about */
+function verdict({ job, canWrite }, data, about) {
   const isAnomaly = data.anomaly === "true";
   const { lat, lon, anomaly } = parametersOf(job);
-  const source = { dataset: job.dataset, flux: job.flux };
-  /** @param {Record<string, unknown>} body */
-  const open = (body) => () =>
-    attempt(async () => go(`/job/${(await api.post("/jobs", { body: { ...source, ...body } })).id}`));
-  const subject = [
-    `${isAnomaly ? "The anomaly of " : ""}${data.variable_long_name}`,
-    data.lat != null && data.lon != null && place(data.lat, data.lon),
-    data.period,
-    count(data.increments, "increment"),
-  ];
+  /** @param {string} label @param {Record<string, unknown>} parameters */
+  function action(label, parameters) {
+    const body = { dataset: job.dataset, flux: job.flux, ...parameters };
+    const open = async () => go(`/job/${(await api.post("/jobs", { body })).id}`);
+    return html`<button type="button" class="small" @click=${() => attempt(open)}>${label}</button>`;
+  }
+  const subject = [about.summary.Series, data.period, count(data.increments, "increment")];
   const isSeasonal = isAnomaly || data.notes.some((note) => note.includes("seasonal"));
-  const actions = html` ${
-      isSeasonal &&
-      html`<button
-        type="button"
-        class="small"
-        onclick=${open({ ...job.parameters, method: job.method, anomaly: !isAnomaly })}
-      >
-        ${isAnomaly ? "Keep the seasonal cycle" : "Model the anomaly"}
-      </button>`
-    }
-    ${data.model.length === 1 && html`<button type="button" class="small" onclick=${open({ method: "compare", lat, lon, anomaly })}>Compare all four models</button>`}
-    <button type="button" class="small" onclick=${open({ method: "moving_mixture", lat, lon, anomaly })}>
-      Follow it through time
-    </button>`;
+  const other = { ...job.parameters, method: job.method, anomaly: !isAnomaly };
+  const actions = [
+    isSeasonal && action(isAnomaly ? "Keep the trend and season" : "Model the anomaly", other),
+    data.model.length === 1 && action("Compare all four models", { method: "compare", lat, lon, anomaly }),
+    action("Follow it through time", { method: "moving_mixture", lat, lon, anomaly }),
+  ].filter(Boolean);
   return html`<section class="card stack">
-    ${data.recommendation && html`<h2 class="series-verdict">${data.recommendation}</h2>`}
+    ${data.recommendation ? html`<h2 class="series-verdict">${data.recommendation}</h2>` : nothing}
     ${data.notes.map((note) => html`<p class="note warn">${note}</p>`)}
     <div class="page-head">
       <p class="muted">${subject.filter(Boolean).join(" · ")}</p>
       <div class="row">
-        ${canWrite && actions}<a class="button quiet small" href=${href("/series")}>Another series</a>
+        ${canWrite ? actions : nothing}<a class="button quiet small" href=${href("/series")}
+          >Another series</a
+        >
       </div>
     </div>
   </section>`;
 }
 
-/** @param {JobPage} page @param {Comparison} data */
-function scores({ job }, data) {
+/** @param {JobPage} page @param {Comparison} data @param {About} about */
+function scores({ job }, data, { models }) {
   /** @param {"pdf" | "acf"} name @param {number} sample @param {number} model */
   function error(name, sample, model) {
     const [value, spread] = [data[`${name}_error`][sample][model], data[`${name}_spread`][sample][model]];
     if (value == null || spread == null) return null;
     const [mantissa, exponent] = value.toExponential(1).split("e");
     return html`<span class="series-error" title="The model's own runs differ by up to ${number(spread, 2)}">
-      ${mantissa}×10<sup>${exponent.replace("-", "−").replace("+", "")}</sup>${value <= spread && html` <span role="img" aria-label="within the spread">✓</span>`}</span
+      ${mantissa}×10<sup>${exponent.replace("-", "−").replace("+", "")}</sup>${value <= spread ? html` <span role="img" aria-label="within the spread">✓</span>` : nothing}</span
     >`;
   }
   const isContest = data.surprise.some((value) => value != null);
   const rows = data.model.map((model, index) => {
     const [loss, doubt] = [data.surprise[index], data.surprise_error[index]];
     return [
-      html`<span class="series-swatch" style="background: ${MODELS[model].colour}"></span
+      html`<span class="series-swatch" style="background: ${models[model].colour}"></span
         ><strong>${model}</strong>
-        <span class="muted">${MODELS[model].title}</span>
-        ${model === data.recommended && html`<span class="badge good">Recommended</span>`}
+        <span class="muted">${models[model].title}</span>
+        ${model === data.recommended ? html`<span class="badge good">Recommended</span>` : nothing}
         <div class="muted series-description">${data.description[index]}</div>`,
       ...[1, 0].flatMap((sample) => [error("pdf", sample, index), error("acf", sample, index)]),
       ...(isContest
@@ -104,71 +97,66 @@ function scores({ job }, data) {
       Mean squared errors against the mean of ${count(data.members, "run")}; less is better. ✓ marks an error
       within the spread of the model's own runs. Held out means fitted on the first half and scored on the
       second.
-      ${isContest && "Surprise is the log-likelihood that a model loses on each next value, beside the best one."}
+      ${isContest ? "Surprise is the log-likelihood that a model loses on each next value, beside the best one." : nothing}
     </p>
   </section>`;
 }
 
 /** @param {JobPage} page */
 export async function showComparison(page) {
-  const data = await api.get("/jobs/{job_id}/comparison", {
-    path: { job_id: page.job.id },
-    signal: page.signal,
-  });
-  const leading = data.recommended ?? data.model[data.model.length - 1];
+  const request = { path: { job_id: page.job.id }, signal: page.signal };
+  const [data, description] = await Promise.all([
+    api.get("/jobs/{job_id}/comparison", request),
+    api.get("/jobs/{job_id}/result", request),
+  ]);
+  const about = /** @type {About} */ (description);
   const isHeldOut = data.observed_pdf[1][0] != null;
-  const [pdf, acf, drift, diffusion, potential] = Array.from({ length: 5 }, () =>
-    chart({ label: "", traces: [] }),
-  );
-  const chosen = () =>
-    data.model.findIndex(
-      (model) => model === (data.model.find((one) => one === page.get("model")) ?? leading),
-    );
-  page.watch(["model", "sample"], () => {
-    const sample = Number(isHeldOut && page.get("sample") === "held_out");
-    charts.statistics(data, sample, chosen()).forEach((spec, index) => [pdf, acf][index].update(spec));
+  // An address may name what this job lacks.
+  const chosen = () => ({
+    model: data.model.find((one) => one === page.get("model")),
+    sample: isHeldOut && page.get("sample") === "held_out" ? "held_out" : null,
   });
-  page.watch(["model"], () => {
-    charts.coefficients(data, chosen()).forEach((spec, index) => [drift, diffusion][index].update(spec));
-    potential.update(charts.potential(data, chosen()));
-  });
-  const kernel = charts.kernel(data);
-  const noKernel = empty(
-    "No memory kernel",
-    "No model here found that earlier values add to what the present one tells, other than through coloured noise.",
+  const figures = new Map(
+    about.figures.map(({ name, path, options }) => {
+      const query = () =>
+        Object.fromEntries(Object.entries(chosen()).filter(([key]) => options.includes(key)));
+      return [name, loadFigure(page, path, options, query)];
+    }),
   );
+  /** @param {string[]} names */
+  const charts = (...names) =>
+    names.flatMap((name) => figures.get(name) ?? []).map((one) => panel(one, chart));
+  const passage = figures.has("stationary-density") && passageCard(page, about.value_title);
+  const surrogates = surrogateCard(page, data, about.default_model);
   const models = data.model.map((model) => [model, model]);
   const samples = { in_sample: "In sample", held_out: "Held-out half" };
-  page.root.append(
-    html`${verdict(page, data)}${scores(page, data)}
+  return () =>
+    html`${verdict(page, data, about)}${scores(page, data, about)}
       <h2>Observed and simulated</h2>
-      ${chart(charts.paths(data))}
+      ${charts("paths")}
       <div class="toolbar">
-        ${models.length > 1 && choiceControl(page, { key: "model", label: "Bands for", options: models, fallback: leading })}
-        ${isHeldOut && choiceControl(page, { key: "sample", label: "Compared with", options: samples })}
+        ${models.length > 1 ? choiceControl(page, { key: "model", label: "Bands for", options: models, fallback: about.default_model }) : nothing}
+        ${isHeldOut ? choiceControl(page, { key: "sample", label: "Compared with", options: samples }) : nothing}
       </div>
-      <div class="columns">${pdf}${acf}</div>
+      <div class="columns">${charts("pdf", "acf")}</div>
       <h2>Inside the models</h2>
       <p class="muted">
         Curves stop where the data does.
-        ${models.length > 1 && "km, mz and emr share one drift, and so one potential."}
+        ${models.length > 1 ? "km, mz and emr share one drift, and so one potential." : nothing}
       </p>
-      <div class="columns series-pairs">
-        ${drift}${diffusion}${potential}${kernel ? chart(kernel) : element`<div class="card">${noKernel}</div>`}
-      </div>
+      <div class="columns series-pairs">${charts("drift", "diffusion", "potential", "kernel")}</div>
       <h2>Residual checks</h2>
       <p class="muted">
         Where a model is right, its innovations are uncorrelated and have a variance of 1 in every state.
       </p>
-      <div class="columns series-pairs">${charts.residuals(data).map(chart)}</div>
+      <div class="columns series-pairs">
+        ${charts("residual-acf", "residual-variance", "noise-acf", "pawula")}
+      </div>
       <h2>Rare events and surrogates</h2>
       ${
-        data.density_by.every((by) => by === "none")
-          ? html`<p class="muted">An unstable model has no stationary density and no mean passage time.</p>`
-          : html`<div class="columns series-pairs">
-              ${chart(charts.density(data))}${passageCard(page, data)}
-            </div>`
+        passage
+          ? html`<div class="columns series-pairs">${charts("stationary-density")}${passage()}</div>`
+          : html`<p class="muted">An unstable model has no stationary density and no mean passage time.</p>`
       }
-      ${surrogateCard(page, data, leading)}`,
-  );
+      ${surrogates()}`;
 }
