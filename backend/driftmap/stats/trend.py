@@ -19,13 +19,14 @@ from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.core.lazy import block_length, blocks
 from driftmap.core.threads import map_in_threads
 from driftmap.stats.climatology import regressors, usual_harmonics
-from driftmap.stats.reductions import ratio, read_frames
+from driftmap.stats.reductions import Rows, ratio, read_frames
 
 Part = Literal["trend", "cycle", "both"]
+Bits = NDArray[np.uint32]
 
-BLOCK_VALUES = 2**19
+BLOCK_VALUES = 2**20
 HELD_PRODUCTS = 2**24  # of cells with gaps; those that find no room take another pass
-FRAMES = 32  # float32 sums of this many stay accurate
+FRAMES = 32  # float32 sums of this many stay accurate, and a bit for each fills a word
 TILE = 1040  # cells whose sums stay in the cache; rows of a power of two would collide there
 COLLINEAR = 1e-6
 SEPARABLE = 0.05  # the share of the line's variance that the cycles must leave; one whole year leaves 0.13
@@ -122,6 +123,7 @@ def fit_frames(
     length, size = design.clock.steps.size, len(design.at(slice(1)))
     pairs = size * (size + 1) // 2
     each = max(4, block_length((length, max(cells, pairs)), BLOCK_VALUES))
+    each -= each % 8 if each > 8 else 0  # frames are added eight at a time
     spans = list(pairwise(np.unique([*range(0, length, each), *edges, length]).tolist()))
     mapped: Callable[..., Iterable[Any]] = map_in_threads if threaded and len(spans) > 1 else map
 
@@ -163,48 +165,86 @@ def _add_frames(
 ) -> int:
     """Add term times value to ``sums``, and the terms' products to ``total``. Gives the rows in use.
 
-    A cell's own products are those of ``total`` between the ends of its runs of valid values, so only
-    the edges of a gap cost anything. Measured from its first value, a constant cell is fitted exactly.
+    A cell's own products are those of ``total`` between the ends of its runs of valid values, so only the
+    edges of a gap cost anything. Cells whose edges fall alike within eight frames share one sum over them.
     """
-    length, size = terms.shape
-    filled = np.zeros(length, np.bool_)  # a frame without any value is left out, and is no cell's gap
-    for time in range(length):
+    filled, length = np.empty(len(values), np.intp), 0
+    for time in range(len(values)):  # a frame without any value is left out, and is no cell's gap
         for value in values[time]:
             if abs(value) < np.inf:
-                filled[time] = True
+                filled[length], length = time, length + 1
                 break
-        for k in range(0 if filled[time] else size):
-            terms[time, k] = 0
-    running, edges = _running_products(terms, total), np.empty(TILE + 1, np.intp)
-    singles = np.zeros((length + 8, size + 1), np.float32)
-    for time, k in np.ndindex(length, size):
-        singles[time, k] = terms[time, k]
-    work, found = np.zeros((8, TILE), np.float32), np.zeros((size + 1, TILE), np.float32)
-    for first in range(0, values.shape[1], TILE):
-        was, zero = valid[first : first + TILE], origin[first : first + TILE]
-        for time in range(length):
-            frame, last, count = values[time, first : first + TILE], time == length - 1, 0
-            if filled[time] and _departures(frame, zero, was, work[time % 8]):
-                for n in range(frame.size):
-                    edges[count] = n
-                    count += (abs(frame[n]) < np.float32(np.inf)) != was[n]
-                for index in range(count):
-                    n = edges[index]
-                    cell, sign = first + n, 1.0 if was[n] else -1.0
-                    was[n], zero[n] = not was[n], zero[n] if zero[n] == zero[n] else frame[n]
-                    sums[size, cell] += sign * running[time, 0]
-                    if rows[cell] == SHARED and running[time, 0]:
-                        rows[cell], used = (used, used + 1) if used < len(own) else (DEFERRED, used)
-                    row = rows[cell]
-                    for pair in range(total.size if row >= 0 else 0):
-                        own[row, pair] += sign * running[time, pair]
-            if time % 8 == 7 or last:
-                _add_eight(singles[time - time % 8 :], work, found, frame.size)
-            for k in range(size if time % FRAMES == FRAMES - 1 or last else 0):
-                target, source = sums[k, first : first + TILE], found[k]
-                for n in range(target.size):
-                    target[n], source[n] = target[n] + source[n], 0
+    running, table = np.empty((FRAMES, total.size)), np.empty((4 * 256, total.size))
+    entries, signs = np.empty(4, np.uintp), np.empty(4)
+    for start in range(0, length, FRAMES):
+        times, known = filled[start : min(start + FRAMES, length)], np.zeros(len(table), np.bool_)
+        present = _add_moments(values, terms, times, origin, sums)
+        for cell in range(0 if total[0] else valid.size):  # the start of the record is no edge
+            valid[cell] = present[cell] & 1
+        _running_products(terms, times, total, running)
+        for cell in range(valid.size):
+            before = np.int64(present[cell]) << 1 | valid[cell]
+            edges = (present[cell] ^ before) & ((1 << times.size) - 1)
+            if not edges:
+                continue
+            valid[cell] = before >> times.size & 1
+            if rows[cell] == SHARED:
+                rows[cell], used = (used, used + 1) if used < len(own) else (DEFERRED, used)
+            for byte in range(4):
+                pattern = edges >> 8 * byte & 255
+                entry = entries[byte] = 256 * byte + pattern
+                if not known[entry]:
+                    known[entry] = True
+                    _alternating_sum(running[8 * byte :], pattern, table[entry])
+                signs[byte] = 2.0 * (before >> 8 * byte & 1) - 1  # a run's end adds, and its start subtracts
+                sums[-6, cell] += signs[byte] * table[entry, 0]
+            row = rows[cell]
+            a, b, c, d = entries[0], entries[1], entries[2], entries[3]
+            sa, sb, sc, sd = signs[0], signs[1], signs[2], signs[3]
+            for n in range(total.size if row >= 0 else 0):
+                own[row, n] += sa * table[a, n] + sb * table[b, n] + sc * table[c, n] + sd * table[d, n]
     return used
+
+
+@kernel()
+def _alternating_sum(rows: Doubles, chosen: int, into: Doubles) -> None:
+    """The first of the rows whose bits are set in ``chosen``, less the second, plus the third, and so on."""
+    into[:], sign = 0, 1.0
+    for bit in range(8):
+        if chosen >> bit & 1:
+            for n in range(into.size):
+                into[n] += sign * rows[bit, n]
+            sign = -sign
+
+
+@kernel(fastmath=VECTOR_MATH)
+def _add_moments(values: Singles, terms: Doubles, times: Rows, origin: Singles, sums: Doubles) -> Bits:
+    """Add term times value at up to ``FRAMES`` times. Gives a bit for each at which a cell is valid.
+
+    Measured from its first value, its ``origin``, a constant cell is fitted exactly.
+    """
+    size, width = terms.shape[1], min(TILE, origin.size)
+    singles, present = np.zeros((FRAMES, size + 1), np.float32), np.zeros(origin.size, np.uint32)
+    for step, k in np.ndindex(times.size, size):
+        singles[step, k] = terms[times[step], k]
+    work, found = np.zeros((8, width), np.float32), np.zeros((size + 1, width), np.float32)
+    for first in range(0, origin.size, TILE):
+        zero, bits = origin[first : first + TILE], present[first : first + TILE]
+        for step in range(times.size):
+            frame, into, bit = values[times[step], first : first + TILE], work[step % 8], np.uint32(1 << step)
+            for n in range(frame.size):
+                value, base = frame[n], zero[n]
+                finite = abs(value) < np.float32(np.inf)
+                zero[n] = base = value if finite & (base != base) else base
+                into[n] = value - base if finite else np.float32(0)
+                bits[n] |= bit if finite else np.uint32(0)
+            if step % 8 == 7 or step == times.size - 1:
+                _add_eight(singles[step - step % 8 :], work, found, frame.size)
+        for k in range(size):
+            target, source = sums[k, first : first + TILE], found[k]
+            for n in range(target.size):
+                target[n], source[n] = target[n] + source[n], 0
+    return present
 
 
 @kernel(fastmath=VECTOR_MATH)
@@ -221,29 +261,16 @@ def _add_eight(terms: Singles, work: Singles, found: Singles, cells: int) -> Non
             other[n] += b0 * w0 + b1 * w1 + b2 * w2 + b3 * w3 + b4 * w4 + b5 * w5 + b6 * w6 + b7 * w7
 
 
-@kernel(fastmath=VECTOR_MATH)
-def _departures(frame: Singles, origin: Singles, valid: NDArray[np.bool_], into: Singles) -> int:
-    """Write each value less its origin, or 0. Gives how many cells enter or leave a gap."""
-    changes = np.int32(0)
-    for n in range(frame.size):
-        departure = frame[n] - origin[n]
-        into[n] = departure if abs(departure) < np.float32(np.inf) else np.float32(0)
-        changes += np.int32((abs(frame[n]) < np.float32(np.inf)) != valid[n])
-    return int(changes)
-
-
 @kernel()
-def _running_products(terms: Doubles, total: Doubles) -> Doubles:
-    """Add each time's products of terms to ``total``. Gives it as it stood before each time."""
-    running = np.empty((len(terms), total.size))
-    for time in range(len(terms)):
-        row, pair = terms[time], np.uintp(0)
+def _running_products(terms: Doubles, times: Rows, total: Doubles, running: Doubles) -> None:
+    """Add each time's products of terms to ``total``, and keep it in ``running`` as it stood before each."""
+    for step in range(times.size):
+        row, pair = terms[times[step]], np.uintp(0)
         for i in range(row.size):
             for j in range(i + 1):
-                running[time, pair] = total[pair]
+                running[step, pair] = total[pair]
                 total[pair] += row[i] * row[j]
                 pair += np.uintp(1)
-    return running
 
 
 @kernel()
