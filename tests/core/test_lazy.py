@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from driftmap.core import lazy
-from driftmap.core.derived import derive
-from driftmap.core.disk_copy import copy_to_disk
+from driftmap.core.lazy import derive
+from driftmap.core.working_copy import copy_to_disk
 from driftmap.store import netcdf
 
 SHAPE = (12, 40, 300)  # a frame is large enough for a stored file to read a few rows alone

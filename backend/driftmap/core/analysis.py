@@ -18,8 +18,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from driftmap import __version__
-from driftmap.core.errors import no_such_variable
-from driftmap.core.flux import default_flux
+from driftmap.core.errors import InputError, no_such_variable
 from driftmap.core.parameters import Parameters
 from driftmap.core.threads import map_in_threads
 
@@ -27,6 +26,7 @@ Arrays = dict[str, NDArray[Any]]
 Inputs = tuple[xr.DataArray, ...]
 Progress = Callable[[float], None]
 
+DEFAULT_FLUX = "latent"
 LARGEST_SHARD = 2**24
 SMALLEST_SHARD = 2**20
 SHARDS_TO_FILL_CORES = 8
@@ -36,8 +36,12 @@ def split(length: int, values_each: float) -> list[slice]:
     """Cut ``range(length)`` into shards by the work in it, never by the machine, so results repeat."""
     work = length * values_each
     wanted = max(ceil(work / LARGEST_SHARD), min(SHARDS_TO_FILL_CORES, ceil(work / SMALLEST_SHARD)))
-    edges = np.linspace(0, length, max(1, min(wanted, length)) + 1).astype(int)
-    return [slice(int(start), int(stop)) for start, stop in pairwise(edges)]
+    return equal_parts(slice(0, length), max(1, min(wanted, length)))
+
+
+def equal_parts(whole: slice, count: int) -> list[slice]:
+    edges = np.linspace(whole.start, whole.stop, count + 1).astype(int).tolist()
+    return [slice(*pair) for pair in pairwise(edges)]
 
 
 def concatenate(state: Arrays, parts: Iterable[Arrays]) -> Arrays:
@@ -89,8 +93,13 @@ class Analysis(Parameters):
         return cls.model_fields["method"].default
 
     def default_variable(self, dataset: xr.Dataset) -> str:
-        """The variable to analyse when the user names none."""
-        return default_flux(dataset)
+        """The variable to analyse when the user names none: the only one, or else the latent heat flux."""
+        names = list(map(str, dataset.data_vars))
+        if len(names) == 1:
+            return names[0]
+        if DEFAULT_FLUX in names:
+            return DEFAULT_FLUX
+        raise InputError(f"Name the variable to analyse in flux. Choose one of: {', '.join(names)}.", "flux")
 
     def select(self, dataset: xr.Dataset, flux: str) -> Inputs:
         """Pick this method's inputs from a dataset."""

@@ -16,6 +16,9 @@ Read = Callable[[int, int], NDArray[Any]]
 Positions = Sequence[NDArray[np.intp]]
 """For each axis, at least one position, in ascending order."""
 Select = Callable[[Positions], NDArray[Any]]
+Key = tuple[Any, ...]
+"""A slice or an array of positions for each dimension, time first."""
+Compute = Callable[[Key], NDArray[Any]]
 
 BLOCK_VALUES = 2**22
 
@@ -60,6 +63,25 @@ def indexed_variable(
 def lazy_like(like: xr.DataArray, select: Select, name: Hashable, attrs: dict[Any, Any]) -> xr.DataArray:
     """A float32 ``indexed_variable`` on the coordinates of ``like``."""
     return xr.DataArray(indexed_variable(like.dims, like.shape, select, attrs=attrs), like.coords, name=name)
+
+
+def derive(
+    like: xr.DataArray, compute: Compute, name: str, attrs: dict[str, Any], cost_per_time: int = 0
+) -> xr.DataArray:
+    """A lazy array on the coordinates of ``like``. Only the times and cells that are asked for are computed.
+
+    ``cost_per_time`` is how many values ``compute`` holds for each time, besides those of the cells.
+    """
+
+    def select(positions: Positions) -> NDArray[Any]:
+        times, *cells = positions
+        cost = prod(axis.size for axis in cells) + cost_per_time
+        runs = [times[block] for block in blocks((times.size, cost))]
+        return concatenate_runs(
+            lambda run: np.asarray(compute((as_slice(run), *map(as_slice, cells))), np.float32), runs
+        )
+
+    return lazy_like(like, select, name, attrs)
 
 
 def select_from_frames(read: Read, shape: Sequence[int], positions: Positions) -> NDArray[Any]:

@@ -2,13 +2,18 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from math import prod
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
+import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 
 from driftmap.core.analysis import LARGEST_SHARD, Analysis, Inputs, Progress, run
-from driftmap.core.disk_copy import copy_to_disk
+from driftmap.core.lazy import Positions, blocks, lazy_like, select_from_frames
 
 HELD_VALUES = 2**25
 COPY_SHARE = 0.6  # of the progress bar
@@ -35,3 +40,50 @@ def run_on_copy(
     with TemporaryDirectory(prefix=".driftmap-", dir=scratch) as folder:
         inputs = copy_to_disk(inputs, times, Path(folder), lambda done: report(COPY_SHARE * done))
         yield run(analysis, inputs, lambda done: report(COPY_SHARE + (1 - COPY_SHARE) * done)), inputs
+
+
+def copy_to_disk(inputs: Inputs, times: NDArray[np.intp] | None, folder: Path, progress: Progress) -> Inputs:
+    """Copies in which whole maps are quick to read or, given ``times``, a few rows at those times alone."""
+    shape = inputs[0].shape
+    bands = 1 if times is None else shape[1]
+    pairs = [(data, _Bands(folder / str(number), shape, bands)) for number, data in enumerate(inputs)]
+    for block in blocks(shape):
+        if times is None or times.searchsorted(block.start) < times.searchsorted(block.stop):
+            for data, file in pairs:  # together, because the variables may share what they read
+                file.write(block.start, data.variable[block].values)
+            progress(block.stop / shape[0])
+    return tuple(lazy_like(data, file.select, data.name, data.attrs) for data, file in pairs)
+
+
+class _Bands:
+    """A float32 file of ``(band, time, cell)``, where a band is a whole map or one row of it."""
+
+    def __init__(self, path: Path, shape: tuple[int, ...], count: int) -> None:
+        self.path, self.shape, self.count, self.cells = path, shape, count, prod(shape[1:]) // count
+        path.touch()
+
+    def write(self, start: int, frames: NDArray[Any]) -> None:
+        by_band = frames.reshape(len(frames), self.count, self.cells).swapaxes(0, 1)
+        with self.path.open("r+b") as file:
+            for band, values in enumerate(by_band):
+                file.seek(self._offset(band, start))
+                file.write(np.ascontiguousarray(values, np.float32).data)
+
+    def select(self, positions: Positions) -> NDArray[Any]:
+        bands, shape = [0], self.shape
+        if self.count > 1:
+            times, rows, columns = positions
+            bands, shape = rows.tolist(), (shape[0], rows.size, self.cells)
+            positions = times, np.arange(rows.size), columns
+        return select_from_frames(partial(self._read, bands, shape[1:]), shape, positions)
+
+    def _read(self, bands: list[int], frame: tuple[int, ...], start: int, stop: int) -> NDArray[Any]:
+        by_band = np.empty((len(bands), stop - start, self.cells), np.float32)
+        with self.path.open("rb") as file:
+            for band, values in zip(bands, by_band, strict=True):
+                file.seek(self._offset(band, start))
+                file.readinto(values.data)
+        return by_band.swapaxes(0, 1).reshape(-1, *frame)
+
+    def _offset(self, band: int, time: int) -> int:
+        return (band * self.shape[0] + time) * self.cells * 4

@@ -20,7 +20,7 @@ from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
 from driftmap.fields.views.comparison import require_comparable
 from driftmap.fields.views.maps import choose_times, trend_units
-from driftmap.stats.reductions import Blocks, add_valid, in_shards, ratio
+from driftmap.stats.reductions import group_sums, ratio
 from driftmap.stats.significance import BlockTest, p_values
 from driftmap.stats.trend import fit_field
 
@@ -154,31 +154,7 @@ def _sample(field: xr.DataArray, part: tuple[Any, ...], trend: bool, seasonal: b
         length = fit.count / time.size * chosen.sum() / max(1, kept.sum())
         gain = np.sqrt(ratio(length, fit.leverage)) / fit.duration
         return _Sample(fit.means[kept], runs[edges - 1][kept], unit, fit.slope, gain)
-    means = _means(field, chosen, block, numbers)
+    means = ratio(*group_sums(field, np.flatnonzero(chosen), block, np.float32))
     if seasonal:
-        means -= _means(field, np.isin(block, numbers), block, numbers)
+        means -= ratio(*group_sums(field, np.flatnonzero(np.isin(block, numbers)), block, np.float32))
     return _Sample(means, numbers, unit)
-
-
-def _means(
-    field: xr.DataArray, chosen: NDArray[np.bool_], block: NDArray[Any], numbers: NDArray[Any]
-) -> NDArray[np.float32]:
-    cells = field[0].size
-
-    def add(shard: Blocks) -> dict[int, Doubles]:
-        sums: dict[int, Doubles] = {}
-        for rows, values in shard:
-            for number, first, count in zip(
-                *np.unique(block[rows], return_index=True, return_counts=True), strict=True
-            ):
-                add_valid(
-                    values[first : first + count].reshape(-1, cells),
-                    sums.setdefault(number, np.zeros((2, cells))),
-                )
-        return sums
-
-    totals = np.zeros((2, numbers.size, cells), np.float32)
-    for sums in in_shards(field, add, np.flatnonzero(chosen)) if numbers.size else []:
-        for number, own in sums.items():
-            totals[:, numbers.searchsorted(number)] += own
-    return ratio(totals[1], totals[0])

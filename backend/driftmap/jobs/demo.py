@@ -5,7 +5,7 @@ from contextlib import suppress
 from sqlalchemy.exc import IntegrityError
 
 from driftmap import synthetic
-from driftmap.core.flux import DEFAULT_FLUX
+from driftmap.core.analysis import DEFAULT_FLUX
 from driftmap.jobs import datasets, lifecycle
 from driftmap.jobs.submission import DEFAULT_GRID_METHOD, Submission
 from driftmap.registry import METHODS

@@ -3,9 +3,8 @@
 import os
 from contextlib import suppress
 
-from driftmap.core.analysis import Progress, run
+from driftmap.core.analysis import DEFAULT_FLUX, Progress, run
 from driftmap.core.errors import InputError
-from driftmap.core.flux import DEFAULT_FLUX
 from driftmap.registry import METHODS
 from driftmap.synthetic import Demo
 

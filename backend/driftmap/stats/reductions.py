@@ -1,5 +1,6 @@
 """Passes over a lazy field on every core, in bounded memory, and the kernels that they feed."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from math import prod
 from typing import Any, TypeVar
@@ -9,9 +10,9 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from driftmap.core.analysis import split
-from driftmap.core.arrays import Singles
+from driftmap.core.arrays import Doubles, Singles
 from driftmap.core.kernel import VECTOR_MATH, kernel
-from driftmap.core.lazy import blocks
+from driftmap.core.lazy import as_slice, blocks
 from driftmap.core.threads import map_in_threads
 
 Rows = NDArray[np.intp]
@@ -23,14 +24,12 @@ BLOCK_VALUES = 2**20
 
 def read_frames(field: xr.DataArray, times: Rows | slice) -> Singles:
     """Some times of a field, in ascending order."""
-    if not isinstance(times, slice) and times[-1] - times[0] == times.size - 1:
-        times = slice(times[0], times[-1] + 1)
     return np.require(field.variable[times].values, np.float32, ["C", "W"])
 
 
 def read_blocks(field: xr.DataArray, rows: Rows) -> Blocks:
     for block in blocks((rows.size, *field.shape[1:]), BLOCK_VALUES):
-        yield rows[block], read_frames(field, rows[block])
+        yield rows[block], read_frames(field, as_slice(rows[block]))
 
 
 def in_shards(
@@ -48,7 +47,29 @@ def per_block(field: xr.DataArray, reduce: Callable[[Rows, Singles], NDArray[Any
     return np.concatenate(list(parts))
 
 
-def area_mean(values: Singles, weights: NDArray[np.float64]) -> Singles:
+def group_sums(field: xr.DataArray, rows: Rows, groups: Rows, dtype: type = float) -> NDArray[Any]:
+    """The sum and the count of each cell's valid values at some times, as ``(2, group, cell)``.
+
+    ``groups`` labels every time of the field and never falls. Those that ``rows`` lack are left out.
+    """
+    cells, present = prod(field.shape[1:]), np.unique(groups[rows])
+
+    def add(shard: Blocks) -> dict[int, Doubles]:
+        sums: dict[int, Doubles] = defaultdict(lambda: np.zeros((2, cells)))
+        for times, values in shard:
+            labels, firsts = np.unique(groups[times], return_index=True)
+            for group, run in zip(labels, np.split(values.reshape(-1, cells), firsts[1:]), strict=True):
+                add_valid(run, np.ones(len(run)), *sums[group])
+        return sums
+
+    totals: NDArray[Any] = np.zeros((2, present.size, cells), dtype)
+    for sums in in_shards(field, add, rows):
+        for group, own in sums.items():
+            totals[:, present.searchsorted(group)] += own
+    return totals
+
+
+def area_mean(values: Singles, weights: Doubles) -> Singles:
     """The mean of each time of ``values[time, lat, lon]`` over its valid cells, given each row's weight."""
     totals, counts = row_sums(values)
     return ratio(totals @ weights, counts @ weights)
@@ -61,7 +82,7 @@ def ratio(numerator: NDArray[Any], denominator: NDArray[Any]) -> Singles:
 
 
 @kernel(fastmath=VECTOR_MATH)
-def row_sums(values: Singles) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def row_sums(values: Singles) -> tuple[Doubles, Doubles]:
     """The sum and the count of the valid values along the last of three axes."""
     totals, counts = np.empty(values.shape[:2]), np.empty(values.shape[:2])
     for time in range(values.shape[0]):
@@ -77,32 +98,20 @@ def row_sums(values: Singles) -> tuple[NDArray[np.float64], NDArray[np.float64]]
 
 
 @kernel()
-def add_valid(values: Singles, sums: NDArray[np.float64]) -> None:
-    """Add ``values[time, cell]`` to each cell's count and sum, which are the rows of ``sums``."""
-    counts, totals = sums[0], sums[1]
-    for time in range(values.shape[0]):
-        frame = values[time]
-        for cell in range(frame.size):
-            valid = frame[cell] == frame[cell]
-            counts[cell] += 1.0 if valid else 0.0
-            totals[cell] += frame[cell] if valid else 0.0
+def add_valid(rows: Singles, weights: Doubles, totals: Doubles, shares: Doubles) -> None:
+    """Add each column's weighted valid values to ``totals``, and their weights to ``shares``."""
+    for index in range(len(rows)):
+        row, weight = rows[index], weights[index]
+        for column in range(row.size):
+            valid = row[column] == row[column]
+            totals[column] += weight * row[column] if valid else 0.0
+            shares[column] += weight if valid else 0.0
 
 
 @kernel()
-def column_sums(
-    values: Singles, weights: NDArray[np.float64]
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def column_sums(values: Singles, weights: Doubles) -> tuple[Doubles, Doubles]:
     """The weighted sum and the total weight of the valid values along the middle of three axes."""
-    totals, shares = (
-        np.zeros((values.shape[0], values.shape[2])),
-        np.zeros((values.shape[0], values.shape[2])),
-    )
-    for time in range(values.shape[0]):
-        total, share = totals[time], shares[time]
-        for row in range(values.shape[1]):
-            line, weight = values[time, row], weights[row]
-            for column in range(line.size):
-                valid = line[column] == line[column]
-                total[column] += weight * line[column] if valid else 0.0
-                share[column] += weight if valid else 0.0
-    return totals, shares
+    sums = np.zeros((2, values.shape[0], values.shape[2]))
+    for time in range(len(values)):
+        add_valid(values[time], weights, sums[0, time], sums[1, time])
+    return sums[0], sums[1]

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 from math import ceil
 
 import numpy as np
 
-from driftmap.core.analysis import split
+from driftmap.core.analysis import equal_parts, split
 from driftmap.core.arrays import Indices
 from driftmap.fields.binning.record import FieldRecord
 
@@ -36,7 +35,7 @@ def window_shards(record: FieldRecord, window: int, states: int) -> list[slice]:
     """Shards long enough that the steps which two of them both read are the lesser part."""
     shards = split(record.steps, max(record.cells, 16 * states))
     most = max(1, record.steps // (2 * window))
-    return shards if len(shards) <= most else _equal_parts(slice(0, record.steps), most)
+    return shards if len(shards) <= most else equal_parts(slice(0, record.steps), most)
 
 
 def batches(record: FieldRecord, window: int, shard: slice) -> Iterator[Batch]:
@@ -44,7 +43,7 @@ def batches(record: FieldRecord, window: int, shard: slice) -> Iterator[Batch]:
     first, stop = record.windows(window)
     stride = max(1, min(window, record.steps) // FINEST_WINDOW)
     length = max(SHORTEST_BATCH, WINDOWS_PER_BATCH * window)
-    for rows in _equal_parts(shard, ceil((shard.stop - shard.start) / length)):
+    for rows in equal_parts(shard, ceil((shard.stop - shard.start) / length)):
         low = (first[rows] + stride // 2) // stride
         high = (stop[rows] + np.where(stop[rows] == record.steps, stride - 1, stride // 2)) // stride
         low = np.minimum(low, np.arange(rows.start, rows.stop) // stride)
@@ -54,8 +53,3 @@ def batches(record: FieldRecord, window: int, shard: slice) -> Iterator[Batch]:
         groups = np.where(record.step.joined[read], np.arange(read.stop - read.start) // stride, -1)
         first_group, stop_group = low[moved] - low[0], high[moved] - low[0]
         yield Batch(read, groups, int(high[-1] - low[0]), first_group, stop_group, moved.cumsum() - 1)
-
-
-def _equal_parts(steps: slice, count: int) -> list[slice]:
-    bounds = np.linspace(steps.start, steps.stop, count + 1).astype(int).tolist()
-    return [slice(*pair) for pair in pairwise(bounds)]

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from driftmap.axes import dates
 from driftmap.core.arrays import Singles
-from driftmap.core.derived import Key, derive
 from driftmap.core.errors import InputError
 from driftmap.core.labels import synthetic_mark
+from driftmap.core.lazy import Key, derive
 from driftmap.core.quantity import Average, Quantity
 from driftmap.core.result import Query, ResultView
 from driftmap.fields.binning.record import FieldRecord

@@ -29,8 +29,7 @@ from driftmap.fields.binning.states import (
 )
 from driftmap.fields.binning.table import fill_rows
 from driftmap.fields.methods.base import FieldMethod
-from driftmap.fields.uncertainty.blocks import block_sums
-from driftmap.fields.uncertainty.intervals import Replicates
+from driftmap.fields.uncertainty.intervals import Replicates, block_sums
 
 PAPER_STATES = 1000
 INCREMENTS_PER_DEFAULT_STATE = 10

@@ -18,9 +18,8 @@ from driftmap.fields.binning.states import count_edges, pool_windows
 from driftmap.fields.binning.table import fill_rows
 from driftmap.fields.binning.window import longest_window, validated_window
 from driftmap.fields.methods.base import FieldMethod, states_field
-from driftmap.fields.uncertainty.blocks import block_sums
 from driftmap.fields.uncertainty.effective_size import effective_size
-from driftmap.fields.uncertainty.intervals import Replicates
+from driftmap.fields.uncertainty.intervals import Replicates, block_sums
 
 PAPER_SIZE_STATES = 20
 BINS_PER_STATE = 16

@@ -24,8 +24,7 @@ from driftmap.fields.binning.record import FieldRecord
 from driftmap.fields.binning.states import assign_states, kramers_moyal, round_up, state_index
 from driftmap.fields.binning.table import blank, fill_rows
 from driftmap.fields.methods.base import Description, FieldMethod
-from driftmap.fields.uncertainty.blocks import block_sums
-from driftmap.fields.uncertainty.intervals import Replicates
+from driftmap.fields.uncertainty.intervals import Replicates, block_sums
 from driftmap.stats.mixture import MAX_ITERATIONS, TOLERANCE, fit_sample, workspace
 
 PAPER_STATES = 100

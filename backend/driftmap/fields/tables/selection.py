@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from driftmap.axes import dates
-from driftmap.axes.grid import Gridded, area_weights, in_box, is_grid, nearest_cell, require_grid
+from driftmap.axes.grid import Gridded, area_weights, in_box, is_grid, require_grid
 from driftmap.axes.step import scattered
 from driftmap.core.errors import InputError
 from driftmap.core.labels import synthetic_mark
@@ -32,7 +32,7 @@ from driftmap.fields.tables.queries import (
 )
 from driftmap.fields.views.comparison import require_comparable
 from driftmap.fields.views.maps import choose_times
-from driftmap.fields.views.points import no_data_at
+from driftmap.fields.views.points import cell_of, centre_of, empty_box, no_data_at
 from driftmap.stats.reductions import area_mean, per_block
 
 FRAMES_FOR_LIMITS = 32
@@ -207,12 +207,10 @@ def _own_map(result: Result, query: MapQuery) -> xr.DataArray:
 def _place(field: xr.DataArray, query: SeriesQuery | PointQuery) -> xr.DataArray:
     """The query's box, or its point as a box of one cell. A plain series needs neither."""
     require_one_place(query)
-    if query.has_box or (not is_grid(field) and query.lat is query.lon is None):
+    if query.has_box:
         return in_box(field, **query.part(Box))
-    if query.lat is None or query.lon is None:
-        raise InputError("Give a point as both lat and lon.", "lat" if query.lat is None else "lon")
-    row, column = nearest_cell(field, query.lat, query.lon)
-    return field.isel(lat=slice(row, row + 1), lon=slice(column, column + 1))
+    cell = cell_of(field, query.lat, query.lon)
+    return field.isel({axis: slice(at, at + 1) for axis, at in zip(("lat", "lon"), cell, strict=False)})
 
 
 def _area_mean(box: xr.DataArray) -> xr.DataArray:
@@ -222,18 +220,13 @@ def _area_mean(box: xr.DataArray) -> xr.DataArray:
     weights, template = area_weights(box), box.isel(lat=0, lon=0, drop=True)
     maps = box if "time" in box.dims else box.expand_dims("step")
     means = per_block(maps, lambda _, values: area_mean(values, weights)).reshape(template.shape)
-    centre = {axis: box[axis].values[[0, -1]].mean() for axis in ("lat", "lon")}
-    return template.copy(deep=False, data=means).assign_coords(centre)
+    return template.copy(deep=False, data=means).assign_coords(centre_of(box))
 
 
 def _each_quantity(result: Result, query: Any, reduce: Callable[[xr.DataArray], xr.DataArray]) -> xr.Dataset:
     found = xr.Dataset({each.name: result.reduce(each, query, reduce) for each in result.computable(query)})
     if all(values.isnull().all() for values in found.values()):
-        if query.has_box:
-            raise InputError(
-                "The box holds only land or missing cells. Draw it over cells with data.", "south"
-            )
-        raise no_data_at(next(iter(found.values())), "or no fit")
+        raise empty_box() if query.has_box else no_data_at(next(iter(found.values())), "or no fit")
     return found.assign_attrs(synthetic_mark(result.table))
 
 

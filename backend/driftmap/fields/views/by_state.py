@@ -117,7 +117,7 @@ def cell_mixture(
     """The mixture of the state that a cell is in at one time, and the histogram that it was fitted to."""
     result.require("mixtures")
     index = _step_at(result, time)
-    point = result.data[(index, *cell_of(result, lat, lon))].compute()
+    point = result.data[(index, *cell_of(result.data, lat, lon))].compute()
     if not np.isfinite(point.values):
         raise no_data_at(point, f"at {dates.label(result.time, index)}")
     state = int(result.curves.states([index], point.values.reshape(1))[0])

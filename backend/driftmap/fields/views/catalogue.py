@@ -8,9 +8,9 @@ from typing import Any
 import xarray as xr
 from numpy.typing import NDArray
 
-from driftmap.core.derived import Key, derive
 from driftmap.core.errors import InputError
 from driftmap.core.labels import synthetic_mark
+from driftmap.core.lazy import Key, derive
 from driftmap.core.quantity import Quantity
 from driftmap.fields import methods
 from driftmap.fields.fitted import FittedField

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from driftmap.axes import dates
 from driftmap.axes.grid import Grid, area_weights, is_grid, same_grid
 from driftmap.core.arrays import Singles
-from driftmap.core.derived import Key, derive
 from driftmap.core.errors import InputError
 from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.core.labels import synthetic_mark
+from driftmap.core.lazy import Key, derive
 from driftmap.core.result import Result
 from driftmap.fields.fitted import FittedField
 from driftmap.fields.methods.base import ESTIMATED

@@ -1,8 +1,6 @@
 """Maps of a field: one time, a mean over chosen times, the trend."""
 
 from collections.abc import Iterable
-from functools import reduce
-from operator import iadd
 from typing import Any
 
 import numpy as np
@@ -14,7 +12,7 @@ from driftmap.axes.grid import Gridded, in_box, require_grid
 from driftmap.axes.step import has_dates
 from driftmap.core.errors import InputError
 from driftmap.readers import as_analysis_ready
-from driftmap.stats.reductions import Blocks, add_valid, in_shards, ratio, row_sums
+from driftmap.stats.reductions import group_sums, ratio, row_sums
 from driftmap.stats.trend import fit_field
 
 ROBUST_PERCENTILES = (0.5, 99.5)  # the Gulf Stream is 4% of the North Atlantic, and must not saturate
@@ -63,15 +61,7 @@ def average(
     field = as_analysis_ready(field)
     require_grid(field)
     chosen, when = choose_times(field["time"], day_of_year, month, season)
-    cells = field[0].size
-
-    def add(shard: Blocks) -> NDArray[np.float64]:
-        sums = np.zeros((2, cells))
-        for _, values in shard:
-            add_valid(values.reshape(-1, cells), sums)
-        return sums
-
-    counts, totals = reduce(iadd, in_shards(field, add, np.flatnonzero(chosen)))
+    totals, counts = group_sums(field, np.flatnonzero(chosen), np.zeros(chosen.size, int))
     return _as_map(field, ratio(totals, counts), when=when, samples=int(counts.max()))
 
 

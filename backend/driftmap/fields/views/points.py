@@ -21,7 +21,7 @@ def series(
     result: FittedField, lat: float | None = None, lon: float | None = None, *, truth: Truth | None = None
 ) -> xr.Dataset:
     """``value``, ``drift`` and ``diffusion`` through time at the nearest cell, with any known truth."""
-    cell = cell_of(result, lat, lon)
+    cell = cell_of(result.data, lat, lon)
     point = result.data[(slice(None), *cell)].compute()
     if not np.isfinite(point.values).any():
         raise no_data_at(point)
@@ -59,9 +59,9 @@ def area_series(
 
     columns = dict(zip(names, per_block(box, means).T, strict=True))
     if not ever_valid.any():
-        raise InputError("The box holds only land or missing cells. Draw it over cells with data.", "south")
-    centre = {axis: box[axis].values[[0, -1]].mean() for axis in ("lat", "lon")}
-    return _labelled(result, columns, truth).assign_coords(centre).assign_attrs(cells=int(ever_valid.sum()))
+        raise empty_box()
+    found = _labelled(result, columns, truth).assign_coords(centre_of(box))
+    return found.assign_attrs(cells=int(ever_valid.sum()))
 
 
 def rmse(series: xr.Dataset) -> dict[str, float | None] | None:
@@ -87,13 +87,21 @@ def thin(series: xr.Dataset, max_points: int | None) -> xr.Dataset:
     return series.isel(time=extremes(columns, stretches))
 
 
-def cell_of(result: FittedField, lat: float | None, lon: float | None) -> tuple[int, ...]:
-    """The position of a point's cell. A result with no grid takes no point."""
-    if lat is None and lon is None and not is_grid(result.data):
+def cell_of(data: xr.DataArray, lat: float | None, lon: float | None) -> tuple[int, ...]:
+    """The position of a point's cell. Data with no grid takes no point."""
+    if lat is None and lon is None and not is_grid(data):
         return ()
     if lat is None or lon is None:
         raise InputError("Give a point as both lat and lon.", "lat" if lat is None else "lon")
-    return nearest_cell(result.data, lat, lon)
+    return nearest_cell(data, lat, lon)
+
+
+def centre_of(box: xr.DataArray) -> dict[str, float]:
+    return {axis: box[axis].values[[0, -1]].mean() for axis in ("lat", "lon")}
+
+
+def empty_box() -> InputError:
+    return InputError("The box holds only land or missing cells. Draw it over cells with data.", "south")
 
 
 def no_data_at(point: xr.DataArray, when: str = "at any time") -> InputError:
