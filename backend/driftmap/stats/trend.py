@@ -25,6 +25,7 @@ Part = Literal["trend", "cycle", "both"]
 Bits = NDArray[np.uint32]
 
 BLOCK_VALUES = 2**20
+CACHED_VALUES = 2**19  # of curves, which are subtracted while still in the cache
 HELD_PRODUCTS = 2**24  # of cells with gaps; those that find no room take another pass
 FRAMES = 32  # float32 sums of this many stay accurate, and a bit for each fills a word
 TILE = 1040  # cells whose sums stay in the cache; rows of a power of two would collide there
@@ -53,7 +54,7 @@ class Design:
     def subtract(self, frames: NDArray[np.floating], start: int, coefficients: NDArray[np.floating]) -> None:
         """Take curves, ``(term, cell)``, from the frames ``(time, cell)`` that begin at ``start``."""
         design = self if len(coefficients) > 2 else Design(replace(self.clock, day=None), 0)
-        for block in blocks((len(frames), max(32, frames.shape[1])), BLOCK_VALUES):
+        for block in blocks((len(frames), max(32, frames.shape[1])), CACHED_VALUES):
             terms = design.at(slice(start + block.start, start + block.stop))
             frames[block] -= terms.T.astype(frames.dtype) @ coefficients
 
