@@ -14,7 +14,7 @@ from driftmap.core.errors import ConflictError, DriftmapError, InputError, NotFo
 from driftmap.core.logs import configure_logs
 from driftmap.store.base import Base
 from driftmap.store.cleanup import ABANDONED_SECONDS, sweep
-from driftmap.store.models import Dataset
+from driftmap.store.models import DatasetRow
 from driftmap.store.schema import open_store
 from driftmap.store.settings import Settings
 from driftmap.store.store import Store
@@ -64,7 +64,7 @@ def test_a_sweep_clears_what_crashes_left_and_nothing_else(settings):
     with store.write() as session:
         for name, status in (("done", "ready"), ("busy", "importing")):
             session.add(
-                Dataset(
+                DatasetRow(
                     id=name, name=name, source="upload", upload_id=f"{name}-files", options={}, status=status
                 )
             )

@@ -34,9 +34,9 @@ def create_app(settings: Settings) -> FastAPI:
     known = Depends(refuse_unknown_parameters)
     for found in pkgutil.iter_modules(routes.__path__):
         module = import_module(f"{routes.__name__}.{found.name}")
-        if hasattr(module, "router"):
-            signed_in = [] if getattr(module, "PUBLIC", False) else [Depends(viewer)]
-            app.include_router(module.router, prefix=PREFIX, dependencies=[*signed_in, known])
+        if hasattr(module, "public"):
+            app.include_router(module.public, prefix=PREFIX, dependencies=[known])
+        app.include_router(module.router, prefix=PREFIX, dependencies=[Depends(viewer), known])
     for kind in RESULTS.values():
         app.include_router(result_router(kind), prefix=PREFIX, dependencies=[Depends(viewer), known])
     static.install(app)

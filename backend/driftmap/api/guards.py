@@ -77,7 +77,7 @@ async def _sign_in_by_link(request: Request) -> Response | None:
     secret = request.query_params.get("token") if request.scope["path"] == "/" else None
     if secret is None:
         return None
-    secret = request.app.state.stand_ins.pop(secret, secret)
+    secret = request.app.state.single_use_tokens.pop(secret, secret)
     if not await identify(request.app, secret):
         return RedirectResponse("/#/sign-in?link=invalid", 303)
     response = RedirectResponse("/", 303, headers={"Cache-Control": "no-store"})
@@ -85,13 +85,13 @@ async def _sign_in_by_link(request: Request) -> Response | None:
     return response
 
 
-def single_use_stand_in(app: FastAPI, token: str) -> str:
+def single_use_token(app: FastAPI, token: str) -> str:
     """For the link that starts a browser, because other users of the machine can read a command line."""
-    stand_in = secrets.token_urlsafe(32)
-    app.state.stand_ins[stand_in] = token
-    return stand_in
+    single_use = secrets.token_urlsafe(32)
+    app.state.single_use_tokens[single_use] = token
+    return single_use
 
 
 def install(app: FastAPI, settings: Settings) -> None:
-    app.state.stand_ins = {}
+    app.state.single_use_tokens = {}
     app.add_middleware(Guards, settings=settings)

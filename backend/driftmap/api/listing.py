@@ -1,15 +1,34 @@
-"""Paging and searching, shared by the lists of datasets and jobs."""
+"""What datasets and jobs share: paging, searching, and answering the moment that the work ends."""
 
-from typing import Any, Generic, TypeVar
+from asyncio import sleep
+from time import monotonic
+from typing import Annotated, Any, Generic, TypeVar
 
+from fastapi import Query
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, Select, and_, func, or_, select, true
-from sqlalchemy.orm import Session
+from sqlalchemy import ColumnElement, Select, func, or_, select
+from sqlalchemy.orm import Session, contains_eager
 
 from driftmap.api.schemas.common import Text
 from driftmap.core import limits
+from driftmap.store.accounts import User
+from driftmap.store.models import ACTIVE, DatasetRow, JobRow
+from driftmap.store.store import Store
 
 Item = TypeVar("Item")
+Table = type[DatasetRow | JobRow]
+
+
+Wait = Annotated[
+    float,
+    Query(
+        ge=0, le=limits.MAX_WAIT_SECONDS, description="Seconds to hold the answer back until the work ends."
+    ),
+]
+
+SHORTEST_PAUSE = 0.015
+LONGEST_PAUSE = 0.2
 
 
 class Page(BaseModel, Generic[Item]):
@@ -24,20 +43,34 @@ class ListQuery(BaseModel):
     owner: Text | None = Field(None, description="The owner's id.")
     limit: int = Field(50, ge=1, le=limits.MAX_PAGE_ITEMS)
     offset: int = Field(0, ge=0, le=10**9)
+    status: list[Any]
 
-    def found_in(self, *columns: Any) -> ColumnElement[bool]:
-        words = self.q.lower().split()
-        found = (
-            or_(*(func.lower(column).contains(word, autoescape=True) for column in columns)) for word in words
-        )
-        return and_(true(), *found)
-
-    def page(self, session: Session, matching: Select[Any]) -> dict[str, Any]:
-        """The fields of a ``Page``, with the rows still to be turned into its items."""
-        total = session.scalar(select(func.count()).select_from(matching.order_by(None).subquery()))
-        rows = session.scalars(matching.limit(self.limit).offset(self.offset)).all()
-        return {"items": rows, "total": total, "limit": self.limit, "offset": self.offset}
+    def page(self, session: Session, table: Table, rows: Select[Any], *searched: Any) -> dict[str, Any]:
+        """The fields of a ``Page`` of those ``rows`` that match, newest first, with rows for its items."""
+        rows = rows.outerjoin(table.owner).options(contains_eager(table.owner))
+        texts = [func.lower(column) for column in (table.id, table.name, table.note, User.name, *searched)]
+        for word in self.q.lower().split():
+            rows = rows.where(or_(*(text.contains(word, autoescape=True) for text in texts)))
+        rows = rows.where(*equal_where_given((table.owner_id, self.owner)))
+        if self.status:
+            rows = rows.where(table.status.in_(self.status))
+        total = session.scalar(select(func.count()).select_from(rows.subquery()))
+        rows = rows.order_by(table.created_at.desc(), table.id).limit(self.limit).offset(self.offset)
+        items = session.scalars(rows).all()
+        return {"items": items, "total": total, "limit": self.limit, "offset": self.offset}
 
 
 def equal_where_given(*pairs: tuple[Any, str | None]) -> list[ColumnElement[bool]]:
     return [column == value for column, value in pairs if value is not None]
+
+
+async def until_ended(store: Store, table: Table, identifier: str, seconds: float) -> None:
+    status = select(table.status).where(table.id == identifier)
+
+    def is_active() -> bool:
+        with store.engine.connect() as connection:
+            return connection.scalar(status) in (*ACTIVE, "importing")
+
+    began = monotonic()
+    while (waited := monotonic() - began) < seconds and await run_in_threadpool(is_active):
+        await sleep(min(max(SHORTEST_PAUSE, waited / 20), LONGEST_PAUSE, seconds - waited))

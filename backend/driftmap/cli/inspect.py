@@ -1,7 +1,7 @@
 """``driftmap inspect``: the preview of an import, in a terminal."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -9,9 +9,6 @@ from driftmap import readers
 from driftmap.cli.options import with_options
 from driftmap.core.terminal import console, print_table
 from driftmap.readers.options import OpenOptions
-
-if TYPE_CHECKING:
-    from driftmap.readers.summary import DatasetSummary
 
 WIDTH = 72
 MAP_LINES = 18
@@ -50,7 +47,7 @@ def command(
         console.print(f"- {assumption.text}{flag}", soft_wrap=True)
 
 
-def _print_axes(summary: "DatasetSummary") -> None:
+def _print_axes(summary: "readers.DatasetSummary") -> None:
     time, grid = summary.time, summary.grid
     if summary.synthetic:
         console.print("Synthetic data", style="bold")
@@ -68,7 +65,7 @@ def _print_axes(summary: "DatasetSummary") -> None:
         console.print(f"      {gap.missing:,} missing between {gap.after} and {gap.before}")
 
 
-def _print_preview(summary: "DatasetSummary") -> None:
+def _print_preview(summary: "readers.DatasetSummary") -> None:
     name = next((v.name for v in summary.variables if v.missing < 1), "")
     if not (preview := summary.previews.get(name)):
         return

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Annotated, Any
 
 import typer
@@ -10,35 +10,38 @@ import typer
 from driftmap import __version__
 from driftmap.kinds import KINDS
 
-# Panel -> command -> (place, summary). A place is "module:function", a module with `command` or `app`,
+# Panel -> command -> (place, summary). A place is "module:name", of a function or a group of commands,
 # or empty for the command of a kind of result.
 COMMANDS = {
     "Start here": {
-        "serve": ("serve", "Run the dashboard, the REST API and a worker."),
+        "serve": ("serve:command", "Run the dashboard, the REST API and a worker."),
     },
     "Analyse files, without a server": {
-        "inspect": ("inspect", "Show what files hold and what reading them assumes."),
+        "inspect": ("inspect:command", "Show what files hold and what reading them assumes."),
         **{kind.command: ("", kind.summary) for kind in KINDS},
-        "simulate": ("simulate", "Draw surrogate series from a saved model."),
-        "passage": ("passage", "Give a saved model's stationary density and passage times."),
-        "reproduce": ("reproduce", "Rebuild the tables of the series paper."),
-        "download": ("download", "Download the ERA5 heat fluxes."),
+        "simulate": ("saved_models:simulate", "Draw surrogate series from a saved model."),
+        "passage": (
+            "saved_models:passage_time",
+            "Give a saved model's stationary density and passage times.",
+        ),
+        "reproduce": ("reproduce:command", "Rebuild the tables of the series paper."),
+        "download": ("download:app", "Download the ERA5 heat fluxes."),
     },
     "Work with a running server": {
-        "upload": ("upload", "Upload files as a dataset."),
-        "import": ("import_", "Register files that are already on the server's disk."),
+        "upload": ("new_dataset:upload", "Upload files as a dataset."),
+        "import": ("new_dataset:import_files", "Register files that are already on the server's disk."),
         "datasets": ("remote:datasets", "List datasets."),
-        "submit": ("submit", "Submit a job and wait for it."),
+        "submit": ("submit:command", "Submit a job and wait for it."),
         "jobs": ("remote:jobs", "List jobs."),
         "cancel": ("remote:cancel", "Cancel a job."),
         "export": ("remote:export", "Save a job's result as NetCDF."),
     },
     "Run a team's server": {
-        "worker": ("worker", "Run a worker."),
-        "migrate": ("migrate", "Bring the database up to date."),
-        "users": ("users", "Invite and list people."),
-        "backup": ("backup:backup", "Make a consistent copy of everything stored."),
-        "restore": ("backup:restore", "Fill an empty installation from a backup."),
+        "worker": ("worker:command", "Run a worker."),
+        "migrate": ("maintenance:migrate", "Bring the database up to date."),
+        "users": ("remote:users", "Invite and list people."),
+        "backup": ("maintenance:backup", "Make a consistent copy of everything stored."),
+        "restore": ("maintenance:restore", "Fill an empty installation from a backup."),
     },
 }
 
@@ -75,12 +78,11 @@ def build_app(arguments: Sequence[str]) -> typer.Typer:
 
                 app.command(name)(command_for([kind for kind in KINDS if kind.command == name]))
                 continue
-            module_name, _, attribute = place.partition(":")
-            module = import_module(f"driftmap.cli.{module_name}")
-            if hasattr(module, "app"):
-                app.add_typer(module.app, name=name)
+            command = resolve_name(f"driftmap.cli.{place}")
+            if isinstance(command, typer.Typer):
+                app.add_typer(command, name=name)
             else:
-                app.command(name)(getattr(module, attribute or "command"))
+                app.command(name)(command)
     return app
 
 

@@ -1,9 +1,10 @@
-"""Command-line options that follow from Pydantic models."""
+"""Command-line options: those that follow from Pydantic models, and the data folder's."""
 
 import inspect
 import json
 from collections.abc import Callable, Sequence
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -13,6 +14,14 @@ from rich.markup import escape
 Command = Callable[..., None]
 Schema = dict[str, Any]
 Models = type[BaseModel] | Sequence[type[BaseModel]]
+
+DataDir = Annotated[
+    Path | None,
+    typer.Option(
+        help="Where datasets and results are kept. Default: DRIFTMAP_DATA_DIR, or your user's data folder.",
+        show_default=False,
+    ),
+]
 
 METAVARS = {"integer": "INTEGER", "number": "NUMBER", "array": "A,B,...", "object": "JSON"}
 

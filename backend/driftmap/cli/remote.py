@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from driftmap.cli.data_dir import DataDir
+from driftmap.cli.options import DataDir
 from driftmap.client.client import Client
 from driftmap.core.terminal import console, print_table
 
@@ -29,17 +29,11 @@ def _title(record: dict[str, Any]) -> str:
 def datasets(search: Search = None, url: Url = None, data_dir: DataDir = None) -> None:
     """List a server's datasets, newest first."""
     with Client(url, data_dir=data_dir) as client:
-        rows = [
-            (
-                d["id"],
-                _title(d),
-                d["status"],
-                " ".join(v["name"] for v in d["variables"]),
-                d["step"],
-                _owner(d),
-            )
-            for d in client.datasets(q=search)
-        ]
+        found = client.datasets(q=search)
+    rows = [
+        (d["id"], _title(d), d["status"], " ".join(v["name"] for v in d["variables"]), d["step"], _owner(d))
+        for d in found
+    ]
     print_table(["Id", "Name", "Status", "Variables", "Step", "Owner"], rows)
 
 
@@ -53,17 +47,11 @@ def jobs(
 ) -> None:
     """List a server's jobs, newest first."""
     with Client(url, data_dir=data_dir) as client:
-        rows = [
-            (
-                job["id"],
-                _title(job),
-                job["dataset_name"],
-                job["status"],
-                f"{job['progress']:.0%}",
-                _owner(job),
-            )
-            for job in client.jobs(q=search, status=status)
-        ]
+        found = client.jobs(q=search, status=status)
+    rows = [
+        (job["id"], _title(job), job["dataset_name"], job["status"], f"{job['progress']:.0%}", _owner(job))
+        for job in found
+    ]
     print_table(["Id", "Name", "Dataset", "Status", "Done", "Owner"], rows)
 
 
@@ -91,3 +79,38 @@ def export(
         else:
             client.save(job, "result.nc", output)
     console.print(f"Wrote {output}", soft_wrap=True)
+
+
+users = typer.Typer(help="Invite and list a server's people, as an administrator.", no_args_is_help=True)
+
+
+@users.command()
+def invite(
+    name: Annotated[str, typer.Argument(help="What the person will sign in with.")],
+    role: Annotated[
+        str | None, typer.Option(help="viewer, member or administrator. Default for a new account: member.")
+    ] = None,
+    url: Url = None,
+    data_dir: DataDir = None,
+) -> None:
+    """Print a link with which a person sets their password. It also replaces a forgotten one."""
+    with Client(url, data_dir=data_dir) as client:
+        people = client.request("GET", "/users")
+        known = next((person for person in people if person["name"].casefold() == name.casefold()), None)
+        if known and role and role != known["role"]:
+            client.request("PATCH", f"/users/{known['id']}", json={"role": role})
+        if known:
+            invitation = client.request("POST", f"/users/{known['id']}/invitation")
+        else:
+            invitation = client.request("POST", "/users", json={"name": name, "role": role or "member"})
+    account = invitation["account"]
+    console.print(f"Send {account['name']} ({account['role']}) this link. It works once, within 7 days:")
+    print(invitation["link"])
+
+
+@users.command("list")
+def list_people(url: Url = None, data_dir: DataDir = None) -> None:
+    """List every account."""
+    with Client(url, data_dir=data_dir) as client:
+        people = client.request("GET", "/users")
+    print_table(["Name", "Role", "Status"], [(p["name"], p["role"], p["status"]) for p in people])

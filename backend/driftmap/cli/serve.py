@@ -16,7 +16,7 @@ from typing import Annotated
 import typer
 from filelock import FileLock, Timeout
 
-from driftmap.cli.data_dir import DataDir
+from driftmap.cli.options import DataDir
 from driftmap.core.errors import ConflictError, InputError
 from driftmap.core.logs import configure_logs
 from driftmap.jobs.supervisor import Supervisor
@@ -26,7 +26,7 @@ from driftmap.store.settings import Settings, load_settings
 
 SHUTDOWN_SECONDS = 2
 
-StandIn = Callable[[str], str]
+SingleUseToken = Callable[[str], str]
 
 
 def command(
@@ -50,19 +50,19 @@ def command(
         local = LocalServer(_url(listener), token)
         public = LocalServer(str(settings.public_url or local.url).rstrip("/"), token)
 
-        def on_ready(stand_in_for: StandIn) -> None:
+        def on_ready(single_use: SingleUseToken) -> None:
             announce(settings.data_dir, local)
             print(f"Driftmap is running at {public.link if show_token else public.url}")
             print(f"Its data is in {settings.data_dir}. Stop it with Ctrl-C.", flush=True)
             if browser and settings.embedded:
-                link = LocalServer(local.url, stand_in_for(token)).link
+                link = LocalServer(local.url, single_use(token)).link
                 Thread(target=_open_browser, args=(link,), daemon=True).start()
 
         _run(settings, listener, on_ready, held)
 
 
 def _run(
-    settings: Settings, listener: socket.socket, on_ready: Callable[[StandIn], None], held: ExitStack
+    settings: Settings, listener: socket.socket, on_ready: Callable[[SingleUseToken], None], held: ExitStack
 ) -> None:
     supervisor = Supervisor(settings)
     if settings.embedded:
@@ -73,14 +73,13 @@ def _run(
     import uvicorn
 
     from driftmap.api.app import create_app
-    from driftmap.api.guards import single_use_stand_in
+    from driftmap.api.guards import single_use_token
     from driftmap.jobs.demo import ensure_demo
-    from driftmap.jobs.presence import live_workers
     from driftmap.store.schema import open_store
 
     store = open_store(settings)
     ensure_demo(store)
-    supervisor.is_beating = lambda: bool(live_workers(store))
+    supervisor.is_beating = lambda: bool(store.live_workers())
     app = create_app(settings)
     config = uvicorn.Config(
         app,
@@ -93,7 +92,7 @@ def _run(
     # uvicorn raises the signal again once it has stopped, which must not skip stopping the worker.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     gc.freeze()  # so that collections, during requests and at exit, skip all that has been loaded
-    on_ready(partial(single_use_stand_in, app))
+    on_ready(partial(single_use_token, app))
     with suppress(KeyboardInterrupt):
         uvicorn.Server(config).run([listener])
 

@@ -4,8 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
-from driftmap.cli.data_dir import DataDir
-from driftmap.cli.options import with_options
+from driftmap.cli.options import DataDir, with_options
 from driftmap.cli.remote import Url
 from driftmap.client.client import Client
 from driftmap.core.terminal import console

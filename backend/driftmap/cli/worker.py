@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from driftmap.cli.data_dir import DataDir
+from driftmap.cli.options import DataDir
 from driftmap.core.errors import DriftmapError
 from driftmap.core.logs import configure_logs
 from driftmap.store.settings import load_settings
@@ -33,7 +33,6 @@ def command(
     if threads:
         os.environ["DRIFTMAP_THREADS"] = str(threads)
 
-    from driftmap.jobs.presence import live_workers
     from driftmap.jobs.worker import WorkerProcess
     from driftmap.store.schema import open_store
 
@@ -45,6 +44,6 @@ def command(
         worker.run(lambda: os.read(sys.stdin.fileno(), 1))
     if not check:
         WorkerProcess(store).run(Event().wait)
-    if not any(worker.host == socket.gethostname() for worker in live_workers(store)):
+    if not any(worker.host == socket.gethostname() for worker in store.live_workers()):
         raise DriftmapError("No worker on this host is alive. Start one with `driftmap worker`.")
     print("A worker on this host is alive.")

@@ -3,7 +3,7 @@
 from driftmap.fields.estimation import estimate
 from driftmap.fields.joint import JointResult, estimate_joint
 from driftmap.fields.result import FieldResult
-from driftmap.writers.maps import write_maps
+from driftmap.writers.files import write_maps
 
 __all__ = [
     "FieldResult",

@@ -13,7 +13,7 @@ from driftmap.core.labels import synthetic_mark
 from driftmap.core.quantity import Quantity, Scale
 from driftmap.core.result import Listing, Query, ReportLine, Result, ResultView
 from driftmap.fields.tables import queries, selection
-from driftmap.writers.maps import write_maps
+from driftmap.writers.files import write_maps
 
 PERCENTILES = {"low": 0.05, "median": 0.5, "high": 0.95}
 

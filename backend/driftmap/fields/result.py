@@ -23,7 +23,7 @@ from driftmap.fields.tables.dots import StipplingQuery, stippling
 from driftmap.fields.tables.queries import Box, Moment, MostRows, Period, Point, SeriesQuery
 from driftmap.fields.tables.selection import require_one_place
 from driftmap.synthetic import true_coefficients
-from driftmap.writers.maps import write_maps
+from driftmap.writers.files import write_maps
 
 
 class TailOptions(Query):

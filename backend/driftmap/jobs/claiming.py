@@ -6,7 +6,7 @@ from typing import Protocol
 
 from driftmap.core.errors import DriftmapError
 from driftmap.jobs import leases
-from driftmap.jobs.failures import explain, persistently
+from driftmap.jobs.failures import explain, with_retries
 from driftmap.jobs.leases import Lease
 from driftmap.store.store import Store
 
@@ -60,7 +60,7 @@ class ShardPool:
     def work_once(self) -> bool:
         """Claim and execute one shard, if there is one."""
         with self._claiming:
-            lease = persistently(self._claim)
+            lease = with_retries(self._claim)
             if lease is None:
                 return False
             self._served = lease.person
@@ -76,7 +76,7 @@ class ShardPool:
         return True
 
     def _claim(self) -> Lease | None:
-        with self.store.write_quickly() as connection:
+        with self.store.write_unsynced() as connection:
             if self.stopped:
                 return None
             seconds = self.store.settings.lease_seconds
@@ -92,7 +92,7 @@ class ShardPool:
             self.executor.execute(lease)
         except Exception as error:
             # Work that was cancelled loses its files, and that is no fault worth logging.
-            still_wanted = persistently(lambda: self._holds(lease))
+            still_wanted = with_retries(lambda: self._holds(lease))
             self.executor.fail(lease, explain(error) if still_wanted else DriftmapError("Withdrawn."))
         finally:
             with self._finished:

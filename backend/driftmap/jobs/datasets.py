@@ -17,7 +17,7 @@ from driftmap.jobs.conversion import convert
 from driftmap.store.base import new_id
 from driftmap.store.cleanup import cleared_afterwards
 from driftmap.store.folders import publish
-from driftmap.store.models import Dataset, Job
+from driftmap.store.models import DatasetRow, JobRow
 from driftmap.store.store import Store, find
 
 
@@ -42,7 +42,7 @@ def sizes_on_server(paths: Sequence[Path]) -> dict[str, int]:
     }
 
 
-def enqueue(session: Session, dataset: Dataset) -> str:
+def enqueue(session: Session, dataset: DatasetRow) -> str:
     """Record a dataset and queue its import."""
     session.add(dataset)
     session.flush()
@@ -54,14 +54,14 @@ def derive(store: Store, dataset_id: str, options: dict[str, Any], name: str | N
     """Queue a new dataset from the same originals."""
     options = checked_options(options)
     with store.write() as session:
-        parent = find(session, Dataset, dataset_id, lock=True)
+        parent = find(session, DatasetRow, dataset_id, lock=True)
         if parent.source == "synthetic":
             raise ConflictError(
                 "A generated dataset has no original files. Generate one with other parameters."
             )
         shared = {column: getattr(parent, column) for column in ("source", "upload_id", "originals")}
         return enqueue(
-            session, Dataset(name=name or parent.name, owner_id=owner_id, options=options, **shared)
+            session, DatasetRow(name=name or parent.name, owner_id=owner_id, options=options, **shared)
         )
 
 
@@ -72,13 +72,13 @@ def import_now(
     name: str | None,
     owner_id: str,
     progress: Progress,
-) -> Dataset:
+) -> DatasetRow:
     """Import files on this machine in this process. They stay where they are. A failure leaves nothing."""
     originals, options, dataset_id = sizes_on_server(paths), checked_options(options), new_id()
     with cleared_afterwards(store, [dataset_id]):
         target = store.folders.work(dataset_id) / "dataset.nc"
         columns = convert(paths, options, target, progress)
-        dataset = Dataset(
+        dataset = DatasetRow(
             id=dataset_id,
             name=name or default_name(list(originals)),
             owner_id=owner_id,
@@ -97,12 +97,13 @@ def import_now(
 
 def delete(store: Store, dataset_id: str, confirmed_jobs: Sequence[str]) -> None:
     """Delete a dataset with the jobs that the user was told of. Files on the server's disk are left alone."""
-    with store.read() as session:
-        known = find(session, Dataset, dataset_id)
+    known = store.get(DatasetRow, dataset_id)
     identifiers = [*confirmed_jobs, known.id, *filter(None, [known.upload_id])]
     with cleared_afterwards(store, identifiers), store.write() as session:
-        dataset = find(session, Dataset, dataset_id, lock=True)
-        job_ids = session.scalars(select(Job.id).where(Job.dataset_id == dataset_id).with_for_update()).all()
+        dataset = find(session, DatasetRow, dataset_id, lock=True)
+        job_ids = session.scalars(
+            select(JobRow.id).where(JobRow.dataset_id == dataset_id).with_for_update()
+        ).all()
         if not set(job_ids) <= set(confirmed_jobs):
             jobs = "1 job, whose result" if len(job_ids) == 1 else f"{len(job_ids)} jobs, whose results"
             raise ConflictError(
@@ -110,5 +111,5 @@ def delete(store: Store, dataset_id: str, confirmed_jobs: Sequence[str]) -> None
                 "confirm",
             )
         leases.withdraw(session, [dataset_id, *job_ids])
-        session.execute(delete_rows(Job).where(Job.dataset_id == dataset_id))
+        session.execute(delete_rows(JobRow).where(JobRow.dataset_id == dataset_id))
         session.delete(dataset)

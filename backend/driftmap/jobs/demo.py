@@ -9,7 +9,7 @@ from driftmap.core.analysis import DEFAULT_FLUX
 from driftmap.jobs import datasets, lifecycle
 from driftmap.jobs.submission import DEFAULT_GRID_METHOD, Submission
 from driftmap.registry import METHODS
-from driftmap.store.models import Dataset, Milestone
+from driftmap.store.models import DatasetRow, Milestone
 from driftmap.store.store import Store
 
 DEMO = "demo"
@@ -29,7 +29,7 @@ def ensure_demo(store: Store) -> None:
         session.add(Milestone(name=DEMO))
         name = "Synthetic North Atlantic"
         datasets.enqueue(
-            session, Dataset(id=DEMO, name=name, source="synthetic", synthetic=True, options=options)
+            session, DatasetRow(id=DEMO, name=name, source="synthetic", synthetic=True, options=options)
         )
         submission = Submission(DEMO, DEFAULT_FLUX, METHODS[DEFAULT_GRID_METHOD].parse())
         lifecycle.add(session, submission, None, "Demo: synthetic latent heat flux", tags=[DEMO])

@@ -18,7 +18,7 @@ from driftmap.core.errors import DriftmapError
 from driftmap.core.memo import Memo
 from driftmap.core.threads import map_in_threads
 from driftmap.jobs import leases, lifecycle
-from driftmap.jobs.failures import persistently
+from driftmap.jobs.failures import with_retries
 from driftmap.jobs.leases import Lease
 from driftmap.jobs.scratch import Scratch, ScratchLostError
 from driftmap.registry import METHODS
@@ -26,8 +26,8 @@ from driftmap.store import netcdf
 from driftmap.store.base import now
 from driftmap.store.cleanup import clear
 from driftmap.store.folders import publish
-from driftmap.store.models import Job
-from driftmap.store.store import Store, find
+from driftmap.store.models import JobRow
+from driftmap.store.store import Store
 
 JOBS_IN_MEMORY = 4
 MOST_RESTARTS = 2
@@ -35,11 +35,11 @@ LONGEST_FACT = 200
 
 log = logging.getLogger(__name__)
 
-_LOCK_JOB = update(Job).where(Job.id == bindparam("job")).values(shards_done=Job.shards_done + 1)
+_LOCK_JOB = update(JobRow).where(JobRow.id == bindparam("job")).values(shards_done=JobRow.shards_done + 1)
 
 
 @dataclass(frozen=True)
-class Recipe:
+class LoadedJob:
     analysis: Analysis
     inputs: Inputs
     stages: Sequence[Stage]
@@ -51,8 +51,8 @@ class JobExecutor:
         self.forget()
 
     def forget(self) -> None:
-        """Free the recipes and states that are kept between shards."""
-        self._recipes, self._states = Memo(JOBS_IN_MEMORY), Memo(JOBS_IN_MEMORY)
+        """Free the jobs and states that are kept between shards."""
+        self._loaded_jobs, self._states = Memo(JOBS_IN_MEMORY), Memo(JOBS_IN_MEMORY)
 
     def execute(self, lease: Lease) -> None:
         try:
@@ -64,7 +64,7 @@ class JobExecutor:
         self._conclude(lease, lambda session, job: lifecycle.end(session, job, "failed", error))
 
     def _plan(self, lease: Lease) -> None:
-        persistently(lambda: self._mark_running(lease))
+        with_retries(lambda: self._mark_running(lease))
         analysis, inputs = self._load(lease, "parameters")
         analysis = analysis.resolve(inputs)
         stages = analysis.stages(inputs)
@@ -73,26 +73,26 @@ class JobExecutor:
         self._open_stage(lease, stages, 0, resolved=analysis.model_dump(mode="json"), shards_total=total)
 
     def _compute(self, lease: Lease) -> None:
-        stage = self._recipe(lease).stages[lease.stage]
+        stage = self._loaded_job(lease).stages[lease.stage]
         part = stage.compute(self._state(lease), stage.shards[lease.number])
         self._scratch(lease).save(f"part-{lease.stage}-{lease.number}", part)
-        persistently(lambda: self._advance(lease, None))
+        with_retries(lambda: self._advance(lease, None))
 
     def _combine(self, lease: Lease) -> None:
-        recipe, scratch, state = self._recipe(lease), self._scratch(lease), self._state(lease)
-        if recipe.stages:
-            stage = recipe.stages[lease.stage]
+        loaded, scratch, state = self._loaded_job(lease), self._scratch(lease), self._state(lease)
+        if loaded.stages:
+            stage = loaded.stages[lease.stage]
             names = (f"part-{lease.stage}-{number}" for number in range(len(stage.shards)))
             state = stage.combine(state, map_in_threads(scratch.load, names))
-        if lease.stage + 1 < len(recipe.stages):
+        if lease.stage + 1 < len(loaded.stages):
             scratch.save(f"state-{lease.stage + 1}", state)
-            self._open_stage(lease, recipe.stages, lease.stage + 1)
+            self._open_stage(lease, loaded.stages, lease.stage + 1)
             return
-        result, written = recipe.analysis.assemble(recipe.inputs, state), scratch.aside()
+        result, written = loaded.analysis.assemble(loaded.inputs, state), scratch.aside()
         netcdf.write(result, written)
         size = publish(written, self.store.folders.result(lease.subject_id))
 
-        def succeed(session: Session, job: Job) -> None:
+        def succeed(session: Session, job: JobRow) -> None:
             lifecycle.end(session, job, "succeeded")
             job.size, job.summary = size, _summary(result)
 
@@ -102,22 +102,18 @@ class JobExecutor:
         return Scratch(self.store.folders.work(lease.subject_id) / lease.run)
 
     def _load(self, lease: Lease, column: str) -> tuple[Analysis, Inputs]:
-        def read() -> Job:
-            with self.store.read() as session:
-                return find(session, Job, lease.subject_id)
-
-        job = persistently(read)
+        job = with_retries(lambda: self.store.get(JobRow, lease.subject_id))
         if job.run != lease.run:
             raise DriftmapError("The job has been started again.")
         analysis = METHODS[job.method].parse(**getattr(job, column))
         return analysis, analysis.select(self.store.dataset_file(job.dataset_id), job.flux)
 
-    def _recipe(self, lease: Lease) -> Recipe:
-        def make() -> Recipe:
+    def _loaded_job(self, lease: Lease) -> LoadedJob:
+        def make() -> LoadedJob:
             analysis, inputs = self._load(lease, "resolved")
-            return Recipe(analysis, inputs, analysis.stages(inputs))
+            return LoadedJob(analysis, inputs, analysis.stages(inputs))
 
-        return self._recipes(lease.run, make)
+        return self._loaded_jobs(lease.run, make)
 
     def _state(self, lease: Lease) -> Arrays:
         if lease.stage == 0:
@@ -127,21 +123,21 @@ class JobExecutor:
         )
 
     def _mark_running(self, lease: Lease) -> None:
-        queued = (Job.id == lease.subject_id, Job.run == lease.run, Job.status == "queued")
-        with self.store.write_quickly() as connection:
-            connection.execute(update(Job).where(*queued).values(status="running", started_at=now()))
+        queued = (JobRow.id == lease.subject_id, JobRow.run == lease.run, JobRow.status == "queued")
+        with self.store.write_unsynced() as connection:
+            connection.execute(update(JobRow).where(*queued).values(status="running", started_at=now()))
 
     def _open_stage(self, lease: Lease, stages: Sequence[Stage], index: int, **columns: Any) -> None:
         count = len(stages[index].shards) if stages else 0
         columns["stage"] = stages[index].name if stages else None
-        persistently(lambda: self._advance(lease, (index, count), **columns))
+        with_retries(lambda: self._advance(lease, (index, count), **columns))
         if count > 1:
             self.on_new_shards()
 
     def _advance(self, lease: Lease, opening: tuple[int, int] | None, **columns: Any) -> None:
         """Count a shard as done. Queue a stage that opens, or the combine of one that is over."""
         stage, count = opening or (lease.stage, 0)
-        with self.store.write_quickly() as connection:
+        with self.store.write_unsynced() as connection:
             connection.execute(_LOCK_JOB, {"job": lease.subject_id, **columns})
             if not leases.settle(connection, lease):
                 connection.rollback()
@@ -150,35 +146,31 @@ class JobExecutor:
             elif not leases.any_left(connection, lease.subject_id):
                 leases.follow(connection, lease, "combine", stage)
 
-    def _conclude(self, lease: Lease, change: Callable[[Session, Job], None]) -> None:
-        def record() -> Job | None:
+    def _conclude(self, lease: Lease, change: Callable[[Session, JobRow], None]) -> None:
+        def record() -> JobRow | None:
             with self.store.write() as session:
-                job = session.get(Job, lease.subject_id, with_for_update=True)
+                job = session.get(JobRow, lease.subject_id, with_for_update=True)
                 if not (job and leases.settle(session.connection(), lease)):
                     return None
                 change(session, job)
                 return job
 
-        if job := persistently(record):
+        if job := with_retries(record):
             facts = {"job": job.id, "method": job.method, "status": job.status}
             log.info("Job %s (%s): %s", job.id, job.method, job.error or job.status, extra=facts)
-        persistently(lambda: clear(self.store, lease.subject_id))
+        with_retries(lambda: clear(self.store, lease.subject_id))
 
 
 def _summary(result: xr.Dataset) -> dict[str, Any]:
     plain = {name: np.asarray(value).tolist() for name, value in result.attrs.items() if name != "parameters"}
-    return {
-        name: value
-        for name, value in plain.items()
-        if (
-            len(value) <= LONGEST_FACT
-            if isinstance(value, str)
-            else np.isscalar(value) and np.isfinite(value)
-        )
-    }
+    return {name: value for name, value in plain.items() if _is_short(value)}
 
 
-def _restart(session: Session, job: Job, cost: int) -> None:
+def _is_short(value: Any) -> Any:
+    return len(value) <= LONGEST_FACT if isinstance(value, str) else np.isscalar(value) and np.isfinite(value)
+
+
+def _restart(session: Session, job: JobRow, cost: int) -> None:
     job.restarts += 1
     if job.restarts <= MOST_RESTARTS:
         lifecycle.start(session, job, cost)

@@ -37,7 +37,7 @@ def explain(error: Exception) -> DriftmapError:
     )
 
 
-def persistently(transaction: Callable[[], Outcome]) -> Outcome:
+def with_retries(transaction: Callable[[], Outcome]) -> Outcome:
     """Repeat a transaction until the database takes it, so that finished work outlasts a restart."""
     while True:
         try:

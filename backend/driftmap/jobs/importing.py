@@ -12,14 +12,14 @@ from sqlalchemy import select, update
 from driftmap.core.errors import DriftmapError
 from driftmap.jobs import leases, lifecycle
 from driftmap.jobs.conversion import convert_in_child
-from driftmap.jobs.failures import DATABASE_DOWN, persistently
+from driftmap.jobs.failures import DATABASE_DOWN, with_retries
 from driftmap.jobs.isolation import run_isolated
 from driftmap.jobs.leases import Lease
 from driftmap.store.base import new_id
 from driftmap.store.cleanup import clear
 from driftmap.store.folders import publish
-from driftmap.store.models import Dataset, Job
-from driftmap.store.store import Store, find
+from driftmap.store.models import DatasetRow, JobRow
+from driftmap.store.store import Store
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +29,7 @@ class ImportExecutor:
         self.store, self.on_new_shards = store, on_new_shards
 
     def execute(self, lease: Lease) -> None:
-        dataset = persistently(lambda: self._read(lease))
+        dataset = with_retries(lambda: self.store.get(DatasetRow, lease.subject_id))
         folder = self.store.folders.originals(dataset.upload_id) if dataset.upload_id else Path()
         paths = [folder / name for name in dataset.originals]
         target = self.store.folders.work(dataset.id) / new_id() / "dataset.nc"
@@ -43,37 +43,35 @@ class ImportExecutor:
     def fail(self, lease: Lease, error: DriftmapError) -> None:
         self._conclude(lease, {"status": "failed", "error": str(error), "error_field": error.field})
 
-    def _read(self, lease: Lease) -> Dataset:
-        with self.store.read() as session:
-            return find(session, Dataset, lease.subject_id)
-
     def _tick(self, lease: Lease, fraction: float) -> None:
-        with suppress(*DATABASE_DOWN), self.store.write_quickly() as connection:
+        with suppress(*DATABASE_DOWN), self.store.write_unsynced() as connection:
             connection.execute(
-                update(Dataset).where(Dataset.id == lease.subject_id).values(progress=fraction)
+                update(DatasetRow).where(DatasetRow.id == lease.subject_id).values(progress=fraction)
             )
             if not leases.holds(connection, lease):
                 raise DriftmapError("The dataset was deleted, or another worker has taken it over.")
 
     def _conclude(self, lease: Lease, columns: dict[str, Any]) -> None:
-        if persistently(lambda: self._record(lease, columns)):
+        if with_retries(lambda: self._record(lease, columns)):
             facts = {"dataset": lease.subject_id, "status": columns["status"]}
             log.info(
                 "Dataset %s: %s", lease.subject_id, columns.get("error") or columns["status"], extra=facts
             )
             self.on_new_shards()
-        persistently(lambda: clear(self.store, lease.subject_id))
+        with_retries(lambda: clear(self.store, lease.subject_id))
 
     def _record(self, lease: Lease, columns: dict[str, Any]) -> bool:
         with self.store.write() as session:
-            dataset = session.get(Dataset, lease.subject_id, with_for_update={"key_share": True})
+            dataset = session.get(DatasetRow, lease.subject_id, with_for_update={"key_share": True})
             if not (dataset and leases.settle(session.connection(), lease)):
                 return False
             for name, value in columns.items():
                 setattr(dataset, name, value)
             # The demo's job is made with its dataset, and waits for it.
             waiting = (
-                select(Job).where(Job.dataset_id == dataset.id, Job.status == "queued").with_for_update()
+                select(JobRow)
+                .where(JobRow.dataset_id == dataset.id, JobRow.status == "queued")
+                .with_for_update()
             )
             for job in session.scalars(waiting).all():
                 if dataset.error:

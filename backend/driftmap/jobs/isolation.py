@@ -27,8 +27,8 @@ LONGEST_SILENCE_SECONDS = 3600
 _context = multiprocessing.get_context("forkserver")
 
 
-def preload(*modules: str) -> None:
-    _context.set_forkserver_preload(list(modules))
+def preload(modules: list[str]) -> None:
+    _context.set_forkserver_preload(modules)
     multiprocessing.forkserver.ensure_running()
 
 

@@ -12,15 +12,15 @@ from driftmap.jobs import leases
 from driftmap.jobs.submission import Submission, prepare
 from driftmap.store.base import new_id, now
 from driftmap.store.cleanup import clear, cleared_afterwards
-from driftmap.store.models import ACTIVE, Dataset, Job, JobStatus
+from driftmap.store.models import ACTIVE, DatasetRow, JobRow, JobStatus
 from driftmap.store.store import Store, find
 
 
 def add(
     session: Session, submission: Submission, owner_id: str | None, name: str | None, **labels: Any
-) -> Job:
+) -> JobRow:
     """A job's row, with nothing queued yet."""
-    job = Job(
+    job = JobRow(
         name=submission.name(name),
         owner_id=owner_id,
         dataset_id=submission.dataset_id,
@@ -37,7 +37,7 @@ def add(
     return job
 
 
-def start(session: Session, job: Job, cost: int) -> None:
+def start(session: Session, job: JobRow, cost: int) -> None:
     """Queue a job from its beginning."""
     leases.withdraw(session, [job.id])
     job.status, job.run, job.input_checksum = "queued", new_id(), job.dataset.checksum
@@ -46,7 +46,7 @@ def start(session: Session, job: Job, cost: int) -> None:
     leases.enqueue(session, job.id, "plan", job.owner_id, run=job.run, cost=cost)
 
 
-def end(session: Session, job: Job, status: JobStatus, error: DriftmapError | None = None) -> None:
+def end(session: Session, job: JobRow, status: JobStatus, error: DriftmapError | None = None) -> None:
     leases.withdraw(session, [job.id])
     job.status, job.stage, job.finished_at = status, None, now()
     if status != "succeeded":
@@ -62,28 +62,27 @@ def submit(
     outcomes = []
     with store.write() as session:
         # Identical jobs share a dataset, so its lock makes them take turns.
-        find(session, Dataset, submissions[0].dataset_id, lock=True)
+        find(session, DatasetRow, submissions[0].dataset_id, lock=True)
         for submission in submissions:
-            twin = _twin(store, session, submission)
-            job = twin or add(session, submission, owner_id, name, **labels)
-            if not twin:
+            existing = _identical_job(store, session, submission)
+            job = existing or add(session, submission, owner_id, name, **labels)
+            if not existing:
                 start(session, job, submission.cost)
-            outcomes.append((job.id, not twin))
+            outcomes.append((job.id, not existing))
     return outcomes
 
 
 def rerun(store: Store, job_id: str) -> str:
     """Queue a failed or cancelled job again. If an identical job is live, give that one's id instead."""
-    with store.read() as session:
-        job = find(session, Job, job_id)
+    job = store.get(JobRow, job_id)
     submission = prepare(
         job.dataset_id, store.open_dataset(job.dataset_id), job.parameters | {"flux": job.flux}
     )
     with store.write() as session:
-        find(session, Dataset, job.dataset_id, lock=True)
-        job = find(session, Job, job_id, lock=True)
-        if twin := _twin(store, session, submission):
-            return twin.id
+        find(session, DatasetRow, job.dataset_id, lock=True)
+        job = find(session, JobRow, job_id, lock=True)
+        if existing := _identical_job(store, session, submission):
+            return existing.id
         if job.status == "succeeded":  # by another release, whose result stays
             job = add(session, submission, job.owner_id, job.name, tags=job.tags, note=job.note)
         job.fingerprint, job.version, job.restarts = submission.fingerprint, __version__, 0
@@ -93,7 +92,7 @@ def rerun(store: Store, job_id: str) -> str:
 
 def cancel(store: Store, job_id: str) -> None:
     with store.write() as session:
-        job = find(session, Job, job_id, lock=True)
+        job = find(session, JobRow, job_id, lock=True)
         if job.status in ACTIVE:
             end(session, job, "cancelled")
         elif job.status != "cancelled":
@@ -104,17 +103,16 @@ def cancel(store: Store, job_id: str) -> None:
 
 
 def delete(store: Store, job_id: str) -> None:
-    with store.read() as session:
-        known = find(session, Job, job_id).id
-    with cleared_afterwards(store, [known]), store.write() as session:
-        job = find(session, Job, known, lock=True)
-        leases.withdraw(session, [known])
+    known = store.get(JobRow, job_id)
+    with cleared_afterwards(store, [known.id]), store.write() as session:
+        job = find(session, JobRow, job_id, lock=True)
+        leases.withdraw(session, [job_id])
         session.delete(job)
 
 
-def _twin(store: Store, session: Session, submission: Submission) -> Job | None:
+def _identical_job(store: Store, session: Session, submission: Submission) -> JobRow | None:
     """The identical job, started again if its result has been lost."""
-    job = session.scalar(select(Job).where(Job.fingerprint == submission.fingerprint))
+    job = session.scalar(select(JobRow).where(JobRow.fingerprint == submission.fingerprint))
     if job and job.status == "succeeded" and not store.folders.result(job.id).exists():
         start(session, job, submission.cost)
     return job

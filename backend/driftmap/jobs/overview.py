@@ -8,10 +8,9 @@ from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import func, select
 
 from driftmap import __version__
-from driftmap.jobs.presence import live_workers
 from driftmap.store.base import now
 from driftmap.store.folders import LASTING
-from driftmap.store.models import Dataset, Job, JobStatus, Shard
+from driftmap.store.models import DatasetRow, JobRow, JobStatus, Shard
 from driftmap.store.store import Store
 
 
@@ -53,7 +52,7 @@ def overview(store: Store) -> Overview:
     return Overview(
         version=__version__,
         database=store.engine.dialect.name,
-        workers=[WorkerState.model_validate(worker) for worker in live_workers(store)],
+        workers=[WorkerState.model_validate(worker) for worker in store.live_workers()],
         queue=_queue(store),
         disk=_disk(store),
     )
@@ -61,9 +60,9 @@ def overview(store: Store) -> Overview:
 
 def _queue(store: Store) -> QueueState:
     with store.read() as session:
-        counts = session.execute(select(Job.status, func.count()).group_by(Job.status)).all()
+        counts = session.execute(select(JobRow.status, func.count()).group_by(JobRow.status)).all()
         jobs = dict.fromkeys(get_args(JobStatus), 0) | dict(counts)
-        imports = session.scalars(select(func.count()).where(Dataset.status == "importing")).one()
+        imports = session.scalars(select(func.count()).where(DatasetRow.status == "importing")).one()
         shards, leased, oldest = session.execute(
             select(func.count(Shard.id), func.count(Shard.worker_id), func.min(Shard.queued_at))
         ).one()
@@ -80,10 +79,10 @@ def _disk(store: Store) -> DiskState:
     """Sizes come from the rows, because a walk of a large shared folder is slow."""
     with store.read() as session:
         uploads = session.execute(
-            select(Dataset.upload_id, Dataset.originals).where(Dataset.source == "upload")
+            select(DatasetRow.upload_id, DatasetRow.originals).where(DatasetRow.source == "upload")
         )
         originals = sum({upload_id: sum(sizes.values()) for upload_id, sizes in uploads}.values())
-        stored = [session.scalar(select(func.sum(table.size))) or 0 for table in (Dataset, Job)]
+        stored = [session.scalar(select(func.sum(table.size))) or 0 for table in (DatasetRow, JobRow)]
     usage = shutil.disk_usage(store.folders.root)
     return DiskState(
         used=dict(zip(LASTING, [originals, *stored], strict=True)), free=usage.free, total=usage.total

@@ -31,6 +31,8 @@ from driftmap.store.store import Store
 
 # Imports are long and cannot be split, so they have threads of their own and never hold up a job.
 IMPORT_THREADS = 2
+# Loaded once, by the process that imports are forked from.
+IMPORT_MODULES = ("jobs.conversion", "jobs.isolation", "readers.opening", "readers.summary")
 BEATS_PER_LEASE = 7
 TIDY_EVERY_SECONDS = 300
 FORGET_WORKERS_AFTER = timedelta(hours=1)
@@ -48,7 +50,7 @@ class WorkerProcess:
 
     def take_over(self) -> None:
         """For a server's only worker: its predecessor is dead, so there is no need to wait out the leases."""
-        with self.store.write_quickly() as connection:
+        with self.store.write_unsynced() as connection:
             leases.expire_all(connection)
             connection.execute(delete(Worker))
 
@@ -57,7 +59,7 @@ class WorkerProcess:
             signal.signal(stop, signal.default_int_handler)
         gc.freeze()
         with suppress(KeyboardInterrupt):
-            isolation.preload("driftmap.jobs.preloaded")
+            isolation.preload([f"driftmap.{name}" for name in IMPORT_MODULES])
             name = f"{self.id}@{socket.gethostname()}"
             Thread(target=self.broker.consume, args=(name, self._wake), name="celery", daemon=True).start()
             _repeat(self._beat, self.store.settings.lease_seconds / BEATS_PER_LEASE)
@@ -86,7 +88,7 @@ class WorkerProcess:
         held = self.jobs.held | self.imports.held
         if not held:
             self.executor.forget()
-        with self.store.write_quickly() as connection:
+        with self.store.write_unsynced() as connection:
             if self.jobs.stopped:
                 return
             leases.renew(connection, self.id, held, self.store.settings.lease_seconds)
@@ -97,14 +99,14 @@ class WorkerProcess:
 
     def _tidy(self) -> None:
         sweep(self.store)
-        with self.store.write_quickly() as connection:
+        with self.store.write_unsynced() as connection:
             connection.execute(delete(Worker).where(Worker.seen_at < now() - FORGET_WORKERS_AFTER))
         self.broker.drop_delivered()
         self._wake()  # in place of any message that was dropped unread
 
     def _leave(self) -> None:
         self.jobs.stopped = self.imports.stopped = True
-        with self.store.write_quickly() as connection:
+        with self.store.write_unsynced() as connection:
             leases.release(connection, self.id)
             connection.execute(delete(Worker).where(Worker.id == self.id))
 

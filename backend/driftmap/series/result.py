@@ -25,7 +25,7 @@ from driftmap.series.options import ModelName
 from driftmap.series.surrogates import as_columns, as_dataset
 from driftmap.synthetic import true_coefficients
 from driftmap.synthetic.processes import STEP
-from driftmap.writers.tables import is_csv, write_table
+from driftmap.writers.files import is_csv, write_table
 
 FORMATS: tuple[Format, ...] = ("json", "csv", "nc")
 PASSAGE_STEPS = 20_000_000  # for each model, so that an answer takes a second or so at worst

@@ -21,7 +21,7 @@ from driftmap.store.accounts import BUILT_IN_ADMINISTRATOR, User
 from driftmap.store.base import Base
 from driftmap.store.database import SQLITE_FILE
 from driftmap.store.folders import require_room, sync
-from driftmap.store.models import Dataset, Job, Shard, Worker
+from driftmap.store.models import DatasetRow, JobRow, Shard, Worker
 from driftmap.store.schema import open_store
 from driftmap.store.settings import Settings
 from driftmap.store.store import Store
@@ -51,10 +51,8 @@ def back_up(store: Store, target: Path, progress: Progress) -> Contents:
                 with copy.write() as session:
                     _copy_rows(store, session)
                 # Stored files never change, but one may have been deleted since the snapshot: take another.
-                missing_before, missing = (
-                    missing,
-                    _copy_files(_files_of(copy), store.folders.root, copy.folders.root, progress),
-                )
+                missing_before = missing
+                missing = _copy_files(_files_of(copy), store.folders.root, copy.folders.root, progress)
                 if set(missing) <= set(missing_before):
                     break
             contents = _contents(copy, missing)
@@ -72,9 +70,8 @@ def restoring(source: Path, store: Store, progress: Progress) -> Iterator[tuple[
         raise InputError(f"{source} is a data folder in use. Restore what `driftmap backup` makes from it.")
     _require_empty(store)
     with TemporaryDirectory() as scratch:
-        shutil.copyfile(
-            source / SQLITE_FILE, Path(scratch) / SQLITE_FILE
-        )  # migrations must not touch the backup
+        # Migrations must not touch the backup.
+        shutil.copyfile(source / SQLITE_FILE, Path(scratch) / SQLITE_FILE)
         with _embedded_store(Path(scratch)) as saved:
             missing = _copy_files(_files_of(saved), source, store.folders.root, progress)
             with store.write() as session:
@@ -104,7 +101,9 @@ def _require_empty(store: Store) -> None:
 
 def _contents(store: Store, missing: list[Path]) -> Contents:
     with store.read() as session:
-        datasets, jobs = (session.scalars(select(func.count(table.id))).one() for table in (Dataset, Job))
+        datasets, jobs = (
+            session.scalars(select(func.count(table.id))).one() for table in (DatasetRow, JobRow)
+        )
     return Contents(datasets, jobs, missing)
 
 
@@ -126,9 +125,10 @@ def _files_of(store: Store) -> list[Path]:
     folders = store.folders
     with store.read() as session:
         paths = {
-            folders.result(job) for job in session.scalars(select(Job.id).where(Job.status == "succeeded"))
+            folders.result(job)
+            for job in session.scalars(select(JobRow.id).where(JobRow.status == "succeeded"))
         }
-        for dataset in session.scalars(select(Dataset)):
+        for dataset in session.scalars(select(DatasetRow)):
             if dataset.status == "ready":
                 paths.add(folders.dataset(dataset.id))
             if dataset.upload_id:

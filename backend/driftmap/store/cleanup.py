@@ -12,7 +12,7 @@ from time import time
 
 from sqlalchemy import select
 
-from driftmap.store.models import ACTIVE, Dataset, Job
+from driftmap.store.models import ACTIVE, DatasetRow, JobRow
 from driftmap.store.store import Store
 
 # Uploads, and imports from the command line, have no row until they are whole.
@@ -22,9 +22,9 @@ ABANDONED_SECONDS = 3600
 def clear(store: Store, identifier: str) -> None:
     """Remove the files of this id that are of no further use."""
     with store.read() as session:
-        dataset = session.scalar(select(Dataset.status).where(Dataset.id == identifier))
-        job = session.scalar(select(Job.status).where(Job.id == identifier))
-        uploaded = session.scalar(select(Dataset.id).where(Dataset.upload_id == identifier).limit(1))
+        dataset = session.scalar(select(DatasetRow.status).where(DatasetRow.id == identifier))
+        job = session.scalar(select(JobRow.status).where(JobRow.id == identifier))
+        uploaded = session.scalar(select(DatasetRow.id).where(DatasetRow.upload_id == identifier).limit(1))
     if dataset == "importing" or job in ACTIVE:
         return
     if dataset != "ready":
@@ -54,7 +54,7 @@ def sweep(store: Store) -> None:
     """Clear what crashes have left."""
     for folder in list(store.folders.work().iterdir()):
         with store.read() as session:
-            record = session.get(Job, folder.name) or session.get(Dataset, folder.name)
+            record = session.get(JobRow, folder.name) or session.get(DatasetRow, folder.name)
         if record or _idle_seconds(folder, store.folders.originals(folder.name)) > ABANDONED_SECONDS:
             clear(store, folder.name)
 

@@ -17,14 +17,23 @@ Action = Literal["import", "plan", "compute", "combine"]
 ACTIVE = ("queued", "running")
 
 
-class Dataset(Base):
-    __tablename__ = "datasets"
+class OwnedRow(Base):
+    """What datasets and jobs share: someone named it, and a worker stores its file or says why it failed."""
+
+    __abstract__ = True
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
     name: Mapped[str]
     note: Mapped[str] = mapped_column(default="")
     owner_id: Mapped[str | None] = mapped_column(ForeignKey("users.id"))
     created_at: Mapped[datetime] = mapped_column(default=now, index=True)
+    error: Mapped[str | None]
+    error_field: Mapped[str | None]
+    size: Mapped[int] = mapped_column(BigInteger, default=0)
+
+
+class DatasetRow(OwnedRow):
+    __tablename__ = "datasets"
 
     source: Mapped[Source] = mapped_column(String)
     upload_id: Mapped[str | None] = mapped_column(index=True)
@@ -36,10 +45,7 @@ class Dataset(Base):
 
     status: Mapped[DatasetStatus] = mapped_column(String, default="importing")
     progress: Mapped[float] = mapped_column(Double, default=0)
-    error: Mapped[str | None]
-    error_field: Mapped[str | None]
     checksum: Mapped[str | None]
-    size: Mapped[int] = mapped_column(BigInteger, default=0)
     synthetic: Mapped[bool] = mapped_column(default=False)
     outline: Mapped[dict[str, Any]] = mapped_column(default=dict)
     """Variables, sizes and period: what a list shows."""
@@ -50,16 +56,10 @@ class Dataset(Base):
         job_count: Mapped[int]
 
 
-class Job(Base):
+class JobRow(OwnedRow):
     __tablename__ = "jobs"
 
-    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
-    name: Mapped[str]
     tags: Mapped[list[str]] = mapped_column(default=list)
-    note: Mapped[str] = mapped_column(default="")
-    owner_id: Mapped[str | None] = mapped_column(ForeignKey("users.id"))
-    created_at: Mapped[datetime] = mapped_column(default=now, index=True)
-
     dataset_id: Mapped[str] = mapped_column(ForeignKey("datasets.id"), index=True)
     flux: Mapped[str]
     method: Mapped[str]
@@ -80,14 +80,11 @@ class Job(Base):
     shards_total: Mapped[int] = mapped_column(default=0)
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
-    error: Mapped[str | None]
-    error_field: Mapped[str | None]
-    size: Mapped[int] = mapped_column(BigInteger, default=0)
     summary: Mapped[dict[str, Any]] = mapped_column(default=dict)
     """The result's short scalar attributes."""
 
     owner: Mapped[User | None] = relationship()
-    dataset: Mapped[Dataset] = relationship()
+    dataset: Mapped[DatasetRow] = relationship()
 
     @property
     def progress(self) -> float:
@@ -100,8 +97,8 @@ class Job(Base):
         return max(0.0, (now() - self.started_at).total_seconds() * (1 / self.progress - 1))
 
 
-Dataset.job_count = column_property(
-    select(func.count()).where(Job.dataset_id == Dataset.id).correlate_except(Job).scalar_subquery(),
+DatasetRow.job_count = column_property(
+    select(func.count()).where(JobRow.dataset_id == DatasetRow.id).correlate_except(JobRow).scalar_subquery(),
     deferred=True,
 )
 

@@ -25,7 +25,6 @@ class FinishedJob:
     synthetic: bool
     analysis: Analysis
     """With omitted parameters as they were chosen."""
-    dataset: xr.Dataset
     inputs: Inputs
     table: xr.Dataset
 

@@ -21,7 +21,7 @@ def open_store(settings: Settings) -> Store:
         store = Store(settings)
         migrate(store.engine)
         with store.write() as session:
-            _take_turn(session.connection())
+            _lock_for_migration(session.connection())
             ensure_built_in_administrator(session)
     except (ArgumentError, ImportError) as error:
         raise DriftmapError(
@@ -36,7 +36,7 @@ def open_store(settings: Settings) -> Store:
     return store
 
 
-def _take_turn(connection: Connection) -> None:
+def _lock_for_migration(connection: Connection) -> None:
     if connection.dialect.name == "postgresql":
         connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
         connection.execute(select(func.pg_advisory_xact_lock(MIGRATION_LOCK)))
@@ -47,7 +47,7 @@ def migrate(engine: Engine) -> None:
     config = Config()
     config.set_main_option("script_location", "driftmap.store:migrations")
     with engine.execution_options(writes=True).begin() as connection:
-        _take_turn(connection)
+        _lock_for_migration(connection)
         config.attributes["connection"] = connection
         try:
             command.upgrade(config, "head")

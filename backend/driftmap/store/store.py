@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from datetime import timedelta
 from threading import RLock
 from typing import Any, TypeVar
 
@@ -12,23 +13,25 @@ from sqlalchemy.orm import Session, sessionmaker
 from driftmap.core.errors import ConflictError, InputError, NotFoundError
 from driftmap.core.memo import Memo
 from driftmap.registry import METHODS
+from driftmap.store.base import now
 from driftmap.store.database import connect
 from driftmap.store.folders import Folders
-from driftmap.store.models import ACTIVE, Dataset, Job
+from driftmap.store.models import ACTIVE, DatasetRow, JobRow, Worker
 from driftmap.store.netcdf import open_stored
 from driftmap.store.results import FinishedJob
 from driftmap.store.settings import Settings
 
-TableRow = TypeVar("TableRow", Dataset, Job)
+TableRow = TypeVar("TableRow", DatasetRow, JobRow)
 
 OPEN_DATASETS = 16
 OPEN_JOBS = 12
 
 _JOB_TO_OPEN = (
-    select(Job.id, Job.name, Job.status, Job.kind, Job.run, Job.flux, Job.method, Job.resolved)
-    .add_columns(Job.input_checksum, Job.dataset_id, Dataset.name.label("dataset_name"), Dataset.synthetic)
-    .join(Job.dataset)
-    .where(Job.id == bindparam("id"))
+    select(JobRow.id, JobRow.name, JobRow.status, JobRow.kind, JobRow.run, JobRow.flux, JobRow.method)
+    .add_columns(JobRow.resolved, JobRow.input_checksum, JobRow.dataset_id)
+    .add_columns(DatasetRow.name.label("dataset_name"), DatasetRow.synthetic)
+    .join(JobRow.dataset)
+    .where(JobRow.id == bindparam("id"))
 )
 
 
@@ -43,7 +46,7 @@ class Store:
         self._unsynced = self.engine.execution_options(writes=True, synced=False)
         # SQLite makes a second writer sleep and try again; a lock hands over at once.
         is_sqlite = self.engine.dialect.name == "sqlite"
-        self._turn: AbstractContextManager[Any] = RLock() if is_sqlite else nullcontext()
+        self._write_lock: AbstractContextManager[Any] = RLock() if is_sqlite else nullcontext()
         self._datasets = Memo(OPEN_DATASETS)
         self._jobs = Memo(OPEN_JOBS)
 
@@ -54,18 +57,28 @@ class Store:
     @contextmanager
     def write(self) -> Iterator[Session]:
         """A transaction, committed when its ``with`` block ends. On SQLite, one runs at a time."""
-        with self._turn, self._writer.begin() as session:
+        with self._write_lock, self._writer.begin() as session:
             yield session
 
     @contextmanager
-    def write_quickly(self) -> Iterator[Connection]:
+    def write_unsynced(self) -> Iterator[Connection]:
         """A transaction that a power cut may undo, for work that would simply be done again."""
-        with self._turn, self._unsynced.begin() as connection:
+        with self._write_lock, self._unsynced.begin() as connection:
             yield connection
 
-    def open_dataset(self, dataset_id: str) -> xr.Dataset:
+    def get(self, table: type[TableRow], identifier: str) -> TableRow:
+        """A dataset's or a job's own columns, as they are now."""
         with self.read() as session:
-            require_ready(find(session, Dataset, dataset_id))
+            return find(session, table, identifier)
+
+    def live_workers(self) -> list[Worker]:
+        """The workers whose heartbeat is younger than a lease."""
+        alive = Worker.seen_at > now() - timedelta(seconds=self.settings.lease_seconds)
+        with self.read() as session:
+            return list(session.scalars(select(Worker).where(alive).order_by(Worker.started_at)))
+
+    def open_dataset(self, dataset_id: str) -> xr.Dataset:
+        require_ready(self.get(DatasetRow, dataset_id))
         return self.dataset_file(dataset_id)
 
     def dataset_file(self, dataset_id: str) -> xr.Dataset:
@@ -77,7 +90,7 @@ class Store:
         with self.engine.connect() as connection:
             job = connection.execute(_JOB_TO_OPEN, {"id": job_id}).first()
         if job is None:
-            raise _unknown(Job, job_id)
+            raise _unknown(JobRow, job_id)
         if kinds and job.kind not in kinds:
             raise InputError(
                 f"Job {job_id} ran {job.method}, which gives a {job.kind} result. "
@@ -90,7 +103,6 @@ class Store:
 
     def _open_job(self, job: Row[Any]) -> FinishedJob:
         analysis = METHODS[job.method].parse(**job.resolved)
-        dataset = self.dataset_file(job.dataset_id)
         return FinishedJob(
             id=job.id,
             name=job.name,
@@ -101,8 +113,7 @@ class Store:
             input_checksum=job.input_checksum,
             synthetic=job.synthetic,
             analysis=analysis,
-            dataset=dataset,
-            inputs=analysis.select(dataset, job.flux),
+            inputs=analysis.select(self.dataset_file(job.dataset_id), job.flux),
             table=open_stored(self.folders.result(job.id)),
         )
 
@@ -117,7 +128,7 @@ def find(session: Session, table: type[TableRow], identifier: str, lock: bool = 
     return record
 
 
-def require_ready(dataset: Dataset) -> Dataset:
+def require_ready(dataset: DatasetRow) -> DatasetRow:
     if dataset.status == "importing":
         raise ConflictError(f"{dataset.name} is still importing. Wait until it is ready.", "dataset")
     if dataset.status == "failed":
@@ -125,6 +136,6 @@ def require_ready(dataset: Dataset) -> Dataset:
     return dataset
 
 
-def _unknown(table: type[Dataset | Job], identifier: str) -> NotFoundError:
-    noun = table.__name__.lower()
+def _unknown(table: type[DatasetRow | JobRow], identifier: str) -> NotFoundError:
+    noun = table.__tablename__.removesuffix("s")
     return NotFoundError(f"There is no {noun} {identifier!r}. Check the id; it may have been deleted.", noun)

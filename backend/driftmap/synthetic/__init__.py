@@ -7,9 +7,8 @@ import xarray as xr
 from driftmap.core.errors import InputError
 from driftmap.synthetic.demo import Demo
 from driftmap.synthetic.generator import Generator
-from driftmap.synthetic.processes import PROCESSES
+from driftmap.synthetic.processes import PROCESSES, Series
 from driftmap.synthetic.seasonal import Seasonal
-from driftmap.synthetic.series import Series
 from driftmap.synthetic.trigonometric import Trigonometric
 
 GENERATORS: dict[str, type[Generator]] = {

@@ -1,6 +1,5 @@
 """The demo: invented heat fluxes over the North Atlantic, shaped like the real ones."""
 
-from collections.abc import Callable
 from functools import lru_cache
 from typing import ClassVar, Literal, NamedTuple
 
@@ -9,7 +8,7 @@ from pydantic import Field
 
 from driftmap.axes.geography import land_mask
 from driftmap.synthetic.generator import Array
-from driftmap.synthetic.grid import DAYS_PER_YEAR, Coefficients, GridGenerator, Simulation, season
+from driftmap.synthetic.grid import DAYS_PER_YEAR, Coefficients, GridGenerator, Readers, Simulation, season
 from driftmap.synthetic.noise import heavy_tailed, smooth_noise
 
 
@@ -104,9 +103,7 @@ class Demo(GridGenerator):
         shared, correlation = weather(), self.noise_correlation(self.axes[0][:, None])
         return [correlation * shared + np.sqrt(1 - correlation**2) * weather(), shared]
 
-    def readers(
-        self, simulation: Simulation
-    ) -> dict[str, tuple[Callable[[int, int], Array], dict[str, str]]]:
+    def readers(self, simulation: Simulation) -> Readers:
         def total(start: int, stop: int) -> Array:
             return simulation.read(0, start, stop) + simulation.read(1, start, stop)
 

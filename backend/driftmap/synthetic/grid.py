@@ -18,6 +18,7 @@ from driftmap.synthetic.generator import Array, Generator
 Rows = Annotated[int, Field(ge=1, le=1441, title="Latitudes", description="The number of grid rows.")]
 Columns = Annotated[int, Field(ge=1, le=2880, title="Longitudes", description="The number of grid columns.")]
 Coefficients = Callable[[Array | int, Array], tuple[Array, Array]]
+Readers = dict[str, tuple[Callable[[int, int], Array], dict[str, str]]]
 
 HELD_VALUES = 2**23
 CHUNK_VALUES = 2**19
@@ -70,9 +71,7 @@ class GridGenerator(Generator):
         south, north, west, east = self.region
         return np.linspace(south, north, self.lat_points), np.linspace(west, east, self.lon_points)
 
-    def readers(
-        self, simulation: "Simulation"
-    ) -> dict[str, tuple[Callable[[int, int], Array], dict[str, str]]]:
+    def readers(self, simulation: "Simulation") -> Readers:
         """Each variable's ``read(start, stop)`` and attributes."""
         return {
             name: (partial(simulation.read, position), attrs | self.marks())

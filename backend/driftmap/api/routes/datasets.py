@@ -1,31 +1,72 @@
 """Listing, describing and deleting datasets."""
 
-from typing import Annotated
+from pathlib import PurePath
+from typing import Annotated, Any, Self
 
 import numpy as np
 from fastapi import APIRouter, HTTPException, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 from sqlalchemy import select
-from sqlalchemy.orm import contains_eager, undefer
+from sqlalchemy.orm import undefer
 
 from driftmap import readers
 from driftmap.api.access import Member, require_owner
 from driftmap.api.dependencies import StoreDep
 from driftmap.api.encoders import json_response
-from driftmap.api.listing import Page, equal_where_given
-from driftmap.api.schemas.datasets import Dataset, DatasetChange, DatasetQuery
+from driftmap.api.listing import ListQuery, Page, Wait, until_ended
+from driftmap.api.schemas.common import Change, Name, Note, Owned
 from driftmap.api.schemas.results import PlotlyFigure
-from driftmap.api.waiting import Wait, until_ended
 from driftmap.core.analysis import variable as variable_of
 from driftmap.fields import views
 from driftmap.figures.preview import preview
 from driftmap.jobs import datasets
-from driftmap.store import models
-from driftmap.store.accounts import User
+from driftmap.store.models import DatasetRow, DatasetStatus, JobRow, Source
 from driftmap.store.store import Store, find, require_ready
 
 router = APIRouter(prefix="/datasets", tags=["Datasets"])
+
+
+class OriginalFile(BaseModel):
+    name: str
+    size: int
+
+
+class DatasetVariable(BaseModel):
+    name: str
+    long_name: str | None
+    units: str | None
+
+
+class Dataset(Owned):
+    status: DatasetStatus
+    source: Source
+    synthetic: bool
+    files: list[OriginalFile]
+    options: dict[str, Any] = Field(description="How the files were read, or the generator's parameters.")
+    checksum: str | None
+    job_count: int
+    is_grid: bool | None
+    variables: list[DatasetVariable]
+    sizes: dict[str, int]
+    step: str | None
+    start: str | None
+    end: str | None
+
+    @classmethod
+    def of(cls, row: DatasetRow) -> Self:
+        files = [{"name": PurePath(path).name, "size": size} for path, size in row.originals.items()]
+        known = {"files": files, "variables": [], "sizes": {}} | row.outline
+        return cls(**{name: known.get(name, getattr(row, name, None)) for name in cls.model_fields})
+
+
+class DatasetQuery(ListQuery):
+    status: list[DatasetStatus] = Field([])
+
+
+class DatasetChange(Change):
+    name: Name | None = None
+    note: Note | None = None
 
 
 class Coast(BaseModel):
@@ -42,32 +83,22 @@ class Geography(BaseModel):
 
 def describe(store: Store, dataset_id: str) -> Dataset:
     with store.read() as session:
-        return Dataset.of(find(session, models.Dataset, dataset_id))
+        return Dataset.of(find(session, DatasetRow, dataset_id))
 
 
 @router.get("")
 def list_datasets(query: Annotated[DatasetQuery, Query()], store: StoreDep) -> Page[Dataset]:
     """The team's datasets, newest first. `q` searches names, notes and owners."""
-    table = models.Dataset
-    matching = (
-        select(table)
-        .outerjoin(table.owner)
-        .options(contains_eager(table.owner), undefer(table.job_count))
-        .where(query.found_in(table.id, table.name, table.note, User.name))
-        .where(*equal_where_given((table.owner_id, query.owner)))
-        .order_by(table.created_at.desc(), table.id)
-    )
-    if query.status:
-        matching = matching.where(table.status.in_(query.status))
+    rows = select(DatasetRow).options(undefer(DatasetRow.job_count))
     with store.read() as session:
-        page = query.page(session, matching)
+        page = query.page(session, DatasetRow, rows)
         return Page[Dataset](**page | {"items": list(map(Dataset.of, page["items"]))})
 
 
 @router.get("/{dataset_id}")
 async def get_dataset(dataset_id: str, store: StoreDep, wait: Wait = 0) -> Dataset:
     """A dataset, with the state of its import."""
-    await until_ended(store, models.Dataset, dataset_id, wait)
+    await until_ended(store, DatasetRow, dataset_id, wait)
     return await run_in_threadpool(describe, store, dataset_id)
 
 
@@ -75,14 +106,14 @@ async def get_dataset(dataset_id: str, store: StoreDep, wait: Wait = 0) -> Datas
 def get_preview(dataset_id: str, store: StoreDep) -> Response:
     """What the import found and assumed, with a small map or plot of each variable."""
     with store.read() as session:
-        return json_response(require_ready(find(session, models.Dataset, dataset_id)).preview)
+        return json_response(require_ready(find(session, DatasetRow, dataset_id)).preview)
 
 
 @router.get("/{dataset_id}/figures/preview", response_model=PlotlyFigure)
 def get_preview_figure(dataset_id: str, store: StoreDep, variable: str | None = None) -> Response:
     """The preview's plot of one variable, by default the first, as a Plotly figure."""
     with store.read() as session:
-        summary = require_ready(find(session, models.Dataset, dataset_id)).preview
+        summary = require_ready(find(session, DatasetRow, dataset_id)).preview
     return json_response(preview(readers.DatasetSummary.model_validate(summary), variable))
 
 
@@ -102,10 +133,9 @@ def get_geography(
 def change_dataset(dataset_id: str, change: DatasetChange, person: Member, store: StoreDep) -> Dataset:
     """Rename a dataset or change its note. Its data never changes."""
     with store.write() as session:
-        dataset = find(session, models.Dataset, dataset_id, lock=True)
+        dataset = find(session, DatasetRow, dataset_id, lock=True)
         require_owner(person, dataset.owner_id)
-        for name, value in change.model_dump(exclude_none=True).items():
-            setattr(dataset, name, value)
+        change.apply_to(dataset)
     return describe(store, dataset_id)
 
 
@@ -118,8 +148,8 @@ def delete_dataset(
 ) -> None:
     """Delete a dataset, or stop its import. One that has jobs gives 409 unless confirmed."""
     with store.read() as session:
-        require_owner(person, find(session, models.Dataset, dataset_id).owner_id)
-        jobs = session.scalars(select(models.Job).where(models.Job.dataset_id == dataset_id)).all()
+        require_owner(person, find(session, DatasetRow, dataset_id).owner_id)
+        jobs = session.scalars(select(JobRow).where(JobRow.dataset_id == dataset_id)).all()
     others = sum(job.owner_id != person.id for job in jobs)
     if others and person.role != "administrator":
         raise HTTPException(

@@ -2,27 +2,26 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Request
 from fastapi.concurrency import contextmanager_in_threadpool, run_in_threadpool
-from pydantic import BaseModel, Json, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, Json, ValidationError
 
 from driftmap import readers, synthetic
 from driftmap.api import uploads
 from driftmap.api.access import Administrator, Member
 from driftmap.api.dependencies import BrokerDep, StoreDep
-from driftmap.api.routes.datasets import describe
-from driftmap.api.schemas.common import Body, Choice, Name
-from driftmap.api.schemas.datasets import Dataset, Derivation, Generation, ServerImport
+from driftmap.api.routes.datasets import Dataset, describe
+from driftmap.api.schemas.common import Body, Name, RegistryEntry, Text, documented_as, with_each
 from driftmap.core import limits
 from driftmap.core.errors import InputError
 from driftmap.core.parameters import choose
 from driftmap.jobs import datasets
 from driftmap.jobs.broker import Broker
-from driftmap.store import models
 from driftmap.store.base import new_id
 from driftmap.store.cleanup import cleared_afterwards
+from driftmap.store.models import DatasetRow
 from driftmap.store.store import Store
 
 router = APIRouter(tags=["Datasets"])
@@ -38,6 +37,33 @@ UPLOAD_FORM = {
 }
 
 
+Options = Annotated[dict[str, Any], documented_as(readers.OpenOptions)]
+
+
+class Derivation(Body):
+    name: Name | None = None
+    options: Options = Field({}, description="All the options, not only those that change.")
+
+
+class ServerImport(Derivation):
+    paths: list[Annotated[Text, Field(min_length=1, max_length=4096)]] = Field(min_length=1)
+
+
+class _Named(BaseModel):
+    name: Name | None = None
+
+
+class _Generation(_Named):
+    model_config = ConfigDict(extra="allow")
+
+    generator: str
+
+
+Generation = Annotated[
+    _Generation, documented_as(with_each(_Named, synthetic.GENERATORS.values(), "Dataset"))
+]
+
+
 class UploadFields(Body):
     name: Name | None = None
     options: Json[dict[str, Any]] = {}  # noqa: RUF012
@@ -51,7 +77,7 @@ class BuiltInProcess(BaseModel):
 
 def _enqueue(store: Store, broker: Broker, **columns: Any) -> Dataset:
     with store.write() as session:
-        dataset_id = datasets.enqueue(session, models.Dataset(**columns))
+        dataset_id = datasets.enqueue(session, DatasetRow(**columns))
     broker.wake_workers()
     return describe(store, dataset_id)
 
@@ -160,9 +186,11 @@ def get_import_options() -> dict[str, Any]:
 
 
 @router.get("/generators")
-def list_generators() -> list[Choice]:
+def list_generators() -> list[RegistryEntry]:
     """The synthetic processes that a dataset can be generated from."""
-    return [Choice(**Choice.fields_of(name, model)) for name, model in synthetic.GENERATORS.items()]
+    return [
+        RegistryEntry(**RegistryEntry.fields_of(name, model)) for name, model in synthetic.GENERATORS.items()
+    ]
 
 
 @router.get("/processes")

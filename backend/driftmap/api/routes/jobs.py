@@ -2,40 +2,117 @@
 
 import json
 from collections.abc import AsyncIterable
-from typing import Annotated
+from datetime import datetime
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse
+from pydantic import AliasPath, BaseModel, ConfigDict, Field
 from sqlalchemy import String, cast, func, select
 from sqlalchemy.orm import contains_eager
 
 from driftmap.api.access import Member, require_owner
 from driftmap.api.dependencies import BrokerDep, StoreDep
-from driftmap.api.listing import Page, equal_where_given
-from driftmap.api.schemas.jobs import Job, JobChange, JobQuery, JobRequest, Method, SweepRequest
-from driftmap.api.waiting import Wait, until_ended
+from driftmap.api.listing import ListQuery, Page, Wait, equal_where_given, until_ended
+from driftmap.api.schemas.common import (
+    Change,
+    Name,
+    Note,
+    Owned,
+    RegistryEntry,
+    Tags,
+    Text,
+    documented_as,
+    with_each,
+)
 from driftmap.core.errors import NotFoundError
 from driftmap.jobs import lifecycle
 from driftmap.jobs.submission import prepare, prepare_sweep
 from driftmap.registry import METHODS
-from driftmap.store import models
-from driftmap.store.accounts import User
+from driftmap.store.models import ACTIVE, DatasetRow, JobRow, JobStatus
 from driftmap.store.store import find
 
 router = APIRouter(tags=["Jobs"])
-
 EVENT_SECONDS = 0.25
+
+
+class Job(Owned):
+    tags: list[str]
+    dataset: str = Field(validation_alias="dataset_id")
+    dataset_name: str = Field(validation_alias=AliasPath("dataset", "name"))
+    synthetic: bool = Field(validation_alias=AliasPath("dataset", "synthetic"))
+    flux: str
+    method: str
+    kind: str
+    parameters: dict[str, Any] = Field(description="As asked for, with defaults.")
+    resolved: dict[str, Any] | None = Field(description="The same, with omitted ones chosen from the data.")
+    status: JobStatus
+    stage: str | None
+    seconds_left: float | None
+    input_checksum: str | None
+    version: str = Field(description="Of Driftmap.")
+    summary: dict[str, int | float | str] = Field(description="Facts about the result, such as its step.")
+    started_at: datetime | None
+    finished_at: datetime | None
+
+
+class MethodEntry(RegistryEntry):
+    kind: str
+    needs_grid: bool
+
+
+class JobQuery(ListQuery):
+    status: list[JobStatus] = Field([])
+    dataset: Text | None = None
+    method: Text | None = None
+    kind: Text | None = None
+    flux: Text | None = None
+    tag: Text | None = None
+
+
+class JobChange(Change):
+    name: Name | None = None
+    tags: Tags | None = None
+    note: Note | None = None
+
+
+class _Shared(BaseModel):
+    dataset: Text = Field(description="The dataset's id.")
+    flux: Text | None = Field(
+        None, description="Any variable of the dataset. By default latent, or its only one."
+    )
+    name: Name | None = None
+    tags: Tags = []
+    note: Note = ""
+
+
+class _JobRequest(_Shared):
+    model_config = ConfigDict(extra="allow")
+
+    @property
+    def asked(self) -> dict[str, Any]:
+        return {"flux": self.flux, **(self.model_extra or {})}
+
+
+JobRequest = Annotated[_JobRequest, documented_as(with_each(_Shared, METHODS.values(), "Job"))]
+
+
+class SweepRequest(_JobRequest):
+    """A job's fields, which hold for every job, and the values to try for some."""
+
+    vary: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(
+        max_length=20, examples=[{"method": ["nonparametric", "semiparametric"], "K": [50, 100]}]
+    )
 
 
 def describe(job_id: str, store: StoreDep) -> Job:
     with store.read() as session:
-        return Job.model_validate(find(session, models.Job, job_id))
+        return Job.model_validate(find(session, JobRow, job_id))
 
 
 def _own_job(job_id: str, person: Member, store: StoreDep) -> str:
-    with store.read() as session:
-        require_owner(person, find(session, models.Job, job_id).owner_id)
+    require_owner(person, store.get(JobRow, job_id).owner_id)
     return job_id
 
 
@@ -43,10 +120,10 @@ OwnJob = Annotated[str, Depends(_own_job)]
 
 
 @router.get("/methods")
-def list_methods() -> list[Method]:
+def list_methods() -> list[MethodEntry]:
     """Every method, with the schema of its parameters."""
     return [
-        Method(kind=method.kind, needs_grid=method.needs_grid, **Method.fields_of(name, method))
+        MethodEntry(kind=method.kind, needs_grid=method.needs_grid, **MethodEntry.fields_of(name, method))
         for name, method in METHODS.items()
     ]
 
@@ -79,34 +156,26 @@ def submit_sweep(body: SweepRequest, person: Member, store: StoreDep, broker: Br
 @router.get("/jobs")
 def list_jobs(query: Annotated[JobQuery, Query()], store: StoreDep) -> Page[Job]:
     """The team's jobs, newest first. `q` searches names, tags, notes, methods, datasets and owners."""
-    job, tags = models.Job, cast(models.Job.tags, String)
+    job, tags = JobRow, cast(JobRow.tags, String)
     matching = (
         select(job)
         .join(job.dataset)
-        .outerjoin(job.owner)
-        .options(contains_eager(job.dataset), contains_eager(job.owner))
-        .where(
-            query.found_in(
-                job.id, job.name, tags, job.note, job.method, job.flux, models.Dataset.name, User.name
-            )
-        )
-        .where(*equal_where_given((job.owner_id, query.owner), (job.dataset_id, query.dataset)))
-        .where(*equal_where_given((job.method, query.method), (job.kind, query.kind), (job.flux, query.flux)))
-        .order_by(job.created_at.desc(), job.id)
+        .options(contains_eager(job.dataset))
+        .where(*equal_where_given((job.dataset_id, query.dataset), (job.method, query.method)))
+        .where(*equal_where_given((job.kind, query.kind), (job.flux, query.flux)))
     )
-    if query.status:
-        matching = matching.where(job.status.in_(query.status))
     if query.tag:
         quoted = json.dumps(query.tag.lower(), ensure_ascii=False)
         matching = matching.where(func.lower(tags).contains(quoted, autoescape=True))
     with store.read() as session:
-        return Page[Job].model_validate(query.page(session, matching))
+        page = query.page(session, job, matching, tags, job.method, job.flux, DatasetRow.name)
+        return Page[Job].model_validate(page)
 
 
 @router.get("/jobs/{job_id}")
 async def get_job(job_id: str, store: StoreDep, wait: Wait = 0) -> Job:
     """A job, with its progress and the time it has left."""
-    await until_ended(store, models.Job, job_id, wait)
+    await until_ended(store, JobRow, job_id, wait)
     return await run_in_threadpool(describe, job_id, store)
 
 
@@ -114,7 +183,7 @@ async def get_job(job_id: str, store: StoreDep, wait: Wait = 0) -> Job:
 async def follow_job(job: Annotated[Job, Depends(describe)], store: StoreDep) -> AsyncIterable[Job]:
     """Server-sent events: the job whenever it changes, until it ends."""
     yield job
-    while job.status in models.ACTIVE:
+    while job.status in ACTIVE:
         try:
             latest = await get_job(job.id, store, EVENT_SECONDS)
         except NotFoundError:
@@ -127,9 +196,7 @@ async def follow_job(job: Annotated[Job, Depends(describe)], store: StoreDep) ->
 def change_job(own: OwnJob, change: JobChange, store: StoreDep) -> Job:
     """Change a job's name, tags or note."""
     with store.write() as session:
-        job = find(session, models.Job, own, lock=True)
-        for name, value in change.model_dump(exclude_none=True).items():
-            setattr(job, name, value)
+        change.apply_to(find(session, JobRow, own, lock=True))
     return describe(own, store)
 
 

@@ -10,9 +10,9 @@ from driftmap.api.dependencies import StoreDep, finished_job
 from driftmap.api.description import describe_result
 from driftmap.api.encoders import NETCDF, attachment, json_response, responses
 from driftmap.api.schemas.results import ResultDescription
-from driftmap.store.models import Dataset
+from driftmap.store.models import DatasetRow
 from driftmap.store.results import FinishedJob
-from driftmap.store.store import find, require_ready
+from driftmap.store.store import require_ready
 
 router = APIRouter(default_response_class=FileResponse)
 
@@ -38,6 +38,5 @@ def get_result(job: Annotated[FinishedJob, Depends(finished_job())], store: Stor
 @router.get("/datasets/{dataset_id}/data.nc", tags=["Datasets"], responses=responses(["nc"]))
 def get_data(dataset_id: str, store: StoreDep) -> FileResponse:
     """A dataset's values as the methods read them."""
-    with store.read() as session:
-        dataset = require_ready(find(session, Dataset, dataset_id))
+    dataset = require_ready(store.get(DatasetRow, dataset_id))
     return _download(store.folders.dataset(dataset.id), dataset.name)

@@ -1,17 +1,47 @@
 """Administering people."""
 
+from datetime import datetime
+from typing import Annotated
+
 from fastapi import APIRouter, Request
+from pydantic import Field, StringConstraints
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from driftmap.api.access import Administrator
 from driftmap.api.dependencies import StoreDep
-from driftmap.api.schemas.accounts import Account, AccountChange, Invitation, NewAccount
+from driftmap.api.schemas.common import Answer, Body, Change
 from driftmap.core.errors import ConflictError
 from driftmap.store import accounts
-from driftmap.store.accounts import Credential, User
+from driftmap.store.accounts import NAME_PATTERN, AccountStatus, Credential, Role, User
 
 router = APIRouter(prefix="/users", tags=["Administration"])
+
+
+class NewAccount(Body):
+    name: Annotated[str, StringConstraints(strip_whitespace=True, max_length=64, pattern=NAME_PATTERN)] = (
+        Field(description="What the person signs in with: letters, digits, spaces and . @ + ' -")
+    )
+    role: Role = "member"
+
+
+class AccountChange(Change):
+    role: Role | None = None
+    disabled: bool | None = None
+
+
+class Account(Answer):
+    id: str
+    name: str
+    role: Role
+    status: AccountStatus
+    created_at: datetime
+
+
+class Invitation(Answer):
+    account: Account
+    link: str = Field(description="Shown once. Whoever opens it chooses the account's password.")
+    expires_at: datetime | None
 
 
 def _invitation(session: Session, user: User, request: Request) -> Invitation:
@@ -50,8 +80,7 @@ def change_user(user_id: str, body: AccountChange, person: Administrator, store:
         accounts.refuse_built_in(user)
         if user.id == person.id:
             raise ConflictError("You cannot demote or disable yourself. Ask another administrator.")
-        for name, value in body.model_dump(exclude_none=True).items():
-            setattr(user, name, value)
+        body.apply_to(user)
         if user.disabled:
             accounts.revoke(session, Credential.user_id == user.id)
         return Account.model_validate(user)

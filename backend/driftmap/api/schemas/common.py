@@ -1,6 +1,7 @@
 """Shapes that datasets and jobs share."""
 
 from collections.abc import Iterable
+from datetime import datetime
 from functools import reduce
 from operator import or_
 from typing import Annotated, Any
@@ -25,12 +26,32 @@ class Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
+class Change(Body):
+    def apply_to(self, row: object) -> None:
+        for name, value in self.model_dump(exclude_none=True).items():
+            setattr(row, name, value)
+
+
 class Owner(Answer):
     id: str
     name: str
 
 
-class Choice(BaseModel):
+class Owned(Answer):
+    """What a dataset and a job both have."""
+
+    id: str
+    name: str
+    note: str
+    owner: Owner | None
+    created_at: datetime
+    progress: float = Field(description="From 0 to 1.")
+    error: str | None
+    error_field: str | None = Field(description="The option that would settle the error.")
+    size: int = Field(description="Bytes in the stored file.")
+
+
+class RegistryEntry(BaseModel):
     """An entry of a registry, with what a form needs."""
 
     name: str

@@ -8,7 +8,7 @@ from sqlalchemy import Connection
 from driftmap.store.base import UtcDateTime
 from driftmap.store.database import connect
 from driftmap.store.folders import Folders
-from driftmap.store.models import Dataset
+from driftmap.store.models import DatasetRow
 from driftmap.store.settings import Settings
 
 
@@ -19,7 +19,7 @@ def render_item(kind: str, item: object, _context: object) -> str | Literal[Fals
 
 def run(connection: Connection) -> None:
     context.configure(
-        connection, target_metadata=Dataset.metadata, render_as_batch=True, render_item=render_item
+        connection, target_metadata=DatasetRow.metadata, render_as_batch=True, render_item=render_item
     )
     with context.begin_transaction():
         context.run_migrations()

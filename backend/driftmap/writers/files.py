@@ -1,6 +1,7 @@
-"""Dense maps as a CF NetCDF file."""
+"""Results written to disk: dense maps of any size, and tables that fit in memory."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 import xarray as xr
@@ -8,7 +9,9 @@ import xarray as xr
 from driftmap.core.analysis import Progress
 from driftmap.core.errors import InputError
 from driftmap.core.files import written_aside
+from driftmap.writers.cf import netcdf_bytes
 from driftmap.writers.netcdf_stream import stream_netcdf
+from driftmap.writers.spreadsheet import to_csv
 
 
 def write_maps(
@@ -31,3 +34,13 @@ def write_maps(
             file.write(piece)
             if progress:
                 progress(file.tell() / size)
+
+
+def is_csv(path: Path) -> bool:
+    return path.suffix.lower() == ".csv"
+
+
+def write_table(table: xr.Dataset, path: Path, title: str) -> None:
+    """CSV if the name ends in .csv, else NetCDF."""
+    with written_aside(path) as temporary:
+        temporary.write_bytes(to_csv(table).encode() if is_csv(path) else netcdf_bytes(table, title))

@@ -1,11 +1,11 @@
-"""``driftmap backup`` and ``driftmap restore``."""
+"""``driftmap migrate``, ``backup`` and ``restore``."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from driftmap.cli.data_dir import DataDir
+from driftmap.cli.options import DataDir
 from driftmap.core.errors import DriftmapError, InputError
 from driftmap.core.terminal import console, progress_bar
 from driftmap.jobs import restore as restoration
@@ -13,6 +13,12 @@ from driftmap.store.backup import Contents, back_up
 from driftmap.store.database import SQLITE_FILE
 from driftmap.store.schema import open_store
 from driftmap.store.settings import load_settings
+
+
+def migrate(data_dir: DataDir = None) -> None:
+    """Create the database's tables, or bring them up to date after an upgrade."""
+    store = open_store(load_settings(data_dir))
+    print(f"The database {store.engine.url} is up to date.")
 
 
 def backup(folder: Annotated[Path, typer.Argument(help="A new folder.")], data_dir: DataDir = None) -> None:

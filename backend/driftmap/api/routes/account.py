@@ -1,21 +1,58 @@
-"""Signing in and out of a browser, and accepting an invitation."""
+"""Your own account: signing in and out, accepting an invitation, your password and API tokens."""
+
+from datetime import datetime
+from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Request, Response
+from pydantic import Field, SecretStr
+from sqlalchemy import ColumnElement, select
 
 from driftmap.api.access import Person, Viewer, cookie_name, set_cookie
 from driftmap.api.attempts import password_attempt
 from driftmap.api.dependencies import StoreDep
-from driftmap.api.schemas.accounts import Join, PasswordChange, SignIn
-from driftmap.core.errors import InputError
+from driftmap.api.schemas.common import Answer, Body, Name
+from driftmap.core import limits
+from driftmap.core.errors import InputError, NotFoundError
 from driftmap.store import accounts
 from driftmap.store.accounts import Credential
 from driftmap.store.passwords import hash_password, password_matches
 from driftmap.store.store import Store
 
-PUBLIC = True
-router = APIRouter(tags=["Accounts"])
-
+public = APIRouter(tags=["Accounts"])
+router = APIRouter(prefix="/me", tags=["Accounts"])
 SPENT_INVITATION = "This invitation was used, replaced or has expired. Ask an administrator for a new link."
+
+Password = Annotated[SecretStr, Field(max_length=1000)]
+NewPassword = Annotated[Password, Field(min_length=limits.MIN_PASSWORD_LENGTH)]
+
+
+class SignIn(Body):
+    name: Name
+    password: Password
+
+
+class Join(Body):
+    invitation: Password = Field(description="The secret in the invitation link.")
+    password: NewPassword
+
+
+class PasswordChange(Body):
+    current_password: Password
+    password: NewPassword
+
+
+class TokenRequest(Body):
+    label: Name = Field(description="What the token is for, such as a machine's name.")
+
+
+class Token(Answer):
+    id: str
+    label: str
+    created_at: datetime
+
+
+class NewToken(Token):
+    token: str = Field(description="Shown once. Send it as `Authorization: Bearer TOKEN`.")
 
 
 def _start_session(store: Store, user_id: str, request: Request, response: Response) -> Person:
@@ -25,7 +62,7 @@ def _start_session(store: Store, user_id: str, request: Request, response: Respo
         return Person.model_validate(credential.user)
 
 
-@router.post("/session")
+@public.post("/session")
 def sign_in(body: SignIn, store: StoreDep, request: Request, response: Response) -> Person:
     """Start a browser session. Programs use an API token instead."""
     with store.read() as session:
@@ -39,7 +76,7 @@ def sign_in(body: SignIn, store: StoreDep, request: Request, response: Response)
     return _start_session(store, user.id, request, response)
 
 
-@router.delete("/session", status_code=204)
+@public.delete("/session", status_code=204)
 def sign_out(_: Viewer, store: StoreDep, request: Request, response: Response) -> None:
     """End this browser's session."""
     with store.write() as session:
@@ -50,7 +87,7 @@ def sign_out(_: Viewer, store: StoreDep, request: Request, response: Response) -
     response.delete_cookie(cookie_name(request))
 
 
-@router.post("/join")
+@public.post("/join")
 def join(body: Join, store: StoreDep, request: Request, response: Response) -> Person:
     """Set a password with an invitation, and sign in. The account's other sessions end."""
     with store.read() as session:
@@ -65,7 +102,7 @@ def join(body: Join, store: StoreDep, request: Request, response: Response) -> P
     return _start_session(store, invitation.user_id, request, response)
 
 
-@router.post("/me/password")
+@public.post("/me/password")
 def change_password(
     body: PasswordChange, person: Viewer, store: StoreDep, request: Request, response: Response
 ) -> Person:
@@ -80,3 +117,37 @@ def change_password(
     with store.write() as session:
         accounts.set_password(session, person.id, password_hash)
     return _start_session(store, person.id, request, response)
+
+
+def _tokens_of(person: Person) -> ColumnElement[bool]:
+    return (Credential.user_id == person.id) & (Credential.kind == "token")
+
+
+@router.get("")
+async def get_me(person: Viewer) -> Person:
+    """Who the request's token or session stands for."""
+    return person
+
+
+@router.get("/tokens")
+def list_tokens(person: Viewer, store: StoreDep) -> list[Token]:
+    """Your API tokens, without their secrets."""
+    with store.read() as session:
+        found = session.scalars(select(Credential).where(_tokens_of(person)).order_by(Credential.created_at))
+        return [Token.model_validate(credential) for credential in found]
+
+
+@router.post("/tokens", status_code=201)
+def create_token(body: TokenRequest, person: Viewer, store: StoreDep) -> NewToken:
+    """Make a token that acts with your role until you revoke it."""
+    with store.write() as session:
+        credential, secret = accounts.issue(session, person.id, "token", body.label)
+    return NewToken(**Token.model_validate(credential).model_dump(), token=secret)
+
+
+@router.delete("/tokens/{token_id}", status_code=204)
+def revoke_token(token_id: str, person: Viewer, store: StoreDep) -> None:
+    """Revoke one of your tokens, at once."""
+    with store.write() as session:
+        if not accounts.revoke(session, _tokens_of(person), Credential.id == token_id):
+            raise NotFoundError("You have no token with that id. GET /api/v1/me/tokens lists yours.")

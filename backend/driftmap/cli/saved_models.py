@@ -1,4 +1,4 @@
-"""``driftmap passage``"""
+"""``driftmap simulate`` and ``driftmap passage``, which read a saved series model."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,17 +8,40 @@ import typer
 
 from driftmap.cli.files import check_output
 from driftmap.cli.options import with_options
-from driftmap.cli.series_files import ModelFile, ModelName
 from driftmap.core.terminal import console, print_table
 from driftmap.series import load
-from driftmap.series.options import PassageOptions
-from driftmap.writers.tables import write_table
+from driftmap.series.options import PassageOptions, SimulateOptions
+from driftmap.series.surrogates import as_columns, as_dataset
+from driftmap.writers.files import is_csv, write_table
 
 SHARES = (0.01, 0.05, 0.5, 0.95, 0.99)
 
+ModelFile = Annotated[Path, typer.Argument(help="A file from driftmap fit, or from model.save().")]
+ModelName = Annotated[
+    str | None, typer.Option("--model", help="Which of the file's models. Default: the recommended one.")
+]
+
+
+@with_options(ensemble=SimulateOptions)
+def simulate(
+    file: ModelFile,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The CSV or NetCDF file to write.")],
+    ensemble: dict[str, Any],
+    model: ModelName = None,
+) -> None:
+    """Draw surrogate series from a saved model."""
+    check_output([file], output)
+    fitted = load(file, model)
+    paths = fitted.simulate(**ensemble)
+    (members, steps), diverged = paths.shape, paths.attrs["diverged"]
+    console.print(f"{members:,} synthetic runs of {steps:,} steps from {fitted.method}; {diverged} diverged.")
+    surrogates = as_dataset(paths)
+    write_table(as_columns(surrogates) if is_csv(output) else surrogates, output, "Surrogate series")
+    console.print(f"Wrote {output}.")
+
 
 @with_options(passage=PassageOptions)
-def command(
+def passage_time(
     file: ModelFile,
     passage: dict[str, Any],
     model: ModelName = None,
