@@ -84,6 +84,7 @@ MAX_WAIT_SECONDS = 30  # less than a proxy's usual timeout
 
 # Views of a result, which are sent in one answer.
 MAX_POINTS = 1_000_000  # of a thinned series or a sample
+MAX_JOBS_IN_A_CHART = 8  # one for each colour
 MAX_PICTURE_ROWS = 20_000  # of time against latitude, longitude or state
 MAX_TRANSITION_STATES = 2_000
 MAX_CSV_ROWS = 20_000_000

@@ -224,6 +224,11 @@ class Result:
         chosen = choose(self.tables, table, "table", "table")
         return self.answer(chosen, self.query_of(chosen.query).parse(**options))
 
+    def view_for(self, table: str, query: Query, /, **more: Any) -> Any:
+        """A table, with those of a figure's options that it takes."""
+        taken = self.query_of(choose(self.tables, table, "table", "table").query).model_fields
+        return self.view(table, **{name: value for name, value in query if name in taken} | more)
+
     def figure(self, name: str | None = None, /, **options: Any) -> dict[str, Any]:
         """One of ``figures`` as Plotly's JSON, which the dashboard draws. The default is the first."""
         shown = (name for name, view in self.figures.items() if view.available(self))

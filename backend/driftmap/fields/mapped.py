@@ -12,6 +12,8 @@ from driftmap.core.analysis import Progress
 from driftmap.core.labels import synthetic_mark
 from driftmap.core.quantity import Quantity, Scale
 from driftmap.core.result import Listing, Query, ReportLine, Result, ResultView
+from driftmap.fields.charts import mapped as charts
+from driftmap.fields.charts.series import SeriesFigure, series
 from driftmap.fields.tables import queries, selection
 from driftmap.writers.files import write_maps
 
@@ -63,6 +65,13 @@ class MappedResult(Result):
     """
 
     tables: ClassVar[Mapping[str, ResultView]] = MAPS | THROUGH_TIME
+    figures: ClassVar[Mapping[str, ResultView]] = {
+        "map": ResultView(charts.field_map, charts.MapFigure, available=on_grid, canvas=True),
+        "series": ResultView(series, SeriesFigure, available=in_time),
+        "hovmoller": ResultView(charts.hovmoller, charts.HovmollerFigure, available=_in_time_on_grid),
+        "zonal": ResultView(charts.zonal_mean, queries.MapQuery, available=on_grid),
+        "domain": ResultView(charts.domain, charts.DomainFigure, available=_in_time_on_grid),
+    }
 
     @cached_property
     def quantities(self) -> Mapping[str, Quantity]:

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
+import numpy as np
 import xarray as xr
 from pydantic import Field
 
@@ -14,13 +15,14 @@ from driftmap.core.analysis import Progress
 from driftmap.core.quantity import Quantity
 from driftmap.core.result import Query, ResultView
 from driftmap.fields import views
-from driftmap.fields.charts.existence import existence
+from driftmap.fields.charts import model
+from driftmap.fields.charts.series import TruthFigure, against_truth
 from driftmap.fields.fitted import FittedField
 from driftmap.fields.mapped import MappedResult, on_grid
 from driftmap.fields.methods import FIELD_METHODS
 from driftmap.fields.methods.base import OptionalView
 from driftmap.fields.tables.dots import StipplingQuery, stippling
-from driftmap.fields.tables.queries import Box, Moment, MostRows, Period, Point, SeriesQuery
+from driftmap.fields.tables.queries import Box, Coefficient, Moment, MostRows, Period, Point, SeriesQuery
 from driftmap.fields.tables.selection import require_one_place
 from driftmap.synthetic import true_coefficients
 from driftmap.writers.files import write_maps
@@ -40,10 +42,6 @@ class ExistenceQuery(Query):
     trim: float = Field(0.03, ge=0, lt=0.5, description="The share of values left out on each side")
     block: int = Field(1000, ge=1, le=2**31, description="How many steps give each pair of quantiles")
     separation: float = Field(0.1, ge=1e-30, le=1e30, description="The least distance between two states")
-
-
-class ExistenceFigure(ExistenceQuery):
-    coefficient: Literal["drift", "diffusion"] = "drift"
 
 
 class IncrementsQuery(Moment):
@@ -67,6 +65,28 @@ class MixtureQuery(Point, Moment):
 
 class IntervalsQuery(Moment):
     level: float = Field(0.9, ge=0.5, le=0.999, description="The share of intervals that cover the truth")
+
+
+class OneInterval(IntervalsQuery, Coefficient):
+    pass
+
+
+class CurvesFigure(Moment, Coefficient):
+    pass
+
+
+class ExistenceFigure(ExistenceQuery, Coefficient):
+    pass
+
+
+def _margins(result: "FieldResult", query: OneInterval) -> xr.DataArray:
+    """Half the width of a coefficient's confidence interval at each cell's value, with colour limits."""
+    found, values = result.view_for("intervals", query), result.view("map", quantity="value", time=query.time)
+    half = (found[f"{query.quantity}_upper"] - found[f"{query.quantity}_lower"]) / 2
+    margins = values.copy(data=np.interp(values, found["x"], half) if half.size else values * np.nan)
+    low, high = views.colour_limits([margins])
+    about = {"long_name": f"Margin of the {query.quantity} (±)", "units": result.quantity(query).units}
+    return margins.rename("margin").assign_attrs(about, quantity=query.quantity, low=low, high=high)
 
 
 def _series(result: "FieldResult", query: SeriesQuery) -> xr.Dataset:
@@ -116,11 +136,16 @@ class FieldResult(FittedField, MappedResult):
         **MappedResult.tables,
         "series": replace(MappedResult.tables["series"], compute=_series),
         "significance": ResultView(stippling, StipplingQuery, slow=True, available=on_grid, formats=()),
-        "intervals": ResultView.of(FittedField.intervals, IntervalsQuery, available=supporting("intervals")),
+        "intervals": ResultView.of(
+            FittedField.intervals, IntervalsQuery, slow=True, available=supporting("intervals")
+        ),
+        "margins": ResultView(
+            _margins, OneInterval, available=lambda result: on_grid(result) and result.supports("intervals")
+        ),
         "existence": ResultView.of(views.existence, ExistenceQuery, slow=True),
         "accuracy": ResultView(_accuracy, slow=True, available=has_truth),
         "curves": ResultView.of(views.curves, Moment),
-        "increments": ResultView.of(views.increments, IncrementsQuery),
+        "increments": ResultView.of(views.increments, IncrementsQuery, slow=True),
         "states": ResultView.of(views.time_by_state, StatesQuery, slow=True),
         "transitions": ResultView.of(
             views.transitions, TransitionsQuery, available=supporting("transitions")
@@ -134,7 +159,13 @@ class FieldResult(FittedField, MappedResult):
     }
     figures: ClassVar[Mapping[str, ResultView]] = {
         **MappedResult.figures,
-        "existence": ResultView.of(existence, ExistenceFigure),
+        "curves": ResultView.of(model.curves, CurvesFigure),
+        "intervals": ResultView.of(model.intervals, OneInterval, available=supporting("intervals")),
+        "states": ResultView.of(model.states, Coefficient),
+        "transitions": ResultView.of(model.transitions, Moment, available=supporting("transitions")),
+        "components": ResultView.of(model.components, MixtureQuery, available=supporting("mixtures")),
+        "existence": ResultView.of(model.existence, ExistenceFigure),
+        "truth": ResultView(against_truth, TruthFigure, available=has_truth),
     }
 
     @cached_property

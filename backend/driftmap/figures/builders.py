@@ -84,7 +84,7 @@ def bars(name: str, x: Any, y: Any, color: str, **others: Any) -> Trace:
 
 
 def band(name: str, x: Any, lower: Any, upper: Any, color: str = colour(0), **others: Any) -> Trace:
-    """The area between two curves, broken wherever either has no value."""
+    """The area between two curves, broken wherever either has no value. ``meta.ends`` is for its CSV."""
     lower, upper = np.asarray(lower, float), np.asarray(upper, float)
     known = np.flatnonzero(np.isfinite(lower + upper))
     runs = np.split(known, np.flatnonzero(np.diff(known) > 1) + 1) if known.size else []
@@ -92,7 +92,8 @@ def band(name: str, x: Any, lower: Any, upper: Any, color: str = colour(0), **ot
     outline_x = [at for run in runs for at in (*(along[i] for i in (*run, *run[::-1])), None)]
     outline_y = np.concatenate([[], *([*lower[run], *upper[run[::-1]], np.nan] for run in runs)])
     style = {"fill": "toself", "fillcolor": color, "opacity": 0.2, "hoverinfo": "skip"}
-    return line(name, outline_x, outline_y, width=0, **style | others)
+    table = {"ends": {"x": along, "lower": lower, "upper": upper}}
+    return line(name, outline_x, outline_y, width=0, meta=table, **style | others)
 
 
 def heatmap(
@@ -137,7 +138,10 @@ def _on_real_calendar(trace: Trace) -> Trace:
         "hovertext": [stamps] * len(trace["y"]) if picture else stamps,
         "hovertemplate": re.sub(r"%\{x[^}]*\}", "%{hovertext}", trace.get("hovertemplate", usual)),
     }
-    squeezed = {"x": [stamp and _squeezed(stamp) for stamp in stamps], "meta": {"dates": stamps}}
+    squeezed = {
+        "x": [stamp and _squeezed(stamp) for stamp in stamps],
+        "meta": trace.get("meta", {}) | {"dates": stamps},
+    }
     return trace | squeezed | ({} if trace.get("hoverinfo") == "skip" else hover)
 
 

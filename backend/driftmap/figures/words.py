@@ -4,6 +4,8 @@ import re
 
 import xarray as xr
 
+from driftmap.axes.step import has_dates
+
 _POWER = re.compile(
     r"(?:(?<=[a-z)])|(?<=\b[A-Z]))(?:\*\*|\^)?(?:\((-?\d[\d./]*)\)|(-?\d(?:[./]\d)?))(?=[\s)]|$)", re.ASCII
 )
@@ -28,6 +30,11 @@ def axis_title(array: xr.DataArray, label: str | None = None) -> str:
     return with_units(label or array.attrs.get("long_name") or str(array.name), array.attrs.get("units"))
 
 
+def time_title(time: xr.DataArray) -> str:
+    """Dates speak for themselves."""
+    return "" if has_dates(time) else axis_title(time, "Time")
+
+
 def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 
@@ -45,6 +52,16 @@ def place(view: xr.Dataset | xr.DataArray) -> str:
     if "lat" not in view.coords or "lon" not in view.coords:
         return ""
     return f"{latitude(float(view['lat']))} {longitude(float(view['lon']))}"
+
+
+def box(south: float | None, north: float | None, west: float | None, east: float | None) -> str:
+    """A box's sides. One that is None is the grid's own."""
+    spans = ((latitude, (south, north)), (longitude, (west, east)))
+    return ", ".join(
+        "\N{EN DASH}".join("edge" if side is None else spell(round(side, 2)) for side in sides)
+        for spell, sides in spans
+        if sides != (None, None)
+    )
 
 
 def _bearing(degrees: float, letters: str) -> str:

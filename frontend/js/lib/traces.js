@@ -6,7 +6,11 @@
  */
 export function tabulate({ data, layout }) {
   /** @type {typeof data} */
-  const traces = data.map((trace) => ({ ...trace, x: trace.meta?.dates ?? trace.x }));
+  const traces = data.flatMap(({ meta, ...trace }) =>
+    meta?.ends
+      ? ["lower", "upper"].map((end) => ({ ...trace, name: `${trace.name}, ${end} end`, x: meta.ends.x, y: meta.ends[end] }))
+      : { ...trace, x: meta?.dates ?? trace.x },
+  );
   /** @param {string} axis Such as "y2". */
   const title = (axis) => layout[`${axis[0]}axis${axis.slice(1)}`]?.title?.text ?? "";
   const picture = traces.find((trace) => trace.z);

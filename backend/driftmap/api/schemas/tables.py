@@ -144,6 +144,7 @@ ANSWERS: dict[str, type[BaseModel]] = {
         total_points=Unthinned,
     ),
     "significance": Stippling,
+    "margins": table("Margins", "low! high!", "values [lat][lon]", base=Selected),
     "intervals": table(
         "Intervals",
         "drift drift_lower drift_upper diffusion diffusion_lower diffusion_upper [x]",

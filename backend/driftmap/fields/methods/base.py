@@ -191,6 +191,8 @@ class FieldMethod(WindowedMethod):
     """What its ``evaluate`` gives besides the coefficients."""
     optional_views: ClassVar[tuple[OptionalView, ...]] = ()
     """The views that make sense for it. Intervals are not listed: they come with ``refit``."""
+    note_on_curves: ClassVar[str] = ""
+    """What a reader should know who sees its curves over the increments."""
 
     moment: Literal["variance", "raw"] = Field(
         "variance",

@@ -43,6 +43,10 @@ class Nonparametric(FieldMethod):
     title: ClassVar[str] = "Nonparametric"
     curves = StepCurves
     optional_views = ("transitions",)
+    note_on_curves: ClassVar[str] = (
+        "This method first rounds values to their state's midpoint, "
+        "so wide outer states can stray from the dots."
+    )
 
     method: Literal["nonparametric"] = "nonparametric"
 

@@ -50,6 +50,10 @@ class Named(OfQuantities):
     quantity: Word | None = Field(None, description="One that the result lists. The default is its first")
 
 
+class Coefficient(Query):
+    quantity: Literal["drift", "diffusion"] = "drift"
+
+
 class Minus(Query):
     minus: Peer | None = Field(None, description="A job on the same grid, to subtract")
     absolute: bool = Field(False, description="Give the size of the difference")

@@ -12,6 +12,7 @@ from driftmap.axes.grid import Gridded, area_weights, in_box, is_grid, require_g
 from driftmap.axes.step import scattered
 from driftmap.core.errors import InputError
 from driftmap.core.labels import synthetic_mark
+from driftmap.core.quantity import Scale
 from driftmap.core.result import Result
 from driftmap.fields import views
 from driftmap.fields.tables.queries import (
@@ -98,10 +99,7 @@ def colour_limits(result: Result, query: LimitsQuery) -> dict[str, Any]:
     for when in _typical_times(field, query.kind):
         with suppress(InputError):  # the job to subtract may lack this day or month
             maps.append(select_map(result, result.query_of(MapQuery)(**fixed, **when)))
-    low, high = views.colour_limits(maps)
-    scale = scale or ("diverging" if low < 0 < high else "sequential")
-    if scale == "diverging":
-        low, high = views.colour_limits(maps, centred=True)
+    scale, (low, high) = scale_and_limits(maps, scale)
     return {"low": 0 if query.minus and query.absolute else low, "high": high, "scale": scale}
 
 
@@ -115,6 +113,14 @@ def locate(result: Any, query: LocateQuery) -> dict[str, Any]:
     else:
         index = int(choose_times(time, query.day_of_year, None, None)[0].argmax())
     return {"index": index, "time": result.cached("labels", lambda: dates.labels(time))[index]}
+
+
+def scale_and_limits(maps: list[xr.DataArray], scale: Scale | None) -> tuple[Scale, tuple[float, float]]:
+    """Colours for some arrays. With no ``scale`` they diverge if the values take both signs."""
+    if scale is None:
+        low, high = views.colour_limits(maps)
+        scale = "diverging" if low < 0 < high else "sequential"
+    return scale, views.colour_limits(maps, centred=scale == "diverging")
 
 
 def point_values(result: Result, query: PointQuery) -> xr.Dataset:

@@ -53,7 +53,7 @@ def increments(result: FittedField, time: Any = None, max_points: int = 4000) ->
         total += found.size
     x, after = np.concatenate(pairs, axis=1)[:, :max_points]
     change = after - x
-    step, known = result.table.attrs["step_size"], coefficients(result)
+    step, known = float(result.table.attrs["step_size"]), coefficients(result)
     drift = result.evaluate("drift", [index], np.concatenate(cells)[:max_points], x[None])[0]
     centre = 0 if result.method.raw else drift * step
     variables = {

@@ -1,0 +1,133 @@
+"""The charts that every gridded result has: its map, its sections and its domain statistics."""
+
+from dataclasses import asdict
+from typing import Any, Literal
+
+import numpy as np
+import xarray as xr
+from pydantic import Field
+
+from driftmap.core.quantity import Scale
+from driftmap.core.result import Query, Result
+from driftmap.fields import views
+from driftmap.fields.tables import queries
+from driftmap.fields.tables.selection import scale_and_limits
+from driftmap.figures.builders import INK, Figure, chart, colour, heatmap, line
+from driftmap.figures.words import axis_title, time_title, units
+
+AXIS_TITLES = {"lat": "Latitude (°N)", "lon": "Longitude (°E)"}
+MOST_MARKED_LATITUDES = 20
+
+
+class Colours(Query):
+    low: float | None = Field(None, description="The value at the low end of the colour scale")
+    high: float | None = Field(None, description="The value at its high end")
+
+
+class MapFigure(Colours, queries.MapQuery):
+    pass
+
+
+class HovmollerFigure(Colours, queries.HovmollerQuery):
+    max_points: queries.MostRows = 800
+
+
+class DomainFigure(queries.DomainQuery):
+    measure: Literal["maximum", "minimum", "mean", "median"] = "mean"
+    max_points: queries.Thinning = 6000
+
+
+def field_map(result: Result, query: MapFigure) -> Figure:
+    """A map at one time, or its mean or trend, with the coast."""
+    found = result.view_for("map", query)
+    kind = query.statistic or next(iter(query.part_of_year), "frame")
+    colours = result.view_for("limits", query, kind=kind)
+    figure = _picture(
+        ", ".join(filter(None, [found.attrs.get("long_name"), found.attrs.get("when")])),
+        found.transpose("lat", "lon"),
+        colours["scale"],
+        (colours["low"], colours["high"]),
+        query,
+        xaxis={"showgrid": False, "zeroline": False, "constrain": "domain"},
+        yaxis={
+            "showgrid": False,
+            "zeroline": False,
+            "constrain": "domain",
+            "scaleanchor": "x",
+            "scaleratio": 1 / max(0.2, float(np.cos(np.radians(found["lat"].mean())))),
+        },
+        plot_bgcolor="var(--land)",
+        showlegend=False,
+    )
+    figure["data"].append(line("Coast", *views.coast(found), "var(--coast)", 0.7, hoverinfo="skip"))
+    for axis, centres in (("xaxis", found["lon"].values), ("yaxis", found["lat"].values)):
+        half = np.diff(centres).max() / 2 if centres.size > 1 else 0.5
+        figure["layout"][axis]["range"] = [float(centres[0] - half), float(centres[-1] + half)]
+    return figure
+
+
+def hovmoller(result: Result, query: HovmollerFigure) -> Figure:
+    """Time against latitude or longitude, averaged over the other."""
+    section = result.view_for("hovmoller", query)
+    quantity, run = result.quantity(query), section.attrs["steps_per_row"]
+    scale = ("sequential" if query.absolute else "diverging") if query.minus else quantity.scale
+    over = ("longitude" if query.along == "lat" else "latitude") + (
+        f" and over {run} steps" if run > 1 else ""
+    )
+    caption = f"{section.attrs.get('long_name', quantity.label)}, mean over {over}"
+    return _picture(
+        caption, section.transpose(query.along, "time"), *scale_and_limits([section], scale), query
+    )
+
+
+def zonal_mean(result: Result, query: queries.MapQuery) -> Figure:
+    """A map's mean along each latitude."""
+    mean = result.view_for("zonal", query)
+    mode = "lines" if mean.size > MOST_MARKED_LATITUDES else "lines+markers"
+    name, hover = mean.attrs.get("long_name", str(mean.name)), "%{y}°: %{x:.4~g}<extra></extra>"
+    return chart(
+        ", ".join(filter(None, ["Zonal mean", mean.attrs.get("when")])),
+        [line(name, mean, mean["lat"], mode=mode, hovertemplate=hover)],
+        x=axis_title(mean),
+        y=AXIS_TITLES["lat"],
+        height=398,
+        yaxis={"autorangeoptions": {"clipmin": -90, "clipmax": 90}},
+    )
+
+
+def domain(result: Result, query: DomainFigure) -> Figure:
+    """The domain's maximum, minimum, area-weighted mean or median through time, with its trend."""
+    found = result.view_for("domain", query)
+    series, time, trend = found[query.measure], found["time"], found.attrs["trends"][query.measure]
+    name = series.attrs["long_name"]
+    traces = [line(name, time, series, colour(list(found).index(query.measure)), 1)]
+    if trend:
+        traces.append(line("Trend", time[[0, -1]], [trend.first, trend.last], INK, 2, "dash"))
+    return chart(
+        f"{name}: {result.quantity(query).label}",
+        traces,
+        x=axis_title(time, "Time"),
+        y=axis_title(series, query.measure.title()),
+        height=270,
+        facts={"measure": name, "trend": trend and asdict(trend), "steps": found.attrs["total_points"]},
+        showlegend=False,
+    )
+
+
+def _picture(
+    caption: str, array: xr.DataArray, scale: Scale, usual: tuple[float, float], asked: Colours, **layout: Any
+) -> Figure:
+    """A heatmap of an array on ``(y, x)``, with the colour limits that were asked for over the usual ones."""
+    low, high = usual[0] if asked.low is None else asked.low, usual[1] if asked.high is None else asked.high
+    y, x = (array[dim] for dim in array.dims)
+    bar, hover = units(array.attrs.get("units")), "%{x}, %{y}°: %{z:.4~g}<extra></extra>"
+    return chart(
+        caption,
+        [heatmap(x, y, array, scale, (low, high) if low < high else usual, bar, hovertemplate=hover)],
+        x=AXIS_TITLES.get(str(x.name)) or time_title(x),
+        y=AXIS_TITLES[str(y.name)],
+        note="" if low < high else "The low colour limit is not below the high one, so both are ignored.",
+        height=440,
+        facts={"limits": list(usual)},
+        **layout,
+    )
