@@ -8,7 +8,12 @@ export function tabulate({ data, layout }) {
   /** @type {typeof data} */
   const traces = data.flatMap(({ meta, ...trace }) =>
     meta?.ends
-      ? ["lower", "upper"].map((end) => ({ ...trace, name: `${trace.name}, ${end} end`, x: meta.ends.x, y: meta.ends[end] }))
+      ? ["lower", "upper"].map((end) => ({
+          ...trace,
+          name: `${trace.name}, ${end} end`,
+          x: meta.ends.x,
+          y: meta.ends[end],
+        }))
       : { ...trace, x: meta?.dates ?? trace.x },
   );
   /** @param {string} axis Such as "y2". */

@@ -1,6 +1,6 @@
 /** The field paper's check that the equation has a solution: trimmed bounds of a and b, and K1 and K2. */
 
-import { chart, getFigure } from "../components/chart.js";
+import { chart } from "../components/chart.js";
 import { inputControl } from "../components/controls.js";
 import { panel } from "../components/states.js";
 import { table } from "../components/table.js";
@@ -8,6 +8,7 @@ import { api } from "../lib/api.js";
 import { number, units } from "../lib/format.js";
 import { html } from "../lib/lit.js";
 import { exportButton } from "./maps/export.js";
+import { getPair } from "./model/coefficients.js";
 
 const KEYS = ["trim", "block", "separation"];
 
@@ -52,19 +53,13 @@ function summary(check) {
 
 /** @param {import("../lib/page.js").ResultPage} page */
 export default function show(page) {
-  const job = page.job.id;
   const query = () => Object.fromEntries(KEYS.map((key) => [key, page.number(key)]));
   const loaded = page.load(KEYS, (signal) =>
     Promise.all([
-      api.get("/jobs/{job_id}/existence", { path: { job_id: job }, query: query(), signal }),
-      ...["drift", "diffusion"].map((coefficient) =>
-        getFigure(job, "/figures/existence", { ...query(), coefficient }, signal),
-      ),
+      api.get("/jobs/{job_id}/existence", { path: { job_id: page.job.id }, query: query(), signal }),
+      getPair(page.job, "existence", query(), signal),
     ]),
   );
-  const exporting = exportButton(page, () => [
-    { label: "The existence check", table: "existence", query: query() },
-  ]);
   return () =>
     html`<p class="muted">
         The equation has one solution if its coefficients change and grow no faster than some constant K
@@ -75,11 +70,11 @@ export default function show(page) {
         ${inputControl(page, { key: "trim", label: "Share trimmed on each side", type: "number", fallback: 0.03, min: 0, max: 0.49 })}
         ${inputControl(page, { key: "block", label: "Steps in a block", type: "number", fallback: 1000, min: 1, step: 1 })}
         ${inputControl(page, { key: "separation", label: "Least separation of states", type: "number", fallback: 0.1, min: 0 })}
-        ${exporting}
+        ${exportButton(page, () => [{ label: "The existence check", table: "existence", query: query() }])}
       </div>
       ${panel(
         loaded,
-        ([check, ...figures]) =>
+        ([check, figures]) =>
           html`${summary(check)}
             <div class="columns">${figures.map((figure) => chart(figure))}</div>`,
       )}`;

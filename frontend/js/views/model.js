@@ -1,46 +1,68 @@
 /** Inside the model: the coefficients against the state, and the increments that they were estimated from. */
 
+import { chart, loadFigure } from "../components/chart.js";
+import { choiceControl } from "../components/controls.js";
 import { selection } from "../components/map/linked.js";
+import { panel } from "../components/states.js";
 import { timeControl } from "../components/time-control.js";
 import { html } from "../lib/lit.js";
+import { tableNamed } from "../lib/result.js";
 import { exportButton } from "./maps/export.js";
-import { curvesPanel } from "./model/curves.js";
+import { timeAt } from "./maps/point-series.js";
+import { getPair } from "./model/coefficients.js";
 import { mixtureSection } from "./model/mixture.js";
-import { statesPanel, transitionsPanel } from "./model/pictures.js";
 
-/**
- * What every panel here is given. `time()` is the chosen time's label.
- * @typedef {{ page: import("../lib/result.js").ResultPage, path: { job_id: string }, time: () => string }} Model
- */
+/** @typedef {import("../lib/result.js").ResultPage} ResultPage */
 
-/** The views on this page, for export. @param {Model} model @returns {(import("./maps/export.js").Export | null)[]} */
-function viewsOf({ page, time }) {
-  const [query, { point }] = [{ time: time() }, selection(page)];
-  const hasMixture = page.job.method === "semiparametric" && (point || !page.dataset.is_grid);
+const PICTURES = { drift: "Drift", diffusion: "Diffusion" };
+
+/** @param {ResultPage} page */
+const pictured = (page) => ({ coefficient: page.get("picture") === "diffusion" ? "diffusion" : "drift" });
+
+/** The tables behind this page, for export. @param {ResultPage} page @param {string} time */
+function viewsOf(page, time) {
+  const [query, { point }] = [{ time }, selection(page)];
+  const mixture = { label: "The cell's mixture", table: "components", query: { time, ...point } };
   return [
     { label: "The curves", table: "curves", query },
     { label: "The sample of increments", table: "increments", query },
-    { label: "Time by state", table: "states", query: { coefficient: page.get("picture") } },
+    { label: "Time by state", table: "states", query: pictured(page) },
     { label: "The transition matrix", table: "transitions", query },
-    hasMixture ? { label: "The cell's mixture", table: "components", query: { ...query, ...point } } : null,
-  ];
+    ...(point || !page.dataset.is_grid ? [mixture] : []),
+  ].filter(({ table }) => tableNamed(page, table));
 }
 
-/** @param {import("../lib/page.js").ResultPage} page */
+/** @param {import("../components/chart.js").Figure[]} figures */
+function curvePair(figures) {
+  if (!figures[0].data.length) return chart(figures[0]);
+  return html`<div class="columns">${figures.map((figure) => chart(figure, { note: false }))}</div>
+    <p class="muted">${figures[0].layout.meta.note}</p>`;
+}
+
+/** @param {ResultPage} page */
 export default function show(page) {
-  const path = { job_id: page.job.id };
   const times = page.result.time.slice(0, -1);
   const control = timeControl(page, times);
-  const model = { page, path, time: () => times[control.index()] };
-  const [curves, states, transitions, mixture] = [
-    curvesPanel(model),
-    statesPanel(model),
-    transitionsPanel(model),
-    mixtureSection(model),
-  ];
+  const time = () => times[control.index()];
+  const curves = page.load(["time"], (signal) => getPair(page.job, "curves", { time: time() }, signal));
+  const states = loadFigure(page, "/figures/states", ["picture"], () => pictured(page));
+  const matrix =
+    tableNamed(page, "transitions") &&
+    loadFigure(page, "/figures/transitions", ["time"], () => ({ time: time() }));
+  const mixture = mixtureSection(page, time);
+  const on = { click: (/** @type {{ x: string | number }} */ { x }) => page.set({ time: timeAt(page, x) }) };
   return () =>
-    html`<div class="toolbar">${control.view()}${exportButton(page, () => viewsOf(model))}</div>
-      ${curves}
-      <div class="columns">${states}${transitions}</div>
+    html`<div class="toolbar">${control.view()}${exportButton(page, () => viewsOf(page, time()))}</div>
+      ${panel(curves, curvePair)}
+      <div class="columns">
+        <div class="card stack">
+          ${panel(states, (figure) => chart(figure, { cursor: time(), on }))}
+          <div class="toolbar">
+            ${choiceControl(page, { key: "picture", label: "Picture of", options: PICTURES })}
+            <span class="muted end">Click to go to a time. Grey: no such value then.</span>
+          </div>
+        </div>
+        ${matrix && panel(matrix, chart)}
+      </div>
       ${mixture()}`;
 }

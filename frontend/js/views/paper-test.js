@@ -3,5 +3,5 @@
 import showResults from "./paper-test/results.js";
 import showSetup from "./paper-test/setup.js";
 
-/** @param {import("../lib/page.js").Page | import("../lib/page.js").JobPage} page */
+/** @param {import("../lib/page.js").Page | import("../lib/result.js").ResultPage} page */
 export default (page) => ("job" in page ? showResults(page) : showSetup(page));

@@ -6,6 +6,9 @@ import { distinguish } from "../../lib/jobs.js";
 
 const MOST_PEERS = 100;
 
+/** The ids of the jobs that the user has added to the series. @param {import("../../lib/page.js").Page} page */
+export const addedJobs = (page) => page.get("with")?.split(",") ?? [];
+
 /** Those on the same data come first. Each has a `label` that says how it differs. @param {import("../../lib/page.js").JobPage} page */
 export async function peerJobs(page) {
   const { job, signal } = page;
@@ -20,7 +23,7 @@ export async function peerJobs(page) {
   const close = near.items.filter(({ id }) => id !== job.id).sort((a, b) => sameFlux(b) - sameFlux(a));
   const far = all.items.filter(({ dataset }) => dataset !== job.dataset);
   // A shared link may name a job too old to be listed, or one that has been deleted since.
-  for (const job_id of [page.get("other"), ...(page.get("with")?.split(",") ?? [])]) {
+  for (const job_id of [page.get("other"), ...addedJobs(page)]) {
     if (!job_id || [job, ...close, ...far].some(({ id }) => id === job_id)) continue;
     const named = await attempt(() => api.get("/jobs/{job_id}", { path: { job_id }, signal }));
     if (named) far.push(named);

@@ -1,55 +1,50 @@
-/** The flux, drift and diffusion through time at the chosen point or box, for one job or several. */
+/** A result through time at the chosen point or box, for one job or several. */
 
-import { chart } from "../../components/old/chart.js";
-import { field, optionList } from "../../components/old/controls.js";
-import { followJob } from "../../components/old/panel.js";
+import { chart, getFigure } from "../../components/chart.js";
+import { selectField } from "../../components/controls.js";
+import { followJob } from "../../components/job-status.js";
 import { selection } from "../../components/map/linked.js";
-import { panel } from "../../components/old/panel.js";
-import { empty } from "../../components/states.js";
+import { empty, panel } from "../../components/states.js";
 import { table } from "../../components/table.js";
-import { api } from "../../lib/api.js";
+import { send } from "../../lib/api.js";
 import { csv, save } from "../../lib/download.js";
 import { withUnits } from "../../lib/format.js";
-import { element, find, html } from "../../lib/html.js";
-import { distinguish, isActive, methodTitle } from "../../lib/jobs.js";
-import { html as lit, nothing } from "../../lib/lit.js";
-import { peerJobs } from "./peers.js";
+import { methodTitle } from "../../lib/jobs.js";
+import { html, nothing } from "../../lib/lit.js";
+import { resultUrl } from "../../lib/result.js";
+import { optionValues, quantity, quantityKeys } from "./controls.js";
+import { addedJobs, peerJobs } from "./peers.js";
 import { boxControl, modelLink, pointControls } from "./point.js";
-import { seriesCaption, seriesFigure } from "./series-figure.js";
 
 /**
  * @typedef {import("../../lib/result.js").ResultPage} ResultPage
- * @typedef {import("../../lib/jobs.js").Job} Job
+ * @typedef {Awaited<ReturnType<typeof peerJobs>>} Peers
+ * @typedef {{ figure: import("../../components/chart.js").Figure, jobs: import("../../lib/jobs.js").Job[],
+ *   query: import("../../lib/router.js").Params }} Drawn
  */
 
-// About two points a pixel, whatever the record's length. The server keeps each stretch's extremes.
-const POINTS = 1500;
 const MOST_JOBS = 8;
 const DEMO_TRUTH = "The demo's true drift also depends on the place, which these methods pool over. ";
+
+/** The data, its drift and its diffusion are drawn together. Any other result has the chosen quantity alone. @param {ResultPage} page */
+const hasData = (page) => page.result.quantities.some(({ name }) => name === "value");
 
 /** The place and span in the URL, as query parameters; null until a place is chosen. @param {ResultPage} page */
 export function seriesQuery(page) {
   const { point, box } = selection(page);
   const where = page.dataset.is_grid ? (box ?? point) : {};
   const [start, end] = page.get("span")?.split(",") ?? [];
-  return where && { ...where, start, end };
+  return where && { ...where, start, end, ...(!hasData(page) && optionValues(page)) };
 }
 
-/** @param {string} job_id @param {NonNullable<import("../../lib/api.js").Routes["/jobs/{job_id}/series"]["get"]["parameters"]["query"]>} query @param {AbortSignal} signal */
-const loadSeries = (job_id, query, signal) =>
-  api.get("/jobs/{job_id}/series", { path: { job_id }, query, signal });
-
-/** Every time of every job drawn, not only the extremes that the chart keeps. @param {ResultPage} page @param {Job[]} jobs @param {string} label */
-async function saveTable(page, jobs, label) {
-  const all = await Promise.all(jobs.map(({ id }) => loadSeries(id, seriesQuery(page) ?? {}, page.signal)));
-  const columns = /** @type {const} */ ([
-    "value",
-    "drift",
-    "diffusion",
-    "true_drift",
-    "true_diffusion",
-  ]).filter((name) => all[0][name]);
-  const note = all.some(({ synthetic }) => synthetic) ? " (synthetic data)" : "";
+/** Every time of every job drawn, not only the extremes that the chart keeps. @param {ResultPage} page @param {Drawn} drawn */
+async function saveTable(page, { figure, jobs, query }) {
+  const all = await Promise.all(
+    jobs.map(async ({ id }) => (await send(resultUrl(page, "series", query, id))).json()),
+  );
+  /** @type {{ columns: string[], synthetic: boolean }} */
+  const { columns, synthetic } = figure.layout.meta;
+  const note = synthetic ? " (synthetic data)" : "";
   const header = [
     "job",
     "time",
@@ -58,7 +53,7 @@ async function saveTable(page, jobs, label) {
     ...columns.map((name) => `${name} [${all[0].units[name] || 1}]`),
   ];
   const rows = all.flatMap((series, index) =>
-    series.time.map((time, step) => [
+    series.time.map((/** @type {string} */ time, /** @type {number} */ step) => [
       jobs[index].name + note,
       page.result.calendar ? time : +time,
       series.lat,
@@ -66,124 +61,116 @@ async function saveTable(page, jobs, label) {
       ...columns.map((name) => series[name]?.[step]),
     ]),
   );
-  save(`${label}${note}.csv`, csv([header, ...rows]));
+  save(`${figure.layout.title.text}${note}.csv`, csv([header, ...rows]));
 }
 
 /** The first of the job's times at or after a position on the chart's axis. @param {ResultPage} page @param {string | number} x */
-function timeAt({ result: { time } }, x) {
+export function timeAt({ result: { time } }, x) {
   const reached = (/** @type {string} */ stamp) =>
-    typeof x === "number" ? +stamp >= x : stamp >= x.replace(" ", "T").slice(0, stamp.length);
+    typeof x === "number"
+      ? +stamp >= +x.toPrecision(12)
+      : stamp >= x.replace(" ", "T").slice(0, stamp.length);
   return time.find(reached) ?? time.at(-1);
 }
 
-/** A menu that adds a job to the chart, and a button for each that takes it off. @param {ResultPage} page @param {ReturnType<typeof peerJobs>} peers */
-function jobPicker(page, peers) {
-  const select = find(html`<select></select>`, "select", HTMLSelectElement);
-  const menu = field("Add a job", select);
-  const chips = element`<div class="row"></div>`;
-  const added = () => page.get("with")?.split(",") ?? [];
-  select.onchange = () => page.set({ with: [...added(), select.value].join(",") });
-  page.watch(["with"], async () => {
-    const all = await peers;
-    const rest = all.filter(({ id }) => !added().includes(id));
-    menu.hidden = !rest.length || added().length + 1 >= MOST_JOBS;
-    select.replaceChildren(...optionList([["", "Choose…"], ...rest.map(({ id, label }) => [id, label])]));
-    const chip = (/** @type {(typeof all)[0]} */ { id, name }) => {
-      const remove = () =>
-        page.set({
-          with: added()
-            .filter((other) => other !== id)
-            .join(","),
-        });
-      return html`<button type="button" class="small chip" aria-label="Remove ${name}" onclick=${remove}>
+/** A menu that adds a job to the chart. @param {ResultPage} page @param {Peers} peers */
+function jobMenu(page, peers) {
+  const added = addedJobs(page);
+  const rest = peers.filter(({ id }) => !added.includes(id)).map(({ id, label }) => [id, label]);
+  if (!rest.length || added.length + 1 >= MOST_JOBS) return nothing;
+  const onChange = (/** @type {string} */ id) => page.set({ with: [...added, id].join(",") });
+  return selectField({ label: "Add a job", options: [["", "Choose…"], ...rest], onChange });
+}
+
+/** For each added job, a button that takes it off. @param {ResultPage} page @param {Peers} peers */
+function jobChips(page, peers) {
+  const added = addedJobs(page);
+  const chips = peers
+    .filter(({ id }) => added.includes(id))
+    .map(({ id, name }) => {
+      const remove = () => page.set({ with: added.filter((other) => other !== id).join(",") });
+      return html`<button type="button" class="small chip" aria-label="Remove ${name}" @click=${remove}>
         <span>${name}</span>×
       </button>`;
-    };
-    chips.replaceChildren(...all.filter(({ id }) => added().includes(id)).map(chip));
-    chips.hidden = !chips.firstChild;
-  });
-  return { menu, chips };
+    });
+  return chips.length ? html`<div class="row">${chips}</div>` : nothing;
+}
+
+/** @param {ResultPage} page @param {{ name: string, drift: number, diffusion: number }[]} errors */
+function errorTable(page, errors) {
+  /** @param {string} label */
+  const column = (label) =>
+    withUnits(label, page.result.quantities.find(({ name }) => name === label.toLowerCase())?.units);
+  return html`${table({
+    label: "Errors against the truth",
+    columns: ["RMSE against the truth", column("Drift"), column("Diffusion")],
+    rows: errors.map(({ name, drift, diffusion }) => [name, drift, diffusion]),
+  })}
+  ${page.dataset.options.generator === "demo" ? html`<small>${DEMO_TRUTH} “${methodTitle("cells")}” shows that part.</small>` : nothing}`;
+}
+
+/** @param {ResultPage} page @param {Drawn} drawn */
+function series(page, drawn) {
+  const { point, box } = selection(page);
+  const { errors } = drawn.figure.layout.meta;
+  const whole = () => page.set({ span: null });
+  /** @param {Record<string, string | number>} changes */
+  function relayout(changes) {
+    const range = [0, 1].map((side) => changes[`xaxis.range[${side}]`]);
+    if (range.every((x) => x !== undefined)) page.set({ span: range.map((x) => timeAt(page, x)).join(",") });
+  }
+  return html`${chart(drawn.figure, {
+      cursor: page.get("period") ? null : (page.get("time") ?? page.result.time[0]),
+      downloads: { CSV: () => saveTable(page, drawn) },
+      on: {
+        click: ({ x }) => page.set({ time: timeAt(page, x), period: null }),
+        doubleclick: whole,
+        relayout,
+      },
+    })}
+    ${errors.length ? errorTable(page, errors) : nothing}
+    <div class="series-foot">
+      ${drawn.query.start ? html`<button type="button" class="small" @click=${whole}>Whole period</button>` : html`<small>Drag across the chart to zoom in.</small>`}
+      ${box ? nothing : modelLink(page, point)}
+    </div>`;
 }
 
 /**
+ * Make it once, and call what it returns at each redraw.
  * @param {ResultPage} page
- * @param {{ peers?: ReturnType<typeof peerJobs>, also?: () => string | undefined, height?: number }} [options]
+ * @param {{ peers?: Promise<Peers>, also?: () => string | undefined }} [options]
  *   `also` names a job that is drawn whatever the user has added.
  */
-export function pointSeries(page, { peers = peerJobs(page), also = () => undefined, height = 430 } = {}) {
-  const { time } = page.result;
-  const drawing = chart({ label: "Series", traces: [], height });
-  const { menu, chips } = jobPicker(page, peers);
-  const progress = element`<div></div>`;
-  drawing.on("plotly_click", ({ points }) =>
-    page.set({ time: timeAt(page, points[0].hovertext ?? points[0].x), period: null }),
-  );
-  drawing.on("plotly_doubleclick", () => page.set({ span: null }));
-  drawing.on("plotly_relayout", (changes) => {
-    const range = [0, 1].map((side) => changes[`xaxis.range[${side}]`]);
-    if (range.every((x) => x !== undefined)) page.set({ span: range.map((x) => timeAt(page, x)).join(",") });
-  });
-  page.watch(["time", "period"], () =>
-    drawing.cursor(page.get("period") ? null : (page.get("time") ?? time[0])),
-  );
-
-  const content = panel(page, ["lat", "lon", "box", "with", "span", "other"], async (signal) => {
+export function pointSeries(page, { peers = peerJobs(page), also } = {}) {
+  const offered = page.load([], () => peers);
+  const keys = ["lat", "lon", "box", "with", "span", "other", ...(hasData(page) ? [] : quantityKeys(page))];
+  const loaded = page.load(keys, async (signal, showProgress) => {
     const query = seriesQuery(page);
-    if (!query)
-      return empty(
-        "Choose a place",
-        "Click the map, type a latitude and longitude, or drag a box to average.",
-      );
-    const ids = [also(), ...(page.get("with")?.split(",") ?? [])].filter(Boolean);
-    const others = ids.length
+    if (!query) return null;
+    const ids = [also?.(), ...addedJobs(page)].filter(Boolean);
+    const others = [];
+    for (const other of ids.length
       ? (await peers).filter(({ id }) => ids.includes(id)).slice(0, MOST_JOBS - 1)
-      : [];
-    const jobs = [page.job];
-    for (const other of others) {
-      if (isActive(other)) Object.assign(other, await followJob(other, progress, signal));
-      if (other.status === "succeeded") jobs.push(other);
+      : []) {
+      Object.assign(other, await followJob(other, showProgress, signal));
+      if (other.status === "succeeded") others.push(other);
     }
-    const all = await Promise.all(
-      jobs.map(({ id }) => loadSeries(id, { ...query, max_points: POINTS }, signal)),
-    );
-    const [names, label] = [distinguish(jobs), seriesCaption(page, all[0])];
-    drawing.update({
-      label,
-      ...seriesFigure(page, all, names),
-      downloads: { CSV: () => saveTable(page, jobs, label) },
-    });
-    const scores = all.flatMap(({ rmse }, index) =>
-      rmse ? [[names[index], rmse.drift, rmse.diffusion]] : [],
-    );
-    const columns = [
-      "RMSE against the truth",
-      withUnits("Drift", all[0].units.drift),
-      withUnits("Diffusion", all[0].units.diffusion),
-    ];
-    const { point, box } = selection(page);
-    return [
-      drawing,
-      scores.length > 0 && table({ label: "Errors against the truth", columns, rows: scores }),
-      page.dataset.options.generator === "demo" &&
-        html`<small>${DEMO_TRUTH} “${methodTitle("cells")}” shows that part.</small>`,
-      html`<div class="series-foot">
-        ${
-          query.start
-            ? html`<button type="button" class="small" onclick=${() => page.set({ span: null })}>
-                Whole period
-              </button>`
-            : html`<small>Drag across the chart to zoom in.</small>`
-        }
-        ${!box && modelLink(page, point)}
-      </div>`,
-    ];
+    const asked = { ...query, ...(!hasData(page) && quantity(page)), others: others.map(({ id }) => id) };
+    const figure = await getFigure(page.job.id, `${page.result.path}/figures/series`, asked, signal);
+    return { figure, query, jobs: [page.job, ...others] };
   });
-  return () => lit`<section class="card stack series" aria-label="Series">
-    <div class="toolbar">
-      ${page.dataset.is_grid ? [pointControls(page), boxControl(page, "Or a box")] : nothing}${menu}
-    </div>
-    ${chips}${progress}${content}
-  </section>`;
+  const noPlace = empty(
+    "Choose a place",
+    "Click the map, type a latitude and longitude, or drag a box to average.",
+  );
+  return () =>
+    html`<section class="card stack series" aria-label="Series">
+      <div class="toolbar">
+        ${page.dataset.is_grid ? [pointControls(page), boxControl(page, "Or a box")] : nothing}
+        ${jobMenu(page, offered.value ?? [])}
+      </div>
+      ${jobChips(page, offered.value ?? [])}${panel(loaded, (drawn) => (drawn ? series(page, drawn) : noPlace))}
+    </section>`;
 }
 
 /** @param {ResultPage} page @returns {import("./export.js").Export} */

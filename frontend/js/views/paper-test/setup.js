@@ -1,10 +1,11 @@
 /** The form that generates the paper's test process and runs every field method on it. */
 
+import { submission } from "../../components/form.js";
 import { progressState } from "../../components/job-status.js";
-import { schemaForm } from "../../components/old/schema-form.js";
+import { blame, schemaForm } from "../../components/schema-form.js";
 import { api, poll } from "../../lib/api.js";
-import { element, find, html, nodes } from "../../lib/html.js";
 import { methodTitle, methods } from "../../lib/jobs.js";
+import { html, nothing, redraw } from "../../lib/lit.js";
 import { go, href } from "../../lib/router.js";
 
 const GENERATOR = "trigonometric";
@@ -61,7 +62,8 @@ export default async function show(page) {
   const [generators, known] = await Promise.all([api.get("/generators", { signal }), methods()]);
   const process = schemaForm(withShortHints(generators.find(({ name }) => name === GENERATOR)?.schema ?? {}));
   const settings = schemaForm(methodSchema(known));
-  const progress = element`<div></div>`;
+  /** The share of the process that has been generated. @type {number | undefined} */
+  let progress;
   /** A refused K must not leave a second copy of the same data. @type {Map<string, import("../../lib/api.js").Schemas["Dataset"]>} */
   const made = new Map();
 
@@ -71,7 +73,8 @@ export default async function show(page) {
     const dataset = await poll(
       () => api.get("/datasets/{dataset_id}", { path: { dataset_id: id }, query: { wait: 0.5 }, signal }),
       (latest) => {
-        progress.replaceChildren(...nodes(progressState("Generating the process", latest.progress, "")));
+        progress = latest.progress;
+        redraw();
         return latest.status !== "importing";
       },
       signal,
@@ -81,25 +84,18 @@ export default async function show(page) {
     return dataset;
   }
 
-  /** @param {SubmitEvent} event */
-  async function run(event) {
-    event.preventDefault();
-    const button = find(page.root, "[type=submit]", HTMLButtonElement);
-    let blamed = process;
-    button.disabled = true;
+  const sending = submission(async () => {
     try {
-      const dataset = await generate();
-      blamed = settings;
-      const [first] = await submitMethods(dataset, settings.values());
+      const [first] = await submitMethods(await generate(), settings.values());
       if (!signal.aborted) go(`/job/${first.id}/paper-test`);
     } catch (error) {
-      blamed.showError(error);
+      blame([process, settings], error);
+    } finally {
+      progress = undefined;
     }
-    progress.replaceChildren();
-    button.disabled = false;
-  }
+  });
 
-  page.root.append(
+  return () =>
     html`<div class="page-head">
         <h1>The field paper's test</h1>
         <a href=${href("/jobs", { tag: TAG })}>Earlier runs</a>
@@ -109,20 +105,22 @@ export default async function show(page) {
         of cosines. Generate it, run the three methods with a window of 1, and get the paper's figures 1 to 4
         and tables 1 and 2. The defaults are the paper's.
       </p>
-      <form class="stack" onsubmit=${run}>
+      <form class="stack" @submit=${sending.submit}>
         <section class="card">
           <h2>The process</h2>
-          ${process.element}
+          ${process.template()}
         </section>
         <section class="card">
           <h2>The methods</h2>
-          ${settings.element}
+          ${settings.template()}
         </section>
+        ${sending.note()}
         <div class="row">
-          <button type="submit" class="primary" disabled=${!page.canWrite}>Generate and run</button>
-          ${!page.canWrite && html`<span class="muted">Viewers cannot run jobs. Open an earlier run, or ask a member.</span>`}
+          <button type="submit" class="primary" ?disabled=${!page.canWrite || sending.busy}>
+            Generate and run
+          </button>
+          ${page.canWrite ? nothing : html`<span class="muted">Viewers cannot run jobs. Open an earlier run, or ask a member.</span>`}
         </div>
       </form>
-      ${progress}`,
-  );
+      ${progress === undefined ? nothing : progressState("Generating the process", progress, "")}`;
 }
