@@ -221,6 +221,7 @@ def test_a_series_zooms_sets_the_time_and_saves_every_job(dashboard, server, dem
 
     table = pd.read_csv(dashboard.download(chart.get_by_label("Download CSV")))
     assert [list(rows["time"]) for _, rows in table.groupby("job")] == [times, times]
+    page.wait_for_timeout(300)  # sooner after the drag began, Plotly would count a double click and zoom out
     page.mouse.click(area["x"] + 0.5 * area["width"], middle)
     expect(page.get_by_label("Time", exact=True)).to_have_value(re.compile("2001-(09|10)"))
     page.get_by_role("button", name="Whole period").click()

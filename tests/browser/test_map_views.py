@@ -79,6 +79,9 @@ def test_sections(dashboard, server, demo_jobs):
         traces(zonal)[0]["x"]
         == server.http.get(f"/jobs/{job}/zonal", params=query | {"statistic": "mean"}).json()["values"]
     )
+    enter(page.get_by_label("Colour to"), "99")
+    dashboard.settle()
+    assert hovmoller.evaluate("({plot}) => plot.data[0].zmax") == 99
 
 
 def test_one_cell_on_a_360_day_calendar(dashboard, server):
@@ -91,6 +94,9 @@ def test_one_cell_on_a_360_day_calendar(dashboard, server):
     plotted = page.locator("plot-chart").evaluate("({plot}) => plot.calcdata[0].map(({x}) => x)")
     assert len(plotted) == 720
     assert np.all(np.diff(plotted) > 0)
+    area, cursor = (page.locator(part).first.bounding_box() for part in (".nsewdrag", ".chart-cursor"))
+    share = (plotted[59] - plotted[0]) / (plotted[-1] - plotted[0])
+    assert cursor["x"] == pytest.approx(area["x"] + share * area["width"], abs=1)
     page.get_by_label("Period", exact=True).select_option(label="Average year")
     expect(page.get_by_label("Day of the year slider")).to_have_attribute("max", "359")
     for tab in ("Sheet", "Sections"):

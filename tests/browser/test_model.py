@@ -1,3 +1,5 @@
+import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from playwright.sync_api import expect
@@ -43,3 +45,13 @@ def test_a_clicked_cell_shows_its_mixture(dashboard, demo_jobs):
     dashboard.expect_failure(422)
     dashboard.open(f"#/job/{demo_jobs['semiparametric']}/model?lat=20&lon=-5")
     expect(page.get_by_text("is on land")).to_be_visible()
+
+
+def test_a_variables_name_stays_text_in_a_chart_and_its_downloads(server, dashboard):
+    name = "<b>T</b> &amp; %{x}"
+    values = np.random.default_rng(0).normal(size=400)
+    data = xr.Dataset({"x": ("time", values, {"long_name": name})}, {"time": np.arange(400.0)})
+    page = dashboard.open(f"#/job/{server.run(server.upload(data), 'x', 'piecewise_linear')['id']}/model")
+    curves = page.get_by_role("figure", name="Drift a(x)")
+    expect(curves.locator(".xtitle")).to_have_text(name)
+    assert pd.read_csv(dashboard.download(curves.get_by_label("Download CSV"))).columns[1] == name

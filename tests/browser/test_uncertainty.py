@@ -1,4 +1,6 @@
 import pytest
+import numpy as np
+import pandas as pd
 from playwright.sync_api import expect
 
 from tests.browser.map_reading import traces
@@ -15,6 +17,10 @@ def test_bands_follow_the_level_and_lead_to_stippling(server, dashboard):
     expect(page.get_by_label("Margin of the diffusion")).to_be_visible()
     page.get_by_label("Level").select_option("0.5")
     expect(curves).to_contain_text("50% interval")
+    saved = pd.read_csv(dashboard.download(curves.get_by_label("Download CSV")), index_col=0).iloc[:, 1]
+    served = server.http.get(f"/jobs/{job}/intervals", params={"level": 0.5}).json()
+    for end in ("lower", "upper"):
+        np.testing.assert_allclose(saved[f"50% interval, {end} end"], served[f"drift_{end}"], rtol=1e-6)
     page.get_by_role("link", name="Stipple averages and trends").click()
     expect(page.get_by_text("false discovery rate of 10%")).to_be_visible()
 

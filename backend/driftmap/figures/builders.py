@@ -91,7 +91,7 @@ def band(name: str, x: Any, lower: Any, upper: Any, color: str = colour(0), **ot
     along = np.asarray(values(x)).tolist()
     outline_x = [at for run in runs for at in (*(along[i] for i in (*run, *run[::-1])), None)]
     outline_y = np.concatenate([[], *([*lower[run], *upper[run[::-1]], np.nan] for run in runs)])
-    style = {"fill": "toself", "fillcolor": color, "opacity": 0.2, "hoverinfo": "skip"}
+    style: Trace = {"fill": "toself", "fillcolor": color, "opacity": 0.2, "hoverinfo": "skip"}
     table = {"ends": {"x": along, "lower": lower, "upper": upper}}
     return line(name, outline_x, outline_y, width=0, meta=table, **style | others)
 

@@ -80,7 +80,7 @@ export class Chart extends FigureElement {
         </div>
         <div class="chart-stage">
           ${this.plot}
-          <div class="chart-cursor" ?hidden=${!cursor} style=${cursor}></div>
+          <div class="chart-cursor ${this.#figure.data[0]?.z ? "over-colours" : ""}" ?hidden=${!cursor} style=${cursor}></div>
         </div>
         ${meta.note && this.#options.note !== false ? html`<p class="muted">${meta.note}</p>` : nothing}`,
       this,
@@ -111,12 +111,13 @@ export class Chart extends FigureElement {
     const layout = { ...this.#layout(), width: this.plot.clientWidth };
     /** @type {any} */
     const plot = await draw(this.plot, { data: this.#figure.data, layout }, currentTheme());
-    for (const name of Object.keys(this.#options.on ?? {})) {
+    for (const name of new Set(["relayout", ...Object.keys(this.#options.on ?? {})])) {
       plot.removeAllListeners(`plotly_${name}`);
       plot.on(`plotly_${name}`, (/** @type {any} */ event) =>
         this.#options.on?.[name]?.(name === "click" ? this.#clicked(event.points[0]) : event),
       );
     }
+    plot.on("plotly_relayout", () => this.#surround()); // a zoom moves the cursor
     this.#surround();
   }
 

@@ -40,7 +40,7 @@ class DomainFigure(queries.DomainQuery):
 def field_map(result: Result, query: MapFigure) -> Figure:
     """A map at one time, or its mean or trend, with the coast."""
     found = result.view_for("map", query)
-    kind = query.statistic or next(iter(query.part_of_year), "frame")
+    kind = next(iter(query.part_of_year), query.statistic or "frame")
     colours = result.view_for("limits", query, kind=kind)
     figure = _picture(
         ", ".join(filter(None, [found.attrs.get("long_name"), found.attrs.get("when")])),
@@ -59,7 +59,8 @@ def field_map(result: Result, query: MapFigure) -> Figure:
         plot_bgcolor="var(--land)",
         showlegend=False,
     )
-    figure["data"].append(line("Coast", *views.coast(found), "var(--coast)", 0.7, hoverinfo="skip"))
+    lon, lat = views.coast(found)
+    figure["data"].append(line("Coast", lon, lat, "var(--coast)", 0.7, hoverinfo="skip"))
     for axis, centres in (("xaxis", found["lon"].values), ("yaxis", found["lat"].values)):
         half = np.diff(centres).max() / 2 if centres.size > 1 else 0.5
         figure["layout"][axis]["range"] = [float(centres[0] - half), float(centres[-1] + half)]

@@ -56,7 +56,7 @@ def series(result: Result, query: SeriesFigure) -> Figure:
         if name == "value":
             lines, title = [(title, first, name, MUTED)], result.table.attrs["variable"]
         number = height + 1 if height else ""
-        style = {
+        style: Trace = {
             "yaxis": f"y{number}",
             "mode": mode,
             "showlegend": name == listed,
