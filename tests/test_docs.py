@@ -113,6 +113,8 @@ def test_views_example(run):
     cell = {name: made.point[name].item() for name in ("lat", "lon")}
     assert cell == pytest.approx({"lat": 38, "lon": -60}, abs=2)  # half a cell
     np.testing.assert_allclose(made.point["drift"], drift.sel(**cell), rtol=1e-5, atol=1e-5)
+    np.testing.assert_array_equal(made.figure.data[2].y, made.point["drift"])
+    assert made.spring.data[0].zmax == 60
     truth = true_coefficients(made.flux)["drift"].sel(**cell)
     np.testing.assert_allclose(made.point["true_drift"], truth, rtol=1e-4, atol=1e-3)
 

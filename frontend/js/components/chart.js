@@ -80,7 +80,11 @@ export class Chart extends FigureElement {
         </div>
         <div class="chart-stage">
           ${this.plot}
-          <div class="chart-cursor ${this.#figure.data[0]?.z ? "over-colours" : ""}" ?hidden=${!cursor} style=${cursor}></div>
+          <div
+            class="chart-cursor ${this.#figure.data[0]?.z ? "over-colours" : ""}"
+            ?hidden=${!cursor}
+            style=${cursor}
+          ></div>
         </div>
         ${meta.note && this.#options.note !== false ? html`<p class="muted">${meta.note}</p>` : nothing}`,
       this,

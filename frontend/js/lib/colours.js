@@ -9,9 +9,6 @@ export function colorscale(scale) {
   return THEME.scales[scale].colours.split(" ").map((hex, index, all) => [index / (all.length - 1), hex]);
 }
 
-/** The colour of the series with this position in a legend. @param {number} index */
-export const seriesColour = (index) => `var(--series-${(index % 8) + 1})`;
-
 const SAMPLE_SIZE = 20_000;
 
 /**

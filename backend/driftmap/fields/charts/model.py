@@ -87,9 +87,9 @@ def intervals(result: "FieldResult", quantity: str, time: Any, level: float) -> 
         ],
         x=axis_title(x),
         y=axis_title(found[quantity], label),
-        note=f"A full window holds {count(attrs['increments_per_window'], 'increment')}, which are worth about "
-        f"{attrs['effective_sample_size']:,} independent ones. The bands come from refitting without each "
-        "block of them. They cover sampling error, not what the method blurs or pools.",
+        note=f"A full window holds {count(attrs['increments_per_window'], 'increment')}, which are worth "
+        f"about {attrs['effective_sample_size']:,} independent ones. The bands come from refitting without "
+        "each block of them. They cover sampling error, not what the method blurs or pools.",
         height=340,
         yaxis={"range": [low - (high - low) / 8 if quantity == "drift" else 0, high + (high - low) / 8]},
     )
