@@ -10,6 +10,8 @@ import pytest
 import xarray as xr
 
 import driftmap
+from tests.browser.map_reading import shown
+from tests.support.browser import Dashboard, chromium
 from tests.support.server import Server
 
 PAGE = (Path(__file__).resolve().parents[1] / "docs/architecture.md").read_text()
@@ -76,3 +78,19 @@ def test_it_has_a_command(extended, flux, tmp_path):
     printed = subprocess.check_output(command, cwd=tmp_path, env=extended.env, text=True)
     assert "Exceedances of Latent heat flux (synthetic)" in printed
     np.testing.assert_allclose(xr.load_dataset(tmp_path / "out.nc")["share"], share(flux, 100))
+
+
+@pytest.mark.slow
+def test_it_has_a_page(extended, jobs, flux):
+    with chromium() as browser:
+        window = Dashboard(browser, extended.url, extended.token)
+        page = window.open(f"#/job/{jobs[0]}")
+        np.testing.assert_allclose(shown(page.locator("field-map"))["values"], share(flux, 100), rtol=1e-6)
+        text = page.locator("main").inner_text()
+        assert "Highest share" in text
+        assert "How often the cell is above the threshold." in text
+        page.get_by_role("link", name="Compare").click()
+        window.settle()
+        difference = shown(page.locator("field-map").last)["values"]
+        np.testing.assert_allclose(difference, share(flux, 100) - share(flux, 150), atol=1e-6)
+        window.finish()

@@ -160,3 +160,15 @@ def test_python_gives_what_the_route_does(of_kind):
     close(expected, first.view("map", month=2, minus=second, **BOX))
     with pytest.raises(driftmap.InputError, match="result itself"):
         first.view("map", minus=field.second["id"])
+
+
+@pytest.mark.parametrize("kind", ["field", "forecast"])
+def test_a_typed_date_is_located(of_kind, kind):
+    jobs = of_kind(kind)
+    expected = {"index": jobs.about["time"].index("2002-07-01"), "time": "2002-07-01"}
+    for typed in ("20020701", "2002/7/1", "2002-07", "2002-07-01T15:00"):
+        assert jobs.get("locate", time=typed).json() == expected
+    first = next(time for time in jobs.about["time"] if time.endswith("07-02"))
+    assert jobs.get("locate", day_of_year="7/2").json()["time"] == first
+    assert jobs.get("locate", 422, time="2002-06-31").json()["field"] == "time"
+    assert jobs.get("locate", 422, time="2002-07-01", day_of_year="7/1").json()["field"] == "time"

@@ -1,8 +1,10 @@
 import re
+from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
 
+from tests.browser.map_reading import assert_shows
 from tests.fields.cells_and_forecasts.processes import as_grid, relaxing
 
 pytestmark = pytest.mark.slow
@@ -11,6 +13,11 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def atlantic(server):
     return server.generate("demo", name="Atlantic by cell", years=3, lat_points=21, lon_points=24)
+
+
+@pytest.fixture(scope="module")
+def forecast(server, atlantic):
+    return server.run(atlantic, "latent", "forecast")
 
 
 def click_sea(dashboard):
@@ -41,10 +48,9 @@ def test_a_cell_leads_to_its_series_models(dashboard, server, atlantic):
     )
 
 
-def test_a_forecast_takes_a_new_lead_and_threshold_without_a_new_job(dashboard, server, atlantic):
-    job = server.run(atlantic, "latent", "forecast")
+def test_a_forecast_takes_a_new_lead_and_threshold_without_a_new_job(dashboard, server, forecast):
     jobs = server.http.get("/jobs", params={"method": "forecast"}).json()["total"]
-    page = dashboard.open(f"#/job/{job['id']}")
+    page = dashboard.open(f"#/job/{forecast['id']}")
     expect(page.get_by_role("group", name="Verification by lead").get_by_role("row")).to_have_count(15)
     page.get_by_label("Steps ahead").select_option(index=6)
     page.get_by_label("Show").select_option("probability")
@@ -70,3 +76,14 @@ def test_a_series_shows_its_fan_and_what_happened(dashboard, server):
     page = dashboard.open(f"#/job/{job['id']}")
     expect(page.get_by_text("What happened")).to_be_visible()
     expect(page.locator("field-map")).to_have_count(0)
+
+
+def test_an_address_may_name_a_lead_and_a_side(dashboard, server, forecast):
+    query = {"lead": 3, "statistic": "probability", "threshold": 120}
+    page = dashboard.open(f"#/job/{forecast['id']}?{urlencode(query)}&side=below&lat=30&lon=-45")
+    assert_shows(page.locator("field-map"), server, f"{forecast['id']}/forecast", **query, below=True)
+    expect(page.get_by_role("figure", name="Probability below 120 W m⁻²")).to_be_visible()
+    expect(page.get_by_role("figure", name="Where outcomes fell, lead 3")).to_be_visible()
+    page.get_by_label("Show").select_option("quantile")
+    dashboard.settle()
+    assert_shows(page.locator("field-map"), server, f"{forecast['id']}/forecast", lead=3, level=0.9)

@@ -227,3 +227,18 @@ def test_a_series_zooms_sets_the_time_and_saves_every_job(dashboard, server, dem
     page.get_by_role("button", name="Whole period").click()
     dashboard.settle()
     assert chart.evaluate("({plot}) => plot.layout.xaxis.range")[0] == axes["time"][0]
+
+
+@pytest.mark.slow
+def test_dates_are_read_as_the_server_reads_them(dashboard, server, job):
+    dashboard.expect_failure(422)
+    page = dashboard.open(f"#/job/{job}?time=20020301")
+    figure, typed = page.locator("field-map"), page.get_by_label("Time", exact=True)
+    assert_shows(figure, server, job, time="2002-03-01")
+    for text, label in [("20010510", "2001-05-10"), ("2001/5/11", "2001-05-11"), ("2002.7", "2002-07-01")]:
+        enter(typed, text)
+        expect(typed).to_have_value(label)
+        expect(figure).to_contain_text(label)
+    enter(typed, "2001-04-31")
+    expect(page.locator("#toasts")).to_contain_text("has no such date")
+    expect(typed).to_have_value("2002-07-01")

@@ -145,7 +145,7 @@ export default async function show(page) {
         limits: spread ? [absolute ? 0 : -spread, spread] : gap.limits,
         stipple,
         title: absolute ? "|A − B|" : "A − B",
-        subtitle: subtitle(first),
+        subtitle: first.when === second.when ? subtitle(first) : first.title,
       },
     ];
     return html`<div class="sheet three">${maps.map((frame) => linkedMap(page, frame, { height: 420 }))}</div>

@@ -36,7 +36,7 @@ class Event(Query):
     )
     below: bool = Field(
         False,
-        title="Chance of staying below",
+        title="Below it",
         description="The probability of staying below the threshold, not above it",
     )
 

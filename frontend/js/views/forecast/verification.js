@@ -61,5 +61,5 @@ export function verification(page, lead) {
       <div class="columns">${figures.map((figure) => panel(figure, chart))}</div>`;
   }
 
-  return () => html`<section class="card">${panel(loaded, draw)}</section>`;
+  return () => html`<section class="card verification">${panel(loaded, draw)}</section>`;
 }
