@@ -8,7 +8,7 @@ import { html, nothing } from "../../lib/lit.js";
 import { getTable } from "../../lib/result.js";
 import { optionValues } from "./controls.js";
 import { pointSeries, seriesExport, seriesQuery } from "./point-series.js";
-import { boxControl, modelLink, pointControls, pointNote } from "./point.js";
+import { boxControl, modelLink, pointControls } from "./point.js";
 
 /** @typedef {import("../../lib/result.js").ResultPage} ResultPage */
 
@@ -71,11 +71,7 @@ export const placeCard = (page, label, content) =>
 
 /** @param {ResultPage} page @param {Parameters<typeof pointSeries>[1]} [options] @returns {() => unknown} */
 export const placePanel = (page, options) =>
-  page.job.kind === "field"
-    ? pointSeries(page, options)
-    : page.result.time.length
-      ? () => pointNote(page)
-      : pointValues(page, options?.also);
+  page.result.time.length ? pointSeries(page, options) : pointValues(page, options?.also);
 
 /** @param {ResultPage} page @returns {import("./export.js").Export | null} */
 export function placeExport(page) {
