@@ -82,7 +82,7 @@ class ExistenceFigure(ExistenceQuery, Coefficient):
 def _margins(result: "FieldResult", query: OneInterval) -> xr.DataArray:
     """Half the width of a coefficient's confidence interval at each cell's value, with colour limits."""
     found, values = result.view_for("intervals", query), result.view("map", quantity="value", time=query.time)
-    half = (found[f"{query.quantity}_upper"] - found[f"{query.quantity}_lower"]) / 2
+    half = (found[f"{query.quantity}_upper"].values - found[f"{query.quantity}_lower"].values) / 2
     margins = values.copy(data=np.interp(values, found["x"], half) if half.size else values * np.nan)
     low, high = views.colour_limits([margins])
     about = {"long_name": f"Margin of the {query.quantity} (±)", "units": result.quantity(query).units}

@@ -71,7 +71,7 @@ def intervals(result: "FieldResult", quantity: str, time: Any, level: float) -> 
     found = result.view("intervals", time=time, level=level)
     x, label, attrs = found["x"], result.quantities[quantity].label, found.attrs
     estimate, lower, upper = (found[quantity + end].values for end in ("", "_lower", "_upper"))
-    if np.isnan(found["drift_lower"]).all():
+    if np.isnan(found["drift_lower"].values).all():
         cure = "This time's window has fewer than three independent blocks. Run the job with a longer window."
         return chart("Too few independent samples for an interval", [], note=cure)
     # A band may be far wider where few values lie, so its widest twelfth may leave the picture.
@@ -119,7 +119,7 @@ def transitions(result: "FieldResult", time: Any) -> Figure:
     """The share of each state's increments that end in each state, over one time's window."""
     found = result.view("transitions", time=time, max_states=MOST_STATES)
     merged, hover = found.attrs["states_per_group"], "%{z:.3~g} from %{y} to %{x}<extra></extra>"
-    _, high = views.colour_limits([found.where(found > 0)])
+    _, high = views.colour_limits([found.copy(data=np.where(found.values > 0, found.values, np.nan))])
     # States hold equal shares of the values, so they get equal room, whatever their width.
     names, axis = _distinct_names(found["state"]), NO_GRID | {"type": "category", "nticks": 8, "tickangle": 0}
     return chart(
