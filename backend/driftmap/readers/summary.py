@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
-from pydantic import BaseModel
+from pydantic import BaseModel, computed_field
 
 from driftmap.axes.dates import step_ticks
 from driftmap.axes.grid import Grid, is_grid
@@ -15,6 +15,7 @@ from driftmap.axes.timeline import GREGORIAN, Timeline
 from driftmap.core.errors import InputError
 from driftmap.core.labels import is_synthetic
 from driftmap.core.lazy import blocks
+from driftmap.core.quantity import colour_limits
 from driftmap.readers.assumptions import Assumption, assumptions_of
 
 WHOLE_VALUES = 2**24
@@ -71,6 +72,12 @@ class MapPreview(BaseModel):
     lat: list[float]
     lon: list[float]
     values: list[list[float | None]]
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def limits(self) -> tuple[float, float]:
+        """Of the colour scale."""
+        return colour_limits([xr.DataArray(np.array(self.values, float))])
 
 
 class SeriesPreview(BaseModel):

@@ -102,19 +102,19 @@ async def get_dataset(dataset_id: str, store: StoreDep, wait: Wait = 0) -> Datas
     return await run_in_threadpool(describe, store, dataset_id)
 
 
-@router.get("/{dataset_id}/preview", response_model=readers.DatasetSummary)
-def get_preview(dataset_id: str, store: StoreDep) -> Response:
+@router.get("/{dataset_id}/preview")
+def get_preview(dataset_id: str, store: StoreDep) -> readers.DatasetSummary:
     """What the import found and assumed, with a small map or plot of each variable."""
     with store.read() as session:
-        return json_response(require_ready(find(session, DatasetRow, dataset_id)).preview)
+        return readers.DatasetSummary.model_validate(
+            require_ready(find(session, DatasetRow, dataset_id)).preview
+        )
 
 
 @router.get("/{dataset_id}/figures/preview", response_model=PlotlyFigure)
 def get_preview_figure(dataset_id: str, store: StoreDep, variable: str | None = None) -> Response:
     """The preview's plot of one variable, by default the first, as a Plotly figure."""
-    with store.read() as session:
-        summary = require_ready(find(session, DatasetRow, dataset_id)).preview
-    return json_response(preview(readers.DatasetSummary.model_validate(summary), variable))
+    return json_response(preview(get_preview(dataset_id, store), variable))
 
 
 @router.get("/{dataset_id}/geography", response_model=Geography)

@@ -1,12 +1,13 @@
 """Views of a field result. Each is xarray in and out, and has a REST route and a place in the dashboard."""
 
+from driftmap.core.quantity import colour_limits
 from driftmap.fields.views.by_state import cell_mixture, curves, increments, time_by_state, transitions
 from driftmap.fields.views.catalogue import coefficients, field
 from driftmap.fields.views.comparison import Comparison, accuracy, compare, difference, differing
 from driftmap.fields.views.domain import Line, domain_statistics, hovmoller, trend_line
 from driftmap.fields.views.existence_check import existence
 from driftmap.fields.views.geography import coast, land
-from driftmap.fields.views.maps import average, colour_limits, frame, subset, trend, zonal_mean
+from driftmap.fields.views.maps import average, frame, subset, trend, zonal_mean
 from driftmap.fields.views.points import area_series, rmse, series, thin
 
 __all__ = [

@@ -1,6 +1,5 @@
 """Maps of a field: one time, a mean over chosen times, the trend."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -14,9 +13,6 @@ from driftmap.core.errors import InputError
 from driftmap.readers import as_analysis_ready
 from driftmap.stats.reductions import group_sums, ratio, row_sums
 from driftmap.stats.trend import fit_field
-
-ROBUST_PERCENTILES = (0.5, 99.5)  # the Gulf Stream is 4% of the North Atlantic, and must not saturate
-VALUES_FOR_LIMITS = 20_000  # from each map
 
 
 def subset(
@@ -92,19 +88,6 @@ def zonal_mean(map: xr.DataArray) -> xr.DataArray:
     map = map.transpose("lat", "lon")
     totals, counts = row_sums(np.require(map.values[None], np.float32, ["C", "W"]))
     return map.isel(lon=0, drop=True).copy(data=ratio(totals[0], counts[0]))
-
-
-def colour_limits(maps: Iterable[xr.DataArray], centred: bool = False) -> tuple[float, float]:
-    """Limits that leave out the extreme 0.5% on each side of some maps, ``centred`` on zero if asked."""
-    valid = (values[np.isfinite(values)] for values in (map.values for map in maps))
-    sample = np.concatenate([[], *(values[:: 1 + values.size // VALUES_FOR_LIMITS] for values in valid)])
-    low, high = np.percentile(sample, ROBUST_PERCENTILES) if sample.size else (0, 0)
-    if sample.size and low == high:
-        low, high = sample.min(), sample.max()
-    if centred:
-        reach = float(max(abs(low), abs(high))) or 1.0
-        return -reach, reach
-    return float(low), float(high if high > low else low + (abs(low) or 1))
 
 
 def choose_times(

@@ -35,7 +35,7 @@ Month = tuple[int, int]  # the year, and the month in it
 
 
 @dataclass(frozen=True)
-class Batch:
+class CdsRequest:
     """The months of one request, consecutive and in one year: at most 2,928 fields."""
 
     year: int
@@ -72,7 +72,7 @@ def request_area(region: Region, resolution: float) -> Region:
     return region._replace(west=west, east=west + (360 - resolution if region.width == 360 else region.width))
 
 
-def missing_batches(folder: Path, grid_name: str, months: Sequence[Month]) -> list[Batch]:
+def missing_batches(folder: Path, grid_name: str, months: Sequence[Month]) -> list[CdsRequest]:
     """The requests for the months that the folder lacks, judged by its files' names."""
     present: set[Month] = set()
     for match in filter(None, (_FILE_NAME.fullmatch(path.name) for path in folder.glob("era5_*.nc"))):
@@ -86,7 +86,7 @@ def missing_batches(folder: Path, grid_name: str, months: Sequence[Month]) -> li
             present.update((int(match["year"]), month) for month in held)
     wanted = enumerate(month for month in months if month not in present)
     runs = groupby(wanted, lambda item: (item[1][0], item[1][1] - item[0]))
-    return [Batch(year, tuple(month for _, (_, month) in run)) for (year, _), run in runs]
+    return [CdsRequest(year, tuple(month for _, (_, month) in run)) for (year, _), run in runs]
 
 
 def download(
@@ -118,10 +118,13 @@ def download(
         except LimitError:
             if not (half := len(batch.months) // 2):
                 raise
-            pending[:0] = Batch(batch.year, batch.months[:half]), Batch(batch.year, batch.months[half:])
+            pending[:0] = (
+                CdsRequest(batch.year, batch.months[:half]),
+                CdsRequest(batch.year, batch.months[half:]),
+            )
 
 
-def _selection(batch: Batch) -> dict[str, list[str]]:
+def _selection(batch: CdsRequest) -> dict[str, list[str]]:
     return {
         "variable": FLUXES,
         "year": [str(batch.year)],

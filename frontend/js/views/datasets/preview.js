@@ -6,7 +6,6 @@ import { fieldMap } from "../../components/map.js";
 import { attempt, panel } from "../../components/states.js";
 import { facts, table } from "../../components/table.js";
 import { api } from "../../lib/api.js";
-import { robustLimits } from "../../lib/colours.js";
 import { count, latitude, longitude, number, place, units } from "../../lib/format.js";
 import { geography } from "../../lib/geography.js";
 import { html, nothing } from "../../lib/lit.js";
@@ -62,10 +61,7 @@ async function meanMap(dataset, { previews, grid, sampled }, { name, units: unit
   const { coast, land } = await geography({ job: { dataset: dataset.id, flux: name } });
   const subtitle = sampled ? "mean of a sample of times" : "mean over time";
   const frame = { ...map, values, title: name, subtitle, units: unit, coast, land: landAt(map, grid, land) };
-  return fieldMap(
-    { ...frame, scale: "sequential", limits: robustLimits(values, "sequential") },
-    { height: 300 },
-  );
+  return fieldMap({ ...frame, scale: "sequential" }, { height: 300 });
 }
 
 /** @param {Page} page @param {Dataset} dataset @param {Summary} summary */
