@@ -1,6 +1,5 @@
 import gc
 import os
-import re
 from itertools import count
 from pathlib import Path
 
@@ -26,18 +25,11 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
-@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Give one process all the tests that share a server, or else a file, so that fixtures start once."""
     for item in items:
         shared = (group for fixture, group in SHARED_SERVERS.items() if fixture in item.fixturenames)
         item.add_marker(pytest.mark.xdist_group(next(shared, item.module.__name__)))
-
-
-@pytest.hookimpl(tryfirst=True)
-def pytest_report_from_serializable(data):
-    """Drop the group that xdist appends to a test's id, so that a failure's id runs that test again."""
-    data["nodeid"] = re.sub(r"@[\w.]+$", "", data["nodeid"])
 
 
 def pytest_collection_finish():

@@ -2,7 +2,6 @@
 
 import re
 
-import httpx
 import pytest
 
 from tests.support.people import enrol
@@ -23,7 +22,7 @@ def walk(any_server):
     dataset = any_server.wait_dataset(accepted(owner.api.post("/datasets/synthetic", json=recipe))["id"])
     job = any_server.wait_job(accepted(owner.api.post("/jobs", json={"dataset": dataset["id"]}))["id"])
     ids = {"dataset_id": dataset["id"], "job_id": job["id"], "user_id": owner.id, "token_id": owner.token_id}
-    paths = httpx.get(f"{any_server.url}/openapi.json", trust_env=False).json()["paths"]
+    paths = accepted(any_server.http.get(f"{any_server.url}/openapi.json"))["paths"]
     routes = [(verb, path.removeprefix("/api/v1")) for path, verbs in paths.items() for verb in verbs]
 
     def statuses(client, wanted):
