@@ -20,6 +20,7 @@ from tests.support import manual
 FIRST_RELEASE = json.loads(Path(__file__).with_name("first_release_names.json").read_text())
 TODAY = manual.names(manual.PAGES.values())
 EXAMPLE_KIND = "exceedances"  # the reader adds it, as test_new_kind.py does
+ANY_NAME = {"{name}", "NAME"}
 OUTSIDE_THE_SCHEMA = {"/docs", "/openapi.json"}
 # Read by the client, by the compose file and by the tests.
 OTHER_VARIABLES = {"DRIFTMAP_URL", "DRIFTMAP_LISTEN", "DRIFTMAP_TEST_DATA"}
@@ -59,9 +60,11 @@ def operations(tmp_path):
 def test_routes_and_their_parameters(operations):
     def exists(shown):
         verb, path, query = re.fullmatch(r"(?:([A-Z]+) )?([^?]*)\??(.*)", shown).groups()
+        pattern = "/".join("[^/]+" if part in ANY_NAME else re.escape(part) for part in path.split("/"))
+        pattern = f"^/api/v1{pattern}$" if verb else f"{pattern}$"
         asked = set(re.findall(r"(\w+)=", query))
         return path in OUTSIDE_THE_SCHEMA or any(
-            asked <= known and ((verb, f"/api/v1{path}") == (own, whole) if verb else whole.endswith(path))
+            asked <= known and verb in (None, own) and re.search(pattern, whole)
             for own, whole, known in operations
         )
 
