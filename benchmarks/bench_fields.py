@@ -45,7 +45,7 @@ def against_scikit_learn(result: FieldResult, sampled: int) -> tuple[float, floa
     seconds, shortfalls, steps = 0.0, [], result.time.size - 1
     for step in np.linspace(0, steps - 1, sampled).astype(int).tolist():
         now, following = result.data.values[step : step + 2].astype(float)
-        states, row = result.curves.states([step], now[None])[0], result.table.isel(time=step)
+        states, row = result.model.states([step], now[None])[0], result.table.isel(time=step)
         for state in range(states.max() + 1):
             sample = (following - now)[states == state, None]
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):

@@ -166,7 +166,7 @@ def test_real_files(method, real_data, pattern, name, step):
     result = driftmap.estimate(data, method)
     maps = result.maps().load()
     if method == "nonparametric":
-        data = data * 0 + result.curves.positions(0)[result.curves.states(slice(None), data)]
+        data = data * 0 + result.model.positions(0)[result.model.states(slice(None), data)]
     increments = data.diff("time", label="lower") * (1 if step else 24)
     assert maps["drift"].count() == increments.count()
     assert abs(maps["drift"].mean() - increments.mean()) < 0.05 * increments.std()

@@ -14,8 +14,9 @@ from driftmap.core.errors import InputError
 from driftmap.core.labels import label
 from driftmap.fields import FieldResult, methods, views
 from driftmap.fields.binning.curves import StepCurves
-from driftmap.fields.methods.base import Description, FieldMethod
+from driftmap.fields.methods.base import Description
 from driftmap.fields.methods.piecewise_linear import PiecewiseLinear
+from driftmap.fields.methods.pooled import PooledMethod
 from tests.fields.views.samples import assert_close, estimated, make_field, weights
 
 # Around the globe, so that a box can cross the seam. It holds land.
@@ -23,13 +24,13 @@ DATA = make_field(periods=70, lon=np.arange(-180.0, 180, 30))
 START, RATE = "2011-06-20", 0.25
 
 
-class Toy(FieldMethod):
+class Toy(PooledMethod):
     """Each cell relaxes to its own mean, at ``rate`` times the number of the month."""
 
     title: ClassVar = "Toy"
     curves: ClassVar = StepCurves
     quantities: ClassVar = {
-        "anomaly": Description("Anomaly", "diverging", "The value less its cell's mean.", units_of="mean")
+        "anomaly": Description("Anomaly", "diverging", "The value less its cell's mean.", powers=(1, 0))
     }
 
     method: Literal["toy"] = "toy"

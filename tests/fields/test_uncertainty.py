@@ -35,7 +35,7 @@ def test_intervals_on_request_match_the_stored_ones_and_widen_with_the_level():
     result = driftmap.estimate(simulate(shape=(40, 40))[0], window=3, confidence=0.9)
     usual, wide = (result.intervals("2001-01-10", level) for level in (0.9, 0.99))
     np.testing.assert_allclose(
-        result.curves.at("drift_lower", [9], [usual["x"]])[0], usual["drift_lower"], 1e-5
+        result.model.at("drift_lower", [9], [usual["x"]])[0], usual["drift_lower"], 1e-5
     )
     assert (wide["diffusion_lower"] < usual["diffusion_lower"]).all()
     assert (usual["diffusion_lower"] < usual["diffusion"]).all()

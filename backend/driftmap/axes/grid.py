@@ -130,6 +130,15 @@ def nearest_cell(data: xr.DataArray | xr.Dataset, lat: float, lon: float) -> tup
     return int(north.argmin()), int(east.argmin())
 
 
+def cell_of(data: xr.DataArray, lat: float | None, lon: float | None) -> tuple[int, ...]:
+    """The position of a point's cell. Data with no grid takes no point."""
+    if lat is None and lon is None and not is_grid(data):
+        return ()
+    if lat is None or lon is None:
+        raise InputError("Give a point as both lat and lon.", "lat" if lat is None else "lon")
+    return nearest_cell(data, lat, lon)
+
+
 def in_box(
     data: Gridded,
     south: float | None = None,

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from math import ceil
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 import xarray as xr
@@ -108,8 +108,8 @@ class Analysis(Parameters):
     def check(self, inputs: Inputs) -> None:
         """Raise ``InputError`` for what cannot work. Quick: it runs when a job is submitted."""
 
-    def resolve(self, inputs: Inputs) -> Self:
-        """This method with omitted parameters chosen from the data."""
+    def resolve(self, inputs: Inputs) -> "Analysis":
+        """This method with omitted parameters chosen from the data, or the method that it stands for."""
         return self
 
     def times_read_by_cell(self, inputs: Inputs) -> NDArray[np.intp] | None:

@@ -6,8 +6,10 @@ import xarray as xr
 
 from driftmap import readers
 from driftmap.core import working_copy
-from driftmap.core.analysis import Progress, run
-from driftmap.fields.methods import field_method
+from driftmap.core.analysis import Analysis, Progress, run
+from driftmap.core.parameters import choose
+from driftmap.fields import methods
+from driftmap.fields.methods.auto import Auto
 from driftmap.fields.result import FieldResult
 
 
@@ -18,14 +20,20 @@ def prepared(data: xr.DataArray) -> xr.DataArray:
 
 
 def estimate(
-    data: xr.DataArray, method: str = "piecewise_linear", progress: Progress | None = None, **parameters: Any
+    data: xr.DataArray, method: str = "auto", progress: Progress | None = None, **parameters: Any
 ) -> FieldResult:
     """Estimate ``a`` and ``b`` of ``dX = a(t, X) dt + b(t, X) dW`` from a field or a series.
 
-    ``method`` is "piecewise_linear", "nonparametric" or "semiparametric". All take ``K``, ``window``,
-    ``moment``, ``start``, ``end`` and ``confidence``; the last also takes ``components``. An omitted ``K`` or
-    ``window`` is chosen from the data. ``progress`` is called with the fraction done.
+    ``method`` is "local", which gives every cell its own climatology, relaxation and noise, or one that pools
+    all places: "piecewise_linear", "nonparametric" or "semiparametric". "auto" takes "local" or
+    "piecewise_linear" by held-out likelihood. All take ``moment``, ``start``, ``end`` and ``confidence``, and
+    the pooled ones ``K`` and ``window``, which are chosen from the data if omitted. ``progress`` is called
+    with the fraction done.
     """
-    analysis = field_method(method, **parameters)
-    data = prepared(data)
-    return FieldResult(run(analysis, (data,), progress), data)
+    candidates: tuple[type[Analysis], ...] = (Auto, *methods.FIELD_METHODS)
+    known = {each.name(): each for each in candidates}
+    analysis, data = choose(known, method, "field method").parse(**parameters), prepared(data)
+    if analysis.times_read_by_cell((data,)) is None:
+        return FieldResult(run(analysis, (data,), progress), data)
+    with working_copy.run_on_copy(analysis, (data,), progress) as (table, _):
+        return FieldResult(table, data)

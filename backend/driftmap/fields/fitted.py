@@ -1,6 +1,5 @@
 """A stored table of coefficients on its data. The method that made the table says how to read it."""
 
-from collections.abc import Iterator
 from functools import cached_property, partial
 from math import prod
 from typing import Any
@@ -10,16 +9,20 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from driftmap.axes import dates
+from driftmap.axes.grid import Grid, cell_of, is_grid, same_grid
+from driftmap.axes.step import find_step
 from driftmap.core.arrays import Indices, Singles
 from driftmap.core.errors import InputError
 from driftmap.core.labels import synthetic_mark
-from driftmap.core.lazy import lazy_variable
+from driftmap.core.lazy import Key, derive
 from driftmap.core.parameters import choose
 from driftmap.fields import methods
 from driftmap.fields.binning.curves import Rows
 from driftmap.fields.binning.record import FieldRecord
-from driftmap.fields.methods.base import BOUNDS, ESTIMATED, OptionalView
-from driftmap.fields.uncertainty.intervals import confidence_intervals
+from driftmap.fields.methods.base import BOUNDS, ESTIMATED, ByState, Evaluate, OptionalView, coefficient_attrs
+from driftmap.readers import as_analysis_ready
+
+FEWEST_WORKING_VALUES = 128
 
 
 class FittedField:
@@ -32,15 +35,16 @@ class FittedField:
         self.table: xr.Dataset = table
         self.data = cut_to_table(data, table)
         self.method = methods.method_of(table)
-        self.curves = self.method.curves(table)
+        self.model = self.method.read(table)
 
     def __repr__(self) -> str:
         attrs = self.table.attrs
-        return (
-            f"<{type(self).__name__} of {attrs['variable']}: {attrs['method']}, K {attrs['K']}, "
-            f"window {attrs['window']}, step {attrs['step']}, {self.time.size} times, "
-            f"effective sample size {attrs['effective_sample_size']}>"
-        )
+        facts = [attrs["method"], f"step {attrs['step']}", f"{self.time.size} times"]
+        facts += [
+            f"{label[0].lower() + label[1:] if len(label) > 1 else label} {text}"
+            for label, text in self.method.summary(attrs).items()
+        ]
+        return f"<{type(self).__name__} of {attrs['variable']}: {', '.join(facts)}>"
 
     @property
     def time(self) -> xr.DataArray:
@@ -56,7 +60,7 @@ class FittedField:
     @property
     def coefficients(self) -> list[str]:
         """The drift and diffusion, and the ends of their intervals if the table has them."""
-        return [name for name in ESTIMATED + BOUNDS if name in self.table]
+        return [*ESTIMATED, *(BOUNDS if self.method.confidence else ())]
 
     @property
     def value_attrs(self) -> dict[str, str]:
@@ -88,74 +92,130 @@ class FittedField:
         """
         known = dict.fromkeys([*self.coefficients, *self.method.quantities])
         choose(known, name, "coefficient", "coefficient")
-        return self.method.evaluate(self.curves, name, rows, cells, values, **options)
+        return self.method.evaluate(self.model, name, rows, cells, values, **options)
+
+    def evaluate_on_data(self, name: str, key: Key, **options: Any) -> Singles:
+        """The same at the data's own values, for a slice or an array of positions along each axis."""
+        cells = self.cell_numbers.variable[key[1:]].values
+        return self.evaluate(name, key[0], cells, self.data.variable[key].values, **options)
+
+    @cached_property
+    def working_values(self) -> int:
+        """About how many values the method holds for each time that it evaluates."""
+        rows = (each for each in self.table.variables.values() if each.dims[:1] == ("time",))
+        return max(FEWEST_WORKING_VALUES, 4 * max(each.size // len(each) for each in rows))
 
     def maps(self) -> xr.Dataset:
         """The coefficients on the data's own dimensions. Lazy: select first, then take ``.values``."""
 
-        def read(name: str, start: int, stop: int) -> Singles:
-            rows = slice(start, stop)
-            return self.evaluate(name, rows, self.cell_numbers.values, self.data.variable[rows].values)
+        return self._maps(self.data, self.evaluate)
 
-        dims, shape, mark = self.data.dims, self.data.shape, synthetic_mark(self.table)
-        variables = {
-            name: lazy_variable(dims, shape, partial(read, name), attrs=self.table[name].attrs | mark)
-            for name in self.coefficients
-        }
-        return xr.Dataset(variables, self.data.coords, dict(self.table.attrs))
+    def predict(self, other: xr.DataArray) -> xr.Dataset:
+        """The coefficients for other data with the same grid, step and units. Lazy, as ``maps``."""
+        other = as_analysis_ready(other)
+        require_alike(self.data, other, self.table.attrs["step"])
+        return self._maps(other, self.method.at_other_times(self.model, other["time"]))
 
-    def intervals(self, time: Any = None, level: float = 0.9) -> xr.Dataset:
-        """Both coefficients at one date, against the value ``x``, with intervals by the block jackknife."""
+    def _maps(self, data: xr.DataArray, evaluate: Evaluate) -> xr.Dataset:
+        def compute(name: str, key: Key) -> Singles:
+            return evaluate(
+                name, key[0], self.cell_numbers.variable[key[1:]].values, data.variable[key].values
+            )
+
+        def lazily(name: str) -> xr.DataArray:
+            attrs = coefficient_attrs(self.table.attrs, name, self.method.confidence)
+            marks = synthetic_mark(self.table) | synthetic_mark(data)
+            return derive(data, partial(compute, name), name, attrs | marks, self.working_values)
+
+        return xr.Dataset({name: lazily(name) for name in self.coefficients}, attrs=dict(self.table.attrs))
+
+    def by_state(self, lat: float | None = None, lon: float | None = None) -> ByState:
+        """The curves against the value that hold at a point. Without one, for all cells or a typical one."""
+        cell = (
+            int(self.cell_numbers.values[cell_of(self.data, lat, lon)])
+            if (lat, lon) != (None, None)
+            else None
+        )
+        return self.method.by_state(self.model, self.record, cell)
+
+    def place_of(self, curves: ByState) -> dict[Any, Any]:
+        """The coordinates of the cell that some curves are for, if they are for one."""
+        if curves.cell is None or not is_grid(self.data):
+            return {}
+        return dict(self.cell_numbers[divmod(curves.cell, self.data.shape[2])].coords)
+
+    def intervals(
+        self, time: Any = None, level: float = 0.9, lat: float | None = None, lon: float | None = None
+    ) -> xr.Dataset:
+        """Both coefficients at one date, against the value ``x``, with their confidence intervals."""
         self.require("intervals")
         if not 0.5 <= level <= 0.999:
             raise InputError(f"The level {level:g} is not between 0.5 and 0.999. Try 0.9.", "level")
         index = 0 if time is None else dates.locate(self.time, time)
-        rows = slice(index, index + 1)
-        found = confidence_intervals(self.curves, self.record, self.method.refit, rows, level)
+        shown = self.by_state(lat, lon)
+        found = shown.intervals(index, level)
         x = found.pop("nodes")
         used = np.isfinite(x) & np.isfinite(found["drift"])
         variables = {
-            name: ("x", values[used], self.table[name.split("_")[0]].attrs) for name, values in found.items()
+            name: ("x", values[used], coefficient_attrs(self.table.attrs, name.split("_")[0]))
+            for name, values in found.items()
         }
         attrs = dict(self.table.attrs) | {"level": level, "when": dates.label(self.time, index)}
-        return xr.Dataset(variables, {"x": ("x", x[used], self.value_attrs)}, attrs)
+        return xr.Dataset(variables, {"x": ("x", x[used], self.value_attrs)} | self.place_of(shown), attrs)
 
-    def transition_matrix(self, index: int, max_states: int | None = None) -> xr.DataArray:
+    def transition_matrix(
+        self, index: int, max_states: int | None = None, lat: float | None = None, lon: float | None = None
+    ) -> xr.DataArray:
         """The share of each state's increments that end in each state, over one time's window.
 
         Past ``max_states``, neighbouring states are merged, and each group is labelled by its mean value.
         """
         self.require("transitions")
-        centres = self.curves.centres(index)
+        shown, index = self.by_state(lat, lon), range(self.time.size)[index]
+        centres = shown.curves.centres(index)
         if not centres.size:
             raise self.no_increment(index)
         merged = -(-centres.size // (max_states or centres.size))
         group = np.arange(centres.size) // merged
         size = group[-1] + 1
         counts = np.zeros((size, size))
-        for frames, valid in self.window_frames(index):
+        for frames, valid in shown.frames(index):
             pairs = np.stack([frames[:-1][valid], frames[1:][valid]])
-            before, after = group.take(self.curves.states([index], pairs[None])[0], mode="clip")
+            before, after = group.take(shown.curves.states([index], pairs[None])[0], mode="clip")
             counts += np.bincount(before * size + after, minlength=counts.size).reshape(size, size)
         x = np.bincount(group, centres) / np.bincount(group)
         return xr.DataArray(
             counts / np.maximum(1, counts.sum(axis=1, keepdims=True)),
-            {dim: (dim, x, self.value_attrs) for dim in ("state", "next_state")},
+            {dim: (dim, x, self.value_attrs) for dim in ("state", "next_state")} | self.place_of(shown),
             ("state", "next_state"),
             "probability",
             {"long_name": "Transition probability", "units": "1", "states_per_group": merged},
         )
 
-    def window_frames(self, index: int) -> Iterator[tuple[Singles, NDArray[np.bool_]]]:
-        """One time's window in blocks: frames on ``(time, cell)``, and a mask of their valid increments."""
-        pooled = self.record.window(range(self.time.size)[index], int(self.table.attrs["window"]))
-        for steps in self.record.blocks(pooled):
-            frames, joined = self.record.increments(steps)
-            yield frames, np.isfinite(np.diff(frames, axis=0)) & joined[:, None]
-
     def no_increment(self, index: int) -> InputError:
         when = dates.label(self.time, index)
         return InputError(f"No increment was seen there at {when}. Choose another time.", "time")
+
+
+def require_alike(fitted: xr.DataArray, other: xr.DataArray, step: str) -> None:
+    """Refuse data that a fit does not describe."""
+
+    def describe(data: xr.DataArray) -> dict[str, Any]:
+        return {
+            "calendar": dates.calendar(data["time"]) or "none",
+            "unit": data.attrs.get("units") or fitted.attrs.get("units"),
+            "step": find_step(data["time"]).label if data is other and data.shape[0] > 2 else step,
+            "grid": str(Grid.of(data)) if is_grid(data) else "a single series",
+        }
+
+    own, given = describe(fitted), describe(other)
+    if is_grid(fitted) and is_grid(other) and same_grid(fitted, other):
+        del own["grid"]
+    for name in (name for name in own if own[name] != given[name]):
+        raise InputError(
+            f"The fit's {name} is {own[name]}, and this data's is {given[name]}. Give data like the fit's.",
+            "other",
+        )
 
 
 def cut_to_table(data: xr.DataArray, table: xr.Dataset) -> xr.DataArray:

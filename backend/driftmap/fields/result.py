@@ -20,6 +20,7 @@ from driftmap.fields.charts.series import TruthFigure, against_truth
 from driftmap.fields.fitted import FittedField
 from driftmap.fields.mapped import MappedResult, on_grid
 from driftmap.fields.methods import FIELD_METHODS
+from driftmap.fields.methods.auto import Auto
 from driftmap.fields.methods.base import OptionalView
 from driftmap.fields.tables.dots import StipplingQuery, stippling
 from driftmap.fields.tables.queries import Box, Coefficient, Moment, MostRows, Period, Point, SeriesQuery
@@ -44,26 +45,26 @@ class ExistenceQuery(Query):
     separation: float = Field(0.1, ge=1e-30, le=1e30, description="The least distance between two states")
 
 
-class IncrementsQuery(Moment):
+class AtOnePlace(Point, Moment):
+    """The point matters where the curves differ by place. Without one, they are a typical cell's."""
+
+
+class IncrementsQuery(AtOnePlace):
     max_points: int = Field(4000, ge=1, le=limits.MAX_POINTS, description="The size of the sample")
 
 
-class StatesQuery(Query):
+class StatesQuery(Point):
     coefficient: Literal["drift", "diffusion"] = "drift"
     max_points: MostRows = 1000
 
 
-class TransitionsQuery(Moment):
+class TransitionsQuery(AtOnePlace):
     max_states: int = Field(
         1000, ge=1, le=limits.MAX_TRANSITION_STATES, description="Past this many, neighbouring states merge"
     )
 
 
-class MixtureQuery(Point, Moment):
-    pass
-
-
-class IntervalsQuery(Moment):
+class IntervalsQuery(AtOnePlace):
     level: float = Field(0.9, ge=0.5, le=0.999, description="The share of intervals that cover the truth")
 
 
@@ -71,7 +72,11 @@ class OneInterval(IntervalsQuery, Coefficient):
     pass
 
 
-class CurvesFigure(Moment, Coefficient):
+class CurvesFigure(AtOnePlace, Coefficient):
+    pass
+
+
+class StatesFigure(Point, Coefficient):
     pass
 
 
@@ -81,9 +86,18 @@ class ExistenceFigure(ExistenceQuery, Coefficient):
 
 def _margins(result: "FieldResult", query: OneInterval) -> xr.DataArray:
     """Half the width of a coefficient's confidence interval at each cell's value, with colour limits."""
-    found, values = result.view_for("intervals", query), result.view("map", quantity="value", time=query.time)
-    half = (found[f"{query.quantity}_upper"].values - found[f"{query.quantity}_lower"].values) / 2
-    margins = values.copy(data=np.interp(values, found["x"], half) if half.size else values * np.nan)
+    values = result.view("map", quantity="value", time=query.time)
+    ends = [f"{query.quantity}_{end}" for end in ("lower", "upper")]
+    if result.by_state().cell is None:  # one interval serves every cell
+        found = result.view_for("intervals", query)
+        width = found[ends[1]].values - found[ends[0]].values
+        width = np.interp(values, found["x"], width) if width.size else values * np.nan
+    else:
+        method = result.method.model_copy(update={"confidence": query.level})
+        where = [values.attrs["index"]], result.cell_numbers.values, values.values[None]
+        lower, upper = (method.evaluate(result.model, end, *where)[0] for end in ends)
+        width = upper - lower
+    margins = values.copy(data=width / 2)
     low, high = views.colour_limits([margins])
     about = {"long_name": f"Margin of the {query.quantity} (±)", "units": result.quantity(query).units}
     return margins.rename("margin").assign_attrs(about, quantity=query.quantity, low=low, high=high)
@@ -115,20 +129,10 @@ def supporting(view: OptionalView) -> Callable[["FieldResult"], bool]:
     return lambda result: result.supports(view)
 
 
-def window_summary(attrs: Mapping[Any, Any]) -> dict[str, str]:
-    """The settings and sample sizes of a method that pools a window of steps."""
-    return {
-        "K": str(attrs["K"]),
-        "Window": f"{attrs['window']} step{'s' if attrs['window'] != 1 else ''}",
-        "Increments in a window": f"{attrs['increments_per_window']:,}",
-        "Effective sample size": f"{attrs['effective_sample_size']:,}",
-    }
-
-
 class FieldResult(FittedField, MappedResult):
     """Drift and diffusion of a field. Maps are made on request, so a long record needs no dense cube."""
 
-    methods = FIELD_METHODS
+    methods = (Auto, *FIELD_METHODS)
     prefix, description_route = "", "/axes"
     spelling: ClassVar[Mapping[str, str]] = {"quantity": "coefficient"}
     quantity_options = TailOptions
@@ -144,7 +148,7 @@ class FieldResult(FittedField, MappedResult):
         ),
         "existence": ResultView.of(views.existence, ExistenceQuery, slow=True),
         "accuracy": ResultView(_accuracy, slow=True, available=has_truth),
-        "curves": ResultView.of(views.curves, Moment),
+        "curves": ResultView.of(views.curves, AtOnePlace),
         "increments": ResultView.of(views.increments, IncrementsQuery, slow=True),
         "states": ResultView.of(views.time_by_state, StatesQuery, slow=True),
         "transitions": ResultView.of(
@@ -152,7 +156,7 @@ class FieldResult(FittedField, MappedResult):
         ),
         "components": ResultView.of(
             views.cell_mixture,
-            MixtureQuery,
+            AtOnePlace,
             available=supporting("mixtures"),
             for_csv=lambda view: view[["weight", "mean", "sigma"]],
         ),
@@ -161,9 +165,9 @@ class FieldResult(FittedField, MappedResult):
         **MappedResult.figures,
         "curves": ResultView.of(model.curves, CurvesFigure),
         "intervals": ResultView.of(model.intervals, OneInterval, available=supporting("intervals")),
-        "states": ResultView.of(model.states, Coefficient),
-        "transitions": ResultView.of(model.transitions, Moment, available=supporting("transitions")),
-        "components": ResultView.of(model.components, MixtureQuery, available=supporting("mixtures")),
+        "states": ResultView.of(model.states, StatesFigure),
+        "transitions": ResultView.of(model.transitions, AtOnePlace, available=supporting("transitions")),
+        "components": ResultView.of(model.components, AtOnePlace, available=supporting("mixtures")),
         "existence": ResultView.of(model.existence, ExistenceFigure),
         "truth": ResultView(against_truth, TruthFigure, available=has_truth),
     }
@@ -190,7 +194,7 @@ class FieldResult(FittedField, MappedResult):
         write_maps(self.maps(), path, attrs, progress)
 
     def summary(self) -> dict[str, str]:
-        return {"Method": self.table.attrs["method"]} | window_summary(self.table.attrs)
+        return {"Method": self.table.attrs["method"]} | self.method.summary(self.table.attrs)
 
     def details(self) -> dict[str, Any]:
-        return {"has_truth": has_truth(self)}
+        return {"has_truth": has_truth(self), "curves_by_cell": on_grid(self) and self.by_state().cell is not None}

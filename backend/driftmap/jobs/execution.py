@@ -105,7 +105,8 @@ class JobExecutor:
         job = with_retries(lambda: self.store.get(JobRow, lease.subject_id))
         if job.run != lease.run:
             raise DriftmapError("The job has been started again.")
-        analysis = METHODS[job.method].parse(**getattr(job, column))
+        parameters = getattr(job, column)
+        analysis = METHODS[parameters["method"]].parse(**parameters)
         return analysis, analysis.select(self.store.dataset_file(job.dataset_id), job.flux)
 
     def _loaded_job(self, lease: Lease) -> LoadedJob:

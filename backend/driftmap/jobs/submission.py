@@ -18,7 +18,7 @@ from driftmap.core.errors import InputError
 from driftmap.core.parameters import choose
 from driftmap.registry import METHODS
 
-DEFAULT_GRID_METHOD = "piecewise_linear"
+DEFAULT_GRID_METHOD = "auto"
 DEFAULT_SERIES_METHOD = "compare"
 
 

@@ -1,12 +1,16 @@
 """Which seasonal cycle a record supports: its length, its harmonics, and whether it matters."""
 
+from typing import Annotated
+
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
+from pydantic import Field
 
 from driftmap.axes import dates
 from driftmap.axes.clock import Clock, make_clock
 from driftmap.axes.step import find_step, has_dates
+from driftmap.core import limits
 from driftmap.core.arrays import Doubles
 from driftmap.core.tiles import drop_sparse, read_sample
 from driftmap.stats import autoregression as ar
@@ -25,6 +29,27 @@ FALSE_ALARMS = 1e-4
 # n (1 - lag-1 correlation) is under Dickey and Fuller's 1% value, and then the test asks for more.
 UNIT_ROOT, UNIT_ROOT_ALLOWANCE = 29.5, 10
 STAND_IN = 1.25  # records: harmonics of this length can follow a cycle that a record is too short to repeat
+
+Harmonics = Annotated[
+    int | None,
+    Field(
+        ge=0,
+        le=limits.MAX_HARMONICS,
+        title="Harmonics",
+        description="How many waves describe each cell's seasonal cycle. 0 removes no seasonal cycle. "
+        "Omitted, as many as the record supports.",
+    ),
+]
+Cycle = Annotated[
+    float | None,
+    Field(
+        ge=0,
+        le=1e15,
+        title="Length of the cycle",
+        description="The seasonal cycle's length in the unit of time. Omitted, it is a year for dates, "
+        "and is looked for in the data when times are plain numbers.",
+    ),
+]
 
 
 def choose_cycle(

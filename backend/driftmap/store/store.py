@@ -102,7 +102,7 @@ class Store:
         return self._jobs((job.id, job.run, job.name, job.dataset_name), lambda: self._open_job(job))
 
     def _open_job(self, job: Row[Any]) -> FinishedJob:
-        analysis = METHODS[job.method].parse(**job.resolved)
+        analysis = METHODS[job.resolved["method"]].parse(**job.resolved)
         return FinishedJob(
             id=job.id,
             name=job.name,

@@ -22,7 +22,7 @@ def pooled(result):
 def test_curves_lie_over_the_increments_behind_them(method):
     result = estimated(method)
     curves, cloud, (x, change) = views.curves(result, DAY), views.increments(result, DAY), pooled(result)
-    assert_close(curves.drift, result.curves.at("drift", [INDEX], curves.x.values[None])[0])
+    assert_close(curves.drift, result.model.at("drift", [INDEX], curves.x.values[None])[0])
     assert curves["count"].sum() == cloud.total_points == x.size
     assert sorted(zip(cloud.x.values, cloud.rate.values, strict=True)) == sorted(zip(x, change, strict=True))
     sample = views.increments(result, DAY, max_points=50)
@@ -47,7 +47,7 @@ def test_time_by_state(method):
     result = estimated(method)
     picture = views.time_by_state(result, "diffusion")
     row = picture[INDEX].dropna("x")
-    assert_close(row, result.curves.at("diffusion", [INDEX], row.x.values[None])[0])
+    assert_close(row, result.model.at("diffusion", [INDEX], row.x.values[None])[0])
     coarse = views.time_by_state(result, "diffusion", max_points=100)
     assert_close(coarse, picture.coarsen(time=8, boundary="pad").mean())
 

@@ -13,7 +13,6 @@ from pydantic import BeforeValidator, Field
 from driftmap.axes import dates
 from driftmap.axes.clock import make_clock
 from driftmap.axes.step import find_step, has_dates
-from driftmap.core import limits
 from driftmap.core.analysis import Analysis, Arrays, Inputs, Stage
 from driftmap.core.arrays import Singles
 from driftmap.core.errors import InputError
@@ -23,7 +22,7 @@ from driftmap.core.tiles import Tile, drop_sparse, on_grid, read_tile, tiles
 from driftmap.fields.cells.quantities import cell_quantities, fit_cells
 from driftmap.stats.autoregression import FEWEST_INCREMENTS
 from driftmap.stats.climatology import make_basis
-from driftmap.stats.cycle import choose_cycle, find_cycle
+from driftmap.stats.cycle import Cycle, Harmonics, choose_cycle, find_cycle
 
 FORMAT_VERSION = 1
 
@@ -45,22 +44,8 @@ QUANTITIES = {
 class SeasonalAnalysis(Analysis):
     """A method that works on each cell's departures from its own seasonal cycle."""
 
-    harmonics: int | None = Field(
-        None,
-        ge=0,
-        le=limits.MAX_HARMONICS,
-        title="Harmonics",
-        description="How many waves describe each cell's seasonal cycle. 0 removes no seasonal cycle. "
-        "Omitted, up to 4, as the record supports.",
-    )
-    cycle: float | None = Field(
-        None,
-        ge=0,
-        le=1e15,
-        title="Length of the cycle",
-        description="The seasonal cycle's length in the unit of time. Omitted, it is a year for dates, "
-        "and is looked for in the data when times are plain numbers.",
-    )
+    harmonics: Harmonics = None
+    cycle: Cycle = None
 
     @abstractmethod
     def times(self, data: xr.DataArray) -> NDArray[np.intp]:

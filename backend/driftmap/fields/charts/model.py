@@ -21,13 +21,13 @@ MOST_TIMES, MOST_STATES = 600, 50
 NO_GRID = {"showgrid": False}
 
 
-def curves(result: "FieldResult", quantity: str, time: Any) -> Figure:
+def curves(result: "FieldResult", quantity: str, **where: Any) -> Figure:
     """The drift or the diffusion against the state at one time, over the increments behind it."""
-    found = result.view("curves", time=time)
+    found = result.view("curves", **where)
     x, counts = found["x"], found["count"].values
     if not x.size:
         return chart("No increment was seen at this time", [], note="Choose another time.")
-    cloud = result.view("increments", time=time, max_points=CLOUD_POINTS)
+    cloud = result.view("increments", **where, max_points=CLOUD_POINTS)
     (dots, dots_name), total = CLOUDS[quantity], cloud.attrs["total_points"]
     title = f"{result.quantities[quantity].label}(x)"
     curve = {
@@ -44,11 +44,12 @@ def curves(result: "FieldResult", quantity: str, time: Any) -> Figure:
     }
     shown = f"a sample of {cloud['x'].size:,} of" if cloud["x"].size < total else "all"
     note = (
-        f"The dots are {shown} the {count(total, 'increment')} in this time's window. The drift is their "
-        f"mean, and the diffusion the root mean square of what is left. {result.method.note_on_curves}"
+        f"The dots are {shown} the {count(total, 'increment')} {result.method.behind_curves}. "
+        "The drift is their mean, and the diffusion the root mean square of what is left. "
+        f"{result.method.note_on_curves}"
     )
     return chart(
-        f"{title}, {found.attrs['when']}",
+        f"{title}{_at(found)}, {found.attrs['when']}",
         [
             markers(
                 dots_name, cloud["x"], cloud[dots], MUTED, 3.5, marker={"opacity": 0.35}, hoverinfo="skip"
@@ -66,9 +67,9 @@ def curves(result: "FieldResult", quantity: str, time: Any) -> Figure:
     )
 
 
-def intervals(result: "FieldResult", quantity: str, time: Any, level: float) -> Figure:
+def intervals(result: "FieldResult", quantity: str, level: float, **where: Any) -> Figure:
     """The drift or the diffusion against the state at one time, in its confidence interval."""
-    found = result.view("intervals", time=time, level=level)
+    found = result.view("intervals", **where, level=level)
     x, label, attrs = found["x"], result.quantities[quantity].label, found.attrs
     estimate, lower, upper = (found[quantity + end].values for end in ("", "_lower", "_upper"))
     if np.isnan(found["drift_lower"].values).all():
@@ -80,28 +81,27 @@ def intervals(result: "FieldResult", quantity: str, time: Any, level: float) -> 
     shown = np.concatenate([estimate, ends[0][skipped:][:1], ends[1][::-1][skipped:][:1]]).astype(float)
     low, high = np.nanmin(shown), np.nanmax(shown)
     return chart(
-        f"{label}(x), {attrs['when']}",
+        f"{label}(x){_at(found)}, {attrs['when']}",
         [
             band(f"{100 * level:g}% interval", x, lower, upper, line=_shape(result)),
             line("Estimate", x, estimate, colour(0), 2, line=_shape(result)),
         ],
         x=axis_title(x),
         y=axis_title(found[quantity], label),
-        note=f"A full window holds {count(attrs['increments_per_window'], 'increment')}, which are worth "
-        f"about {attrs['effective_sample_size']:,} independent ones. The bands come from refitting without "
-        "each block of them. They cover sampling error, not what the method blurs or pools.",
+        note=result.method.note_on_intervals(attrs),
         height=340,
         yaxis={"range": [low - (high - low) / 8 if quantity == "drift" else 0, high + (high - low) / 8]},
     )
 
 
-def states(result: "FieldResult", quantity: str) -> Figure:
+def states(result: "FieldResult", quantity: str, **where: Any) -> Figure:
     """The drift or the diffusion by time and state. Grey is where no such value was seen."""
-    found = result.view("states", coefficient=quantity, max_points=MOST_TIMES)
+    found = result.view("states", coefficient=quantity, max_points=MOST_TIMES, **where)
     run, hover = found.attrs["steps_per_row"], "%{z:.4~g} at x = %{y:.4~g}<br>%{x}<extra></extra>"
     colours = scale_and_limits([found], result.quantities[quantity].scale)
     return chart(
-        f"{found.attrs['long_name']} by time and state" + (f", means of {run} steps" if run > 1 else ""),
+        f"{found.attrs['long_name']} by time and state{_at(found)}"
+        + (f", means of {run} steps" if run > 1 else ""),
         [
             heatmap(
                 found["time"], found["x"], found.T, *colours, units(found.attrs["units"]), hovertemplate=hover
@@ -115,15 +115,15 @@ def states(result: "FieldResult", quantity: str) -> Figure:
     )
 
 
-def transitions(result: "FieldResult", time: Any) -> Figure:
+def transitions(result: "FieldResult", **where: Any) -> Figure:
     """The share of each state's increments that end in each state, over one time's window."""
-    found = result.view("transitions", time=time, max_states=MOST_STATES)
+    found = result.view("transitions", **where, max_states=MOST_STATES)
     merged, hover = found.attrs["states_per_group"], "%{z:.3~g} from %{y} to %{x}<extra></extra>"
     _, high = views.colour_limits([found.copy(data=np.where(found.values > 0, found.values, np.nan))])
     # States hold equal shares of the values, so they get equal room, whatever their width.
     names, axis = _distinct_names(found["state"]), NO_GRID | {"type": "category", "nticks": 8, "tickangle": 0}
     return chart(
-        f"Transition matrix, {found.attrs['when']}"
+        f"Transition matrix{_at(found)}, {found.attrs['when']}"
         + (f", states in groups of {merged}" if merged > 1 else ""),
         [heatmap(names, names, found, "sequential", (0, min(high, 1)), "Probability", hovertemplate=hover)],
         x=axis_title(found["state"], "Next state"),
@@ -139,7 +139,7 @@ def components(result: "FieldResult", **where: Any) -> Figure:
     fit = result.view("components", **where)
     x, densities = fit["increment"], fit["density"].values
     return chart(
-        f"Mixture{place(fit) and f' at {place(fit)}'}, {fit.attrs['when']}",
+        f"Mixture{_at(fit)}, {fit.attrs['when']}",
         [
             bars("Observed", fit["bar"], fit["histogram"], "var(--line-strong)"),
             line("Mixture", x, np.nansum(densities, axis=0), INK, 2),
@@ -174,8 +174,12 @@ def existence(result: "FieldResult", quantity: str, **options: Any) -> Figure:
     )
 
 
+def _at(view: xr.Dataset | xr.DataArray) -> str:
+    return place(view) and f" at {place(view)}"
+
+
 def _shape(result: "FieldResult") -> dict[str, str]:
-    return {"shape": "linear" if result.curves.interpolated else "hvh"}
+    return {"shape": "linear" if result.by_state().curves.interpolated else "hvh"}
 
 
 def _distinct_names(values: xr.DataArray) -> list[str]:

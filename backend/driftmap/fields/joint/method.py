@@ -23,7 +23,8 @@ from driftmap.fields.binning.table import fill_rows
 from driftmap.fields.binning.window import longest_window, validated_window
 from driftmap.fields.joint import planes
 from driftmap.fields.joint.correlation import BINS, fit_correlation, period_of_step, tile_of_cell
-from driftmap.fields.methods.base import WindowedMethod, per_time, states_field
+from driftmap.fields.methods.base import per_time
+from driftmap.fields.methods.windowed import WindowedMethod, states_field
 from driftmap.fields.uncertainty.effective_size import effective_size
 
 Pair = tuple[FieldRecord, FieldRecord]

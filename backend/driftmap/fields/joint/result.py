@@ -22,7 +22,7 @@ from driftmap.fields.fitted import cut_to_table
 from driftmap.fields.joint.method import Joint
 from driftmap.fields.joint.planes import interpolate
 from driftmap.fields.mapped import MappedResult, as_quantity
-from driftmap.fields.result import window_summary
+from driftmap.fields.methods.windowed import window_summary
 from driftmap.fields.tables.queries import Moment
 from driftmap.figures.builders import Figure, chart
 from driftmap.figures.joint import phase_plane

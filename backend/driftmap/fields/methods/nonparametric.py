@@ -28,7 +28,7 @@ from driftmap.fields.binning.states import (
     state_index,
 )
 from driftmap.fields.binning.table import fill_rows
-from driftmap.fields.methods.base import FieldMethod
+from driftmap.fields.methods.pooled import PooledMethod
 from driftmap.fields.uncertainty.intervals import Replicates, block_sums
 
 PAPER_STATES = 1000
@@ -36,7 +36,7 @@ INCREMENTS_PER_DEFAULT_STATE = 10
 POOLED_AT_ONCE = 2**16  # rows by states: the sums stay in cache
 
 
-class Nonparametric(FieldMethod):
+class Nonparametric(PooledMethod):
     """Rounds every value to one of K quantiles of the whole period, then takes the moments of the jumps
     between those states at each time. The field paper's first method."""
 

@@ -17,7 +17,8 @@ from driftmap.fields.binning.record import FieldRecord
 from driftmap.fields.binning.states import count_edges, pool_windows
 from driftmap.fields.binning.table import fill_rows
 from driftmap.fields.binning.window import longest_window, validated_window
-from driftmap.fields.methods.base import FieldMethod, states_field
+from driftmap.fields.methods.pooled import PooledMethod
+from driftmap.fields.methods.windowed import states_field
 from driftmap.fields.uncertainty.effective_size import effective_size
 from driftmap.fields.uncertainty.intervals import Replicates, block_sums
 
@@ -28,9 +29,9 @@ REFIT_BINS = 256
 SMOOTHING_INFLATION = 1.12
 
 
-class PiecewiseLinear(FieldMethod):
-    """Fits continuous lines between K + 1 quantiles, so the estimates have no steps. The most accurate
-    method, and it chooses a window that is long enough for weather's few independent samples."""
+class PiecewiseLinear(PooledMethod):
+    """Pools all places, and fits continuous lines between K + 1 quantiles, so the estimates have no steps.
+    It chooses a window that is long enough for weather's few independent samples."""
 
     title: ClassVar[str] = "Piecewise linear"
     increments_per_state: ClassVar[int] = lines.FEWEST_PER_SEGMENT

@@ -23,7 +23,8 @@ from driftmap.fields.binning.curves import Curves, Rows, StepCurves
 from driftmap.fields.binning.record import FieldRecord
 from driftmap.fields.binning.states import assign_states, kramers_moyal, round_up, state_index
 from driftmap.fields.binning.table import blank, fill_rows
-from driftmap.fields.methods.base import Description, FieldMethod
+from driftmap.fields.methods.base import Description
+from driftmap.fields.methods.pooled import PooledMethod
 from driftmap.fields.uncertainty.intervals import Replicates, block_sums
 from driftmap.stats.mixture import MAX_ITERATIONS, TOLERANCE, fit_sample, workspace
 
@@ -44,7 +45,7 @@ def _tail_label(table: xr.Dataset, threshold: float | None = None) -> str | None
     return f"Probability of an increment larger in size than {size}"
 
 
-class Semiparametric(FieldMethod):
+class Semiparametric(PooledMethod):
     """Sorts each time's values into K quantile states and fits a normal mixture to the increments of each,
     which also gives their skew and tails. The field paper's second method."""
 
@@ -155,7 +156,7 @@ class Semiparametric(FieldMethod):
 
     def evaluate(
         self,
-        curves: Curves,
+        model: Curves,
         name: str,
         rows: Rows,
         cells: Indices,
@@ -163,8 +164,8 @@ class Semiparametric(FieldMethod):
         **options: Any,
     ) -> Singles:
         if name not in self.quantities:
-            return curves.at(name, rows, values)
-        return curves.look_up(mixtures.shape_by_state(curves.table, name, rows, **options), rows, values)
+            return model.at(name, rows, values)
+        return model.look_up(mixtures.shape_by_state(model.table, name, rows, **options), rows, values)
 
     def refit(
         self, curves: Curves, record: FieldRecord, index: int, steps: slice, nodes: Doubles

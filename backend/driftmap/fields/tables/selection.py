@@ -8,7 +8,7 @@ import numpy as np
 import xarray as xr
 
 from driftmap.axes import dates
-from driftmap.axes.grid import Gridded, area_weights, in_box, is_grid, require_grid
+from driftmap.axes.grid import Gridded, area_weights, cell_of, in_box, is_grid, require_grid
 from driftmap.axes.step import scattered
 from driftmap.core.errors import InputError
 from driftmap.core.labels import synthetic_mark
@@ -33,7 +33,7 @@ from driftmap.fields.tables.queries import (
 )
 from driftmap.fields.views.comparison import require_comparable
 from driftmap.fields.views.maps import choose_times
-from driftmap.fields.views.points import cell_of, centre_of, empty_box, no_data_at
+from driftmap.fields.views.points import centre_of, empty_box, no_data_at
 from driftmap.stats.reductions import area_mean, per_block
 
 FRAMES_FOR_LIMITS = 32

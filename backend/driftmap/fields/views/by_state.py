@@ -6,13 +6,14 @@ import numpy as np
 import xarray as xr
 
 from driftmap.axes import dates
+from driftmap.axes.grid import cell_of
 from driftmap.core.errors import InputError
 from driftmap.core.labels import compound_units, synthetic_mark
 from driftmap.fields.binning import mixtures
 from driftmap.fields.fitted import FittedField
 from driftmap.fields.methods.base import ESTIMATED
 from driftmap.fields.views.catalogue import attrs_of, coefficients
-from driftmap.fields.views.points import cell_of, no_data_at
+from driftmap.fields.views.points import no_data_at
 from driftmap.stats.reductions import ratio
 
 SHOWN_RANGE = (1, 99)  # percentiles of the states, so that outliers do not squeeze the picture
@@ -21,35 +22,43 @@ DENSITY_POINTS = 200
 MOST_BARS = 60
 
 
-def curves(result: FittedField, time: Any = None) -> xr.Dataset:
+def curves(
+    result: FittedField, time: Any = None, lat: float | None = None, lon: float | None = None
+) -> xr.Dataset:
     """``drift``, ``diffusion`` and the ``count`` of increments at each state's value ``x``, at one time."""
-    index = _step_at(result, time)
-    x, known = result.curves.positions(index), coefficients(result)
-    row = {name: result.table.variables[name][index].values for name in (*ESTIMATED, "count")}
+    index, shown = _step_at(result, time), result.by_state(lat, lon)
+    x, known = shown.curves.positions(index), coefficients(result)
+    row = {name: shown.curves.table.variables[name][index].values for name in (*ESTIMATED, "count")}
     x = x[: row["count"].size]
     used = np.flatnonzero(np.isfinite(x) & np.isfinite(row["drift"][: x.size]))
     variables = {name: ("x", row[name][used], attrs_of(known[name])) for name in ESTIMATED}
     variables["count"] = ("x", row["count"][used].astype(np.int32), _label("Increments in the window", "1"))
-    coords = {"x": ("x", x[used], result.value_attrs)}
+    coords = {"x": ("x", x[used], result.value_attrs)} | result.place_of(shown)
     return xr.Dataset(variables, coords, _about(result, index))
 
 
-def increments(result: FittedField, time: Any = None, max_points: int = 4000) -> xr.Dataset:
+def increments(
+    result: FittedField,
+    time: Any = None,
+    max_points: int = 4000,
+    lat: float | None = None,
+    lon: float | None = None,
+) -> xr.Dataset:
     """The scatter behind ``curves``: a seeded sample of the increments in that time's window.
 
     ``rate`` is the increment over the step, whose mean is ``a``. ``spread`` is the size of its residual over
     the step's square root, whose root mean square is ``b``.
     """
-    index = _step_at(result, time)
-    share = min(1.0, max_points / max(1, int(result.table.variables["count"][index].values.sum())))
+    index, shown = _step_at(result, time), result.by_state(lat, lon)
+    share = min(1.0, max_points / max(1, int(shown.curves.table.variables["count"][index].values.sum())))
     random = np.random.default_rng(0)
     pairs, cells, total = [np.empty((2, 0), np.float32)], [np.empty(0, np.int64)], 0
-    for frames, valid in result.window_frames(index):
+    for frames, valid in shown.frames(index):
         found = np.flatnonzero(valid)
         chosen = found[random.choice(found.size, int(np.ceil(found.size * share)), replace=False)]
         steps, places = np.divmod(chosen, frames.shape[1])
         pairs.append(frames[[steps, steps + 1], places])
-        cells.append(places)
+        cells.append(places if shown.cell is None else np.full_like(places, shown.cell))
         total += found.size
     x, after = np.concatenate(pairs, axis=1)[:, :max_points]
     change = after - x
@@ -65,11 +74,16 @@ def increments(result: FittedField, time: Any = None, max_points: int = 4000) ->
             _label("Size of the residual", known["diffusion"].units),
         ),
     }
-    return xr.Dataset(variables, attrs=_about(result, index) | {"total_points": total})
+    return xr.Dataset(variables, result.place_of(shown), _about(result, index) | {"total_points": total})
 
 
 def time_by_state(
-    result: FittedField, coefficient: str = "drift", max_points: int = 1000, states: int = 120
+    result: FittedField,
+    coefficient: str = "drift",
+    max_points: int = 1000,
+    states: int = 120,
+    lat: float | None = None,
+    lon: float | None = None,
 ) -> xr.DataArray:
     """A coefficient on ``(time, x)``, with ``x`` evenly spaced. It is missing beyond each time's own values.
 
@@ -78,36 +92,45 @@ def time_by_state(
     known = coefficients(result)
     if coefficient not in ESTIMATED:
         raise InputError(f"This picture shows drift or diffusion, not {coefficient!r}.", "coefficient")
-    length, table = result.time.size - 1, result.table
+    length, shown = result.time.size - 1, result.by_state(lat, lon)
     sampled = np.unique(np.linspace(0, length - 1, SAMPLED_TIMES).astype(int))
-    positions = np.concatenate([result.curves.positions(index) for index in sampled])
+    positions = np.concatenate([shown.curves.positions(index) for index in sampled])
     low, high = np.nanpercentile(positions if np.isfinite(positions).any() else [0], SHOWN_RANGE)
     x = np.unique(np.linspace(low, high, states))
     merged = -(-length // max(1, max_points))
-    rows_at_once = merged * max(1, 2**20 // (merged * max(x.size, table.sizes["state"])))
+    rows_at_once = merged * max(1, 2**20 // (merged * max(x.size, shown.curves.table.sizes["state"])))
     parts = []
     for start in range(0, length, rows_at_once):
         rows = slice(start, min(start + rows_at_once, length))
-        values = result.curves.at(coefficient, rows, np.tile(x, (rows.stop - start, 1)))
-        bounds = result.curves.edges(rows)
+        values = shown.curves.at(coefficient, rows, np.tile(x, (rows.stop - start, 1)))
+        bounds = shown.curves.edges(rows)
         inside = (
             (x >= bounds[:, :1]) & (x <= np.fmax.reduce(bounds, axis=1, keepdims=True)) & np.isfinite(values)
         )
         firsts = np.arange(0, len(values), merged)
         totals = np.add.reduceat(np.where(inside, values, 0), firsts, dtype=float)
         parts.append(ratio(totals, np.add.reduceat(inside, firsts, dtype=float)))
-    coords = {"time": result.time.variable[:length:merged], "x": ("x", x, result.value_attrs)}
+    coords = {
+        "time": result.time.variable[:length:merged],
+        "x": ("x", x, result.value_attrs),
+    } | result.place_of(shown)
     attrs = attrs_of(known[coefficient]) | synthetic_mark(result.table) | {"steps_per_row": merged}
     return xr.DataArray(np.concatenate(parts), coords, ("time", "x"), coefficient, attrs)
 
 
-def transitions(result: FittedField, time: Any = None, max_states: int | None = None) -> xr.DataArray:
+def transitions(
+    result: FittedField,
+    time: Any = None,
+    max_states: int | None = None,
+    lat: float | None = None,
+    lon: float | None = None,
+) -> xr.DataArray:
     """The share of each state's increments that end in each state, over one time's window.
 
     Past ``max_states``, neighbouring states are merged, and each group is labelled by its mean value.
     """
     index = _step_at(result, time)
-    matrix = result.transition_matrix(index, max_states)
+    matrix = result.transition_matrix(index, max_states, lat, lon)
     return matrix.astype(np.float32).assign_attrs(_about(result, index))
 
 
@@ -120,7 +143,7 @@ def cell_mixture(
     point = result.data[(index, *cell_of(result.data, lat, lon))].compute()
     if not np.isfinite(point.values):
         raise no_data_at(point, f"at {dates.label(result.time, index)}")
-    state = int(result.curves.states([index], point.values.reshape(1))[0])
+    state = int(result.model.states([index], point.values.reshape(1))[0])
     fit = {
         name: result.table.variables[name][index, state].values.item()
         for name in ("count", "iterations", "converged", "log_likelihood")
@@ -128,9 +151,9 @@ def cell_mixture(
     if not fit["count"]:
         raise result.no_increment(index)
     parts = []
-    for frames, valid in result.window_frames(index):
+    for frames, valid in result.by_state().frames(index):
         x, after = frames[:-1][valid], frames[1:][valid]
-        parts.append((after - x)[result.curves.states([index], x[None])[0] == state])
+        parts.append((after - x)[result.model.states([index], x[None])[0] == state])
     sample = np.concatenate(parts)
     weight, mean, sigma = mixtures.components(result.table, (index, state))
     heights, edges = np.histogram(
@@ -152,7 +175,7 @@ def cell_mixture(
         "bar": ("bar", (edges[:-1] + edges[1:]) / 2, _label("Increment", units)),
         "increment": ("increment", grid, _label("Increment", units)),
     }
-    low, high = result.curves.edges([index])[0, state : state + 2].tolist()
+    low, high = result.model.edges([index])[0, state : state + 2].tolist()
     shape = {
         name: float(mixtures.shape_by_state(result.table, name, (index, state))) for name in mixtures.SHAPES
     }

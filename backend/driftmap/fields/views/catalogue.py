@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from math import prod
 from typing import Any
 
 import xarray as xr
@@ -14,15 +13,20 @@ from driftmap.core.lazy import Key, derive
 from driftmap.core.quantity import Quantity
 from driftmap.fields import methods
 from driftmap.fields.fitted import FittedField
-from driftmap.fields.methods.base import ESTIMATED, Description
+from driftmap.fields.methods.base import ESTIMATED, POWERS, Description, units_of
 
 # Gives the true drift and diffusion at some synthetic data, as ``synthetic.true_coefficients`` does.
 Truth = Callable[[xr.DataArray], xr.Dataset | None]
 
 DESCRIPTIONS = {
-    "drift": Description("Drift a", "diverging", "The value's expected change per unit of time.", "drift"),
+    "drift": Description(
+        "Drift a", "diverging", "The value's expected change per unit of time.", POWERS["drift"]
+    ),
     "diffusion": Description(
-        "Diffusion b", "sequential", "The size of the random change, per square root of time.", "diffusion"
+        "Diffusion b",
+        "sequential",
+        "The size of the random change, per square root of time.",
+        POWERS["diffusion"],
     ),
 }
 
@@ -32,37 +36,32 @@ def coefficients(result: FittedField, truth: Truth | None = None) -> dict[str, Q
     table, data = result.table, result.data
     found: dict[str, Quantity] = {}
 
-    def add(name: str, about: Description, read: Callable[..., NDArray[Any]], units: str = "1") -> None:
-        if about.units_of:
-            units = table.variables[about.units_of].attrs.get("units", "")
+    def add(
+        name: str, about: Description, read: Callable[..., NDArray[Any]], units: str | None = None
+    ) -> None:
+        units = units_of(table.attrs, about.powers) if units is None else units
 
         def compute(**options: Any) -> xr.DataArray:
             long_name = about.label_for(table, **options) if about.label_for else None
             attrs = {"long_name": long_name or about.label, "units": units} | synthetic_mark(table)
-            # A method may hold a few of its table's longest rows for each time.
-            row = max(prod(each.shape[1:]) for each in table.variables.values() if "time" in each.dims)
-            return derive(data, partial(read, **options), name, attrs, 4 * row)
+            return derive(data, partial(read, **options), name, attrs, result.working_values)
 
         found[name] = Quantity(name, about.label, units, about.scale, about.meaning, compute, about.options)
-
-    def estimate(name: str, key: Key, **options: Any) -> NDArray[Any]:
-        cells = result.cell_numbers.variable[key[1:]].values
-        return result.evaluate(name, key[0], cells, data.variable[key].values, **options)
 
     def true(name: str, key: Key) -> NDArray[Any]:
         return truth(data[key])[name].values  # type: ignore[index,misc]
 
     for name in ESTIMATED:
-        add(name, DESCRIPTIONS[name], partial(estimate, name))
+        add(name, DESCRIPTIONS[name], partial(result.evaluate_on_data, name))
     value = Description(table.attrs["variable_long_name"], "sequential", "The data that was analysed.")
     add("value", value, lambda key: data.variable[key].values, table.attrs["variable_units"])
     for bound in result.coefficients[len(ESTIMATED) :]:
         name, side = bound.split("_")
         meaning = f"The {side} end of the confidence interval of the {name}."
         about = DESCRIPTIONS[name]._replace(label=f"{name.title()}, {side} bound", meaning=meaning)
-        add(bound, about, partial(estimate, bound))
+        add(bound, about, partial(result.evaluate_on_data, bound))
     for name, about in result.method.quantities.items():
-        add(name, about, partial(estimate, name))
+        add(name, about, partial(result.evaluate_on_data, name))
     if truth and truth(data[(slice(1),) * data.ndim]) is not None:
         for name in ESTIMATED:
             meaning = f"The {name} that the synthetic data was generated with."

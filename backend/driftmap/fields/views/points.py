@@ -5,7 +5,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from driftmap.axes.geography import land_mask
-from driftmap.axes.grid import area_weights, in_box, is_grid, nearest_cell, require_grid
+from driftmap.axes.grid import area_weights, cell_of, in_box, require_grid
 from driftmap.core.arrays import Singles
 from driftmap.core.errors import InputError
 from driftmap.core.labels import synthetic_mark
@@ -27,7 +27,7 @@ def series(
         raise no_data_at(point)
     columns, number = {"value": point.values}, np.asarray(result.cell_numbers.values[cell])
     for name in result.coefficients:
-        parts = blocks(result.table[name].shape)
+        parts = blocks((point.size, result.working_values))
         columns[name] = np.concatenate([result.evaluate(name, at, number, point.values[at]) for at in parts])
     if truth and (true := truth(point)) is not None:
         columns |= {f"true_{name}": true[name].values for name in ESTIMATED}
@@ -85,15 +85,6 @@ def thin(series: xr.Dataset, max_points: int | None) -> xr.Dataset:
     if stretches < 1:
         raise InputError(f"Keeping the extremes takes at least {2 * len(columns) + 2} points.", "max_points")
     return series.isel(time=extremes(columns, stretches))
-
-
-def cell_of(data: xr.DataArray, lat: float | None, lon: float | None) -> tuple[int, ...]:
-    """The position of a point's cell. Data with no grid takes no point."""
-    if lat is None and lon is None and not is_grid(data):
-        return ()
-    if lat is None or lon is None:
-        raise InputError("Give a point as both lat and lon.", "lat" if lat is None else "lon")
-    return nearest_cell(data, lat, lon)
 
 
 def centre_of(box: xr.DataArray) -> dict[str, float]:

@@ -1,0 +1,158 @@
+"""The local model's functions of time, and the classes of steps over which its sums are kept."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftmap.axes.clock import Clock
+from driftmap.core.arrays import Doubles, Indices, Singles
+from driftmap.stats.climatology import STEPS_PER_TERM, WHOLE_YEAR, orthonormalise, regressors
+
+MEAN_HARMONICS = 6
+CYCLE_HARMONICS = 2  # of the rate, the spread and the noise
+STEPS_PER_CYCLE_TERM = 24  # a variance needs more steps than a mean does
+SEASONS = 12
+BOUND_SEASONS = 24  # ice comes and goes within a month
+HOURS = 24
+FEWEST_BLOCKS, MOST_BLOCKS = 16, 48
+MOST_SLOW_TERMS = 15
+YEARS_PER_SLOW_TERM, STEPS_PER_SLOW_TERM = 1.5, 40
+
+
+def default_harmonics(clock: Clock) -> int:
+    """Shrinkage removes needless harmonics, so only a record of under a year is given fewer."""
+    years = (clock.steps[-1] + 1) / clock.year if clock.year else 0
+    return MEAN_HARMONICS if years > WHOLE_YEAR else int(3 * years)
+
+
+@dataclass(frozen=True)
+class TimeFunctions:
+    """Terms at any steps of the record's clock. Over the record each set is orthonormal, and starts with 1.
+
+    ``mean_transform`` and ``cycle_transform`` turn ``regressors`` into those terms.
+    """
+
+    clock: Clock
+    harmonics: int
+    mean_transform: Doubles
+    cycle_transform: Doubles
+    slow_terms: int
+
+    def mean(self, steps: Doubles) -> Singles:
+        """``(term, time)``: the constant, the trend, and the daily and seasonal cycles."""
+        plain = _plain(self.clock, self._within_reach(steps), self.harmonics, trend=True)[0]
+        return (self.mean_transform @ plain).astype(np.float32)
+
+    def cycle(self, steps: Doubles) -> Singles:
+        """The constant, the daily cycle and the first seasonal harmonics."""
+        plain = _plain(self.clock, self._within_reach(steps), min(self.harmonics, CYCLE_HARMONICS))[0]
+        return (self.cycle_transform @ plain).astype(np.float32)
+
+    def slow(self, steps: Doubles) -> Singles:
+        """A cosine series over the record. Outside it, their means over its nearest third."""
+        position, waves = steps / self.clock.steps[-1], np.pi * np.arange(1, self.slow_terms + 1)[:, None]
+        first_third = 3 * np.sin(waves / 3) / waves
+        held = np.where(position < 0, first_third, first_third * np.cos(waves))
+        inside = (position >= 0) & (position <= 1)
+        return (np.sqrt(2) * np.where(inside, np.cos(waves * position), held)).astype(np.float32)
+
+    def season(self, steps: Doubles, parts: int) -> Indices:
+        """Which of so many parts of the year each step is in."""
+        return _phase(steps, self.clock.year if self.harmonics else None, parts)
+
+    def _within_reach(self, steps: Doubles) -> Doubles:
+        """A record of under a year says nothing of other seasons, so its ends hold, at the same hour."""
+        clock, last = self.clock, self.clock.steps[-1] + 1
+        if self.harmonics and clock.year and last > WHOLE_YEAR * clock.year:
+            return steps
+        beyond, day = steps - steps.clip(0, last), clock.day or 1
+        return steps - np.sign(beyond) * day * np.ceil(np.abs(beyond) / day)
+
+
+class Design:
+    """A record's time functions, with its increments sorted into classes by block, season and hour.
+
+    Within a class the rate and the noise barely change, so both are fitted to the classes' sums. The blocks
+    are consecutive, and how they disagree gives every sampling error.
+    """
+
+    def __init__(self, clock: Clock, harmonics: int) -> None:
+        steps, joined = clock.steps, clock.step.joined
+        mean_transform, self.mean_groups = _orthonormal(clock, harmonics, STEPS_PER_TERM, trend=True)
+        cycle_harmonics = min(harmonics, CYCLE_HARMONICS)
+        cycle_transform, self.cycle_groups = _orthonormal(clock, cycle_harmonics, STEPS_PER_CYCLE_TERM)
+        per_term = max(STEPS_PER_SLOW_TERM, YEARS_PER_SLOW_TERM * (clock.year or 0))
+        slow = min(MOST_SLOW_TERMS, int(steps.size / per_term))
+        self.functions = TimeFunctions(clock, harmonics, mean_transform, cycle_transform, slow)
+        octaves = np.log2(np.arange(1, slow + 1)).astype(int)
+        self.noise_groups = np.append(self.cycle_groups, self.cycle_groups.max() + 1 + octaves)
+        self.mean_terms = self.functions.mean(steps)
+
+        years = round(steps.size / clock.year) if clock.year else 0
+        blocks = min(max(FEWEST_BLOCKS, years, 2 * slow + 2), MOST_BLOCKS, max(1, joined.size // 2))
+        self.block_edges = np.arange(blocks + 1) * steps.size // blocks
+        block = self.block_edges.searchsorted(np.arange(joined.size), "right") - 1
+        season = self.functions.season(steps[:-1], SEASONS)
+        keys = (block * SEASONS + season) * HOURS + _phase(steps[:-1], clock.day, HOURS)
+        present, classes, sizes = np.unique(keys[joined], return_inverse=True, return_counts=True)
+        self.class_of_step = np.full(joined.size, -1)
+        self.class_of_step[joined] = classes
+        self.class_sizes = sizes.astype(float)
+        self.class_edges = (present // (SEASONS * HOURS)).searchsorted(np.arange(blocks + 1))
+        """The classes of block ``b`` run from ``class_edges[b]`` to the next."""
+        starts = steps[:-1][joined]
+        terms = (*self.functions.cycle(starts), *self.functions.slow(starts))
+        self.noise_terms = np.array([np.bincount(classes, term) / sizes for term in terms]).T
+        """``(class, term)``: the class's mean of each cycle term, then of each slow term."""
+        self.cycle_terms = np.ascontiguousarray(self.noise_terms[:, : self.cycle_groups.size])
+
+    @property
+    def blocks(self) -> int:
+        return self.block_edges.size - 1
+
+    @cached_property
+    def runs(self) -> tuple[Indices, Indices]:
+        """The edges of the runs of steps in one class, and each run's class: -1 for a gap."""
+        edges = np.flatnonzero(np.diff(self.class_of_step, prepend=-2, append=-2))
+        return edges, self.class_of_step[edges[:-1]]
+
+    @cached_property
+    def mean_leverage(self) -> Doubles:
+        return leverage(self.mean_terms.T, np.ones(self.mean_terms.shape[1]), self.block_edges)
+
+    @cached_property
+    def mean_cosines(self) -> Doubles:
+        """Each mean term's correlation with itself one step later."""
+        changes = np.diff(self.mean_terms)[:, self.class_of_step >= 0]
+        return 1 - (changes**2).mean(axis=1, dtype=float) / 2
+
+
+def leverage(terms: NDArray[np.floating], weights: Doubles, edges: Indices) -> Doubles:
+    """For each coefficient, the share of the blocks' scatter that the fit itself has absorbed."""
+    grams = np.array([(terms[a:b].T * weights[a:b]) @ terms[a:b] for a, b in pairwise(edges)])
+    shares = np.linalg.pinv(grams.sum(axis=0), hermitian=True) @ grams
+    return np.einsum("bij,bji->i", shares, shares).clip(0, 0.7)
+
+
+def _plain(clock: Clock, steps: Doubles, harmonics: int, trend: bool = False) -> tuple[Doubles, Indices]:
+    groups = regressors(clock, steps, clock.steps[[0, -1]], harmonics, trend)
+    numbers = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+    return np.array([term for group in groups for term in group]), numbers
+
+
+def _orthonormal(
+    clock: Clock, harmonics: int, steps_per_term: int, trend: bool = False
+) -> tuple[Doubles, Indices]:
+    plain, groups = _plain(clock, clock.steps, harmonics, trend)
+    transform, kept = orthonormalise(plain, floor=0.05)
+    limit = max(1, clock.steps.size // steps_per_term)
+    return transform[:limit], groups[kept][:limit]
+
+
+def _phase(steps: Doubles, length: float | None, parts: int) -> Indices:
+    if not length or length < 2:
+        return np.zeros(steps.size, np.int64)
+    return ((steps + 0.01) / length % 1 * parts).astype(np.int64)

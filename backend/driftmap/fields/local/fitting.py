@@ -1,0 +1,101 @@
+"""From a tile's series to each cell's own estimates, and from all of those to the shrunk coefficients."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftmap.core.analysis import Arrays
+from driftmap.core.arrays import Indices, Singles
+from driftmap.core.threads import map_in_threads
+from driftmap.fields.local.cell_fit import CellFitter, is_balanced
+from driftmap.fields.local.design import BOUND_SEASONS, Design
+from driftmap.fields.local.screening import moments_at_bound
+from driftmap.fields.local.shape import SharedCurves
+from driftmap.stats.map_shrinkage import Shrunk, shrink_map
+
+FEWEST_INCREMENTS = 3
+VALUES_AT_ONCE = 2**19  # with their anomalies, about what a core's cache holds
+CELLS_BY_DRAWS = 2**15
+FEWEST_DRAWS = 3
+STEADY = 1.5  # times the typical cell's: the most that a slow term's sampling variance is taken to be
+
+
+def draws_for(design: Design, cells: int) -> int:
+    """How many draws of the sampling error are kept. A large map needs few, since its cells repeat them."""
+    return min(design.blocks, max(FEWEST_DRAWS, CELLS_BY_DRAWS // cells))
+
+
+def fit_cells(fitter: CellFitter, curves: SharedCurves, series: Singles, draws: int) -> Arrays:
+    """Arrays with a row for each of the series."""
+    at_once = max(1, VALUES_AT_ONCE // series.shape[1])
+    parts = [
+        _fit(fitter, curves, series[at : at + at_once], draws)
+        for at in range(0, max(1, len(series)), at_once)
+    ]
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _fit(fitter: CellFitter, curves: SharedCurves, series: Singles, draws: int) -> Arrays:
+    design, cells = fitter.design, fitter.anomalies(series)
+    dynamics = fitter.dynamics(cells, curves)
+    seasons = np.where(
+        design.class_of_step >= 0,
+        design.functions.season(design.functions.clock.steps[:-1], BOUND_SEASONS),
+        -1,
+    )
+    # The blocks' influences add up to 0, so they are merged with random signs.
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], design.blocks)
+    merge = (np.arange(design.blocks) % draws == np.arange(draws)[:, None]) * signs
+    found: Arrays = {
+        "spread": cells.spread,
+        "scale": cells.scale,
+        "offset": dynamics.offset,
+        "count": cells.increments,
+        "set_aside": cells.set_aside,
+        "bounds": cells.bounds,
+        "at_bound": moments_at_bound(series, cells.bounds, seasons, BOUND_SEASONS).astype(np.float32),
+        "balanced": is_balanced(dynamics.noise) & is_balanced(cells.mean) & (cells.scale > 0),
+    }
+    for name, estimate in {"mean": cells.mean, "rate": dynamics.rate, "noise": dynamics.noise}.items():
+        found[name], found[f"{name}_variance"] = estimate.coefficients, estimate.variance
+        found[f"{name}_errors"] = (merge @ estimate.influence).astype(np.float32)
+    return found
+
+
+def shrink_cells(design: Design, cells: Arrays, where: NDArray[np.bool_]) -> Arrays:
+    """The cells' arrays with the mean, rate and noise shrunk. ``where`` maps the cells."""
+    balanced, among = cells["balanced"], where.copy()
+    among[where] = balanced
+    shrunk = {name: values.copy() for name, values in cells.items() if not name.endswith("_errors")}
+    if not balanced.any():
+        return shrunk
+
+    def is_slow(name: str, terms: Indices) -> bool:
+        return name == "noise" and bool(terms[0] >= design.cycle_groups.size)
+
+    def shrink(job: tuple[str, Indices]) -> Shrunk:
+        name, terms = job
+        values, variance, errors = (
+            cells[name + part][..., terms][balanced] for part in ("", "_variance", "_errors")
+        )
+        if is_slow(name, terms):
+            # A sudden change leaves residuals that would pass for sampling error, and so hide itself.
+            per_step = variance.mean(axis=1) * cells["count"][balanced]
+            share = np.minimum(STEADY * np.median(per_step) / per_step.clip(1e-300), 1)[:, None]
+            variance, errors = variance * share, errors * np.sqrt(share)[:, None]
+        return shrink_map(
+            values, variance, errors, among, freedom=design.blocks - 1, towards_zero=terms[0] > 0
+        )
+
+    groups = {"mean": design.mean_groups, "rate": design.cycle_groups, "noise": design.noise_groups}
+    jobs = [(name, np.flatnonzero(own == group)) for name, own in groups.items() for group in np.unique(own)]
+    jobs = jobs[1:]  # a cell keeps its own mean, or its drift would not average to its increments
+    changed = np.zeros((balanced.sum(), 1))
+    for (name, terms), found in zip(jobs, map_in_threads(shrink, jobs), strict=True):
+        place = np.ix_(balanced, terms)
+        shrunk[name][place], shrunk[f"{name}_variance"][place] = found.values, found.variance
+        changed = np.maximum(changed, found.kept) if is_slow(name, terms) else changed
+    # Where the noise has plainly changed, the course of that change needs all the slow terms.
+    place = np.ix_(balanced, np.arange(design.cycle_groups.size, design.noise_groups.size))
+    for name in ("noise", "noise_variance"):
+        shrunk[name][place] += changed * (cells[name][place] - shrunk[name][place])
+    return shrunk

@@ -1,0 +1,178 @@
+"""A fitted local model, evaluated at any steps, cells and values."""
+
+from functools import cached_property
+from statistics import NormalDist
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from driftmap.axes.clock import Clock, make_clock
+from driftmap.core.arrays import Doubles, Indices, Singles
+from driftmap.core.memo import Memo
+from driftmap.fields.local.design import BOUND_SEASONS, TimeFunctions
+from driftmap.fields.local.shape import SharedCurves
+
+FASTEST_DECAY = 0.01  # of an anomaly is left after one step; less means only that the step is too long
+
+
+class LocalModel:
+    def __init__(self, table: xr.Dataset, cycle: float | None, harmonics: int) -> None:
+        self.table, self._cycle, self._harmonics = table, cycle, harmonics
+        self._loaded = Memo(len(table.variables))
+
+    @cached_property
+    def clock(self) -> Clock:
+        return make_clock(self.table["time"], self._cycle)
+
+    @cached_property
+    def functions(self) -> TimeFunctions:
+        table = self.table
+        slow = table.sizes["noise_term"] - table.sizes["cycle_term"]
+        transforms = (table["mean_transform"].values, table["cycle_transform"].values)
+        return TimeFunctions(self.clock, self._harmonics, *transforms, slow)
+
+    @cached_property
+    def curves(self) -> SharedCurves:
+        return SharedCurves(*(self.table[name].values for name in ("g", "log_h", "log_k", "value_knot")))
+
+    def coefficients(self, name: str) -> Singles:
+        """A variable of the table, with the cells along its last axis."""
+
+        def load() -> Singles:
+            variable = self.table.variables[name]
+            terms = [size for dim, size in variable.sizes.items() if dim not in ("lat", "lon")]
+            return np.array(variable.values, np.float32).reshape(*terms, -1)
+
+        return self._loaded(name, load)
+
+    def at(self, steps: Doubles, cells: Indices, values: NDArray[np.floating]) -> "Evaluation":
+        """``steps`` of the clock go with the first axis of ``values``, and ``cells`` with the others."""
+        return Evaluation(self, steps, cells, values)
+
+
+class Evaluation:
+    """The model's parts on ``(time, cell)``, per step. Each is computed when it is first needed."""
+
+    def __init__(
+        self, model: LocalModel, steps: Doubles, cells: Indices, values: NDArray[np.floating]
+    ) -> None:
+        self.model, self.steps, self.shape = model, steps, values.shape
+        self.x = np.ascontiguousarray(values, np.float32).reshape(len(values), cells.size)
+        flat = cells.reshape(-1)
+        consecutive = flat.size and flat[-1] - flat[0] == flat.size - 1 and (np.diff(flat) == 1).all()
+        self.cells = slice(flat[0], flat[-1] + 1) if consecutive else flat
+
+    def quantity(self, name: str, level: float | None = None, raw: bool = False) -> Singles:
+        """A quantity in the data's units. ``level`` is that of the intervals' ends."""
+        dt = np.float32(self.model.clock.step.size)
+        coefficient, _, end = name.partition("_")
+        reach = np.float32(
+            {"lower": -1, "upper": 1}.get(end, 0) * NormalDist().inv_cdf((1 + (level or 0)) / 2)
+        )
+        with np.errstate(over="ignore", invalid="ignore"):
+            if coefficient == "drift":
+                found = (self.drift + reach * self.drift_error if reach else self.drift) / dt
+            elif coefficient == "diffusion":
+                noise = self.noise * np.exp(reach * self.log_noise_error) if reach else self.noise
+                found = (np.hypot(noise, self.drift) if raw else noise) / np.sqrt(dt)
+            elif name == "relaxation_rate":
+                found = -np.log(np.maximum(1 - self.rate, FASTEST_DECAY)) / dt
+            elif name in ("seasonal_march", "relaxation"):
+                march = self._unless_resting(self.march, np.float32(0))
+                found = (march if name == "seasonal_march" else self.drift - march) / dt
+            else:
+                found = getattr(self, name)
+        return np.where(np.isfinite(self.x), found, np.float32(np.nan)).reshape(self.shape)
+
+    @cached_property
+    def climatology(self) -> Singles:
+        return self._mean_terms @ self._of("mean")
+
+    @cached_property
+    def anomaly(self) -> Singles:
+        return self.x - self.climatology
+
+    @cached_property
+    def spread(self) -> Singles:
+        return _exponential(self._cycle_terms @ self._of("spread"))
+
+    @cached_property
+    def rate(self) -> Singles:
+        return self._cycle_terms @ self._of("rate")
+
+    @cached_property
+    def march(self) -> Singles:
+        return self._mean_changes @ self._of("mean")
+
+    @cached_property
+    def drift(self) -> Singles:
+        drift = self.march - self.rate * self.anomaly
+        if self.model.curves.g.any():
+            nonlinear = self.model.curves.tables[0](self._z)
+            nonlinear *= self.spread
+            nonlinear *= self._of("scale")
+            drift += nonlinear
+            drift += self._of("offset")
+        return self._unless_resting(drift, "bound_mean")
+
+    @cached_property
+    def noise(self) -> Singles:
+        curves, noise = self.model.curves, _exponential(self._noise_terms @ self._of("noise"))
+        if curves.log_h.any():
+            noise *= curves.tables[1](self._z)
+        if curves.log_k.any():
+            noise *= curves.tables[2](self.x)
+        return self._unless_resting(noise, "bound_std")
+
+    @cached_property
+    def drift_error(self) -> Singles:
+        """The standard error, with the coefficients' errors taken as independent."""
+        terms, changes, variance = self._mean_terms, self._mean_changes, self._of("mean_error") ** 2
+        of_mean = changes**2 @ variance + self.rate * (
+            2 * (terms * changes) @ variance + self.rate * (terms**2 @ variance)
+        )
+        of_rate = self.anomaly**2 * (self._cycle_terms**2 @ self._of("rate_error") ** 2)
+        return self._unless_resting(np.sqrt(of_mean.clip(0) + of_rate), np.float32(0))
+
+    @cached_property
+    def log_noise_error(self) -> Singles:
+        return np.sqrt(self._noise_terms**2 @ self._of("noise_error") ** 2)
+
+    @cached_property
+    def _z(self) -> Singles:
+        return self.anomaly / self.spread
+
+    @cached_property
+    def _mean_terms(self) -> Singles:
+        return self.model.functions.mean(self.steps).T
+
+    @cached_property
+    def _mean_changes(self) -> Singles:
+        return self.model.functions.mean(self.steps + 1).T - self._mean_terms
+
+    @cached_property
+    def _cycle_terms(self) -> Singles:
+        return self.model.functions.cycle(self.steps).T
+
+    @cached_property
+    def _noise_terms(self) -> Singles:
+        return np.hstack([self._cycle_terms, self.model.functions.slow(self.steps).T])
+
+    def _of(self, name: str) -> Singles:
+        return self.model.coefficients(name)[..., self.cells]
+
+    def _unless_resting(self, free: Singles, resting: str | np.float32) -> Singles:
+        if "bound" not in self.model.table:
+            return free
+        low, high = self._of("bound")
+        there = (
+            self._of(resting)[self.model.functions.season(self.steps, BOUND_SEASONS)]
+            if isinstance(resting, str)
+            else resting
+        )
+        return np.where((self.x >= low) & (self.x <= high), there, free)
+
+
+def _exponential(logarithm: Singles) -> Singles:
+    return np.exp(logarithm.clip(-60, 60, out=logarithm), out=logarithm)

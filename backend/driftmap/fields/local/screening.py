@@ -1,0 +1,79 @@
+"""What no diffusion describes: wild values, and a bound at which a cell rests, as under ice."""
+
+import numpy as np
+
+from driftmap.core.arrays import Doubles, Indices, Singles
+from driftmap.core.kernel import VECTOR_MATH, kernel
+
+SAMPLED_VALUES = 256
+GOLDEN_SECTION = (5**0.5 - 1) / 2
+WILD = 8  # widths of the central 96% of a cell's values: 35 standard deviations of a normal variable
+AT_BOUND = 1e-4  # of the cell's range
+RESTING_SHARE, FEWEST_RESTING = 0.02, 5
+
+
+@kernel(fastmath=VECTOR_MATH)
+def set_wild_values_aside(series: Singles) -> Indices:
+    """Make them missing, in place. Gives each cell's count of them."""
+    counts = np.zeros(len(series), np.int64)
+    length = series.shape[1]
+    times = (np.arange(SAMPLED_VALUES) * GOLDEN_SECTION % 1 * length).astype(np.int64)
+    times = np.arange(length) if length <= SAMPLED_VALUES else times
+    for cell, values in enumerate(series):
+        sample = values[times]
+        sample = np.sort(sample[sample == sample])
+        if sample.size < 16:
+            continue
+        trimmed = max(1, sample.size // 50)
+        low, high = sample[trimmed], sample[-1 - trimmed]
+        if high > low:
+            low, high = low - WILD * (high - low), high + WILD * (high - low)
+            for n in range(length):
+                wild = (values[n] < low) | (values[n] > high)
+                counts[cell] += wild
+                values[n] = np.float32(np.nan) if wild else values[n]
+    return counts
+
+
+@kernel(fastmath=VECTOR_MATH)
+def find_bounds(series: Singles) -> Singles:
+    """``(cell, 2)``: the range of values, at the cell's lowest or highest, in which it rests. Else NaN."""
+    bounds = np.full((len(series), 2), np.nan, np.float32)
+    for cell, values in enumerate(series):
+        lowest, highest, valid = np.float32(np.inf), np.float32(-np.inf), 0
+        for value in values:
+            lowest = value if value < lowest else lowest
+            highest = value if value > highest else highest
+            valid += value == value
+        near = np.float32(AT_BOUND) * (highest - lowest)
+        floor, ceiling, on_floor, on_ceiling = lowest + near, highest - near, 0, 0
+        for n in range(values.size - 1):
+            on_floor += (values[n] <= floor) & (values[n + 1] <= floor)
+            on_ceiling += (values[n] >= ceiling) & (values[n + 1] >= ceiling)
+        if max(on_floor, on_ceiling) >= max(FEWEST_RESTING, RESTING_SHARE * valid):
+            edge = lowest if on_floor >= on_ceiling else highest
+            bounds[cell, 0], bounds[cell, 1] = edge - near, edge + near
+    return bounds
+
+
+@kernel()
+def moments_at_bound(series: Singles, bounds: Singles, season_of_step: Indices, seasons: int) -> Doubles:
+    """``(cell, 2, season)``: the mean and standard deviation of the increments that start at the bound.
+
+    A season that never saw the bound gets the whole year's. A step that does not exist has season -1.
+    """
+    found = np.full((len(series), 2, seasons), np.nan)
+    for cell in np.flatnonzero(~np.isnan(bounds[:, 0])):
+        values, (low, high), sums = series[cell], bounds[cell], np.zeros((seasons, 3))
+        for n, season in enumerate(season_of_step):
+            if season >= 0 and low <= values[n] <= high and values[n + 1] == values[n + 1]:
+                change = 0.0 if low <= values[n + 1] <= high else np.float64(values[n + 1] - values[n])
+                sums[season, 0] += 1
+                sums[season, 1] += change
+                sums[season, 2] += change * change
+        for season in range(seasons):
+            count, total, squares = sums[season] if sums[season, 0] else sums.sum(axis=0)
+            mean = total / max(count, 1)
+            found[cell, 0, season] = mean
+            found[cell, 1, season] = np.sqrt(max(squares / max(count, 1) - mean * mean, 0))
+    return found

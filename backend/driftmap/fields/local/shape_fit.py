@@ -1,0 +1,152 @@
+"""The shared curves from a sample of cells: penalised linear splines, chosen by cross-validation."""
+
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import block_diag
+
+from driftmap.axes.step import scattered
+from driftmap.core.arrays import Doubles, Indices, Singles
+from driftmap.fields.local.cell_fit import Anomalies, CellFitter
+from driftmap.fields.local.shape import ANOMALY_KNOTS, SharedCurves, Tabulated
+from driftmap.stats.climatology import orthonormalise, remove_terms
+
+VALUE_LEVELS = (0.001, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 0.999)
+VALUES_FOR_KNOTS = 2**15
+FITTED_VALUES = 2**19
+FOLDS = 8
+FLAT = 1e15
+PENALTIES = (FLAT, 1e6, 1e5, 1e4, 1e3, 1e2, 10)
+RIDGE = 0.01  # beside the penalty on second differences
+ROUNDS = 3
+LARGEST_SQUARE = 50  # of one standardised residual, so that a few do not bend a curve
+FEWEST_INCREMENTS = 200
+
+
+def fit_shared_curves(fitter: CellFitter, series: Singles) -> SharedCurves:
+    """Alternate between the cells' own fits and one Fisher-scoring step for the curves (backfitting)."""
+    cells = fitter.anomalies(series)
+    y, x = cells.anomalies, cells.values
+    change = np.diff(y, append=np.float32(np.nan))
+    classes = np.append(fitter.design.class_of_step, -1)
+    spread = fitter.spreads(cells)[:, classes]
+    free = np.isfinite(change) & (classes >= 0) & ~((x >= cells.bounds[:, :1]) & (x <= cells.bounds[:, 1:]))
+    free &= (cells.scale > 0)[:, None]
+    if free.sum() < FEWEST_INCREMENTS:
+        return SharedCurves.flat(np.zeros(1))
+    times = np.sort(scattered(y.shape[1], FITTED_VALUES // len(y)))
+    y, x, change, spread = (each.take(times, axis=1) for each in (y, x, change, spread))
+    free = free.take(times, axis=1)
+    z, thinned = np.where(free, y / spread, 0), slice(None, None, 1 + free.sum() // VALUES_FOR_KNOTS)
+    curves = SharedCurves.flat(np.unique(np.quantile(x[free][thinned], VALUE_LEVELS)).astype(float))
+    by_anomaly = _hats(z, ANOMALY_KNOTS)
+    noise_terms = _by_fold(
+        _within_cells(fitter, np.concatenate([by_anomaly, _hats(x, curves.value_knots)]), free, times)
+    )
+    noise_gram = 2 * _grams(noise_terms)
+    penalties = None
+    for _ in range(ROUNDS):
+        residual, leverage = _standardise(fitter, cells, curves, (x, y, change, z, spread), classes[times])
+        residual = np.where(free, residual, 0).clip(-(LARGEST_SQUARE**0.5), LARGEST_SQUARE**0.5)
+        drift_terms = _by_fold(by_anomaly * np.where(free, leverage, 0))
+        drift_gram, drift_score = _grams(drift_terms), _scores(drift_terms, residual)
+        noise_score = _scores(noise_terms, residual**2 - 1)
+        penalties = penalties or (
+            _cross_validate(drift_gram, drift_score, [ANOMALY_KNOTS.size], _false_gain(fitter, cells, free)),
+            _cross_validate(noise_gram, noise_score, [ANOMALY_KNOTS.size, curves.value_knots.size]),
+        )
+        if all(penalty is None for penalty in penalties):
+            break
+        g = _step(curves.g, drift_gram, drift_score, penalties[0])
+        typical = z[free][thinned]  # the straight part of g belongs to the rate
+        g = g - np.polyval(np.polyfit(typical, np.interp(typical, ANOMALY_KNOTS, g), 1), ANOMALY_KNOTS)
+        logs = _step(np.append(curves.log_h, curves.log_k), noise_gram, noise_score, penalties[1])
+        curves = SharedCurves(g, logs[: g.size], logs[g.size :], curves.value_knots)
+    return curves
+
+
+def _standardise(
+    fitter: CellFitter,
+    cells: Anomalies,
+    curves: SharedCurves,
+    sample: tuple[Singles, ...],
+    classes: Indices,
+) -> tuple[Singles, Singles]:
+    """The residuals in units of the noise, and what a unit of ``g`` adds in those units."""
+    design, fit, (g, h, k) = fitter.design, fitter.dynamics(cells, curves), curves.tables
+    x, y, change, z, spread = sample
+    rate = (fit.rate.coefficients @ design.cycle_terms.T).astype(np.float32)[:, classes]
+    noise = np.exp((fit.noise.coefficients @ design.noise_terms.T).clip(-60, 60), dtype=np.float32)[
+        :, classes
+    ]
+    noise *= h(z) * k(x)
+    unit = cells.scale[:, None].astype(np.float32) * spread
+    return (change + rate * y - unit * g(z)) / noise, unit / noise
+
+
+def _false_gain(fitter: CellFitter, cells: Anomalies, free: NDArray[np.bool_]) -> float:
+    """What ``g`` can gain from nothing: the fitted climatology leans towards large anomalies."""
+    lean = (
+        fitter.design.mean_groups.size * (2 - cells.rough_rate) / (cells.increments * cells.scale).clip(1e-9)
+    )
+    return 2 * float(free.sum(axis=1) @ np.minimum(lean, 1) ** 2)
+
+
+def _hats(x: Singles, knots: Doubles) -> Singles:
+    """The linear B-splines, ``(knot, cell, time)``."""
+    return np.stack([Tabulated.of(knots, unit)(x) for unit in np.eye(knots.size)])
+
+
+def _within_cells(fitter: CellFitter, terms: Singles, free: NDArray[np.bool_], times: Indices) -> Singles:
+    """Terms less what each cell's own level and seasons explain, since its noise has those already."""
+    functions = fitter.design.functions
+    rows = np.where(free, terms, np.float32(np.nan)).reshape(-1, free.shape[1])
+    cycle = functions.cycle(functions.clock.steps[times]).astype(float)
+    remove_terms(rows, (orthonormalise(cycle)[0] @ cycle).astype(np.float32), ridge=1e-6)
+    return np.nan_to_num(rows, copy=False).reshape(terms.shape)
+
+
+def _by_fold(values: Singles) -> list[Singles]:
+    """Consecutive parts of the record, each with its cells end to end."""
+    return [part.reshape(*values.shape[:-2], -1) for part in np.array_split(values, FOLDS, axis=-1)]
+
+
+def _grams(terms: list[Singles]) -> Doubles:
+    return np.array([part @ part.T for part in terms], float)
+
+
+def _scores(terms: list[Singles], residuals: Singles) -> Doubles:
+    return np.array([part @ own for part, own in zip(terms, _by_fold(residuals), strict=True)], float)
+
+
+def _cross_validate(
+    grams: Doubles, scores: Doubles, sizes: list[int], least_gain: float = 0
+) -> Doubles | None:
+    """The penalty with the best held-out likelihood, or None if its gain is within one standard error."""
+    roughness = [
+        (bends := np.diff(np.eye(size), 2, axis=0)).T @ bends + RIDGE * np.eye(size) for size in sizes
+    ]
+    candidates = np.array(
+        [
+            block_diag(*(weight * each for weight, each in zip(weights, roughness, strict=True)))
+            for weights in product(PENALTIES, repeat=len(sizes))
+        ]
+    )
+    others = grams.sum(axis=0) - grams + candidates[:, None]
+    fits = np.linalg.solve(others, (scores.sum(axis=0) - scores)[None, :, :, None])[..., 0]
+    gains = 2 * np.einsum("pfk,fk->pf", fits, scores) - np.einsum("pfk,fkl,pfl->pf", fits, grams, fits)
+    best = gains.sum(axis=1).argmax()
+    return (
+        candidates[best]
+        if gains[best].sum() - least_gain > max(1, gains[best].std(ddof=1) * FOLDS**0.5)
+        else None
+    )
+
+
+def _step(values: Doubles, grams: Doubles, scores: Doubles, penalty: Doubles | None) -> Doubles:
+    if penalty is None:
+        return values
+    return values + np.linalg.solve(grams.sum(axis=0) + penalty, scores.sum(axis=0) - penalty @ values).clip(
+        -1, 1
+    )
