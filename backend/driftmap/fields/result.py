@@ -197,4 +197,7 @@ class FieldResult(FittedField, MappedResult):
         return {"Method": self.table.attrs["method"]} | self.method.summary(self.table.attrs)
 
     def details(self) -> dict[str, Any]:
-        return {"has_truth": has_truth(self), "curves_by_cell": on_grid(self) and self.by_state().cell is not None}
+        return {
+            "has_truth": has_truth(self),
+            "curves_by_cell": on_grid(self) and self.by_state().cell is not None,
+        }

@@ -22,6 +22,9 @@ export const isActive = (job) => job.status === "queued" || job.status === "runn
 /** The parameters that a job ran with, or will. @param {Job} job @returns {Record<string, any>} */
 export const parametersOf = (job) => job.resolved ?? job.parameters;
 
+/** The title of the method that a job ran: for "auto", the one that it chose. @param {Job} job */
+export const methodOf = (job) => methodTitle(parametersOf(job).method ?? job.method);
+
 /**
  * For each job, the fewest words that tell it from the others: what differs, and nothing else.
  * @param {Job[]} jobs
@@ -42,7 +45,7 @@ export function distinguish(jobs) {
     const words = Object.entries(one)
       .filter(([key, value]) => key !== "method" && value != null && differs(key))
       .map(([key, value]) => (key === "flux" || key === "dataset" ? value : `${key} ${value}`));
-    return [methodTitle(jobs[index].method), ...words].join(", ");
+    return [methodOf(jobs[index]), ...words].join(", ");
   });
 }
 

@@ -7,7 +7,7 @@ import { linkedMap } from "../components/map/linked.js";
 import { attempt, empty, outcome } from "../components/states.js";
 import { facts, table } from "../components/table.js";
 import { count, number, sentence, units } from "../lib/format.js";
-import { distinguish, methodTitle, parametersOf } from "../lib/jobs.js";
+import { distinguish, methodOf, parametersOf } from "../lib/jobs.js";
 import { html, nothing } from "../lib/lit.js";
 import { href } from "../lib/router.js";
 import {
@@ -40,7 +40,7 @@ function differences(a, b) {
         dataset: job.dataset_name,
         variable: job.flux,
         ...parametersOf(job),
-        method: methodTitle(job.method),
+        method: methodOf(job),
       }),
   );
   const rows = Object.keys({ ...first, ...second })

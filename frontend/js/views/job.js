@@ -5,7 +5,7 @@ import { empty, opening, syntheticBadge } from "../components/states.js";
 import { api } from "../lib/api.js";
 import { stylesheet } from "../lib/dom.js";
 import { count } from "../lib/format.js";
-import { methods, methodTitle, parametersOf } from "../lib/jobs.js";
+import { methods, methodOf, parametersOf } from "../lib/jobs.js";
 import { html, nothing, redraw } from "../lib/lit.js";
 import { openResult } from "../lib/result.js";
 import { go, href, loadView, reloadView } from "../lib/router.js";
@@ -30,7 +30,10 @@ function header(page) {
   const items = [
     ["Dataset", html`<a href=${href(`/datasets/${dataset.id}`)}>${dataset.name}</a>`],
     ["Variable", job.flux],
-    ["Method", methodTitle(job.method)],
+    [
+      "Method",
+      methodOf(job) + (job.resolved && job.resolved.method !== job.method ? ", chosen automatically" : ""),
+    ],
     ["Step", dataset.step],
     ["K", K],
     ["Window", window && count(window, "step")],

@@ -8,7 +8,7 @@ import { table } from "../components/table.js";
 import { api } from "../lib/api.js";
 import { stylesheet } from "../lib/dom.js";
 import { ago, duration } from "../lib/format.js";
-import { isActive, methods, methodTitle, parametersOf } from "../lib/jobs.js";
+import { isActive, methods, methodOf, parametersOf } from "../lib/jobs.js";
 import { html, nothing } from "../lib/lit.js";
 import { href } from "../lib/router.js";
 import { jobActions } from "./jobs/actions.js";
@@ -52,7 +52,7 @@ function row(page, job, changed) {
       ${job.tags.map((tag) => html`<a class="badge" href=${href("/jobs", { tag })}>${tag}</a> `)}
       <small class="clipped">${job.note}</small>`,
     html`${job.dataset_name} <small>${job.flux} ${job.synthetic ? syntheticBadge() : nothing}</small>`,
-    html`${methodTitle(job.method)}
+    html`${methodOf(job)}
       <small>${[K && `K ${K}`, window && `window ${window}`].filter(Boolean).join(", ")}</small>`,
     html`${statusBadge(job)}
       ${job.status === "running" ? html`<progress value=${job.progress} aria-label="Progress"></progress>` : nothing}

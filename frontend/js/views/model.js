@@ -5,9 +5,10 @@ import { choiceControl } from "../components/controls.js";
 import { selection } from "../components/map/linked.js";
 import { panel } from "../components/states.js";
 import { timeControl } from "../components/time-control.js";
-import { html } from "../lib/lit.js";
+import { html, nothing } from "../lib/lit.js";
 import { tableNamed } from "../lib/result.js";
 import { exportButton } from "./maps/export.js";
+import { cellOfCurves, pointControls } from "./maps/point.js";
 import { timeAt } from "./maps/point-series.js";
 import { getPair } from "./model/coefficients.js";
 import { mixtureSection } from "./model/mixture.js";
@@ -17,11 +18,14 @@ import { mixtureSection } from "./model/mixture.js";
 const PICTURES = { drift: "Drift", diffusion: "Diffusion" };
 
 /** @param {ResultPage} page */
-const pictured = (page) => ({ coefficient: page.get("picture") === "diffusion" ? "diffusion" : "drift" });
+const pictured = (page) => ({
+  coefficient: page.get("picture") === "diffusion" ? "diffusion" : "drift",
+  ...cellOfCurves(page),
+});
 
 /** The tables behind this page, for export. @param {ResultPage} page @param {string} time */
 function viewsOf(page, time) {
-  const [query, { point }] = [{ time }, selection(page)];
+  const [query, { point }] = [{ time, ...cellOfCurves(page) }, selection(page)];
   const mixture = { label: "The cell's mixture", table: "components", query: { time, ...point } };
   return [
     { label: "The curves", table: "curves", query },
@@ -44,15 +48,18 @@ export default function show(page) {
   const times = page.result.time.slice(0, -1);
   const control = timeControl(page, times);
   const time = () => times[control.index()];
-  const curves = page.load(["time"], (signal) => getPair(page.job, "curves", { time: time() }, signal));
-  const states = loadFigure(page, "/figures/states", ["picture"], () => pictured(page));
+  const place = page.result.curves_by_cell ? ["lat", "lon"] : [];
+  const where = () => ({ time: time(), ...cellOfCurves(page) });
+  const curves = page.load(["time", ...place], (signal) => getPair(page.job, "curves", where(), signal));
+  const states = loadFigure(page, "/figures/states", ["picture", ...place], () => pictured(page));
   const matrix =
-    tableNamed(page, "transitions") &&
-    loadFigure(page, "/figures/transitions", ["time"], () => ({ time: time() }));
+    tableNamed(page, "transitions") && loadFigure(page, "/figures/transitions", ["time", ...place], where);
   const mixture = mixtureSection(page, time);
   const on = { click: (/** @type {{ x: string | number }} */ { x }) => page.set({ time: timeAt(page, x) }) };
   return () =>
-    html`<div class="toolbar">${control.view()}${exportButton(page, () => viewsOf(page, time()))}</div>
+    html`<div class="toolbar">
+        ${control.view()}${place.length ? pointControls(page) : nothing}${exportButton(page, () => viewsOf(page, time()))}
+      </div>
       ${panel(curves, curvePair)}
       <div class="columns">
         <div class="card stack">

@@ -8,7 +8,7 @@ import { timeControl } from "../components/time-control.js";
 import { getBinary } from "../lib/api.js";
 import { html, nothing } from "../lib/lit.js";
 import { href } from "../lib/router.js";
-import { pointNote } from "./maps/point.js";
+import { cellOfCurves, pointNote } from "./maps/point.js";
 import { COEFFICIENTS, getPair } from "./model/coefficients.js";
 
 /** @typedef {import("../lib/result.js").ResultPage} ResultPage */
@@ -30,13 +30,19 @@ export default function show(page) {
   const onGrid = page.dataset.is_grid;
   const times = page.result.time.slice(0, -1);
   const control = timeControl(page, times);
-  const loaded = page.load(["time", "level"], (signal) => {
-    const query = { time: times[control.index()], level: page.number("level") ?? 0.9 };
-    const maps = onGrid
-      ? COEFFICIENTS.map((coefficient) => margins(page, { ...query, coefficient }, signal))
-      : [];
-    return Promise.all([getPair(page.job, "intervals", query, signal), ...maps]);
-  });
+  const loaded = page.load(
+    ["time", "level", ...(page.result.curves_by_cell ? ["lat", "lon"] : [])],
+    (signal) => {
+      const query = { time: times[control.index()], level: page.number("level") ?? 0.9 };
+      const maps = onGrid
+        ? COEFFICIENTS.map((coefficient) => margins(page, { ...query, coefficient }, signal))
+        : [];
+      return Promise.all([
+        getPair(page.job, "intervals", { ...query, ...cellOfCurves(page) }, signal),
+        ...maps,
+      ]);
+    },
+  );
 
   /** @param {NonNullable<typeof loaded.value>} answer */
   function draw([figures, ...maps]) {

@@ -32,7 +32,7 @@ class Auto(Analysis):
     """Takes the local method, or the pooled piecewise-linear one where that predicts held-out steps better.
     Giving K or a window asks for the pooled one."""
 
-    title: ClassVar[str] = "Drift and diffusion"
+    title: ClassVar[str] = "Automatic fit"
     kind: ClassVar[str] = "field"
     needs_grid: ClassVar[bool] = False
 

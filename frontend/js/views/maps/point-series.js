@@ -9,7 +9,6 @@ import { table } from "../../components/table.js";
 import { send } from "../../lib/api.js";
 import { csv, save } from "../../lib/download.js";
 import { withUnits } from "../../lib/format.js";
-import { methodTitle } from "../../lib/jobs.js";
 import { html, nothing } from "../../lib/lit.js";
 import { resultUrl } from "../../lib/result.js";
 import { optionValues, quantity, quantityKeys } from "./controls.js";
@@ -24,7 +23,6 @@ import { boxControl, modelLink, pointControls } from "./point.js";
  */
 
 const MOST_JOBS = 8;
-const DEMO_TRUTH = "The demo's true drift also depends on the place, which these methods pool over. ";
 
 /** The data, its drift and its diffusion are drawn together. Any other result has the chosen quantity alone. @param {ResultPage} page */
 const hasData = (page) => page.result.quantities.some(({ name }) => name === "value");
@@ -101,12 +99,11 @@ function errorTable(page, errors) {
   /** @param {string} label */
   const column = (label) =>
     withUnits(label, page.result.quantities.find(({ name }) => name === label.toLowerCase())?.units);
-  return html`${table({
+  return table({
     label: "Errors against the truth",
     columns: ["RMSE against the truth", column("Drift"), column("Diffusion")],
     rows: errors.map(({ name, drift, diffusion }) => [name, drift, diffusion]),
-  })}
-  ${page.dataset.options.generator === "demo" ? html`<small>${DEMO_TRUTH} “${methodTitle("cells")}” shows that part.</small>` : nothing}`;
+  });
 }
 
 /** @param {ResultPage} page @param {Drawn} drawn */

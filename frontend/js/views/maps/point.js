@@ -29,6 +29,9 @@ export function pointControls(page) {
   return [control("lat", "Latitude", 90), control("lon", "Longitude", 360)];
 }
 
+/** The chosen point, for a field result whose curves differ by cell. @param {import("../../lib/result.js").ResultPage} page */
+export const cellOfCurves = (page) => (page.result.curves_by_cell ? selection(page).point : null);
+
 /** @param {JobPage} page @param {string} label */
 export const boxControl = (page, label) =>
   inputControl(page, {

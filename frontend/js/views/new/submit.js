@@ -1,7 +1,7 @@
 /** Submitting one job, a sweep, or every field method. Each ends on the page that shows the outcome. */
 
 import { api } from "../../lib/api.js";
-import { methods } from "../../lib/jobs.js";
+import { methods, parametersOf } from "../../lib/jobs.js";
 import { currentRoute, go, reloadView } from "../../lib/router.js";
 
 /** @typedef {Record<string, any>} Request */
@@ -29,18 +29,22 @@ export async function submit(request) {
 }
 
 /**
- * Run the field methods with those of the request's parameters that all of them take.
+ * Run the field methods, each with those of the request's parameters that it takes.
  * @param {Request} request
  * @param {import("../../lib/jobs.js").Job} [first] A job that stands for its own method.
  */
 export async function compareMethods({ dataset, flux, name, tags, note, ...parameters }, first) {
   const { path } = currentRoute();
-  const all = (await methods()).filter(({ kind }) => kind === "field");
-  const shared = Object.entries(parameters).filter(([key]) =>
-    all.every(({ schema }) => key in Object(schema.properties)),
+  const ran = first && parametersOf(first).method;
+  // "auto" would only repeat one of the others.
+  const all = (await methods()).filter(
+    ({ kind, name }) => kind === "field" && name !== "auto" && name !== ran,
   );
-  const method = all.map((one) => one.name).filter((one) => one !== first?.method);
-  const body = split({ dataset, flux, name, tags, note, ...Object.fromEntries(shared), method });
+  const taken = Object.entries(parameters).filter(([key]) =>
+    all.some(({ schema }) => key in Object(schema.properties)),
+  );
+  const method = all.map((one) => one.name);
+  const body = split({ dataset, flux, name, tags, note, ...Object.fromEntries(taken), method });
   const [a, ...others] = [...(first ? [first] : []), ...(await api.post("/jobs/sweep", { body }))].map(
     ({ id }) => id,
   );
