@@ -13,7 +13,7 @@ from driftmap.fields.local.shape import SharedCurves
 from driftmap.stats.map_shrinkage import Shrunk, shrink_map
 
 FEWEST_INCREMENTS = 3
-VALUES_AT_ONCE = 2**19  # with their anomalies, about what a core's cache holds
+VALUES_AT_ONCE = 2**21  # fewer, and threads would queue for the interpreter between short calls
 CELLS_BY_DRAWS = 2**15
 FEWEST_DRAWS = 3
 STEADY = 1.5  # times the typical cell's: the most that a slow term's sampling variance is taken to be

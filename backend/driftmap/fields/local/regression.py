@@ -1,6 +1,5 @@
 """Regressions of many cells at once on the sums of their classes, with each block's influence."""
 
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,7 @@ from driftmap.fields.local.design import leverage
 LOG_SCALE_PRIOR = 0.5  # the standard deviation of a coefficient before any data; it matters only in gaps
 RATE_PRIOR = 0.3
 ITERATIONS = 15
-CONVERGED = 0.004
+ROUGHLY, CONVERGED = 0.03, 0.005  # the last step, without a start and with one
 LARGEST_PULL = 5  # one class cannot raise a log variance by more in one iteration
 
 
@@ -36,6 +35,12 @@ class ClassRegression:
         self.terms, self.sizes, self.edges = terms, sizes, edges
         self.products = (terms[:, :, None] * terms[:, None, :]).reshape(len(terms), -1)
         self.unabsorbed = 1 - leverage(terms, sizes, edges)
+        self.complete = self._inverse(2 * sizes[None], self._penalty(LOG_SCALE_PRIOR))
+        # Each block's classes, padded to one length with terms of 0.
+        self.members = edges[:-1, None] + np.arange(np.diff(edges).max())
+        inside = self.members < edges[1:, None]
+        self.members[~inside] = 0
+        self.terms_by_block = terms[self.members] * inside[..., None]
 
     def log_scale(self, squares: Doubles, counts: Doubles, start: Doubles | None = None) -> Estimate:
         """The logarithm of a standard deviation, by Fisher scoring of a gamma regression with a log link.
@@ -43,8 +48,7 @@ class ClassRegression:
         ``squares`` and ``counts`` are ``(cell, class)`` (McCullagh and Nelder 1989, chapter 8).
         """
         penalty = self._penalty(LOG_SCALE_PRIOR)
-        alike = (counts == counts[:1]).all()
-        inverse = self._inverse(2 * (counts[:1] if alike else counts), penalty)
+        inverse = self.complete if (counts == self.sizes).all() else self._inverse(2 * counts, penalty)
         total = counts.sum(axis=1).clip(1)
         level = np.log(squares.sum(axis=1).clip(1e-300) / total) / 2
         coefficients = np.zeros((len(squares), self.terms.shape[1])) if start is None else start.copy()
@@ -52,15 +56,19 @@ class ClassRegression:
         # Relative to the cell's own level, single precision holds any units, and its exponential is quick.
         relative = (squares * np.exp(-2 * level)[:, None]).astype(np.float32)
         terms, sizes = self.terms.astype(np.float32), counts.astype(np.float32)
+        most = LARGEST_PULL * np.maximum(sizes, total[:, None] / 50, dtype="f4")
         for _ in range(ITERATIONS):
-            pull = relative * np.exp((np.float32(-2 * coefficients) @ terms.T).clip(-40, 40)) - sizes
-            limited = np.minimum(pull, LARGEST_PULL * np.maximum(sizes, total[:, None] / 50), dtype="f4")
+            pull = (-2 * coefficients).astype(np.float32) @ terms.T
+            np.exp(np.minimum(pull, 40, out=pull), out=pull)
+            pull *= relative
+            pull -= sizes
+            limited = np.minimum(pull, most)
             step = (inverse @ (limited @ terms - penalty * coefficients)[..., None])[..., 0]
             coefficients += step.clip(-1, 1)
-            if np.abs(step).max(initial=0) < CONVERGED:
+            if np.abs(step).max(initial=0) < (ROUGHLY if start is None else CONVERGED):
                 break
         coefficients[:, 0] += level
-        complete = np.diag(self._inverse(2 * self.sizes[None], penalty)[0]) * self.sizes.sum()
+        complete = np.diag(self.complete[0]) * self.sizes.sum()
         inflation = (np.diagonal(inverse, axis1=1, axis2=2) * total[:, None] / complete).max(axis=1)
         return Estimate(coefficients, self._influence(pull, inverse), inflation)
 
@@ -80,6 +88,5 @@ class ClassRegression:
         )
 
     def _influence(self, residuals: Doubles, inverse: Doubles) -> Doubles:
-        blocks = pairwise(self.edges)
-        scores = np.stack([residuals[:, a:b] @ self.terms[a:b] for a, b in blocks], axis=1)
-        return scores @ inverse / np.sqrt(self.unabsorbed)
+        scores = residuals[:, self.members].swapaxes(0, 1) @ self.terms_by_block
+        return scores.swapaxes(0, 1) @ (inverse / np.sqrt(self.unabsorbed))

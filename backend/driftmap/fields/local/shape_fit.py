@@ -14,7 +14,7 @@ from driftmap.stats.climatology import orthonormalise, remove_terms
 
 VALUE_LEVELS = (0.001, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 0.999)
 VALUES_FOR_KNOTS = 2**15
-FITTED_VALUES = 2**19
+FITTED_VALUES = 3 * 2**17
 FOLDS = 8
 FLAT = 1e15
 PENALTIES = (FLAT, 1e6, 1e5, 1e4, 1e3, 1e2, 10)
@@ -40,17 +40,18 @@ def fit_shared_curves(fitter: CellFitter, series: Singles) -> SharedCurves:
     free = free.take(times, axis=1)
     z, thinned = np.where(free, y / spread, 0), slice(None, None, 1 + free.sum() // VALUES_FOR_KNOTS)
     curves = SharedCurves.flat(np.unique(np.quantile(x[free][thinned], VALUE_LEVELS)).astype(float))
-    by_anomaly = _hats(z, ANOMALY_KNOTS)
+    by_anomaly, typical = _hats(z, ANOMALY_KNOTS), z[free][thinned]
     noise_terms = _by_fold(
         _within_cells(fitter, np.concatenate([by_anomaly, _hats(x, curves.value_knots)]), free, times)
     )
     noise_gram = 2 * _grams(noise_terms)
-    penalties = None
+    drift_terms, drift_gram, penalties = _by_fold(by_anomaly), None, None
     for _ in range(ROUNDS):
         residual, leverage = _standardise(fitter, cells, curves, (x, y, change, z, spread), classes[times])
         residual = np.where(free, residual, 0).clip(-(LARGEST_SQUARE**0.5), LARGEST_SQUARE**0.5)
-        drift_terms = _by_fold(by_anomaly * np.where(free, leverage, 0))
-        drift_gram, drift_score = _grams(drift_terms), _scores(drift_terms, residual)
+        if drift_gram is None:
+            drift_gram = _grams(_by_fold(by_anomaly * np.where(free, leverage, 0)))
+        drift_score = _scores(drift_terms, np.where(free, leverage, 0) * residual)
         noise_score = _scores(noise_terms, residual**2 - 1)
         penalties = penalties or (
             _cross_validate(drift_gram, drift_score, [ANOMALY_KNOTS.size], _false_gain(fitter, cells, free)),
@@ -59,7 +60,7 @@ def fit_shared_curves(fitter: CellFitter, series: Singles) -> SharedCurves:
         if all(penalty is None for penalty in penalties):
             break
         g = _step(curves.g, drift_gram, drift_score, penalties[0])
-        typical = z[free][thinned]  # the straight part of g belongs to the rate
+        # The straight part of g belongs to the rate.
         g = g - np.polyval(np.polyfit(typical, np.interp(typical, ANOMALY_KNOTS, g), 1), ANOMALY_KNOTS)
         logs = _step(np.append(curves.log_h, curves.log_k), noise_gram, noise_score, penalties[1])
         curves = SharedCurves(g, logs[: g.size], logs[g.size :], curves.value_knots)

@@ -19,8 +19,8 @@ from driftmap.fields.methods.local import Local
 from driftmap.fields.methods.piecewise_linear import PiecewiseLinear
 from driftmap.fields.methods.windowed import Window, states_field
 
-TRIAL_VALUES = 2**19
-SHORTEST_TRIAL = 2048  # steps, unless the record is shorter
+TRIAL_VALUES = 2**18
+SHORTEST_TRIAL = 1100  # steps, unless the record is shorter
 HELD_OUT_EVERY, HELD_OUT_TIMES = 13, 2  # so 3 increments in 13; the odd period keeps step with no cycle
 SHORTEST_WINDOW_OVER_A_HOLE = 9
 BATCHES = 16  # consecutive, for the standard error of the gain
