@@ -92,15 +92,21 @@ def test_tutorial_example(run, capsys):
 
 def test_field_methods_example(run, capsys):
     made = run("field-methods.md")
-    attrs = made.result.table.attrs
-    assert (
-        f"piecewise_linear, K {attrs['K']}, window {attrs['window']}, step 1 day" in capsys.readouterr().out
-    )
+    assert "local, step 1 day, 365 times" in capsys.readouterr().out
     saved = xr.load_dataset("february.nc")
     assert dict(saved["drift"].sizes) == {"time": 28, "lat": 11, "lon": 46}
     np.testing.assert_array_equal(saved["drift"].sel(time="2001-02-15"), made.february[15:26])
     truth = true_coefficients(made.demo["latent"])["diffusion"]
     assert relative_rmse(saved["diffusion"], truth.sel(time="2001-02", lat=slice(30, 50))) < 0.1
+
+
+def test_local_example(run):
+    made = run("local.md")
+    truth = true_coefficients(made.flux.sel(time="2004"))
+    assert relative_rmse(made.unseen["drift"], truth["drift"]) < 0.25
+    assert relative_rmse(made.unseen["diffusion"], truth["diffusion"]) < 0.06
+    # The demo loses a quarter of its anomaly in a day, and 14% more in winter.
+    assert made.rate.median().item() == pytest.approx(-np.log(1 - 0.25 * 1.14), rel=0.1)
 
 
 def test_views_example(run):

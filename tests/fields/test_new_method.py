@@ -151,7 +151,7 @@ def test_its_own_quantities(result):
     assert list(known) == ["drift", "diffusion", "value", "anomaly"]
     assert known["anomaly"].compute().attrs == {"long_name": "Anomaly", "units": "K"}
     assert_close(known["anomaly"].compute(), expected()["anomaly"])
-    with pytest.raises(InputError, match="Only the toy method"):
+    with pytest.raises(InputError, match="Only the local or toy method"):
         views.field(estimated(), "anomaly")
 
 

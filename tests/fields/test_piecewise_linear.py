@@ -36,9 +36,10 @@ def test_the_field_papers_test(seed):
 @pytest.mark.parametrize("name", NONLINEAR)
 def test_beats_the_semiparametric_method_on_heavy_tails(name):
     data, *truth = simulate(*NONLINEAR[name], shape=(100, 100))
-    own, peer = driftmap.estimate(data), driftmap.estimate(data, "semiparametric", K=100)
+    own, peer = driftmap.estimate(data, "piecewise_linear"), driftmap.estimate(data, "semiparametric", K=100)
     assert (own.table.attrs["K"], own.table.attrs["window"]) == (20, 1)
     assert (errors(own, *truth) <= 0.7 * errors(peer, *truth)).all()
+    assert (errors(driftmap.estimate(data), *truth) <= 0.7 * errors(peer, *truth)).all()
 
 
 def test_the_default_window_copes_with_smoothed_noise():
@@ -53,7 +54,7 @@ def test_the_window_shortens_for_quick_seasons():
     def chosen(period):
         swing = lambda t, x: 1 + 0.4 * np.cos(2 * np.pi * t / period)  # noqa: E731
         data, _, _ = simulate(b=swing, noise=smoothed(4), steps=240, shape=(64, 64))
-        return driftmap.estimate(data).table.attrs["window"]
+        return driftmap.estimate(data, "piecewise_linear").table.attrs["window"]
 
     assert chosen(40) < 20 < 35 < chosen(1e9)
 
@@ -65,7 +66,7 @@ def test_a_small_grid_whose_coefficients_jump_gets_single_steps():
 
 def test_real_weather_over_a_small_region_gets_weeks(real_data):
     latent = driftmap.open(sorted((real_data / "grids/london").iterdir()), step="1D")["latent"]
-    attrs = driftmap.estimate(latent).table.attrs
+    attrs = driftmap.estimate(latent, "piecewise_linear").table.attrs
     assert attrs["window"] >= 14
     assert attrs["effective_sample_size"] < 4 * attrs["window"]
 

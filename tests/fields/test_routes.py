@@ -35,7 +35,7 @@ def get(server, path, status=200, **query):
 
 def test_intervals_equal_the_librarys(server, job, demo):
     found = get(server, f"{job}/intervals", time="2002-02-01", level=0.8)
-    expected = driftmap.estimate(demo["latent"]).intervals("2002-02-01", 0.8)
+    expected = driftmap.estimate(demo["latent"], "piecewise_linear").intervals("2002-02-01", 0.8)
     np.testing.assert_allclose(np.array(found["drift_upper"], float), expected["drift_upper"], rtol=1e-4)
     assert found["synthetic"]
     assert get(server, f"{job}/intervals", time="2005-12-31")["x"] == []

@@ -36,7 +36,7 @@ def test_the_queue_gives_the_librarys_numbers_and_records_how(lab, dataset, meth
 
 def test_flux_and_method_have_defaults(lab, dataset):
     job = lab.submit(dataset)
-    assert (job["flux"], job["method"], job["kind"]) == ("x", "piecewise_linear", "field")
+    assert (job["flux"], job["method"], job["kind"]) == ("x", "auto", "field")
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_flux_and_method_have_defaults(lab, dataset):
         ({"method": ["a"]}, 422, "method", "nonparametric"),
         ({"K": 900, "window": 1}, 422, "K", "too large"),
         ({"K": 0}, 422, "K", "greater than"),
-        ({"k": 5}, 422, "k", "It takes: K"),
+        ({"k": 5}, 422, "k", "moment, K, window"),
         ({"start": "2050"}, 422, "start", "2001-01-01"),
         ({"dataset": "absent"}, 404, "dataset", "no dataset"),
         ({"name": "a\0"}, 422, "name", "pattern"),

@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from driftmap.axes.clock import Clock, make_clock
 from driftmap.core.arrays import Doubles, Indices, Singles
+from driftmap.core.kernel import kernel
 from driftmap.core.memo import Memo
 from driftmap.fields.local.design import BOUND_SEASONS, TimeFunctions
 from driftmap.fields.local.shape import SharedCurves
 
 FASTEST_DECAY = 0.01  # of an anomaly is left after one step; less means only that the step is too long
+CELLS_AT_ONCE = 2048  # their sums stay in the fastest cache
 
 
 class LocalModel:
@@ -87,23 +89,26 @@ class Evaluation:
 
     @cached_property
     def climatology(self) -> Singles:
-        return self._mean_terms @ self._of("mean")
+        return _combine(self._mean_terms, self._of("mean"))
 
     @cached_property
     def anomaly(self) -> Singles:
-        return self.x - self.climatology
+        mean = self._of("mean")  # its constant goes first, so that a large one costs no precision
+        anomaly = self.x - mean[0]
+        anomaly -= _combine(self._mean_terms[:, 1:], mean[1:])
+        return anomaly
 
     @cached_property
     def spread(self) -> Singles:
-        return _exponential(self._cycle_terms @ self._of("spread"))
+        return _exponential(_combine(self._cycle_terms, self._of("spread")))
 
     @cached_property
     def rate(self) -> Singles:
-        return self._cycle_terms @ self._of("rate")
+        return _combine(self._cycle_terms, self._of("rate"))
 
     @cached_property
     def march(self) -> Singles:
-        return self._mean_changes @ self._of("mean")
+        return _combine(self._mean_changes, self._of("mean"))
 
     @cached_property
     def drift(self) -> Singles:
@@ -118,7 +123,7 @@ class Evaluation:
 
     @cached_property
     def noise(self) -> Singles:
-        curves, noise = self.model.curves, _exponential(self._noise_terms @ self._of("noise"))
+        curves, noise = self.model.curves, _exponential(_combine(self._noise_terms, self._of("noise")))
         if curves.log_h.any():
             noise *= curves.tables[1](self._z)
         if curves.log_k.any():
@@ -176,3 +181,21 @@ class Evaluation:
 
 def _exponential(logarithm: Singles) -> Singles:
     return np.exp(logarithm.clip(-60, 60, out=logarithm), out=logarithm)
+
+
+def _combine(terms: Singles, coefficients: Singles) -> Singles:
+    """``terms @ coefficients``, but rounded alike for any selection of times and cells, which BLAS is not."""
+    return _product(np.ascontiguousarray(terms), np.ascontiguousarray(coefficients))
+
+
+@kernel()
+def _product(terms: Singles, coefficients: Singles) -> Singles:
+    found = np.zeros((len(terms), coefficients.shape[1]), np.float32)
+    for first in range(0, coefficients.shape[1], CELLS_AT_ONCE):
+        for time in range(len(terms)):
+            sums = found[time, first : first + CELLS_AT_ONCE]
+            for term in range(len(coefficients)):
+                factor, row = terms[time, term], coefficients[term, first : first + CELLS_AT_ONCE]
+                for cell in range(sums.size):
+                    sums[cell] += factor * row[cell]
+    return found

@@ -23,8 +23,11 @@ TRIAL_VALUES = 2**18
 SHORTEST_TRIAL = 1100  # steps, unless the record is shorter
 HELD_OUT_EVERY, HELD_OUT_TIMES = 13, 2  # so 3 increments in 13; the odd period keeps step with no cycle
 SHORTEST_WINDOW_OVER_A_HOLE = 9
+CLEAR_GAIN = 0.01  # in log-likelihood per increment: more than the sample's few cells can cost pooling
+# A cell's mean and trend see the values after a blank, which gains up to this over the record's length.
+HINDSIGHT = 2
 BATCHES = 16  # consecutive, for the standard error of the gain
-LARGEST_SQUARE = 50  # of a standardised residual, so that one wild value decides nothing
+TAILS = 5  # degrees of freedom of the Student likelihood, so that a few large increments decide nothing
 QUIETEST = 1e-3  # of the increments' typical size: no forecast is taken as surer than this
 
 
@@ -95,10 +98,8 @@ def _local_wins(data: xr.DataArray) -> bool:
         maps = FittedField(run(method, (training,)), sample).maps()
         drift, diffusion = (maps[name].values[:-1][tested].astype(float) for name in ("drift", "diffusion"))
         noise = np.maximum(diffusion * sqrt(step.size), QUIETEST * np.median(np.abs(change[tested])) + 1e-30)
-        return (
-            -np.log(noise)
-            - np.minimum(((change[tested] - drift * step.size) / noise) ** 2, LARGEST_SQUARE) / 2
-        )
+        squares = ((change[tested] - drift * step.size) / noise) ** 2
+        return -np.log(noise) - (TAILS + 1) / 2 * np.log1p(squares / (TAILS - 2))
 
     try:
         gain = log_likelihoods(Local()) - log_likelihoods(pooled)
@@ -106,7 +107,8 @@ def _local_wins(data: xr.DataArray) -> bool:
         return False
     # On a grid a near tie goes to the pooled method, which gains far more from the cells that were left out.
     batches = np.array([np.nansum(batch) for batch in np.array_split(gain, BATCHES)])
-    return bool(batches.sum() > (batches.std() * sqrt(BATCHES) if data[0].size > 1 else 0))
+    margin = min(3 * batches.std() * sqrt(BATCHES), CLEAR_GAIN * gain.size) if data[0].size > 1 else 0
+    return bool(batches.sum() > margin + HINDSIGHT / len(sample) * gain.size)
 
 
 def _sample(data: xr.DataArray) -> xr.DataArray:
