@@ -16,6 +16,7 @@ from typing import Any, ClassVar
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from driftmap import __version__
 from driftmap.core.errors import InputError, no_such_variable
@@ -141,6 +142,11 @@ def variable(dataset: xr.Dataset, name: str, field: str = "flux") -> xr.DataArra
 
 def run(analysis: Analysis, inputs: Inputs, progress: Progress | None = None) -> xr.Dataset:
     """Execute an analysis here, on every core. ``progress`` is called with the fraction done."""
+    with threadpool_limits(1, "blas"):  # shards fill the cores, and BLAS's own threads would only spin
+        return _run(analysis, inputs, progress)
+
+
+def _run(analysis: Analysis, inputs: Inputs, progress: Progress | None) -> xr.Dataset:
     analysis.check(inputs)
     analysis = analysis.resolve(inputs)
     stages = analysis.stages(inputs)

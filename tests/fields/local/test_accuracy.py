@@ -20,6 +20,7 @@ def test_the_demo(flux):
     assert result.table.attrs["nonlinear_drift"] == "not found"
 
 
+@pytest.mark.slow
 def test_ten_years_that_depend_on_place_and_season_with_intervals():
     covered = []
     for seed in (11, 12, 13):
@@ -81,8 +82,7 @@ def record(request, real_data):
     return on_grid(-table.filter(like="mslhf").to_numpy().reshape(-1, 2, 3), table["date"].to_numpy())
 
 
-@pytest.mark.parametrize("harmonics", [(3, 0, 0), (3, 1, 2), (5, 1, 2)])
-def test_a_real_records_last_third_is_predicted_better_than_by_a_seasonal_ar1(record, harmonics):
+def test_a_real_records_last_third_is_predicted_better_than_by_a_seasonal_ar1(record):
     trained = 2 * len(record) // 3
     sea = record.notnull().all("time").values
     values = record.values[:, sea].astype(float)
@@ -94,9 +94,10 @@ def test_a_real_records_last_third_is_predicted_better_than_by_a_seasonal_ar1(re
 
     maps = driftmap.estimate(record[:trained]).predict(record[trained:])
     ours = scores(*(maps[name].values[:-1, sea] for name in ("drift", "diffusion")))
-    script = seasonal_ar1(values, elapsed(record["time"])[0] * YEAR, trained, harmonics)
-    plain = scores(*(each[trained:] for each in script))
-    assert (ours >= plain).all(), (ours, plain)
+    for harmonics in [(3, 0, 0), (3, 1, 2), (5, 1, 2)]:
+        script = seasonal_ar1(values, elapsed(record["time"])[0] * YEAR, trained, harmonics)
+        plain = scores(*(each[trained:] for each in script))
+        assert (ours >= plain).all(), (ours, plain)
 
 
 def test_a_real_records_standardised_increments_have_unit_size(record):
