@@ -8,7 +8,7 @@ import { timeControl } from "../components/time-control.js";
 import { getBinary } from "../lib/api.js";
 import { html, nothing } from "../lib/lit.js";
 import { href } from "../lib/router.js";
-import { cellOfCurves, pointNote } from "./maps/point.js";
+import { cellOfCurves, pointControls, pointNote } from "./maps/point.js";
 import { COEFFICIENTS, getPair } from "./model/coefficients.js";
 
 /** @typedef {import("../lib/result.js").ResultPage} ResultPage */
@@ -62,6 +62,7 @@ export default function show(page) {
   return () =>
     html`<div class="toolbar">
         ${selectControl(page, { key: "level", label: "Level", options: LEVELS })}${control.view()}
+        ${page.result.curves_by_cell ? pointControls(page) : nothing}
         ${onGrid ? html`<a class="button end" href=${stippled}>Stipple averages and trends</a>` : nothing}
       </div>
       ${panel(loaded, draw)}`;

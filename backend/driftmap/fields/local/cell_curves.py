@@ -16,7 +16,7 @@ from driftmap.fields.methods.base import BOUNDS, ESTIMATED, ByState
 
 KNOTS = np.linspace(-3.5, 3.5, 29, dtype=np.float32)  # anomalies, in units of their spread
 SEASON_SHARE = 1 / 8
-FEWEST_INCREMENTS = 200
+FEWEST_INCREMENTS = 90
 
 
 def typical_cell(model: LocalModel) -> int:

@@ -36,7 +36,9 @@ class LocalModel:
 
     @cached_property
     def curves(self) -> SharedCurves:
-        return SharedCurves(*(self.table[name].values for name in ("g", "log_h", "log_k", "value_knot")))
+        return SharedCurves(
+            *(self.table[name].values for name in ("g", "log_h", "log_k", "value_knot", "log_error"))
+        )
 
     def coefficients(self, name: str) -> Singles:
         """A variable of the table, with the cells along its last axis."""
@@ -142,7 +144,9 @@ class Evaluation:
 
     @cached_property
     def log_noise_error(self) -> Singles:
-        return np.sqrt(self._noise_terms**2 @ self._of("noise_error") ** 2)
+        return np.sqrt(
+            self._noise_terms**2 @ self._of("noise_error") ** 2 + np.float32(self.model.curves.log_error**2)
+        )
 
     @cached_property
     def _z(self) -> Singles:

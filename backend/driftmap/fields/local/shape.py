@@ -41,10 +41,14 @@ class SharedCurves:
     log_h: Doubles
     log_k: Doubles
     value_knots: Doubles
+    log_error: Doubles
+    """The typical standard error of ``log h + log k``, as one number."""
 
     @classmethod
     def flat(cls, value_knots: Doubles) -> "SharedCurves":
-        return cls(0 * ANOMALY_KNOTS, 0 * ANOMALY_KNOTS, np.zeros(value_knots.size), value_knots)
+        return cls(
+            0 * ANOMALY_KNOTS, 0 * ANOMALY_KNOTS, np.zeros(value_knots.size), value_knots, np.zeros(())
+        )
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "SharedCurves":

@@ -63,7 +63,8 @@ def fit_shared_curves(fitter: CellFitter, series: Singles) -> SharedCurves:
         # The straight part of g belongs to the rate.
         g = g - np.polyval(np.polyfit(typical, np.interp(typical, ANOMALY_KNOTS, g), 1), ANOMALY_KNOTS)
         logs = _step(np.append(curves.log_h, curves.log_k), noise_gram, noise_score, penalties[1])
-        curves = SharedCurves(g, logs[: g.size], logs[g.size :], curves.value_knots)
+        error = np.sqrt(_jackknife(noise_gram, noise_score, penalties[1]) / (2 * free.sum()))
+        curves = SharedCurves(g, logs[: g.size], logs[g.size :], curves.value_knots, np.array(error))
     return curves
 
 
@@ -143,6 +144,16 @@ def _cross_validate(
         if gains[best].sum() - least_gain > max(1, gains[best].std(ddof=1) * FOLDS**0.5)
         else None
     )
+
+
+def _jackknife(grams: Doubles, scores: Doubles, penalty: Doubles | None) -> float:
+    """The squared error of a fit over its sample, in the metric of ``grams``, from leaving out each fold."""
+    if penalty is None:
+        return 0.0
+    moves = np.linalg.solve(grams.sum(axis=0) - grams + penalty, (scores - scores.mean(axis=0))[..., None])[
+        ..., 0
+    ]
+    return (FOLDS - 1) / FOLDS * float(np.einsum("fk,kl,fl", moves, grams.sum(axis=0), moves))
 
 
 def _step(values: Doubles, grams: Doubles, scores: Doubles, penalty: Doubles | None) -> Doubles:

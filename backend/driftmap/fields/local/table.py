@@ -44,6 +44,7 @@ def as_table(
             label("Logarithm of the noise's factor for the anomaly", "1"),
         ),
         "log_k": ("value_knot", curves.log_k, label("Logarithm of the noise's factor for the value", "1")),
+        "log_error": ((), curves.log_error, label("Typical standard error of log_h + log_k", "1")),
         "mean_transform": (("mean_term", "mean_regressor"), functions.mean_transform),
         "cycle_transform": (("cycle_term", "cycle_regressor"), functions.cycle_transform),
     }

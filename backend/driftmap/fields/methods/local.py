@@ -50,7 +50,7 @@ class Local(FieldMethod):
     """Gives every cell its own seasonal cycle, relaxation rate and noise, with curves for nonlinear drift and
     state-dependent noise that all cells share. The method for most real records."""
 
-    title: ClassVar[str] = "Local"
+    title: ClassVar[str] = "Local fit"
     optional_views: ClassVar[tuple[OptionalView, ...]] = ("intervals", "transitions")
     behind_curves: ClassVar[str] = "of this cell in the same season of every year"
     quantities: ClassVar[Mapping[str, Description]] = {
@@ -162,7 +162,7 @@ class Local(FieldMethod):
     def note_on_intervals(self, attrs: Mapping[Any, Any]) -> str:
         return (
             "The bands come from how blocks of the record disagree about this cell's coefficients, after "
-            "shrinkage. They leave out the error of the shared curves, and whatever the model lacks."
+            "shrinkage. They cover sampling error, not what the model lacks."
         )
 
     def evaluate(
