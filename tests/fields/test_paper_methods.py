@@ -51,8 +51,11 @@ def test_shards_and_blocks_change_nothing(method, monkeypatch):
     K=st.sampled_from([1, 2, 8, 32]),
 )
 def test_edges_are_numpys_quantiles(values, K):
-    edges = driftmap.estimate(as_field(values), "nonparametric", K=K).table["edges"]
-    np.testing.assert_allclose(edges, quantile_edges(values.astype(float), K), rtol=1e-12)
+    result = driftmap.estimate(as_field(values), "nonparametric", K=K)
+    wild = np.isnan(result.record.frames(0, len(values))).reshape(values.shape)
+    assert (wild.sum(axis=(1, 2)) <= 1).all()
+    kept = np.where(wild, np.nan, values.astype(float))
+    np.testing.assert_allclose(result.table["edges"], quantile_edges(kept, K), rtol=1e-12)
 
 
 def test_by_hand():

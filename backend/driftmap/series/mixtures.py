@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from driftmap.axes.clock import make_clock
-from driftmap.axes.step import find_step
+from driftmap.axes.step import find_step, scattered
 from driftmap.core import limits
 from driftmap.core.analysis import Arrays, Inputs, Progress, Stage, split
 from driftmap.core.errors import InputError
@@ -22,10 +22,13 @@ from driftmap.series.options import TimeStep
 from driftmap.series.regular import as_regular
 from driftmap.series.source import SeriesAnalysis
 from driftmap.stats.mixture import fit_mixtures
+from driftmap.stats.screening import Screen
 
 INCREMENTS_PER_COMPONENT = 5
 MOST_DEFAULT_WINDOWS = 20_000
 EM_COST = 4  # of an increment in a window
+SCREENED_VALUES = 2**17
+LEAST_SHARE = 1e-9  # of a running sum, for a difference that keeps seven digits
 
 
 class MovingMixture(SeriesAnalysis):
@@ -128,7 +131,10 @@ class MovingMixture(SeriesAnalysis):
         """For time ``t``, the increments that start at ``t - (window - 1) // 2 ... t + window // 2``."""
         series, window = self.series(inputs), self._window_and_stride(inputs)[0]
         near = slice(max(times[0] - window, 0), times[-1] + window + 2)
-        moves = np.diff(series.variable[near].values.astype(float))
+        values = series.variable[near].values.astype(float)
+        if (screen := Screen(series.values[scattered(series.size, SCREENED_VALUES)])).suspects(values):
+            values = screen.cleaned(values[:, None])[:, 0]
+        moves = np.diff(values)
         places = np.arange(moves.size + 1)
         if "time" in series.coords and not (step := find_step(series["time"])).joined.all():
             places = make_clock(series["time"], step=step).slots(window + 1)[near]
@@ -149,6 +155,10 @@ class MovingMixture(SeriesAnalysis):
         first, second = (np.concatenate([[0], np.cumsum((moves - centre) ** power)]) for power in (1, 2))
         mean = (first[stops] - first[starts]) / size
         variance = np.maximum((second[stops] - second[starts]) / size - mean**2, 0)
+        # Running sums that hold a huge increment have no digits left for the windows after it.
+        for lost in np.flatnonzero(variance * size < LEAST_SHARE * second[stops]):
+            own = moves[starts[lost] : stops[lost]]
+            mean[lost], variance[lost] = own.mean() - centre, own.var()
         variance = variance + (mean + centre) ** 2 if self.moment == "raw" else variance * size / (size - 1)
         return found | {
             "move": mean + centre,

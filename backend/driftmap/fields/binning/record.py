@@ -14,6 +14,7 @@ from driftmap.axes.dates import elapsed, period
 from driftmap.axes.step import Step, find_step
 from driftmap.core.arrays import Indices, Singles
 from driftmap.core.lazy import block_length
+from driftmap.stats.screening import Screen
 
 HELD_VALUES = 2**23
 PROBED_VALUES = 2**19
@@ -48,11 +49,26 @@ class FieldRecord:
         return prod(self.data.shape[1:])
 
     def frames(self, start: int, stop: int) -> Singles:
-        """Times ``start`` up to ``stop`` as ``(time, cell)``."""
+        """Times ``start`` up to ``stop`` as ``(time, cell)``. An isolated wild value is missing."""
         if self.held is not None and self.held_from <= start and stop <= self.held_from + len(self.held):
             return self.held[start - self.held_from : stop - self.held_from]
+        frames = self._read(start, stop)
+        if not self._screen.suspects(frames):
+            return frames
+        before = min(start, 1)
+        around = self._read(start - before, min(stop + 1, self.steps + 1))
+        return self._screen.cleaned(around)[before : before + len(frames)]
+
+    def _read(self, start: int, stop: int) -> Singles:
         values = self.data.variable[start:stop].values
         return np.ascontiguousarray(values, np.float32).reshape(stop - start, self.cells)
+
+    @property
+    def _screen(self) -> Screen:
+        if "screen" not in self.cache:
+            probed = [self._read(steps.start, steps.stop + 1).reshape(-1) for steps in self.stretches]
+            self.cache["screen"] = Screen(np.concatenate(probed or [np.empty(0, np.float32)]))
+        return self.cache["screen"]
 
     def in_memory(self, steps: slice) -> "FieldRecord":
         """This record with some increments loaded for repeated reading, if they are few enough."""
@@ -117,8 +133,7 @@ class FieldRecord:
 
     def counts(self, steps: slice) -> Indices:
         """The number of valid increments at each of some steps."""
-        frames, joined = self.increments(steps)
-        valid = np.isfinite(frames)
+        valid, joined = np.isfinite(self._read(steps.start, steps.stop + 1)), self.step.joined[steps]
         return (valid[1:] & valid[:-1]).sum(axis=1, dtype=np.int32) * joined
 
     @cached_property

@@ -9,9 +9,10 @@ from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.fields.local.design import Design
 from driftmap.fields.local.regression import ClassRegression, Estimate
-from driftmap.fields.local.screening import find_bounds, set_wild_values_aside
+from driftmap.fields.local.screening import find_bounds
 from driftmap.fields.local.shape import SharedCurves, Tabulated, look_up
 from driftmap.stats.climatology import fit_terms, project, subtract_terms
+from driftmap.stats.screening import set_wild_values_aside
 from driftmap.stats.shrinkage import shrink_groups
 
 GAP_RIDGE = 1e-4

@@ -1,38 +1,12 @@
-"""What no diffusion describes: wild values, and a bound at which a cell rests, as under ice."""
+"""What no diffusion describes: a bound at which a cell rests, as under ice."""
 
 import numpy as np
 
 from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.core.kernel import VECTOR_MATH, kernel
 
-SAMPLED_VALUES = 256
-GOLDEN_SECTION = (5**0.5 - 1) / 2
-WILD = 8  # widths of the central 96% of a cell's values: 35 standard deviations of a normal variable
 AT_BOUND = 1e-4  # of the cell's range
 RESTING_SHARE, FEWEST_RESTING = 0.02, 5
-
-
-@kernel(fastmath=VECTOR_MATH)
-def set_wild_values_aside(series: Singles) -> Indices:
-    """Make them missing, in place. Gives each cell's count of them."""
-    counts = np.zeros(len(series), np.int64)
-    length = series.shape[1]
-    times = (np.arange(SAMPLED_VALUES) * GOLDEN_SECTION % 1 * length).astype(np.int64)
-    times = np.arange(length) if length <= SAMPLED_VALUES else times
-    for cell, values in enumerate(series):
-        sample = values[times]
-        sample = np.sort(sample[sample == sample])
-        if sample.size < 16:
-            continue
-        trimmed = max(1, sample.size // 50)
-        low, high = sample[trimmed], sample[-1 - trimmed]
-        if high > low:
-            low, high = low - WILD * (high - low), high + WILD * (high - low)
-            for n in range(length):
-                wild = (values[n] < low) | (values[n] > high)
-                counts[cell] += wild
-                values[n] = np.float32(np.nan) if wild else values[n]
-    return counts
 
 
 @kernel(fastmath=VECTOR_MATH)

@@ -1,0 +1,98 @@
+"""Wild values, such as a fill value that a file does not declare.
+
+A value is *wild* if it lies more than ``WILD`` widths of the central 96% beyond that range. Where places are
+pooled, or tails are the subject, real extremes can do so too. There it must also be *isolated*: a gap of
+``GAP`` times the range of the other values lies before it, and it has almost no company.
+"""
+
+from math import inf
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftmap.core.arrays import Indices, Singles
+from driftmap.core.kernel import VECTOR_MATH, kernel
+
+Float = TypeVar("Float", bound=np.floating)
+
+SAMPLED_VALUES, FEWEST_VALUES = 256, 16
+GOLDEN_SECTION = (5**0.5 - 1) / 2
+WILD = 8  # 35 standard deviations of a normal variable
+GAP = 3
+ONE_IN = 50  # values are trimmed from each end
+
+
+@kernel()
+def fences(ordered: NDArray[np.floating]) -> tuple[float, float]:
+    """The limits beyond which a value is wild, from a sorted sample. Too few or tied values set none."""
+    trimmed = max(1, ordered.size // ONE_IN)
+    if ordered.size < FEWEST_VALUES or ordered[trimmed] == ordered[-1 - trimmed]:
+        return -inf, inf
+    low, high = np.float64(ordered[trimmed]), np.float64(ordered[-1 - trimmed])
+    return low - WILD * (high - low), high + WILD * (high - low)
+
+
+@kernel(fastmath=VECTOR_MATH)
+def set_wild_values_aside(series: Singles) -> Indices:
+    """Make each cell's wild values missing, in place. Gives each cell's count of them."""
+    counts = np.zeros(len(series), np.int64)
+    length = series.shape[1]
+    times = (np.arange(SAMPLED_VALUES) * GOLDEN_SECTION % 1 * length).astype(np.int64)
+    times = np.arange(length) if length <= SAMPLED_VALUES else times
+    for cell, values in enumerate(series):
+        sample = values[times]
+        low, high = fences(np.sort(sample[sample == sample]))
+        for n in range(length):
+            wild = (values[n] < low) | (values[n] > high)
+            counts[cell] += wild
+            values[n] = np.float32(np.nan) if wild else values[n]
+    return counts
+
+
+class Screen:
+    """Finds isolated wild values in frames, given a ``sample`` of their record."""
+
+    def __init__(self, sample: NDArray[np.floating]) -> None:
+        ordered = np.sort(sample[np.isfinite(sample)])
+        self.limits = low, high = fences(ordered)
+        if high < inf:
+            inside = ordered[ordered.searchsorted(low) : ordered.searchsorted(high, "right")]
+            self.usual = _extended(float(inside[0]), float(inside[-1]), ordered)
+            reach = GAP * (self.usual[1] - self.usual[0])
+            self.limits = min(low, self.usual[0] - reach), max(high, self.usual[1] + reach)
+
+    def suspects(self, frames: NDArray[np.floating]) -> bool:
+        """Whether any value may be one. It is quick, and on clean data nearly always False."""
+        low, high = np.clip(self.limits, np.finfo(frames.dtype).min, np.finfo(frames.dtype).max)
+        return _any_beyond(frames.reshape(-1), frames.dtype.type(low), frames.dtype.type(high))
+
+    def cleaned(self, frames: NDArray[Float]) -> NDArray[Float]:
+        """``(time, cell)`` with those values missing. Each frame is judged with the one before and after."""
+        cleaned = frames.copy()
+        beyond = np.isfinite(frames) & ((frames < self.limits[0]) | (frames > self.limits[1]))
+        counts = beyond.sum(axis=1)
+        company = np.convolve(counts, np.ones(3, int))[1:-1]
+        for time in np.flatnonzero((counts > 0) & (company <= max(1, frames.shape[1] // ONE_IN))):
+            near = frames[max(0, time - 1) : time + 2]
+            low, high = _extended(*self.usual, np.sort(near[np.isfinite(near)]))
+            cleaned[time, beyond[time] & ((frames[time] < low) | (frames[time] > high))] = np.nan
+        return cleaned
+
+
+def _extended(low: float, high: float, ordered: NDArray[np.floating]) -> tuple[float, float]:
+    """A range, grown over sorted values until a gap of ``GAP`` times its width stops it on both sides."""
+    while True:
+        reach = GAP * (high - low)
+        near = ordered[ordered.searchsorted(low - reach) : ordered.searchsorted(high + reach, "right")]
+        if not near.size or (low <= near[0] and near[-1] <= high):
+            return low, high
+        low, high = min(low, float(near[0])), max(high, float(near[-1]))
+
+
+@kernel()
+def _any_beyond(values: NDArray[np.floating], low: np.floating, high: np.floating) -> bool:
+    found = False
+    for i in range(values.size):
+        found |= (values[i] < low) | (values[i] > high)
+    return found
