@@ -149,7 +149,11 @@ def run(analysis: Analysis, inputs: Inputs, progress: Progress | None = None) ->
 def _run(analysis: Analysis, inputs: Inputs, progress: Progress | None) -> xr.Dataset:
     analysis.check(inputs)
     analysis = analysis.resolve(inputs)
-    stages = analysis.stages(inputs)
+    return analysis.assemble(inputs, execute(analysis.stages(inputs), progress))
+
+
+def execute(stages: Sequence[Stage], progress: Progress | None = None) -> Arrays:
+    """The state that the last stage leaves."""
     total = sum(len(stage.shards) for stage in stages)
     done = 0
 
@@ -164,4 +168,4 @@ def _run(analysis: Analysis, inputs: Inputs, progress: Progress | None) -> xr.Da
     state: Arrays = {}
     for stage in stages:
         state = stage.combine(state, parts(stage, state))
-    return analysis.assemble(inputs, state)
+    return state

@@ -42,6 +42,16 @@ def run_on_copy(
         yield run(analysis, inputs, lambda done: report(COPY_SHARE + (1 - COPY_SHARE) * done)), inputs
 
 
+@contextmanager
+def readable_by_cell(data: xr.DataArray) -> Iterator[xr.DataArray]:
+    """The data, decoded once if it is lazy, so that its tiles are quick to read."""
+    if data.variable._in_memory or data.ndim == 1 or data.size <= LARGEST_SHARD:
+        yield data.compute()
+        return
+    with TemporaryDirectory(prefix=".driftmap-") as folder:
+        yield copy_to_disk((data,), np.arange(data.shape[0]), Path(folder), lambda done: None)[0]
+
+
 def copy_to_disk(inputs: Inputs, times: NDArray[np.intp] | None, folder: Path, progress: Progress) -> Inputs:
     """Copies in which whole maps are quick to read or, given ``times``, a few rows at those times alone."""
     shape = inputs[0].shape

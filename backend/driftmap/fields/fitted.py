@@ -17,9 +17,16 @@ from driftmap.core.labels import synthetic_mark
 from driftmap.core.lazy import Key, derive
 from driftmap.core.parameters import choose
 from driftmap.fields import methods
-from driftmap.fields.binning.curves import Rows
+from driftmap.fields.binning.curves import Evaluate, Rows
 from driftmap.fields.binning.record import FieldRecord
-from driftmap.fields.methods.base import BOUNDS, ESTIMATED, ByState, Evaluate, OptionalView, coefficient_attrs
+from driftmap.fields.methods.base import (
+    BOUNDS,
+    ESTIMATED,
+    ByState,
+    OptionalView,
+    coefficient_attrs,
+    cut_to_table,
+)
 from driftmap.readers import as_analysis_ready
 
 FEWEST_WORKING_VALUES = 128
@@ -45,6 +52,9 @@ class FittedField:
             for label, text in self.method.summary(attrs).items()
         ]
         return f"<{type(self).__name__} of {attrs['variable']}: {', '.join(facts)}>"
+
+    def __str__(self) -> str:
+        return "\n".join(filter(None, [repr(self), self.table.attrs.get("check")]))
 
     @property
     def time(self) -> xr.DataArray:
@@ -216,14 +226,3 @@ def require_alike(fitted: xr.DataArray, other: xr.DataArray, step: str) -> None:
             f"The fit's {name} is {own[name]}, and this data's is {given[name]}. Give data like the fit's.",
             "other",
         )
-
-
-def cut_to_table(data: xr.DataArray, table: xr.Dataset) -> xr.DataArray:
-    """The part of ``data`` that a table was estimated from."""
-    length = table.sizes["time"]
-    if data.sizes["time"] == length:
-        return data
-    first: Any = data.indexes["time"].get_indexer(table.indexes["time"][:1], method="nearest")[0]
-    if first + length > data.sizes["time"]:
-        raise InputError("The data does not cover the table's times. Give the data that it was made from.")
-    return data.isel(time=slice(first, first + length))

@@ -1,6 +1,7 @@
 """The result of a field method: its quantities, tables and figures."""
 
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -14,9 +15,12 @@ from driftmap.core import limits
 from driftmap.core.analysis import Progress
 from driftmap.core.quantity import Quantity
 from driftmap.core.result import Query, ResultView
+from driftmap.core.working_copy import readable_by_cell
 from driftmap.fields import views
 from driftmap.fields.charts import model
 from driftmap.fields.charts.series import TruthFigure, against_truth
+from driftmap.fields.checking.check import check_in_full
+from driftmap.fields.checking.tables import CheckMapQuery, CheckQuery, check_map, check_table, overall
 from driftmap.fields.fitted import FittedField
 from driftmap.fields.mapped import MappedResult, on_grid
 from driftmap.fields.methods import FIELD_METHODS
@@ -146,6 +150,8 @@ class FieldResult(FittedField, MappedResult):
         "margins": ResultView(
             _margins, OneInterval, available=lambda result: on_grid(result) and result.supports("intervals")
         ),
+        "check": ResultView(check_table, CheckQuery, formats=("json", "csv", "nc"), for_csv=overall),
+        "check-map": ResultView(check_map, CheckMapQuery, available=on_grid),
         "existence": ResultView.of(views.existence, ExistenceQuery, slow=True),
         "accuracy": ResultView(_accuracy, slow=True, available=has_truth),
         "curves": ResultView.of(views.curves, AtOnePlace),
@@ -193,8 +199,23 @@ class FieldResult(FittedField, MappedResult):
     def save(self, path: Path, attrs: dict[str, Any], options: Any, progress: Progress) -> None:
         write_maps(self.maps(), path, attrs, progress)
 
+    def check(self) -> xr.Dataset:
+        """Skill on held-out time, and the spread of the standardised increments, overall and by cell.
+
+        The method is fitted again to the first two thirds of the record, and scored on the last third
+        beside a seasonal AR(1) in each cell and zero drift.
+        """
+
+        def compute() -> xr.Dataset:
+            # A server's stored data is quick to read by cell as it is.
+            with nullcontext(self.data) if self.origin else readable_by_cell(self.data) as data:
+                return check_in_full(self.method, self.model, data)
+
+        return self.kept(("check",), compute).copy(deep=True)
+
     def summary(self) -> dict[str, str]:
-        return {"Method": self.table.attrs["method"]} | self.method.summary(self.table.attrs)
+        checked = {"Check": self.table.attrs["check"]} if "check" in self.table.attrs else {}
+        return {"Method": self.table.attrs["method"]} | self.method.summary(self.table.attrs) | checked
 
     def details(self) -> dict[str, Any]:
         return {

@@ -9,6 +9,7 @@ export const tabs = [
   MAP_TABS.sheet,
   MAP_TABS.sections,
   { name: "model", label: "Inside the model" },
+  { name: "check", label: "Check" },
   { name: "uncertainty", label: "Uncertainty" },
   MAP_TABS.domain,
   { name: "existence", label: "Existence" },

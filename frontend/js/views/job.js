@@ -22,8 +22,8 @@ const SHARED_KEYS = ["time", "lat", "lon", "box", "zoom", "with"];
 /** The kinds of result that have a view of their name. Any other gets views/result.js. */
 const OWN_PAGES = ["field", "cells", "forecast", "series", "mixture"];
 
-/** @param {JobPage} page */
-function header(page) {
+/** @param {JobPage} page @param {string} [check] One sentence on how right the result is. */
+function header(page, check) {
   const { job, dataset } = page;
   const { K, window, components, moment, start, end } = parametersOf(job);
   const samples = job.summary.effective_sample_size;
@@ -64,6 +64,7 @@ function header(page) {
           </div>`,
       )}
     </dl>
+    ${check ? html`<p class="job-check">${check}</p>` : nothing}
     ${job.note ? html`<p class="muted job-note">${job.note}</p>` : nothing}`;
 }
 
@@ -104,6 +105,7 @@ export default async function show(bare) {
   page.title(job.name);
   /** @type {Tab[]} */
   let tabs = [];
+  let check = "";
   const result = opening(page, async (signal, showProgress) => {
     page.job = await followJob(job, showProgress, signal);
     if (page.job.status !== "succeeded") return () => unfinished(page.job);
@@ -111,6 +113,7 @@ export default async function show(bare) {
     if (!view.tabs) return view.default?.(page);
     const opened = await openResult(page);
     tabs = view.tabs.filter(({ when }) => when?.(opened) ?? true);
+    check = opened.result.summary.Check;
     redraw();
     const tab = chosenTab(page, tabs);
     const show = tab.show ?? (await loadView(tab.name)).default;
@@ -118,6 +121,6 @@ export default async function show(bare) {
     return show?.(opened);
   });
   return () =>
-    html`<div class="job-head">${header(page)}${tabs.length > 1 ? tabBar(page, tabs) : nothing}</div>
+    html`<div class="job-head">${header(page, check)}${tabs.length > 1 ? tabBar(page, tabs) : nothing}</div>
       ${result()}`;
 }

@@ -26,7 +26,7 @@ const SHOWN_ELSEWHERE = [
   "hovmoller",
   "domain",
 ];
-const IN_THE_HEADER = ["Method", "K", "Window", "Effective sample size"];
+const IN_THE_HEADER = ["Method", "K", "Window", "Effective sample size", "Check"];
 
 /** @param {string} table */
 export const having = (table) => (/** @type {ResultPage} */ page) => Boolean(tableNamed(page, table));

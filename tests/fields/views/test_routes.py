@@ -108,6 +108,19 @@ def test_each_view_fits_its_schema_and_downloads(get, route, tmp_path):
     assert not set(answer.headers["content-disposition"].split('"')[1]) & set('=<>/\\" ')
 
 
+def test_the_check_is_served_whole_as_scores_alone_and_by_map(get, tmp_path):
+    whole, scores = get("check").json(), get("check", maps=False).json()
+    assert set(whole) <= set(type(documented("check", whole)).model_fields)
+    assert (scores["explained"], "spread_by_cell" in scores) == (whole["explained"], False)
+    assert (
+        documented("check-map", get("check-map", season="JJA").json()).values == whole["spread_by_season"][2]
+    )
+    assert_close(opened(get("check", format="nc"))["explained"], whole["explained"])
+    assert_cf(get("check-map", format="nc").content, tmp_path)
+    header, *rows = csv.reader(io.StringIO(get("check", format="csv").text))
+    assert (header[:2], [row[0] for row in rows]) == (["model", "explained [1]"], whole["model"])
+
+
 def test_the_binary_form_is_the_json(get):
     document, content = get("map", index=5).json(), get("map", index=5, format="binary").content
     length = int.from_bytes(content[:4], "little")

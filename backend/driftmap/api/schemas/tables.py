@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, create_model
 
+from driftmap.axes.dates import Season
 from driftmap.core.quantity import Scale
 from driftmap.fields.views import Comparison, Line
 from driftmap.series.options import ModelName
@@ -154,6 +155,26 @@ ANSWERS: dict[str, type[BaseModel]] = {
         increments_per_window=int,
         effective_sample_size=int,
     ),
+    "check": table(
+        "Check",
+        "explained_in_sample spread unit_share",
+        "explained log_likelihood held_out_spread [model]",
+        doc="`check` is the scores in a sentence, and `held_out` the period that was scored. The arrays "
+        "that end in `by_cell` and `by_season` also have the axes [lat][lon], on a grid.",
+        model=list[Literal["fit", "seasonal_ar1", "zero_drift"]],
+        season=(list[Season] | None, None),
+        check=str,
+        held_out=str,
+        held_out_increments=int,
+        cells=int,
+        values_set_aside=int,
+        unseen_seasons=Literal[0, 1],
+        judged=Literal["cells", "cells and seasons"],
+        **dict.fromkeys(["lat", "lon"], (list[float] | None, None)),
+        **dict.fromkeys(["explained_by_cell", "log_likelihood_by_cell"], (Any, None)),
+        **dict.fromkeys(["spread_by_cell", "spread_by_season"], (Any, None)),
+    ),
+    "check-map": table("CheckMap", "low! high!", "values [lat][lon]", when=str),
     "existence": table(
         "Existence",
         "a_low a_up b_low b_up K1 K2",

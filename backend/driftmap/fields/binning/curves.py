@@ -1,6 +1,7 @@
 """The rows of a table on ``(time, state)`` as functions of the value: step functions or linear splines."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 from typing import ClassVar
 
@@ -13,6 +14,8 @@ from driftmap.core.errors import InputError
 from driftmap.fields.binning.states import float32_edges, look_up, midpoints
 
 Rows = slice | NDArray[np.integer] | list[int]
+Evaluate = Callable[[str, Rows, Indices, NDArray[np.floating]], Singles]
+"""A coefficient by its name, at the values of some rows and cells."""
 
 NODES_PER_SEGMENT = 4  # a line has a smaller error between its knots than at them
 
@@ -42,13 +45,17 @@ class Curves(ABC):
     def nodes(self, rows: slice) -> tuple[Doubles, Singles, Singles]:
         """The values at which confidence intervals are given, with the drift and diffusion there."""
 
+    @abstractmethod
+    def counts(self, rows: Rows) -> NDArray[np.number]:
+        """How many increments start in each state."""
+
     def at(self, name: str, rows: Rows, values: ArrayLike) -> Singles:
         """A variable of the table at any values."""
         return self.look_up(self.table.variables[name][rows].values, rows, values)
 
     def look_up(self, by_state: ArrayLike, rows: Rows, values: ArrayLike) -> Singles:
         """The entry of ``by_state[row, state]`` for the state that each value falls in."""
-        return _apply(by_state, self.edges(rows), values)
+        return apply_curves(by_state, self.edges(rows), values)
 
     def states(self, rows: Rows, values: NDArray[np.floating]) -> Indices:
         """The state that each value falls in; -1 for a missing value."""
@@ -76,6 +83,9 @@ class StepCurves(Curves):
     def nodes(self, rows: slice) -> tuple[Doubles, Singles, Singles]:
         drift, diffusion = (self.table.variables[name][rows].values for name in ("drift", "diffusion"))
         return np.broadcast_to(midpoints(self.edges(rows).T).T, drift.shape), drift, diffusion
+
+    def counts(self, rows: Rows) -> NDArray[np.number]:
+        return self.table.variables["count"][rows].values
 
     @cached_property
     def _period_edges(self) -> Singles:
@@ -109,15 +119,23 @@ class LinearCurves(Curves):
         nodes = np.hstack([between.reshape(len(knots), -1), knots[:, -1:]]).astype(np.float32)
         return nodes.astype(float), self.at("drift", rows, nodes), self.at("diffusion", rows, nodes)
 
+    def counts(self, rows: Rows) -> NDArray[np.number]:
+        """The table counts around the knots. An inner knot has two segments, and each gets half."""
+        around = self.table.variables["count"][rows].values.astype(np.float32)
+        has_next = np.isfinite(self.edges(rows)[:, 1:])
+        around[:, 1:-1] /= 1 + has_next[:, 1:]
+        return around[:, :-1] + around[:, 1:]
+
     def at(self, name: str, rows: Rows, values: ArrayLike) -> Singles:
         entries = self.table.variables[name]
         knots = self.table.variables["nodes" if "node" in entries.dims else "knots"][rows].values
-        return _apply(entries[rows].values, knots, values, True, name.startswith("diffusion"))
+        return apply_curves(entries[rows].values, knots, values, True, name.startswith("diffusion"))
 
 
-def _apply(
+def apply_curves(
     entries: ArrayLike, edges: Singles, values: ArrayLike, interpolate: bool = False, squared: bool = False
 ) -> Singles:
+    """``look_up`` for values of any shape."""
     x, table, edges = (np.ascontiguousarray(each, np.float32) for each in (values, entries, edges))
     if len(x) != len(table):
         raise InputError(f"There are {len(x)} rows of values for {len(table)} times. Give one for each.")

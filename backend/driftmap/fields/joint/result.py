@@ -18,10 +18,10 @@ from driftmap.core.quantity import Average, Quantity
 from driftmap.core.result import Query, ResultView
 from driftmap.fields.binning.record import FieldRecord
 from driftmap.fields.binning.states import count_edges
-from driftmap.fields.fitted import cut_to_table
 from driftmap.fields.joint.method import Joint
 from driftmap.fields.joint.planes import interpolate
 from driftmap.fields.mapped import MappedResult, as_quantity
+from driftmap.fields.methods.base import cut_to_table
 from driftmap.fields.methods.windowed import window_summary
 from driftmap.fields.tables.queries import Moment
 from driftmap.figures.builders import Figure, chart

@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from driftmap.core import limits
-from driftmap.core.analysis import Analysis, Arrays, Inputs, Stage, run
+from driftmap.core.analysis import Analysis, Arrays, Inputs, Stage
 from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
 from driftmap.fields.binning.record import FieldRecord
@@ -95,7 +95,7 @@ def _local_wins(data: xr.DataArray) -> bool:
         return False
 
     def log_likelihoods(method: FieldMethod) -> Doubles:
-        maps = FittedField(run(method, (training,)), sample).maps()
+        maps = FittedField(method.trial_fit(training), sample).maps()
         drift, diffusion = (maps[name].values[:-1][tested].astype(float) for name in ("drift", "diffusion"))
         noise = np.maximum(diffusion * sqrt(step.size), QUIETEST * np.median(np.abs(change[tested])) + 1e-30)
         squares = ((change[tested] - drift * step.size) / noise) ** 2

@@ -2,24 +2,25 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 from pydantic import Field
 
-from driftmap.core.analysis import Analysis, Arrays
+from driftmap.core.analysis import Analysis, Arrays, Inputs, execute
 from driftmap.core.arrays import Indices, Singles
 from driftmap.core.errors import InputError
 from driftmap.core.labels import compound_units, describe_variable, label
 from driftmap.core.parameters import TypedDate
 from driftmap.core.quantity import Scale
-from driftmap.fields.binning.curves import Curves, Rows
+from driftmap.fields.binning.curves import Curves, Evaluate, Rows
 from driftmap.fields.binning.record import FieldRecord
+from driftmap.fields.checking.check import check_on_sample
+from driftmap.fields.checking.sample import Sample
 
 OptionalView = Literal["intervals", "transitions", "mixtures"]
-Evaluate = Callable[[str, Rows, Indices, NDArray[np.floating]], Singles]
 
 ESTIMATED = ("drift", "diffusion")
 POWERS: dict[str, tuple[int, float]] = {"drift": (1, -1), "diffusion": (1, -0.5)}
@@ -130,6 +131,42 @@ class FieldMethod(Analysis):
     def at_other_times(self, model: Any, time: xr.DataArray) -> Evaluate:
         """``evaluate`` without its first argument, for rows of another time axis with the same step."""
         raise InputError(f"The {self.method} method cannot predict other times.", "method")
+
+    def assemble(self, inputs: Inputs, state: Arrays) -> xr.Dataset:
+        """The table, with one sentence of its check in the attribute ``check``."""
+        table = super().assemble(inputs, state)
+        data = cut_to_table(inputs[0], table)
+        return table.assign_attrs(check=check_on_sample(self, self.read(table), data))
+
+    def trial_fit(self, data: xr.DataArray) -> xr.Dataset:
+        """A table that is not checked, for a fit that is itself part of a choice or a check."""
+        self.check((data,))
+        method = self.resolve((data,))
+        return Analysis.assemble(method, (data,), execute(method.stages((data,))))
+
+    def refitted(self, data: xr.DataArray, trained: int) -> Evaluate:
+        """The coefficients at a record's later times, from a fit with these settings to its first ones."""
+        method = self.for_shorter_record(data[:trained])
+        return method.at_other_times(method.read(method.trial_fit(data[:trained])), data["time"][trained:])
+
+    def refitted_quickly(self, model: Any, sample: Sample, trained: int) -> Evaluate:
+        """The same for a sample of the record that ``model`` was fitted to."""
+        return self.refitted(sample.data, trained)
+
+    def for_shorter_record(self, data: xr.DataArray) -> Self:
+        """These settings, as far as a part of the record can bear them."""
+        return self.model_copy(update={"start": None, "end": None, "confidence": None})
+
+
+def cut_to_table(data: xr.DataArray, table: xr.Dataset) -> xr.DataArray:
+    """The part of ``data`` that a table was estimated from."""
+    length = table.sizes["time"]
+    if data.sizes["time"] == length:
+        return data
+    first: Any = data.indexes["time"].get_indexer(table.indexes["time"][:1], method="nearest")[0]
+    if first + length > data.sizes["time"]:
+        raise InputError("The data does not cover the table's times. Give the data that it was made from.")
+    return data.isel(time=slice(first, first + length))
 
 
 def require_increments(record: FieldRecord) -> None:

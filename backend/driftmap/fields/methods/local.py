@@ -16,7 +16,7 @@ from driftmap.core.analysis import Arrays, Inputs, Stage, merge
 from driftmap.core.arrays import Indices, Singles
 from driftmap.core.errors import InputError
 from driftmap.core.tiles import Tile, drop_sparse, grid_shape, read_sample, read_tile, tiles
-from driftmap.fields.binning.curves import Rows
+from driftmap.fields.binning.curves import Evaluate, Rows
 from driftmap.fields.binning.record import FieldRecord
 from driftmap.fields.local.cell_curves import cell_curves, typical_cell
 from driftmap.fields.local.cell_fit import CellFitter
@@ -31,7 +31,6 @@ from driftmap.fields.methods.base import (
     ByState,
     Description,
     End,
-    Evaluate,
     FieldMethod,
     OptionalView,
     Start,

@@ -3,19 +3,22 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import xarray as xr
 from numpy.typing import NDArray
 
+from driftmap.axes.step import scattered
 from driftmap.core.analysis import Arrays, Inputs, Stage, split
 from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.core.errors import InputError
 from driftmap.core.labels import label
-from driftmap.fields.binning.curves import Curves, Rows
+from driftmap.fields.binning.curves import Curves, Evaluate, Rows
 from driftmap.fields.binning.record import FieldRecord
+from driftmap.fields.binning.seasonal import SeasonalCurves
 from driftmap.fields.binning.table import fill_rows
+from driftmap.fields.checking.sample import Sample
 from driftmap.fields.methods.base import (
     BOUNDS,
     ESTIMATED,
@@ -28,6 +31,7 @@ from driftmap.fields.methods.windowed import WindowedMethod, window_summary
 from driftmap.fields.uncertainty.intervals import Replicates, confidence_intervals
 
 RESAMPLING_COST = 4  # beside a plain pass over the data
+QUICKLY_AVERAGED_ROWS = 2048
 
 
 class PooledMethod(FieldMethod, WindowedMethod):
@@ -75,6 +79,33 @@ class PooledMethod(FieldMethod, WindowedMethod):
             return confidence_intervals(model, record, self.refit, slice(index, index + 1), level)
 
         return ByState(model, frames, intervals)
+
+    def at_other_times(self, model: Curves, time: xr.DataArray) -> Evaluate:
+        """A time that the fit has seen keeps its own curves. Any other gets its season's, and no interval."""
+        seasonal = SeasonalCurves(model, time)
+        own_row = model.table.indexes["time"].get_indexer(time.to_index())
+
+        def evaluate(name: str, rows: Rows, cells: Indices, values: NDArray[np.floating]) -> Singles:
+            found, own = seasonal.at(name, rows, values), own_row[rows]
+            if (seen := np.flatnonzero(own >= 0)).size:
+                seen = seen[model.table.variables["count"][own[seen]].values.any(axis=1)]
+                found[seen] = self.evaluate(model, name, own[seen], cells, values[seen])
+            return found
+
+        return evaluate
+
+    def refitted_quickly(self, model: Curves, sample: Sample, trained: int) -> Evaluate:
+        """A few cells cannot fill the states. But rows whose windows end in time are such a fit already."""
+        stop = sample.first + trained - 1 - self.sizes[1] // 2
+        if stop - sample.first < trained / 2:
+            return super().refitted_quickly(model, sample, trained)
+        rows = sample.first + np.unique(scattered(stop - sample.first, QUICKLY_AVERAGED_ROWS))
+        seasonal = SeasonalCurves(model, sample.data["time"][trained:], rows)
+        return lambda name, rows, cells, values: seasonal.at(name, rows, values)
+
+    def for_shorter_record(self, data: xr.DataArray) -> Self:
+        method, record = super().for_shorter_record(data), FieldRecord.of(data)
+        return method.model_copy(update={"K": min(self.sizes[0], self.most_states(record))})
 
     def refit(
         self, curves: Curves, record: FieldRecord, index: int, steps: slice, nodes: Doubles
