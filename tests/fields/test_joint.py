@@ -21,9 +21,9 @@ CORRELATIONS = {
 }
 
 
-def coupled(correlation, noise=normal, steps=300):
+def coupled(correlation, noise=normal, steps=300, seed=0):
     """Two fields whose noises have sizes 1 and 2, and the true correlation and drifts."""
-    random = np.random.default_rng(0)
+    random = np.random.default_rng(seed)
     x, y, rows = noise(random, SHAPE), noise(random, SHAPE), []
     for t in range(-20, steps):
         rho, first = correlation(t, x) + 0 * x, noise(random, SHAPE)

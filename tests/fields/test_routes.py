@@ -65,7 +65,7 @@ def test_joint_views_equal_the_librarys(server, joint, demo):
     assert (axes["x"], axes["y"]) == ("sensible", "latent")
     for quantity in axes["quantities"]:
         found = get(server, f"{joint}/joint/map", quantity=quantity["name"], time="2002-02-01")
-        expected = result.maps()[quantity["name"]].sel(time="2002-02-01")
+        expected = result.quantities[quantity["name"]].compute().sel(time="2002-02-01")
         np.testing.assert_allclose(np.array(found["values"], float), expected, rtol=1e-4, atol=1e-4)
     plane = get(server, f"{joint}/joint/phase-plane", time="2002-02-01")
     np.testing.assert_allclose(plane["drift_y"], result.phase_plane("2002-02-01")["drift_y"], atol=1e-3)

@@ -76,6 +76,7 @@ def _listed(result: Result, views: Mapping[str, ResultView], folder: str) -> lis
             "formats": () if folder else view.formats,
             "streamed": view.streamed,
             "canvas": view.canvas,
+            "needs_point": view.needs_point and "lat" in view.query.model_fields,
             "options": [result.spelling.get(each, each) for each in result.query_of(view.query).model_fields],
         }
         for name, view in views.items()

@@ -80,6 +80,8 @@ class ResultView:
     """Its file's name, if not the usual one: a format string over ``job`` and the table's attributes."""
     canvas: bool = False
     """Whether a figure is a map, which the dashboard draws on its canvas instead."""
+    needs_point: bool = True
+    """False if it takes ``lat`` and ``lon``, but has something to show without them."""
 
     @classmethod
     def of(cls, function: Callable[..., Any], query: type[Query] = Query, **options: Any) -> "ResultView":

@@ -6,7 +6,7 @@ import xarray as xr
 
 from driftmap import readers
 from driftmap.core import working_copy
-from driftmap.core.analysis import Analysis, Progress, run
+from driftmap.core.analysis import Analysis, Inputs, Progress, run
 from driftmap.core.parameters import choose
 from driftmap.fields import methods
 from driftmap.fields.methods.auto import Auto
@@ -33,7 +33,12 @@ def estimate(
     candidates: tuple[type[Analysis], ...] = (Auto, *methods.FIELD_METHODS)
     known = {each.name(): each for each in candidates}
     analysis, data = choose(known, method, "field method").parse(**parameters), prepared(data)
-    if analysis.times_read_by_cell((data,)) is None:
-        return FieldResult(run(analysis, (data,), progress), data)
-    with working_copy.run_on_copy(analysis, (data,), progress) as (table, _):
-        return FieldResult(table, data)
+    return FieldResult(run_as_it_reads(analysis, (data,), progress), data)
+
+
+def run_as_it_reads(analysis: Analysis, inputs: Inputs, progress: Progress | None) -> xr.Dataset:
+    """Run an analysis, on a copy that is laid out by rows if it reads large files cell by cell."""
+    if analysis.times_read_by_cell(inputs) is None:
+        return run(analysis, inputs, progress)
+    with working_copy.run_on_copy(analysis, inputs, progress) as (table, _):
+        return table

@@ -62,10 +62,7 @@ class FittedField:
 
     @cached_property
     def cell_numbers(self) -> xr.DataArray:
-        """Each cell's position in a flattened map, on the data's grid. One series is cell 0."""
-        coords = {dim: self.data[dim] for dim in self.data.dims[1:]}
-        shape = self.data.shape[1:]
-        return xr.DataArray(np.arange(prod(shape)).reshape(shape), coords, list(coords))
+        return cell_numbers(self.data)
 
     @property
     def coefficients(self) -> list[str]:
@@ -150,9 +147,7 @@ class FittedField:
 
     def place_of(self, curves: ByState) -> dict[Any, Any]:
         """The coordinates of the cell that some curves are for, if they are for one."""
-        if curves.cell is None or not is_grid(self.data):
-            return {}
-        return dict(self.cell_numbers[divmod(curves.cell, self.data.shape[2])].coords)
+        return place_of_cell(self.cell_numbers, curves.cell)
 
     def intervals(
         self, time: Any = None, level: float = 0.9, lat: float | None = None, lon: float | None = None
@@ -205,6 +200,17 @@ class FittedField:
     def no_increment(self, index: int) -> InputError:
         when = dates.label(self.time, index)
         return InputError(f"No increment was seen there at {when}. Choose another time.", "time")
+
+
+def cell_numbers(data: xr.DataArray) -> xr.DataArray:
+    """Each cell's position in a flattened map, on the data's grid. One series is cell 0."""
+    coords = {dim: data[dim] for dim in data.dims[1:]}
+    return xr.DataArray(np.arange(prod(data.shape[1:])).reshape(data.shape[1:]), coords, list(coords))
+
+
+def place_of_cell(numbers: xr.DataArray, cell: int | None) -> dict[Any, Any]:
+    """The coordinates of one of the ``cell_numbers``. Empty for no cell, and for data with no grid."""
+    return {} if cell is None or not numbers.ndim else dict(numbers[divmod(cell, numbers.shape[1])].coords)
 
 
 def require_alike(fitted: xr.DataArray, other: xr.DataArray, step: str) -> None:

@@ -2,10 +2,11 @@
 
 import numpy as np
 import xarray as xr
+from numpy.lib.stride_tricks import sliding_window_view
 
 from driftmap.core.arrays import Doubles
 from driftmap.figures.builders import INK, Figure, Trace, chart, colour, heatmap, line
-from driftmap.figures.words import axis_title
+from driftmap.figures.words import axis_title, place
 
 LEAST_SHARE = 2e-4
 ELLIPSE_EVERY, ELLIPSE_CORNERS = 3, 32
@@ -18,20 +19,21 @@ def phase_plane(plane: xr.Dataset) -> Figure:
     occupied = plane["share"].values >= LEAST_SHARE
     spaced = np.zeros_like(occupied)
     spaced[1::ELLIPSE_EVERY, 1::ELLIPSE_EVERY] = True
+    beside_data = sliding_window_view(np.pad(occupied, 1), (3, 3)).any(axis=(2, 3))
     shade = np.sqrt(plane["share"].values)
     bare = {"colorscale": SHADING, "showscale": False, "hoverinfo": "skip"}
     limits, words = (0, float(shade.max())), "Square root of the share of the values"
     return chart(
-        f"Phase plane, {plane.attrs['when']}",
+        f"Phase plane{place(plane) and f' at {place(plane)}'}, {plane.attrs['when']}",
         [
             heatmap(plane["x"], plane["y"], shade, "sequential", limits, words, **bare),
-            _ellipses(plane, occupied & spaced),
+            _ellipses(plane, spaced & beside_data),
             _arrows(plane, occupied),
         ],
         x=axis_title(plane["x"]),
         y=axis_title(plane["y"]),
-        note="Shading shows where the values lie. Arrows are the drift and ellipses the noise, "
-        "each scaled to fit.",
+        note=f"Shading shows the values of {plane.attrs['values_of']}. "
+        "Arrows are the drift and ellipses the noise, each scaled to fit.",
         height=480,
         hovermode="closest",
     )

@@ -39,10 +39,10 @@ export const MAP_TABS = {
 };
 
 /** Those of the page's choices that a table or figure takes. Null while it lacks its place. @param {ResultPage} page @param {View} view */
-function queryFor(page, { options }) {
+function queryFor(page, { options, needs_point }) {
   const { point, box } = selection(page);
   const where = options.includes("south") ? (box ?? point) : point;
-  if (options.includes("lat") && !where && page.result.lat.length * page.result.lon.length > 1) return null;
+  if (needs_point && !where && page.result.lat.length * page.result.lon.length > 1) return null;
   const choices = { ...quantity(page), ...optionValues(page), ...where, time: page.get("time") };
   return Object.fromEntries(Object.entries(choices).filter(([name]) => options.includes(name)));
 }

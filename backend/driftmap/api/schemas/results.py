@@ -35,6 +35,7 @@ class ViewDescription(BaseModel):
     formats: list[str]
     streamed: bool = Field(description="If so, the path ends in the format, as in `/export.nc`")
     canvas: bool = Field(description="A figure that the dashboard draws on its canvas map instead")
+    needs_point: bool = Field(description="Whether, on a grid, it shows nothing without a place")
     options: list[str] = Field(description="The query parameters that it takes")
 
 

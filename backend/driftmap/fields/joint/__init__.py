@@ -4,8 +4,8 @@ from typing import Any
 
 import xarray as xr
 
-from driftmap.core.analysis import Progress, run
-from driftmap.fields.estimation import prepared
+from driftmap.core.analysis import Progress
+from driftmap.fields.estimation import prepared, run_as_it_reads
 from driftmap.fields.joint.method import Joint
 from driftmap.fields.joint.result import JointResult
 
@@ -17,9 +17,11 @@ def estimate_joint(
 ) -> JointResult:
     """Estimate the drift vector and the diffusion matrix of two variables on the same grid and times.
 
-    In the result ``x`` is the first variable and ``y`` the second. The parameters are ``K`` (states along
-    each variable), ``window``, ``start`` and ``end``.
+    In the result ``x`` is the first variable and ``y`` the second. ``fit`` is "local", which gives every
+    cell its own climatology, coupling and noise, or "pooled"; "auto" takes one by held-out likelihood. Both
+    take ``start`` and ``end``. ``K`` (states along each variable) and ``window`` ask for the pooled fit, and
+    ``harmonics`` and ``cycle`` for the local one.
     """
     analysis = Joint.parse(**parameters)
     inputs = prepared(first), prepared(second)
-    return JointResult(run(analysis, inputs, progress), *inputs)
+    return JointResult(run_as_it_reads(analysis, inputs, progress), *inputs)

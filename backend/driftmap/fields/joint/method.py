@@ -1,48 +1,38 @@
-"""The joint estimator's options and recipe."""
+"""The joint method's options, and its choice between the local and the pooled fit."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
-from math import sqrt
-from typing import Any, ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 import xarray as xr
+from numpy.typing import NDArray
 from pydantic import Field
 
 from driftmap.axes.grid import is_grid, same_grid
 from driftmap.core import limits
-from driftmap.core.analysis import Arrays, Inputs, Stage, variable
-from driftmap.core.arrays import Singles
+from driftmap.core.analysis import Analysis, Arrays, Inputs, Stage, run, variable
 from driftmap.core.errors import InputError
-from driftmap.core.labels import describe_variable, label
-from driftmap.fields.binning.batches import Batch, batches, window_shards
-from driftmap.fields.binning.lines import knot_levels
 from driftmap.fields.binning.record import FieldRecord
-from driftmap.fields.binning.states import pool_windows
-from driftmap.fields.binning.table import fill_rows
-from driftmap.fields.binning.window import longest_window, validated_window
-from driftmap.fields.joint import planes
-from driftmap.fields.joint.correlation import BINS, fit_correlation, period_of_step, tile_of_cell
-from driftmap.fields.methods.base import per_time
-from driftmap.fields.methods.windowed import WindowedMethod, states_field
-from driftmap.fields.uncertainty.effective_size import effective_size
+from driftmap.fields.joint.base import JointFit, JointModel
+from driftmap.fields.joint.local import LocalJoint
+from driftmap.fields.joint.pooled import PooledJoint
+from driftmap.fields.methods.base import End, Start
+from driftmap.fields.methods.trial import Coefficients, local_wins
+from driftmap.fields.methods.windowed import Window, states_field
+from driftmap.stats.cycle import Cycle, Harmonics
 
-Pair = tuple[FieldRecord, FieldRecord]
-
-WANTED_SAMPLES = 10_000
-MOST_DEFAULT_STATES = 10
-INCREMENTS_PER_DEFAULT_STATE = 200
-RESIDUAL_SUMS = ("by_period", "by_state", "by_cell", "period_states", "tile_states")
 PARTNERS = {"latent": "sensible", "sensible": "latent"}
+FITS: dict[str, type[JointFit]] = {"local": LocalJoint, "pooled": PooledJoint}
+OWN_OPTIONS = {"local": ("harmonics", "cycle"), "pooled": ("K", "window")}
 
 
-class Joint(WindowedMethod):
+class Joint(Analysis):
     """Two variables together, such as sensible and latent flux: how each drifts given both, how strong each
     one's noise is, and how the two noises are correlated."""
 
     title: ClassVar[str] = "Joint fit"
     kind: ClassVar[str] = "joint"
-    increments_per_state: ClassVar[int] = 4
 
     method: Literal["joint"] = "joint"
     partner: str | None = Field(
@@ -52,9 +42,21 @@ class Joint(WindowedMethod):
         description="The variable to pair with the first. If omitted, it is the other heat flux, "
         "or the dataset's only other variable.",
     )
-    K: int | None = states_field(
-        limits.MAX_JOINT_STATES, "How many groups each variable's values are sorted into."
+    fit: Literal["auto", "local", "pooled"] = Field(
+        "auto",
+        title="Fit",
+        description="local gives every cell its own seasonal cycle, coupling and noise. pooled fits all "
+        "places together, window by window. auto takes the one that predicts held-out steps better; "
+        "K or a window asks for pooled, and harmonics or a cycle for local.",
     )
+    start: Start = None
+    end: End = None
+    K: int | None = states_field(
+        limits.MAX_JOINT_STATES, "For the pooled fit: how many groups each variable's values are sorted into."
+    )
+    window: Window = None
+    harmonics: Harmonics = None
+    cycle: Cycle = None
 
     def default_variable(self, dataset: xr.Dataset) -> str:
         names = list(map(str, dataset.data_vars))
@@ -70,133 +72,58 @@ class Joint(WindowedMethod):
         return first, variable(dataset, str(partner), "partner")
 
     def check(self, inputs: Inputs) -> None:
-        first, second = inputs
-        if first.dims != second.dims or (is_grid(first) and not same_grid(first, second)):
-            raise InputError("The two variables are on different grids. Put them on one first.", "partner")
-        if not first.indexes["time"].equals(second.indexes["time"]):
-            raise InputError("The two variables have different times. Select the same for both.", "partner")
-        super().check(inputs)
-        super().check(inputs[::-1])
+        require_pair(inputs)
+        self._candidate(self._asked_for() or "pooled").check(inputs)
 
-    def most_states(self, record: FieldRecord, window: int | None = None) -> int:
-        return int(sqrt(super().most_states(record, window)))
+    def times_read_by_cell(self, inputs: Inputs) -> NDArray[np.intp] | None:
+        return self._candidate(self._asked_for() or "local").times_read_by_cell(inputs)
 
-    def states_that_fit(self, record: FieldRecord, window: int) -> int:
-        return max(1, int(sqrt(super().states_that_fit(record, 1) / 2)) - 1)
-
-    def choose_window(self, record: FieldRecord) -> int:
-        return longest_window(record, WANTED_SAMPLES)
-
-    def refine_window(self, record: FieldRecord, window: int) -> int:
-        return validated_window(record, window, 6)
-
-    def choose_states(self, record: FieldRecord, window: int) -> int:
-        increments = min(record.increments_per_step * window, 8 * effective_size(record).over(window))
-        return min(MOST_DEFAULT_STATES, round(sqrt(increments / INCREMENTS_PER_DEFAULT_STATE)))
+    def resolve(self, inputs: Inputs) -> Self:
+        fit = self._asked_for()
+        if fit is None:
+            pair = tuple(FieldRecord.of(data, self.start, self.end).data for data in inputs)
+            fit = "local" if local_wins(pair, LocalJoint(), PooledJoint(), _coefficients) else "pooled"
+        return self.model_copy(update=self._candidate(fit).resolve(inputs).model_dump())
 
     def stages(self, inputs: Inputs) -> Sequence[Stage]:
-        states, window = self.sizes
-        pair = self.record(inputs), self.record(inputs[::-1])
-        shards = window_shards(pair[0], window, 4 * states**2)
-        return [
-            Stage("Sampling the values", [None], partial(_choose_bins, pair)),
-            Stage("Fitting both variables", shards, partial(self._fit, pair), partial(_combine, pair[0])),
-        ]
-
-    def _fit(self, pair: Pair, state: Arrays, shard: slice) -> Arrays:
-        record = pair[0]
-        periods, tiles = period_of_step(record.steps), tile_of_cell(record.data.shape[1:])
-        halves = np.where(record.step.joined, np.arange(record.steps) // state["memory"][0] % 2, -1)
-        sums = (
-            np.zeros((2, periods[-1] + 1, 6)),
-            np.zeros((2, BINS * BINS, 6)),
-            np.zeros((2, record.cells, 6), np.float32),
-            np.zeros((periods[-1] + 1, BINS * BINS), np.float32),
-            np.zeros((tiles[-1] + 1, BINS * BINS), np.float32),
-        )
-        all_knots, tables, start = [], [], shard.start
-        for batch in batches(record, self.sizes[1], shard):
-            held = record.in_memory(batch.steps_read), pair[1].in_memory(batch.steps_read)
-            knots, table = self._fit_batch(held, batch)
-            for steps in record.blocks(slice(start, start + len(table))):
-                x, y = (each.increments(steps)[0] for each in held)
-                rows = slice(steps.start - start, steps.stop - start)
-                fitted = planes.interpolate(x[:-1], y[:-1], knots[rows], table[rows, : planes.COUNT].copy())
-                planes.add_residuals(x, y, fitted, halves[steps], periods[steps], tiles, state["bins"], sums)
-            all_knots.append(knots)
-            tables.append(table)
-            start += len(table)
-        rows_of_table = {"knots": np.concatenate(all_knots), "table": np.concatenate(tables)}
-        return rows_of_table | dict(zip(RESIDUAL_SUMS, sums, strict=True))
-
-    def _fit_batch(self, pair: Pair, batch: Batch) -> tuple[Singles, Singles]:
-        states, _ = self.sizes
-        edges = np.array([_quantiles(record.sample(batch.steps_read), states) for record in pair])
-        sums = np.zeros((batch.group_count, states, states, planes.SUMS))
-        extremes = np.array([[np.inf, -np.inf]] * 2, np.float32)
-        for steps in pair[0].blocks(batch.steps_read):
-            x, y = (record.increments(steps)[0] for record in pair)
-            planes.add_to_states(x, y, batch.groups(steps), edges, sums, extremes)
-        knots = edges.copy()
-        for own, (lowest, highest) in zip(knots, extremes, strict=True):
-            last = np.isfinite(own).sum() - 1
-            own[0], own[last] = min(own[0], lowest), max(own[last], highest)
-        pooled = pool_windows(sums, batch.first, batch.stop)
-        table = planes.fit_planes(pooled, edges, knots)[batch.window_of_row]
-        return np.tile(knots, (len(table), 1, 1)), table
+        return self._candidate(self.fit).stages(inputs)
 
     def finalize(self, inputs: Inputs, state: Arrays) -> xr.Dataset:
-        record, table, bins = self.record(inputs), state["table"], state["bins"]
-        if np.isnan(table[:, planes.COUNT]).all():
-            raise InputError("The two variables are never valid together. Choose another pair.", "partner")
-        of_period, of_state, of_place = fit_correlation(state, record.data.shape[1:])
-        of_time = np.append(of_period[period_of_step(record.steps)], np.nan)
-        attrs, mesh, dt = self.describe(record), ("time", "knot_x", "knot_y"), record.step.size
-        second = describe_variable(inputs[1], "y")
-        attrs |= {name.replace("variable", "partner"): value for name, value in second.items()}
-        count = np.nan_to_num(table[:, planes.COUNT]).astype(np.uint32)
-        variables: dict[str, Any] = {"count": (mesh, count, label("Increments around the knot", "1"))}
-        for name, dims, effect, words in (
-            ("in_time", "time", of_time, "Noise correlation of the time"),
-            ("by_state", ("bin_x", "bin_y"), of_state, "What the state adds"),
-            ("by_place", record.data.dims[1:], of_place, "What the place adds"),
-        ):
-            variables[f"correlation_{name}"] = (dims, effect.astype("f4"), label(words, "1"))
-        for n, (axis, role) in enumerate((("x", "variable"), ("y", "partner"))):
-            name, units = attrs[f"{role}_long_name"], attrs[f"{role}_units"]
-            a, b = table[:, planes.MEAN_X + n] / dt, np.sqrt(table[:, planes.VARIANCE_X + n] / dt)
-            variables |= {
-                f"knots_{axis}": (("time", f"knot_{axis}"), state["knots"][:, n], label(name, units)),
-                f"edges_{axis}": (f"edge_{axis}", bins[n], label(name, units)),
-                f"drift_{axis}": (mesh, a, label(f"Drift of {name}", per_time(units, record, 1))),
-                f"diffusion_{axis}": (mesh, b, label(f"Diffusion of {name}", per_time(units, record, 0.5))),
-            }
-        return xr.Dataset(variables, {name: record.data[name].variable for name in record.data.dims}, attrs)
+        return self._candidate(self.fit).assemble(inputs, state)
+
+    def _asked_for(self) -> str | None:
+        """The fit that the options name or imply."""
+        asked: str | None = None if self.fit == "auto" else self.fit
+        for fit, options in OWN_OPTIONS.items():
+            for option in (each for each in options if getattr(self, each) is not None):
+                if asked not in (None, fit):
+                    raise InputError(
+                        f"Only the {fit} fit takes {option}, and other options ask for the {asked} one. "
+                        f"Leave {option} out, or those.",
+                        option,
+                    )
+                asked = fit
+        return asked
+
+    def _candidate(self, fit: str) -> JointFit:
+        return FITS[fit].parse(**self.model_dump(include={"start", "end", *OWN_OPTIONS[fit]}))
 
 
-def _quantiles(sample: Singles, states: int) -> Singles:
-    """``states + 1`` edges that lean towards the tails. Tied ones merge, and NaN pads the end."""
-    valid = np.sort(sample[np.isfinite(sample)])
-    edges = np.unique(valid[(knot_levels(states) * (valid.size - 1)).astype(int)]) if valid.size else [0]
-    edges = np.resize(np.array(edges, np.float32), max(2, len(edges)))
-    return np.pad(edges, (0, states + 1 - edges.size), constant_values=np.nan)
+def require_pair(inputs: Inputs) -> None:
+    first, second = inputs
+    if first.dims != second.dims or (is_grid(first) and not same_grid(first, second)):
+        raise InputError("The two variables are on different grids. Put them on one first.", "partner")
+    if not first.indexes["time"].equals(second.indexes["time"]):
+        raise InputError("The two variables have different times. Select the same for both.", "partner")
 
 
-def _choose_bins(pair: Pair, state: Arrays, _: None) -> Arrays:
-    """Bins for the whole record, and the length of the blocks that go to its two halves in turn."""
-    samples = (np.concatenate([record.sample(steps) for steps in record.stretches]) for record in pair)
-    return {
-        "bins": np.array([_quantiles(sample, BINS) for sample in samples]),
-        "memory": np.array([effective_size(pair[0]).block_steps]),
-    }
+def model_of(table: xr.Dataset) -> JointModel:
+    """The fitted model in a table. One that names no fit was stored when only the pooled fit existed."""
+    return FITS[table.attrs.get("fit", "pooled")].read(table)
 
 
-def _combine(record: FieldRecord, state: Arrays, parts: Iterable[Arrays]) -> Arrays:
-    totals: Arrays = {}
-
-    def rows() -> Iterator[Arrays]:
-        for part in parts:
-            totals.update({name: totals.get(name, np.float64(0)) + part[name] for name in RESIDUAL_SUMS})
-            yield {name: part[name] for name in ("knots", "table")}
-
-    return fill_rows(record.steps + 1, state, rows()) | totals
+def _coefficients(fit: JointFit, training: Inputs, sample: Inputs) -> Coefficients:
+    model, (x, y) = fit.read(run(fit, training)), (data.values for data in sample)
+    at = partial(model.evaluate, rows=slice(None), cells=np.arange(x[0].size), x=x, y=y)
+    drift, diffusion = ([at(f"{name}_{axis}") for axis in "xy"] for name in ("drift", "diffusion"))
+    return Coefficients(drift, diffusion, at("noise_correlation"))

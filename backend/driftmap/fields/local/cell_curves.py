@@ -8,7 +8,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from driftmap.core.analysis import Arrays
-from driftmap.core.arrays import Doubles, Singles
+from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.core.lazy import lazy_variable
 from driftmap.fields.binning.curves import LinearCurves
 from driftmap.fields.local.model import LocalModel
@@ -46,8 +46,7 @@ def cell_curves(model: LocalModel, series: Singles, cell: int, raw: bool) -> ByS
         return np.where(steps[start:stop, None] < steps[-1], found, np.float32(np.nan))
 
     def pairs(index: int) -> Singles:
-        nearest = np.argsort(_distance_in_phase(model, steps[valid] - steps[index]), kind="stable")
-        chosen = valid[nearest[: max(FEWEST_INCREMENTS, int(SEASON_SHARE * valid.size))]]
+        chosen = in_the_same_season(model, valid, index)
         return climatology[index] + np.stack([anomaly[chosen], march[index] + anomaly[chosen + 1]])
 
     def counts(start: int, stop: int) -> Singles:
@@ -69,6 +68,13 @@ def cell_curves(model: LocalModel, series: Singles, cell: int, raw: bool) -> ByS
         {name: lazy_variable(("time", "state"), shape, read) for name, read in readers.items()}
     )
     return ByState(LinearCurves(table), frames, intervals, cell)
+
+
+def in_the_same_season(model: LocalModel, valid: Indices, index: int) -> Indices:
+    """Those of the times ``valid`` that are nearest to time ``index`` in the year and in the day."""
+    steps = model.clock.steps
+    nearest = np.argsort(_distance_in_phase(model, steps[valid] - steps[index]), kind="stable")
+    return valid[nearest[: max(FEWEST_INCREMENTS, int(SEASON_SHARE * valid.size))]]
 
 
 def _distance_in_phase(model: LocalModel, apart: Doubles) -> Doubles:

@@ -88,7 +88,7 @@ class CellFitter:
         count = cells.increments.clip(1)
         fitted = design.mean_groups.size + design.cycle_groups.size + design.noise_groups.size
         noise.coefficients[:, 0] -= np.log1p(-np.minimum(fitted / count, 0.5)) / 2
-        rate.coefficients[:, 0] -= self._rate_bias(1 - rate.coefficients[:, 0], count)
+        rate.coefficients[:, 0] -= self.rate_bias(1 - rate.coefficients[:, 0], count)
         return Dynamics(rate, noise, -shift.sum(axis=1) / count)
 
     def _remove_climatology(self, series: Singles) -> Estimate:
@@ -101,7 +101,7 @@ class CellFitter:
         influence = scores / counts.clip(1)[:, None, None] / np.sqrt(1 - design.mean_leverage)
         return Estimate(coefficients, influence, np.where(sparse, np.inf, 1))
 
-    def _rate_bias(self, phi: Doubles, count: Doubles) -> Doubles:
+    def rate_bias(self, phi: Doubles, count: Doubles) -> Doubles:
         """A fitted climatology takes some of an AR(1)'s slow variation, so the rate comes out too high.
 
         Each term at frequency ``w`` adds ``(1 - phi^2) (cos w - phi) / (1 - 2 phi cos w + phi^2) / n``, and

@@ -1,13 +1,16 @@
 """From a tile's series to each cell's own estimates, and from all of those to the shrunk coefficients."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
 from driftmap.core.analysis import Arrays
 from driftmap.core.arrays import Indices, Singles
 from driftmap.core.threads import map_in_threads
-from driftmap.fields.local.cell_fit import CellFitter, is_balanced
+from driftmap.fields.local.cell_fit import Anomalies, CellFitter, Dynamics, is_balanced
 from driftmap.fields.local.design import BOUND_SEASONS, Design
+from driftmap.fields.local.regression import Estimate
 from driftmap.fields.local.screening import moments_at_bound
 from driftmap.fields.local.shape import SharedCurves
 from driftmap.stats.map_shrinkage import Shrunk, shrink_map
@@ -26,25 +29,28 @@ def draws_for(design: Design, cells: int) -> int:
 
 def fit_cells(fitter: CellFitter, curves: SharedCurves, series: Singles, draws: int) -> Arrays:
     """Arrays with a row for each of the series."""
-    at_once = max(1, VALUES_AT_ONCE // series.shape[1])
-    parts = [
-        _fit(fitter, curves, series[at : at + at_once], draws)
-        for at in range(0, max(1, len(series)), at_once)
-    ]
+
+    def fit(some: Singles) -> Arrays:
+        cells = fitter.anomalies(some)
+        return cell_arrays(fitter.design, cells, fitter.dynamics(cells, curves), draws)
+
+    return a_few_at_a_time(fit, series)
+
+
+def a_few_at_a_time(fit: Callable[..., Arrays], *series: Singles) -> Arrays:
+    """Fit the cells of one or more variables in groups that stay in the cache."""
+    at_once = max(1, VALUES_AT_ONCE // (len(series) * series[0].shape[1]))
+    starts = range(0, max(1, len(series[0])), at_once)
+    parts = [fit(*(each[at : at + at_once] for each in series)) for at in starts]
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def _fit(fitter: CellFitter, curves: SharedCurves, series: Singles, draws: int) -> Arrays:
-    design, cells = fitter.design, fitter.anomalies(series)
-    dynamics = fitter.dynamics(cells, curves)
+def cell_arrays(design: Design, cells: Anomalies, dynamics: Dynamics, draws: int) -> Arrays:
     seasons = np.where(
         design.class_of_step >= 0,
         design.functions.season(design.functions.clock.steps[:-1], BOUND_SEASONS),
         -1,
     )
-    # The blocks' influences add up to 0, so they are merged with random signs.
-    signs = np.random.default_rng(0).choice([-1.0, 1.0], design.blocks)
-    merge = (np.arange(design.blocks) % draws == np.arange(draws)[:, None]) * signs
     found: Arrays = {
         "spread": cells.spread,
         "scale": cells.scale,
@@ -52,13 +58,22 @@ def _fit(fitter: CellFitter, curves: SharedCurves, series: Singles, draws: int) 
         "count": cells.increments,
         "set_aside": cells.set_aside,
         "bounds": cells.bounds,
-        "at_bound": moments_at_bound(series, cells.bounds, seasons, BOUND_SEASONS).astype(np.float32),
+        "at_bound": moments_at_bound(cells.values, cells.bounds, seasons, BOUND_SEASONS).astype(np.float32),
         "balanced": is_balanced(dynamics.noise) & is_balanced(cells.mean) & (cells.scale > 0),
     }
     for name, estimate in {"mean": cells.mean, "rate": dynamics.rate, "noise": dynamics.noise}.items():
-        found[name], found[f"{name}_variance"] = estimate.coefficients, estimate.variance
-        found[f"{name}_errors"] = (merge @ estimate.influence).astype(np.float32)
+        found |= with_errors(name, estimate, draws)
     return found
+
+
+def with_errors(name: str, estimate: Estimate, draws: int) -> Arrays:
+    """An estimate's coefficients, their variance, and draws of their sampling error."""
+    blocks = estimate.influence.shape[1]
+    # The blocks' influences add up to 0, so they are merged with random signs.
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], blocks)
+    merge = (np.arange(blocks) % draws == np.arange(draws)[:, None]) * signs
+    errors = (merge @ estimate.influence).astype(np.float32)
+    return {name: estimate.coefficients, f"{name}_variance": estimate.variance, f"{name}_errors": errors}
 
 
 def shrink_cells(design: Design, cells: Arrays, where: NDArray[np.bool_]) -> Arrays:

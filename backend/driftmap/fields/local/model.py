@@ -40,6 +40,11 @@ class LocalModel:
             *(self.table[name].values for name in ("g", "log_h", "log_k", "value_knot", "log_error"))
         )
 
+    def steps_of(self, time: xr.DataArray) -> Doubles:
+        """Other times, as steps of the record's clock."""
+        from_start = xr.concat([self.table["time"][:1], time], "time")
+        return make_clock(from_start, self._cycle, self.clock.step).steps[1:]
+
     def coefficients(self, name: str) -> Singles:
         """A variable of the table, with the cells along its last axis."""
 
@@ -91,26 +96,26 @@ class Evaluation:
 
     @cached_property
     def climatology(self) -> Singles:
-        return _combine(self._mean_terms, self._of("mean"))
+        return combine(self._mean_terms, self._of("mean"))
 
     @cached_property
     def anomaly(self) -> Singles:
         mean = self._of("mean")  # its constant goes first, so that a large one costs no precision
         anomaly = self.x - mean[0]
-        anomaly -= _combine(self._mean_terms[:, 1:], mean[1:])
+        anomaly -= combine(self._mean_terms[:, 1:], mean[1:])
         return anomaly
 
     @cached_property
     def spread(self) -> Singles:
-        return _exponential(_combine(self._cycle_terms, self._of("spread")))
+        return _exponential(combine(self._cycle_terms, self._of("spread")))
 
     @cached_property
     def rate(self) -> Singles:
-        return _combine(self._cycle_terms, self._of("rate"))
+        return combine(self._cycle_terms, self._of("rate"))
 
     @cached_property
     def march(self) -> Singles:
-        return _combine(self._mean_changes, self._of("mean"))
+        return combine(self._mean_changes, self._of("mean"))
 
     @cached_property
     def drift(self) -> Singles:
@@ -125,7 +130,7 @@ class Evaluation:
 
     @cached_property
     def noise(self) -> Singles:
-        curves, noise = self.model.curves, _exponential(_combine(self._noise_terms, self._of("noise")))
+        curves, noise = self.model.curves, _exponential(combine(self._noise_terms, self._of("noise")))
         if curves.log_h.any():
             noise *= curves.tables[1](self._z)
         if curves.log_k.any():
@@ -187,7 +192,7 @@ def _exponential(logarithm: Singles) -> Singles:
     return np.exp(logarithm.clip(-60, 60, out=logarithm), out=logarithm)
 
 
-def _combine(terms: Singles, coefficients: Singles) -> Singles:
+def combine(terms: Singles, coefficients: Singles) -> Singles:
     """``terms @ coefficients``, but rounded alike for any selection of times and cells, which BLAS is not."""
     return _product(np.ascontiguousarray(terms), np.ascontiguousarray(coefficients))
 

@@ -110,13 +110,10 @@ class Local(FieldMethod):
 
     def stages(self, inputs: Inputs) -> Sequence[Stage]:
         data = self.record(inputs).data
-        times, fitter = np.arange(data.shape[0]), cache(lambda: CellFitter(self._design(data)))
+        times, fitter = np.arange(data.shape[0]), cache(lambda: CellFitter(self.design(data)))
 
         def fit_curves(state: Arrays, _: None) -> Arrays:
-            cells = int(np.clip(SAMPLED_VALUES // times.size, *SAMPLED_CELLS))
-            sample = read_sample(data, times, cells, SAMPLED_ROWS)
-            sample = drop_sparse(np.arange(len(sample)), sample, FEWEST_INCREMENTS + 1)[1]
-            return fit_shared_curves(fitter(), sample).as_arrays()
+            return curves_of_a_sample(fitter(), data).as_arrays()
 
         def fit_tile(state: Arrays, tile: Tile) -> Arrays:
             cells, series = drop_sparse(*read_tile(data, tile, times), FEWEST_INCREMENTS + 1)
@@ -138,7 +135,7 @@ class Local(FieldMethod):
                 "method",
             )
         cells = {name: values[usable] for name, values in cells.items()}
-        where, design = np.zeros(grid_shape(record.data), bool), self._design(record.data)
+        where, design = np.zeros(grid_shape(record.data), bool), self.design(record.data)
         where.flat[cells["cell"]] = True
         attrs = describe_record(record) | {"moment": self.moment}
         return as_table(record.data, design, curves, shrink_cells(design, cells, where), attrs)
@@ -192,11 +189,16 @@ class Local(FieldMethod):
 
     def at_other_times(self, model: LocalModel, time: xr.DataArray) -> Evaluate:
         """The climatology's trend goes on, and the noise keeps its level of the record's nearest third."""
-        from_start = xr.concat([model.table["time"][:1], time], "time")
-        steps = make_clock(from_start, self.cycle, model.clock.step).steps[1:]
+        steps = model.steps_of(time)
         return lambda name, rows, cells, x: model.at(steps[rows], cells, x).quantity(
             name, self.confidence, self.raw
         )
 
-    def _design(self, data: xr.DataArray) -> Design:
+    def design(self, data: xr.DataArray) -> Design:
         return Design(make_clock(data["time"], self.cycle), self.harmonics or 0)
+
+
+def curves_of_a_sample(fitter: CellFitter, data: xr.DataArray) -> SharedCurves:
+    cells = int(np.clip(SAMPLED_VALUES // data.shape[0], *SAMPLED_CELLS))
+    sample = read_sample(data, np.arange(data.shape[0]), cells, SAMPLED_ROWS)
+    return fit_shared_curves(fitter, drop_sparse(np.arange(len(sample)), sample, FEWEST_INCREMENTS + 1)[1])

@@ -1,0 +1,280 @@
+"""What ties two local models together: a seasonal VAR(1)'s cross terms, and the correlation of the noises.
+
+With ``u`` and ``v`` the two anomalies at a cell, the first variable's drift over one step gains
+``coupling(season) v``, and the second's likewise. Each is fitted to the residuals of the variable's own local
+model, jointly with the change of its rate. So a coupling that shrinks to 0 leaves that model as it was.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftmap.core.analysis import Arrays
+from driftmap.core.arrays import Doubles, Indices, Singles
+from driftmap.core.kernel import VECTOR_MATH, kernel
+from driftmap.fields.local.cell_fit import HEAVIEST_INCREMENT, HEAVIEST_SHARE, Anomalies, CellFitter
+from driftmap.fields.local.design import Design
+from driftmap.fields.local.fitting import cell_arrays, with_errors
+from driftmap.fields.local.regression import RATE_PRIOR, ClassRegression, Estimate
+from driftmap.fields.local.shape import SharedCurves, Tabulated, look_up
+
+COUPLING_PRIOR = 1.0  # the standard deviation of its annual mean, in spreads per spread, before any data
+RIDGE = 1e-6  # of each sum of squares, for variables that are proportional
+LEAST_UNSHARED = 0.05  # of an anomaly's variance: with less, the first-order bias means nothing
+STRONGEST_CORRELATION = 0.99999
+SCORING_STEPS = 3
+BALANCED_SHARE = 0.5  # of a season's due part of the cell's increments
+
+
+class _Equation(NamedTuple):
+    """One variable's regression. ``residual`` and ``precision`` are ``(cell, time)``, and 0 where unused."""
+
+    residual: Singles
+    """Of its own local model, over its noise."""
+    precision: Singles
+    """1 over that noise."""
+    unit: Doubles
+    """Its anomaly's spread over the other's, which is the unit of ``coupling``."""
+    coupling: Estimate
+    rate_change: Doubles
+    """``(cell, term)``: what the coupling adds to the rate."""
+    rate_per_coupling: Doubles
+    """``(cell, term, term)``."""
+    noise_change: Doubles
+    """``(cell, term)``: what it adds to the logarithm of the noise."""
+    increments: Doubles
+    """``(cell, class)``."""
+    likeness: Doubles
+    """The correlation of the two anomalies."""
+
+
+class PairRegression(ClassRegression):
+    def two_slopes(self, sums: Doubles) -> tuple[Doubles, Estimate, Doubles]:
+        """Weighted least squares of ``r`` on the terms times ``a`` and times ``b``.
+
+        ``sums`` are those of ``aa``, ``ab``, ``bb``, ``ar`` and ``br``. Gives the coefficients of ``a``, the
+        estimate for ``b``, and the regression of ``b``'s terms on ``a``'s (Frisch and Waugh 1933).
+        """
+        aa, ab, bb, ar, br = sums
+        terms, size = self.terms, self.terms.shape[1]
+        own, cross, other = (sums[:3] @ self.products).reshape(3, -1, size, size)
+        gram = np.block([[own, cross], [cross, other]])
+        penalty = np.tile(self._penalty(RATE_PRIOR), 2)
+        penalty[size] = COUPLING_PRIOR**-2
+        gram += np.diag(penalty) + RIDGE * gram * np.eye(2 * size)
+        inverse = np.linalg.inv(gram)
+        both = (inverse @ np.hstack([ar @ terms, br @ terms])[..., None])[..., 0]
+        of_a, of_b = both[:, :size] @ terms.T, both[:, size:] @ terms.T
+        influence = self._influence(ar - aa * of_a - ab * of_b, inverse[:, :size, size:])
+        influence += self._influence(br - ab * of_a - bb * of_b, inverse[:, size:, size:])
+        estimate = Estimate(both[:, size:], influence, np.ones(len(aa)))
+        return both[:, :size], estimate, np.linalg.solve(gram[:, :size, :size], cross)
+
+    def correlation(self, uu: Doubles, vv: Doubles, uv: Doubles) -> Estimate:
+        """Fisher's ``z = artanh(rho)``, by Fisher scoring of ``E[uv] = rho (uu + vv) / 2``."""
+        size = (uu + vv) / 2
+        overall = uv.sum(axis=1) / size.sum(axis=1).clip(1e-30)
+        z = np.arctanh(overall.clip(-STRONGEST_CORRELATION, STRONGEST_CORRELATION))[:, None]
+        for _ in range(SCORING_STEPS):
+            rho = np.tanh(z).clip(-STRONGEST_CORRELATION, STRONGEST_CORRELATION)
+            estimate = self.slope(size, size * np.arctanh(rho) + (uv - rho * size) / (1 - rho**2))
+            z = z + (estimate.coefficients @ self.terms.T - z).clip(-1, 1)
+        return estimate
+
+
+class PairFitter:
+    def __init__(self, design: Design) -> None:
+        self.design, self.own = design, CellFitter(design)
+        self.cycle = PairRegression(design.cycle_terms, design.class_sizes, design.class_edges)
+
+    def fit(self, curves: list[SharedCurves], draws: int, *series: Singles) -> Arrays:
+        """Each variable's arrays, with ``_x`` or ``_y`` after their names, and the correlation's."""
+        design, pair = self.design, [self.own.anomalies(each) for each in series]
+        own = [
+            cell_arrays(design, cells, self.own.dynamics(cells, shared), draws)
+            for cells, shared in zip(pair, curves, strict=True)
+        ]
+        equations = [self._equation(pair[n], pair[1 - n], own[n], curves[n]) for n in (0, 1)]
+        count, correlation = self._correlation(pair, equations)
+        found = with_errors("correlation", correlation, draws)
+        together = count.sum(axis=1) > 0
+        together[~together] = np.isfinite(series[0][~together] + series[1][~together]).any(axis=1)
+        found |= {"together": together, "correlation_balanced": self._is_balanced(count)}
+        for n, (axis, arrays, equation) in enumerate(zip("xy", own, equations, strict=True)):
+            arrays |= with_errors("coupling", equation.coupling, draws)
+            arrays["coupling"][:, 0] -= self._coupling_bias(own[n], own[1 - n], equation, correlation)
+            arrays["noise"][:, : design.cycle_groups.size] += equation.noise_change
+            arrays |= {
+                "coupling_balanced": self._is_balanced(equation.increments) & (equation.unit > 0),
+                "coupling_unit": equation.unit,
+                "rate_per_coupling": equation.rate_per_coupling.astype(np.float32),
+            }
+            found |= {f"{name}_{axis}": values for name, values in arrays.items()}
+        return found
+
+    def _equation(self, cells: Anomalies, other: Anomalies, own: Arrays, curves: SharedCurves) -> _Equation:
+        design, terms = self.design, self.design.cycle_terms
+        spread, others = (np.exp(each.spread[:, 0].clip(-60, 60)) for each in (cells, other))
+        unit = np.where((cells.scale > 0) & (other.scale > 0), spread / others, 0)
+        per_noise = np.exp(-(own["noise"] @ design.noise_terms.T).clip(-60, 60)) * (cells.scale > 0)[:, None]
+        by_class = np.array([self.own.spreads(cells), own["rate"] @ terms.T, per_noise], np.float32)
+        by_cell = np.array([cells.scale, unit, 1 / spread, _cap(cells)], np.float32)
+        series = cells.values, cells.anomalies, other.anomalies
+        residual, precision, sums = _cross_sums(
+            *series, cells.bounds, *design.runs, by_class, by_cell, *curves.tables
+        )
+        sums[:, ~np.isfinite(sums).all(axis=(0, 2))] = 0
+        aa, ab, bb, ar, br, rr, count = sums
+        of_own, coupling, rate_per_coupling = self.cycle.two_slopes(sums[:5])
+        a, b = of_own @ terms.T, coupling.coefficients @ terms.T
+        left = (rr - a * (2 * ar - a * aa - 2 * b * ab) - b * (2 * br - b * bb)).clip(0)
+        total = count.sum(axis=1).clip(1)
+        noise_change = self.cycle.log_scale(left, rr).coefficients
+        noise_change[:, 0] -= np.log1p(-np.minimum(terms.shape[1] / total, 0.5)) / 2
+        noise_change[(unit == 0) | (rr.sum(axis=1) < 1)] = 0
+        likeness = ab.sum(axis=1) / np.sqrt(aa.sum(axis=1) * bb.sum(axis=1)).clip(1e-30)
+        return _Equation(
+            residual, precision, unit, coupling, -of_own, rate_per_coupling, noise_change, count, likeness
+        )
+
+    def _correlation(self, pair: list[Anomalies], equations: list[_Equation]) -> tuple[Doubles, Estimate]:
+        """Each class's count of increments in which both variables move freely, and the fit to those."""
+        terms = self.design.cycle_terms.T
+        by_class = [
+            [
+                each.rate_change @ terms,
+                each.unit[:, None] * each.coupling.coefficients @ terms,
+                np.exp(-(each.noise_change @ terms).clip(-20, 20)),
+            ]
+            for each in equations
+        ]
+        first, second = (
+            (cells.anomalies, each.residual, each.precision, np.array(own, np.float32))
+            for cells, each, own in zip(pair, equations, by_class, strict=True)
+        )
+        sums = _noise_sums(*first, *second, *self.design.runs, _cap(pair[0]).astype(np.float32))
+        sums[:, ~np.isfinite(sums).all(axis=(0, 2))] = 0
+        return sums[0], self.cycle.correlation(*sums[1:])
+
+    def _coupling_bias(self, own: Arrays, other: Arrays, equation: _Equation, noise: Estimate) -> Doubles:
+        """A fitted climatology biases a VAR(1)'s cross terms too, if the two persistences ``phi`` differ.
+
+        To first order in weak coupling it is ``(r s^2 f(phi) - rho s s' f(phi')) / (1 - r^2)``. ``f`` is the
+        rate's bias over ``1 - phi^2``, ``s`` the noise over the spread, ``r`` and ``rho`` the correlations of
+        the anomalies and of the noises, and a prime marks the other variable.
+        """
+        count, r = equation.increments.sum(axis=1).clip(1), equation.likeness
+
+        def part(of: Arrays) -> Doubles:
+            phi = (1 - of["rate"][:, 0]).clip(-0.999, 0.999)
+            return own["scale"] * of["scale"] * self.own.rate_bias(phi, count) / (1 - phi**2)
+
+        bias = r * part(own) - np.tanh(noise.coefficients[:, 0]) * part(other)
+        return np.where(equation.unit > 0, bias / np.maximum(1 - r**2, LEAST_UNSHARED), 0)
+
+    def _is_balanced(self, count: Doubles) -> NDArray[np.bool_]:
+        """Whether a cell has seen enough of every season for its terms to be shrunk one by one."""
+        size, total = self.design.cycle_groups.size, count.sum(axis=1)
+        gram = (count @ self.cycle.products).reshape(-1, size, size)
+        complete = (self.cycle.sizes @ self.cycle.products).reshape(size, size) / self.cycle.sizes.sum()
+        seen, due = (
+            np.diagonal(np.linalg.inv(each + RIDGE * np.eye(size)), axis1=-2, axis2=-1)
+            for each in (gram / total.clip(1)[:, None, None], complete)
+        )
+        return (BALANCED_SHARE * seen < due).all(axis=1) & (total > 2 * size)
+
+
+def _cap(cells: Anomalies) -> Doubles:
+    return np.maximum(HEAVIEST_INCREMENT, HEAVIEST_SHARE * cells.increments)
+
+
+@kernel(fastmath=VECTOR_MATH)
+def _cross_sums(
+    values: Singles,
+    anomalies: Singles,
+    others: Singles,
+    bounds: Singles,
+    edges: Indices,
+    classes: Indices,
+    by_class: Singles,
+    by_cell: Singles,
+    g: Tabulated,
+    h: Tabulated,
+    k: Tabulated,
+) -> tuple[Singles, Singles, Doubles]:
+    """The residual ``r`` and 1 over the noise at every step, and ``(7, cell, class)`` sums.
+
+    With ``a`` and ``b`` the two anomalies over the noise, they are ``aa, ab, bb, ar, br, rr`` and the count.
+    """
+    residuals, precisions = np.zeros_like(values), np.zeros_like(values)
+    sums, zero, one = np.zeros((7, *by_class.shape[1:])), np.float32(0), np.float32(1)
+    for cell in range(len(values)):
+        (low, high), (scale, unit, per_typical, cap) = bounds[cell], by_cell[:, cell]
+        for run, group in enumerate(classes):
+            if group < 0:
+                continue
+            start, stop = edges[run], edges[run + 1]
+            x, y, other = values[cell, start:stop], anomalies[cell, start:], others[cell, start:]
+            residual, precision = residuals[cell, start:], precisions[cell, start:]
+            spread, rate, per_noise = (
+                by_class[0, cell, group],
+                by_class[1, cell, group],
+                by_class[2, cell, group],
+            )
+            per_spread = one / spread
+            aa = ab = bb = ar = br = rr = count = zero
+            for n in range(x.size):
+                change, beside = y[n + 1] - y[n], other[n] * unit
+                free = (change == change) & (beside == beside) & ~((x[n] >= low) & (x[n] <= high))
+                now, beside = y[n] if free else zero, beside if free else zero
+                z = now * per_spread
+                q = per_noise / (look_up(h, z) * look_up(k, x[n])) if free else zero
+                r = (change + rate * now - scale * spread * look_up(g, z)) * q if free else zero
+                residual[n], precision[n] = r, q
+                weight = cap / max(max(z * z, (beside * per_typical) ** 2), max(r * r, cap))
+                a, b = now * q, beside * q
+                aa, ab, bb = aa + weight * a * a, ab + weight * a * b, bb + weight * b * b
+                ar, br, rr = ar + weight * a * r, br + weight * b * r, rr + weight * r * r
+                count += one if free else zero
+            for index, total in enumerate((aa, ab, bb, ar, br, rr, count)):
+                sums[index, cell, group] += total
+    return residuals, precisions, sums
+
+
+@kernel(fastmath=VECTOR_MATH)
+def _noise_sums(
+    first: Singles,
+    first_residuals: Singles,
+    first_precisions: Singles,
+    first_by_class: Singles,
+    second: Singles,
+    second_residuals: Singles,
+    second_precisions: Singles,
+    second_by_class: Singles,
+    edges: Indices,
+    classes: Indices,
+    caps: Singles,
+) -> Doubles:
+    """``(4, cell, class)``: the count, and ``uu``, ``vv`` and ``uv`` of the coupled model's residuals."""
+    sums, zero, one = np.zeros((4, *first_by_class.shape[1:])), np.float32(0), np.float32(1)
+    for cell, cap in enumerate(caps):
+        for run, group in enumerate(classes):
+            if group < 0:
+                continue
+            start, stop = edges[run], edges[run + 1]
+            x, r, p = first[cell, start:stop], first_residuals[cell, start:], first_precisions[cell, start:]
+            y, s, q = second[cell, start:], second_residuals[cell, start:], second_precisions[cell, start:]
+            rate_x, coupling_x, gain_x = first_by_class[:, cell, group]
+            rate_y, coupling_y, gain_y = second_by_class[:, cell, group]
+            count = uu = vv = uv = zero
+            for n in range(x.size):
+                free = (p[n] > 0) & (q[n] > 0)
+                u = gain_x * (r[n] + p[n] * (rate_x * x[n] - coupling_x * y[n])) if free else zero
+                v = gain_y * (s[n] + q[n] * (rate_y * y[n] - coupling_y * x[n])) if free else zero
+                weight = cap / max(max(u * u, v * v), cap)
+                count += one if free else zero
+                uu, vv, uv = uu + weight * u * u, vv + weight * v * v, uv + weight * u * v
+            for index, total in enumerate((count, uu, vv, uv)):
+                sums[index, cell, group] += total
+    return sums
