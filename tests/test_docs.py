@@ -90,6 +90,21 @@ def test_tutorial_example(run, capsys):
     assert float(re.search(r"rmse=([\d.]+)", capsys.readouterr().out)[1]) == pytest.approx(rmse, rel=1e-4)
 
 
+def test_checking_example(run, capsys):
+    made = run("checking.md")
+    assert "of the increments' variance in held-out time" in capsys.readouterr().out
+    assert made.scores["explained"].idxmax() == "fit"
+    assert made.winter.median().item() == pytest.approx(1, abs=0.05)
+    truth = true_coefficients(made.flux)["diffusion"].sel(time="2004")
+    assert relative_rmse(made.unseen["diffusion"], truth) < 0.1
+
+
+def test_checking_on_the_papers_test():
+    scores = driftmap.estimate(driftmap.synthetic.Trigonometric().generate()["x"], "piecewise_linear").check()
+    found = [100 * scores["explained_in_sample"].item(), 100 * scores["explained"].sel(model="fit").item()]
+    assert found == stated("checking.md", "explains #% of the variance in the fitted times and #% in")
+
+
 def test_field_methods_example(run, capsys):
     made = run("field-methods.md")
     assert "local, step 1 day, 365 times" in capsys.readouterr().out

@@ -30,8 +30,10 @@ def test_estimate_on_real_files(real_data, tmp_path, capsys):
     assert (
         command("estimate", *files, "-o", tmp_path / "maps.nc", "--method", "semiparametric", "--K", 5) == 0
     )
-    assert "step 1 day" in capsys.readouterr().out
+    printed = " ".join(capsys.readouterr().out.split())
+    assert "step 1 day" in printed
     expected = driftmap.estimate(driftmap.open(files, step="1D")["latent"], "semiparametric", K=5).maps()
+    assert f"Check: {expected.attrs['check']}" in printed
     with xr.open_dataset(tmp_path / "maps.nc") as written:
         xr.testing.assert_equal(written, expected)
         assert written.attrs["input_checksum"] == driftmap.readers.checksum(files)
