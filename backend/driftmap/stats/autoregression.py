@@ -16,7 +16,7 @@ from driftmap.stats.climatology import CHUNK
 
 FEWEST_INCREMENTS = 20
 SCALED_STEPS = 64
-SEGMENTS = 16  # alternate ones make the two folds
+SEGMENTS = 16  # dealt in turn to the folds
 LANES = 32  # segments of whole vectors have no slow scalar tail
 NEARLY_ONE = 1 - 1e-7
 FASTEST_DECAY = 0.01  # per step: anything quicker looks like white noise
@@ -87,14 +87,18 @@ def typical_size(series: Singles) -> Doubles:
     return np.where(size > 1e-30, size, 1).astype(float)
 
 
-def lag_sums(series: Singles, scale: Doubles, joined: NDArray[np.bool_]) -> Sums:
+def lag_sums(series: Singles, scale: Doubles, joined: NDArray[np.bool_], folds: int = 2) -> Sums:
     """The sums of ``series / scale``, ``(fold, cell)``, over the increments that ``joined`` allows."""
+    return Sums(*_lag_sums(series, (1 / scale).astype(np.float32), *segments(joined), folds))
+
+
+def segments(joined: NDArray[np.bool_]) -> tuple[Singles, NDArray[np.intp]]:
+    """A mask that is 1 where a time is joined to the one before and else NaN, and the segments' edges."""
     allowed = np.flatnonzero(joined)
     edges = np.append(allowed[np.arange(SEGMENTS) * allowed.size // SEGMENTS], joined.size)
     if allowed.size > 4 * SEGMENTS * LANES:
         edges[:-1] -= edges[:-1] % LANES
-    mask = np.where(np.append(False, joined), 1, np.nan).astype(np.float32)
-    return Sums(*_lag_sums(series, (1 / scale).astype(np.float32), mask, edges))
+    return np.where(np.append(False, joined), 1, np.nan).astype(np.float32), edges
 
 
 def burg(sums: Sums) -> Correlations:
@@ -105,7 +109,7 @@ def burg(sums: Sums) -> Correlations:
     decay = _ratio(sums.dd, 2 * sums.xx + 2 * sums.xd + sums.dd, 1)
     shared = decay * sums.three_x_bend + decay**2 * sums.three_xx
     partial = _ratio(2 * (shared - sums.three_cd), sums.three_squares + 2 * shared, 0)
-    return Correlations(_bounded(1 - decay), _bounded(partial))
+    return Correlations(bounded(1 - decay), bounded(partial))
 
 
 def correct_bias(measured: Correlations, cosines: Doubles, length: Doubles) -> tuple[Correlations, Doubles]:
@@ -121,15 +125,20 @@ def correct_bias(measured: Correlations, cosines: Doubles, length: Doubles) -> t
         response = np.array([1 + first**2 + second**2, -2 * first * (1 - second), -2 * second]).T @ waves
         lost = waves @ (estimate.unexplained / length / response.T.clip(1e-14))
         lost *= np.minimum(1, LARGEST_LOSS / lost[0])
-        lag_one = _bounded(measured.lag_one * (1 - lost[0]) + lost[1])
+        lag_one = bounded(measured.lag_one * (1 - lost[0]) + lost[1])
         lag_two = measured.lag_two * (1 - lost[0]) + lost[2]
-        estimate = Correlations(lag_one, _bounded((lag_two - lag_one**2) / (1 - lag_one**2)))
+        estimate = Correlations(lag_one, bounded((lag_two - lag_one**2) / (1 - lag_one**2)))
     return estimate, lost[0]
 
 
 def threshold_partial(fit: Correlations, error: Doubles) -> Correlations:
     """Firm thresholding of the lag-2 partial correlation: 0 up to 2 standard errors, and whole from 3."""
-    return Correlations(fit.lag_one, fit.partial * np.clip(np.abs(fit.partial) / error - 2, 0, 1))
+    return Correlations(fit.lag_one, fit.partial * firm_weight(fit.partial, error))
+
+
+def firm_weight(values: Doubles, error: Doubles) -> Doubles:
+    """The share of each value that firm thresholding keeps."""
+    return np.clip(np.abs(values) / error - 2, 0, 1)
 
 
 def decay_per_step(fit: Correlations) -> Doubles:
@@ -146,7 +155,7 @@ def noise_moments(fit: Correlations, phi: Doubles) -> tuple[Doubles, Doubles]:
     return variance, (fit.lag_one * (1 + phi**2) - phi * (1 + fit.lag_two)) / variance
 
 
-def _bounded(correlation: Doubles) -> Doubles:
+def bounded(correlation: Doubles) -> Doubles:
     return correlation.clip(-NEARLY_ONE, NEARLY_ONE)
 
 
@@ -155,9 +164,10 @@ def _ratio(above: Doubles, below: Doubles, otherwise: float) -> Doubles:
 
 
 @kernel(fastmath=VECTOR_MATH)
-def _lag_sums(series: Singles, factors: Singles, mask: Singles, edges: NDArray[np.intp]) -> Doubles:
-    """``mask[n]`` is 1 if time ``n`` may be joined to the one before, and else NaN."""
-    sums = np.zeros((len(series), 2, 16))
+def _lag_sums(
+    series: Singles, factors: Singles, mask: Singles, edges: NDArray[np.intp], folds: int
+) -> Doubles:
+    sums = np.zeros((len(series), folds, 16))
     zero, one = np.float32(0), np.float32(1)
     for cell in range(len(series)):
         factor = factors[cell]
@@ -193,5 +203,5 @@ def _lag_sums(series: Singles, factors: Singles, mask: Singles, edges: NDArray[n
                     )
                 found = (n, xx, xd, dd, x1, xxx, xxd, xdd, xxxx, xxxd, xxdd, m, mxx, bend, cd, squares)
                 for index in range(16):
-                    sums[cell, segment % 2, index] += found[index]
+                    sums[cell, segment % folds, index] += found[index]
     return sums.T

@@ -86,3 +86,27 @@ def ensemble_crps(members, observed):
     count = members.shape[-1]
     spread = np.sort(members) @ (2 * np.arange(count) - count + 1) / (count * (count - 1))
     return np.abs(members - observed[..., None]).mean(axis=-1) - spread
+
+
+def monthly(steps):
+    return xr.date_range("1900-01-01", periods=steps, freq="MS")
+
+
+def fine_steps(steps, rate, parts, seed=0):
+    """An Ornstein-Uhlenbeck process with ``b`` = 1, as ``(step, part of it, *cells)``.
+
+    ``rate`` is per step, with a first axis that repeats, such as the months of a year.
+    """
+    rng, burn = np.random.default_rng(seed), 10 * len(rate) + 60 // len(rate) * len(rate)
+    phi = np.exp(-rate / parts)
+    size = np.sqrt((1 - phi**2) / (2 * rate))
+    values = rng.standard_normal(((steps + burn) * parts, *rate.shape[1:]))
+    for n in range(1, len(values)):
+        at = n // parts % len(rate)
+        values[n] = phi[at] * values[n - 1] + size[at] * values[n]
+    return values.reshape(-1, parts, *rate.shape[1:])[burn:]
+
+
+def averaged(steps, tau, seed=0):
+    """Means over each step of an Ornstein-Uhlenbeck process with ``b`` = 1."""
+    return fine_steps(steps, 1 / np.asarray(tau, float)[None], 20, seed).mean(axis=1)

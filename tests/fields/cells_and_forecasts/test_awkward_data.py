@@ -38,7 +38,9 @@ def test_cells_are_finite_or_refused(data):
     except InputError:
         return
     fitted = cells["count"].notnull().values
-    assert np.isfinite(cells.to_dataarray().values[:, fitted]).all()
+    two_scales = ["fast_relaxation_time", "slow_relaxation_time", "slow_share"]
+    assert np.isfinite(cells.drop_vars(two_scales).to_dataarray().values[:, fitted]).all()
+    assert (np.isfinite(cells[two_scales].to_dataarray()) == cells["slow_share"].notnull()).all()
     assert (cells["relaxation_time"].values[fitted] > 0).all()
     assert (np.abs(cells["memory"].values[fitted]) <= 1).all()
 

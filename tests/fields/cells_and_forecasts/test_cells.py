@@ -241,7 +241,7 @@ def test_a_users_own_array_is_accepted_and_left_alone():
     ("change", "parameters", "message"),
     [
         (lambda data: data[:10], {}, "needs 20 increments"),
-        (lambda data: data[:, 0, 0], {}, "need a grid"),
+        (lambda data: data, {"sampling": "sums"}, "sampling"),
         (lambda data: data * 0, {}, "No cell has"),
         (lambda data: data * np.nan, {}, "No cell has"),
         (lambda data: data, {"season": "JJA"}, "this period has 0"),

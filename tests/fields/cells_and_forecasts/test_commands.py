@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 import xarray as xr
 from typer.testing import CliRunner
@@ -30,6 +31,16 @@ def test_cells_writes_the_librarys_maps(data):
     np.testing.assert_allclose(saved["relaxation_time"], expected["relaxation_time"], rtol=1e-5)
     assert saved.attrs["input_checksum"].startswith("sha256:")
     assert "20 cells" in printed
+
+
+@pytest.mark.parametrize("output", ["cell.nc", "cell.csv"])
+def test_cells_takes_a_series(data, output):
+    series = data.isel(lat=2, lon=2, drop=True)
+    series.to_pandas().to_csv("series.csv")
+    printed, expected = invoke("cells", f"series.csv -o {output}"), driftmap.estimate_cells(series)
+    saved = pd.read_csv(output) if output.endswith("csv") else xr.load_dataset(output, decode_timedelta=False)
+    assert saved["noise"].item() == pytest.approx(expected["noise"].item(), rel=1e-4)
+    assert f"Noise level b: {expected['noise'].item():.3f} ± " in printed
 
 
 def test_forecast_writes_maps_and_prints_a_point_and_the_verification(data):

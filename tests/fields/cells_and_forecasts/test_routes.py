@@ -65,6 +65,23 @@ def test_a_cells_job_gives_the_librarys_maps(cells, data, tmp_path):
     assert len(pd.read_csv(io.StringIO(cells("/export.csv").text))) == 30
 
 
+def test_cells_are_stippled(server, dataset, cells):
+    assert cells("/significance", quantity="memory").json()["share"] > 0.8
+    again = server.run(dataset, "flux", "cells", neighbours=False)
+    assert cells("/significance", quantity="noise", minus=again["id"]).json()["share"] == 0
+
+
+def test_a_series_is_a_cells_job(server, data, tmp_path):
+    series = data.isel(lat=2, lon=2, drop=True)
+    cell = reader(server, server.run(server.upload(series), "flux", "cells"), "cells")
+    expected = driftmap.estimate_cells(series)["noise"].item()
+    assert cell().json()["summary"]["Relaxation time"].endswith(" days")
+    assert opened(cell("/export.nc"), tmp_path)["noise"].item() == pytest.approx(expected)
+    assert pd.read_csv(io.StringIO(cell("/export.csv").text))["noise"].item() == pytest.approx(expected)
+    assert cell("/figures/decay").json()["data"][0]["y"][0] == pytest.approx(1)
+    cell("/significance", 422)
+
+
 def test_a_forecast_job_answers_any_lead_and_threshold(forecast, data, tmp_path):
     expected = driftmap.forecast(data, START)
     assert forecast().json()["time"][9:11] == ["2002-02-30", "2002-03-01"]

@@ -1,57 +1,40 @@
 """The result of a per-cell fit."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, ClassVar
 
-from driftmap.core.quantity import Quantity, Scale
-from driftmap.core.result import ResultView
-from driftmap.fields.cells.method import Cells
-from driftmap.fields.mapped import MAPS, MappedResult, as_quantity
+import numpy as np
 
-QUANTITIES: dict[str, tuple[Scale, str]] = {
-    "relaxation_time": (
-        "sequential",
-        "How long an anomaly takes to fall to 37% of its size, corrected for the finite step and for memory; "
-        "under half a step, it means only that the decay is quicker than the data resolves.",
-    ),
-    "noise": ("sequential", "The strength of the random forcing, corrected for the finite step."),
-    "noise_dependence": (
-        "diverging",
-        "The relative change of the noise for each standard deviation of the anomaly, "
-        "positive where high values are the noisier ones.",
-    ),
-    "noise_curvature": (
-        "diverging",
-        "The relative growth of the noise's variance at one standard deviation to either side of normal.",
-    ),
-    "memory": (
-        "diverging",
-        "The correlation between one step's residual and the next, which is 0 for a Markov process.",
-    ),
-    "local_gain": (
-        "diverging",
-        "How much better the cell's own drift and noise predict held-out steps than one fit to all cells, "
-        "as log-likelihood per step.",
-    ),
-    "spread": ("sequential", "The size of the departures from the cell's trend and seasonal cycle."),
-    "relaxation_time_error": (
-        "sequential",
-        "The sampling error of the relaxation time from the cell's own series.",
-    ),
-    "count": ("sequential", "How many pairs of valid values, one step apart, the cell has."),
-}
+from driftmap.core.quantity import Quantity
+from driftmap.core.result import Listing, ReportLine, ResultView
+from driftmap.fields.cells.catalogue import QUANTITIES
+from driftmap.fields.cells.method import Cells
+from driftmap.fields.cells.significance import stippling
+from driftmap.fields.mapped import MAPS, MappedResult, as_quantity, on_grid
+from driftmap.fields.tables.dots import StipplingQuery
+
 FINDINGS = (
     *("time_unit", "season", "first_time", "last_time", "harmonics", "cycle", "neighbours"),
-    *("pooled_relaxation_time", "share_with_memory", "share_better_locally"),
+    *("pooled_relaxation_time", "share_with_memory", "share_better_locally", "share_growing"),
+    *("sampling", "sampling_from", "wild_values", "flux_direction", "flux_direction_from", "feedback_lags"),
 )
+SAMPLINGS = {"means": "means over each step", "points": "samples at one instant"}
+CHANCE = 0.01
 
 
 class CellsResult(MappedResult):
-    """Maps of each cell's relaxation time, noise and memory, which hold for the whole period."""
+    """Each cell's relaxation time, noise and memory, which hold for the whole period. A series is one cell."""
 
     methods = (Cells,)
-    tables: ClassVar[Mapping[str, ResultView]] = MAPS
+    tables: ClassVar[Mapping[str, ResultView]] = MAPS | {
+        "significance": ResultView(
+            stippling,
+            StipplingQuery,
+            available=lambda result: on_grid(result) and "own_memory" in result.table,
+            formats=(),
+        )
+    }
     description_route = "/cells"
     needs_output = False
 
@@ -61,25 +44,85 @@ class CellsResult(MappedResult):
         season = "" if attrs["season"] == "all" else f"{attrs['season']}, "
         when = f"{season}{attrs['first_time']} to {attrs['last_time']}"
         return {
-            name: as_quantity(self.table[name].assign_attrs(when=when), meaning, scale)
-            for name, (scale, meaning) in QUANTITIES.items()
+            name: as_quantity(self.table[name].assign_attrs(when=when), each.meaning, each.scale)
+            for name, each in QUANTITIES.items()
+            if name in self.table
         }
 
     def summary(self) -> dict[str, str]:
         attrs = self.table.attrs
         cycle = f"{attrs['harmonics']} of a cycle of {attrs['cycle']:.4g} {attrs['time_unit']}s"
-        return {
-            "Own fit predicts better than the pooled one": f"{attrs['share_better_locally']:.0%} of cells",
-            "Memory beyond chance": f"{attrs['share_with_memory']:.0%} of cells",
-            "Fitted": f"{self._fitted_cells:,} cells",
+        lines = self._of_grid() if on_grid(self) else self._of_series()
+        if "feedback" in self.table:
+            lines["Feedback"] = (
+                f"of {attrs['feedback_of']}, at a lag of {attrs['feedback_lags']} (in steps); positive damps. "
+                f"The flux is positive {attrs['flux_direction']}ward, from {attrs['flux_direction_from']}"
+            )
+        if "sampling" in attrs:
+            lines["Values taken as"] = f"{SAMPLINGS[attrs['sampling']]}, from {attrs['sampling_from']}"
+        if attrs.get("wild_values"):
+            lines["Wild values set aside"] = f"{attrs['wild_values']:,}"
+        return lines | {
             "Period": self.template.attrs["when"],
             "Harmonics removed with the trend": cycle if attrs["harmonics"] else "none",
-            "Shrinkage towards neighbours": attrs["neighbours"],
         }
 
     def details(self) -> dict[str, Any]:
-        return {name: self.table.attrs[name] for name in FINDINGS} | {"cells": self._fitted_cells}
+        attrs = self.table.attrs
+        return {name: attrs[name] for name in FINDINGS if name in attrs} | {"cells": self._cells("count")}
 
-    @cached_property
-    def _fitted_cells(self) -> int:
-        return int(self.table["count"].count())
+    def report(self, options: Any) -> Iterator[ReportLine]:
+        """A series has no percentiles to list."""
+        lines = super().report(options)
+        return (line for line in lines if on_grid(self) or not isinstance(line, Listing))
+
+    def _cells(self, name: str) -> int:
+        return int(self.table[name].count()) if name in self.table else 0
+
+    def _of_grid(self) -> dict[str, str]:
+        attrs, fitted = self.table.attrs, self._cells("count")
+        lines = {
+            "Own fit predicts better than the pooled one": f"{attrs['share_better_locally']:.0%} of cells",
+            "Memory beyond chance": f"{attrs['share_with_memory']:.0%} of cells",
+        }
+        for words, cells in (
+            ("Anomalies grow", fitted - self._cells("relaxation_time")),
+            ("Two time scales", self._cells("slow_share")),
+        ):
+            lines |= {words: f"{cells:,} of {fitted:,} cells"} if cells else {}
+        return lines | {"Fitted": f"{fitted:,} cells", "Shrinkage towards neighbours": attrs["neighbours"]}
+
+    def _of_series(self) -> dict[str, str]:
+        value = {name: float(self.table[name]) for name in self.quantities}
+        unit = self.table.attrs["time_unit"]
+
+        def with_error(name: str, units: str) -> str:
+            error = value[f"{name}_error"]
+            decimals = int(np.clip(1 - np.floor(np.log10(error or 1)), 0, 20))
+            return f"{value[name]:,.{decimals}f} ± {error:,.{decimals}f} {units}".strip()
+
+        rate = with_error("relaxation_rate", f"per {unit}")
+        grows = np.isnan(value["relaxation_time"])
+        chance = "beyond" if value["memory_p_value"] < CHANCE else "within"
+        lines = {
+            "Relaxation time": "none, as anomalies grow"
+            if grows
+            else with_error("relaxation_time", f"{unit}s"),
+            "Relaxation rate": rate,
+            "Noise level b": with_error("noise", self.quantities["noise"].units),
+            "Memory": f"{with_error('memory', '')}, {chance} chance",
+        }
+        if np.isfinite(value["slow_share"]):
+            fast, slow = (float(f"{value[f'{speed}_relaxation_time']:.2g}") for speed in ("fast", "slow"))
+            lines["Two time scales"] = (
+                f"about {fast:g} and {slow:g} {unit}s; "
+                f"the slow one holds {value['slow_share']:.0%} of the variance"
+            )
+        if "feedback" in value:
+            known = np.isfinite(value["feedback"])
+            lines["Heat-flux feedback"] = (
+                with_error("feedback", self.quantities["feedback"].units)
+                if known
+                else "unknown, as anomalies do not outlast the lag"
+            )
+        return lines
