@@ -1,6 +1,7 @@
 import re
 from urllib.parse import urlencode
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -46,6 +47,24 @@ def test_a_cell_leads_to_its_series_models(dashboard, server, atlantic):
     assert (models["parameters"]["lat"], models["parameters"]["lon"]) == pytest.approx(
         (cell["lat"], cell["lon"]), abs=1e-3
     )
+
+
+def test_memory_is_stippled_and_a_blank_map_opens(dashboard, server):
+    values = relaxing(900, np.full((8, 8), 4.0), np.where(np.arange(8) < 4, 0.4, 0))
+    job = server.run(server.upload(as_grid(values), mask="none"), "flux", "cells")
+    page = dashboard.open(f"#/job/{job['id']}?quantity=memory")
+    page.get_by_label("Stipple significant cells").check()
+    expect(page.get_by_text(re.compile(r"Dots mark the 5\d% of cells that differ from zero"))).to_be_visible()
+    page.get_by_label("Show").select_option("slow_share")
+    expect(page.get_by_text("blank where one is enough")).to_be_visible()
+
+
+def test_a_series_shows_its_fit_in_words_and_its_decay(dashboard, server):
+    job = server.run(server.upload(as_grid(relaxing(2000, 4.0))), "flux", "cells")
+    page = dashboard.open(f"#/job/{job['id']}")
+    expect(page.get_by_role("region", name="Summary")).to_contain_text(re.compile(r"[34]\.\d+ ± 0\.\d+ days"))
+    expect(page.get_by_role("figure", name="How anomalies decay")).to_be_visible()
+    expect(page.locator("field-map")).to_have_count(0)
 
 
 def test_a_forecast_takes_a_new_lead_and_threshold_without_a_new_job(dashboard, server, forecast):

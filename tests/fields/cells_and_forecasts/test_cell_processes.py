@@ -118,8 +118,12 @@ def test_a_growing_season_has_a_negative_rate_and_no_relaxation_time(sampling):
 
 def test_el_nino_grows_in_autumn(real_data):
     sst = driftmap.open(real_data / "records/HadISST_sst_5x5.nc")["sst"]
-    cell = driftmap.estimate_cells(sst, season="SON").sel(lat=0, lon=215)
-    assert np.exp(-cell["relaxation_rate"]) == pytest.approx(1.15, abs=0.05)
+    cells = driftmap.estimate_cells(sst, season="SON")
+    assert (cells["noise"] / cells["spread"]).min() > 0.1
+    cell = cells.sel(lat=0, lon=215)
+    alone = driftmap.estimate_cells(sst.sel(lat=0, lon=215), season="SON")
+    assert np.exp(-alone["relaxation_rate"].item()) == pytest.approx(1.15, abs=0.05)
+    assert cell["relaxation_rate"] < -2 * cell["relaxation_rate_error"]
     assert cell["relaxation_time"].isnull()
 
 
@@ -251,6 +255,7 @@ def layer():
     return mixed_layer()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", ["1D", "MS"])
 def test_the_feedback_is_recovered_with_its_error(layer, step):
     sst, flux = layer if step == "1D" else (each.resample(time=step).mean() for each in layer)

@@ -38,7 +38,10 @@ def test_cells_takes_a_series(data, output):
     series = data.isel(lat=2, lon=2, drop=True)
     series.to_pandas().to_csv("series.csv")
     printed, expected = invoke("cells", f"series.csv -o {output}"), driftmap.estimate_cells(series)
-    saved = pd.read_csv(output) if output.endswith("csv") else xr.load_dataset(output, decode_timedelta=False)
+    if output.endswith("csv"):
+        saved = pd.read_csv(output).rename(columns=lambda heading: heading.split()[0])
+    else:
+        saved = xr.load_dataset(output, decode_timedelta=False)
     assert saved["noise"].item() == pytest.approx(expected["noise"].item(), rel=1e-4)
     assert f"Noise level b: {expected['noise'].item():.3f} ± " in printed
 

@@ -77,7 +77,9 @@ def test_a_series_is_a_cells_job(server, data, tmp_path):
     expected = driftmap.estimate_cells(series)["noise"].item()
     assert cell().json()["summary"]["Relaxation time"].endswith(" days")
     assert opened(cell("/export.nc"), tmp_path)["noise"].item() == pytest.approx(expected)
-    assert pd.read_csv(io.StringIO(cell("/export.csv").text))["noise"].item() == pytest.approx(expected)
+    assert pd.read_csv(io.StringIO(cell("/export.csv").text)).filter(
+        regex="^noise( |$)"
+    ).squeeze() == pytest.approx(expected)
     assert cell("/figures/decay").json()["data"][0]["y"][0] == pytest.approx(1)
     cell("/significance", 422)
 

@@ -80,7 +80,8 @@ def direction(flux: xr.DataArray, warming: Doubles) -> tuple[str, str]:
     typical = warming[warming != 0].mean() if warming.any() else np.inf
     if abs(typical) < CLEAR_COOLING:
         raise InputError(
-            f'The data does not show whether {flux.name} is positive upward. Set flux_direction to "up" or "down".',
+            f"The data does not show whether {flux.name or 'the flux'} is positive upward. "
+            'Set flux_direction to "up" or "down".',
             "flux_direction",
         )
     return "down" if typical > 0 else "up", "the data"

@@ -12,7 +12,7 @@ from driftmap.stats import autoregression as ar
 from driftmap.stats.climatology import CHUNK, remove_terms
 
 FOLDS = 8
-GLANCED_VALUES = 12
+GLANCED_VALUES = 16
 BATCH = 32  # steps: bursts of noise that are shorter than this count in its error
 LARGEST_SWELL = 3  # e-foldings within one season
 
@@ -21,13 +21,24 @@ def make_anomalies(series: Singles, terms: Singles) -> Indices:
     """Remove wild values and the climatology, in place. Gives each cell's count of wild values."""
     # Screening sorts a large sample, which only a cell that fails this glance needs.
     glance = np.sort(series[:, spaced(series.shape[1], GLANCED_VALUES)])
-    width = glance[np.arange(len(series)), (glance == glance).sum(axis=1) - 3] - glance[:, 2]
-    suspects = np.flatnonzero(~(np.fmax.reduce(series, 1) - np.fmin.reduce(series, 1) < WILD * width))
+    low, high = glance[:, 2], glance[np.arange(len(series)), (glance == glance).sum(axis=1) - 3]
+    suspects = np.flatnonzero(_strays(series, (low + high) / 2, WILD * (high - low)) | ~(high > low))
     screened, counts = series[suspects], np.zeros(len(series), np.intp)
     counts[suspects] = set_wild_values_aside(screened)
     series[suspects] = screened
     remove_terms(series, terms)
     return counts
+
+
+@kernel(fastmath=VECTOR_MATH)
+def _strays(series: Singles, middle: Singles, reach: Singles) -> NDArray[np.bool_]:
+    found = np.zeros(len(series), np.bool_)
+    for cell in range(len(series)):
+        values, centre, farthest, count = series[cell], middle[cell], reach[cell], np.int32(0)
+        for n in range(values.size):
+            count = np.int32(count + (abs(values[n] - centre) > farthest))
+        found[cell] = count > 0
+    return found
 
 
 def measure_cells(
@@ -39,8 +50,8 @@ def measure_cells(
     the anomalies' size grows in a step of the season. The fit is to anomalies with that growth divided out.
     """
     scale = ar.typical_size(anomalies)
-    folds = ar.lag_sums(anomalies, scale, joined, FOLDS)
-    halves = ar.Sums(*(values.reshape(FOLDS // 2, 2, -1).sum(axis=0) for values in folds))
+    folds = ar.Sums(*map(np.ascontiguousarray, ar.lag_sums(anomalies, scale, joined, FOLDS)))
+    halves = ar.Sums(*(values.reshape(FOLDS // 2, 2, len(scale)).sum(axis=0) for values in folds))
     usable = (halves.n.sum(axis=0) >= ar.FEWEST_INCREMENTS) & ((halves.dd > 0) & (halves.xx > 0)).all(axis=0)
     if not usable.all():
         folds, halves = (ar.Sums(*(values[:, usable] for values in each)) for each in (folds, halves))
@@ -54,7 +65,7 @@ def measure_cells(
         folds = ar.lag_sums(anomalies, scale, joined, FOLDS)
         sums = folds.whole()
     measured = ar.burg(sums)
-    cosines = 1 - (np.diff(terms)[:, joined] ** 2).mean(axis=1, dtype=float) / 2
+    cosines = (1 - (np.diff(terms)[:, joined] ** 2).mean(axis=1, dtype=float) / 2).clip(-1)
     # Scattered gaps leave the climatology as well known as a whole record does, and long gaps do not.
     length = np.minimum(sums.n**3 / np.maximum(sums.three_n, 1) ** 2, anomalies.shape[1])
     if in_season:  # a short run holds less than the whole of a slow anomaly
@@ -125,7 +136,7 @@ def _noise_shape(sums: ar.Sums, decay: Doubles, variance: Doubles) -> tuple[Doub
 def _residual_moments(
     anomalies: Singles, size: Doubles, fit: ar.Correlations, joined: NDArray[np.bool_]
 ) -> Arrays:
-    """The lag-3 partial correlation by Burg's method, and the fourth moments of residuals of this ``size``."""
+    """The lag-3 partial correlation, and the fourth moments of residuals of this ``size``."""
     factors = np.array([1 / size.clip(1e-30), fit.lag_one, *fit.weights], np.float32).T.copy()
     by_fold, totals = _residual_sums(anomalies, factors, *ar.segments(joined))
     quadruples, products = by_fold.T

@@ -27,6 +27,7 @@ from driftmap.fields.cells.catalogue import QUANTITIES
 from driftmap.fields.cells.measuring import make_anomalies, measure_cells
 from driftmap.fields.cells.quantities import cell_quantities
 from driftmap.fields.cells.scales import haar_variances, two_scales
+from driftmap.figures.words import count
 from driftmap.stats.autoregression import FEWEST_INCREMENTS
 from driftmap.stats.climatology import HARMONICS, make_basis
 from driftmap.stats.cycle import Cycle, Harmonics, choose_cycle, find_cycle
@@ -106,7 +107,8 @@ class Cells(SeasonalAnalysis):
         ge=1,
         le=LONGEST_GAP,
         title="Lag of the feedback",
-        description="The shortest lag in steps, which must outlast the weather. Omitted, two weeks or one step.",
+        description="The shortest lag in steps, which must outlast the weather. "
+        "Omitted, two weeks or one step.",
     )
 
     def select(self, dataset: xr.Dataset, flux: str) -> Inputs:
@@ -284,7 +286,7 @@ class Cells(SeasonalAnalysis):
         }
         return found, {
             "feedback_of": f"{flux.name or 'the flux'} on {temperature.name or 'the temperature'}",
-            "feedback_lags": f"{first} to {last}" if last > first else str(first),
+            "feedback_lags": f"{first} to {last} steps" if last > first else count(first, "step"),
             "flux_direction": direction,
             "flux_direction_from": source,
         }

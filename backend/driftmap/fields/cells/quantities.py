@@ -59,7 +59,7 @@ def cell_quantities(
     time = np.where(rate > 0, 1 / np.maximum(rate, 1 / (count * step)), np.nan)
     gain, pooled_phi = local_gain(cells["counts"].T, *cells["squares"].T)
     pooled = ar.bounded(np.array(pooled_phi))
-    pooled_rate = Averaging(pooled).rate if means else -np.log(max(pooled, ar.FASTEST_DECAY))
+    pooled_rate = Averaging(pooled).rate if means else -np.log(pooled.clip(ar.FASTEST_DECAY))
     quantities = {name: cells[name] for name in ("noise_dependence", "noise_curvature", "spread")} | {
         "relaxation_time": time,
         "relaxation_time_error": rate_error * time**2,
@@ -141,7 +141,7 @@ def _process(
 
 
 def _innovation_error(cells: Arrays, count: Doubles) -> Doubles:
-    """The relative error of the residuals' size, from their kurtosis and from the bursts that all cells show."""
+    """The relative error of the residuals' size, from their kurtosis and all cells' bursts."""
     batches = max(cells["batches"].sum(), 1)
     bursts = max(1, cells["bursts"].sum(dtype=float) / batches - 2 / np.sqrt(batches))
     return np.sqrt(bursts * cells["square_variance"] / count) / 2

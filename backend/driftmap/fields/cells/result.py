@@ -1,18 +1,24 @@
 """The result of a per-cell fit."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
+import xarray as xr
 
+from driftmap.core.analysis import Progress
 from driftmap.core.quantity import Quantity
-from driftmap.core.result import Listing, ReportLine, ResultView
+from driftmap.core.result import Query, ResultView
 from driftmap.fields.cells.catalogue import QUANTITIES
+from driftmap.fields.cells.decay import decay, has_decay
 from driftmap.fields.cells.method import Cells
 from driftmap.fields.cells.significance import stippling
-from driftmap.fields.mapped import MAPS, MappedResult, as_quantity, on_grid
+from driftmap.fields.mapped import MAPS, PERCENTILES, MappedResult, as_quantity, on_grid
 from driftmap.fields.tables.dots import StipplingQuery
+from driftmap.figures.words import units
+from driftmap.writers.files import write_table
 
 FINDINGS = (
     *("time_unit", "season", "first_time", "last_time", "harmonics", "cycle", "neighbours"),
@@ -24,7 +30,7 @@ CHANCE = 0.01
 
 
 class CellsResult(MappedResult):
-    """Each cell's relaxation time, noise and memory, which hold for the whole period. A series is one cell."""
+    """Each cell's relaxation time, noise and memory, for the whole period. A series is one cell."""
 
     methods = (Cells,)
     tables: ClassVar[Mapping[str, ResultView]] = MAPS | {
@@ -34,6 +40,10 @@ class CellsResult(MappedResult):
             available=lambda result: on_grid(result) and "own_memory" in result.table,
             formats=(),
         )
+    }
+    figures: ClassVar[Mapping[str, ResultView]] = {
+        **MappedResult.figures,
+        "decay": ResultView(decay, available=has_decay),
     }
     description_route = "/cells"
     needs_output = False
@@ -54,10 +64,8 @@ class CellsResult(MappedResult):
         cycle = f"{attrs['harmonics']} of a cycle of {attrs['cycle']:.4g} {attrs['time_unit']}s"
         lines = self._of_grid() if on_grid(self) else self._of_series()
         if "feedback" in self.table:
-            lines["Feedback"] = (
-                f"of {attrs['feedback_of']}, at a lag of {attrs['feedback_lags']} (in steps); positive damps. "
-                f"The flux is positive {attrs['flux_direction']}ward, from {attrs['flux_direction_from']}"
-            )
+            lines["Feedback of"] = f"{attrs['feedback_of']}, lagged {attrs['feedback_lags']}; positive damps"
+            lines["Flux taken as"] = f"{attrs['flux_direction']}ward, from {attrs['flux_direction_from']}"
         if "sampling" in attrs:
             lines["Values taken as"] = f"{SAMPLINGS[attrs['sampling']]}, from {attrs['sampling_from']}"
         if attrs.get("wild_values"):
@@ -71,10 +79,23 @@ class CellsResult(MappedResult):
         attrs = self.table.attrs
         return {name: attrs[name] for name in FINDINGS if name in attrs} | {"cells": self._cells("count")}
 
-    def report(self, options: Any) -> Iterator[ReportLine]:
-        """A series has no percentiles to list."""
-        lines = super().report(options)
-        return (line for line in lines if on_grid(self) or not isinstance(line, Listing))
+    def export(self, query: Query) -> xr.Dataset:
+        """A series is one row."""
+        return super().export(query) if on_grid(self) else super().export(query).expand_dims("cell")
+
+    def save(self, path: Path, attrs: dict[str, Any], options: Any, progress: Progress) -> None:
+        if on_grid(self):
+            return super().save(path, attrs, options, progress)
+        return write_table(super().export(options).assign_attrs(attrs), path, self.title)
+
+    def percentiles(self) -> dict[str, dict[str, float]]:
+        """A series has none, and nor has a blank map."""
+
+        def measure(name: str) -> dict[str, float]:
+            found = np.nanquantile(self.table[name], list(PERCENTILES.values()))
+            return dict(zip(PERCENTILES, found.tolist(), strict=True))
+
+        return {name: measure(name) for name in self.quantities if on_grid(self) and self._cells(name)}
 
     def _cells(self, name: str) -> int:
         return int(self.table[name].count()) if name in self.table else 0
@@ -96,10 +117,10 @@ class CellsResult(MappedResult):
         value = {name: float(self.table[name]) for name in self.quantities}
         unit = self.table.attrs["time_unit"]
 
-        def with_error(name: str, units: str) -> str:
+        def with_error(name: str, after: str) -> str:
             error = value[f"{name}_error"]
             decimals = int(np.clip(1 - np.floor(np.log10(error or 1)), 0, 20))
-            return f"{value[name]:,.{decimals}f} ± {error:,.{decimals}f} {units}".strip()
+            return f"{value[name]:,.{decimals}f} ± {error:,.{decimals}f} {after}".strip()
 
         rate = with_error("relaxation_rate", f"per {unit}")
         grows = np.isnan(value["relaxation_time"])
@@ -109,7 +130,7 @@ class CellsResult(MappedResult):
             if grows
             else with_error("relaxation_time", f"{unit}s"),
             "Relaxation rate": rate,
-            "Noise level b": with_error("noise", self.quantities["noise"].units),
+            "Noise level b": with_error("noise", units(self.quantities["noise"].units)),
             "Memory": f"{with_error('memory', '')}, {chance} chance",
         }
         if np.isfinite(value["slow_share"]):
@@ -121,7 +142,7 @@ class CellsResult(MappedResult):
         if "feedback" in value:
             known = np.isfinite(value["feedback"])
             lines["Heat-flux feedback"] = (
-                with_error("feedback", self.quantities["feedback"].units)
+                with_error("feedback", units(self.quantities["feedback"].units))
                 if known
                 else "unknown, as anomalies do not outlast the lag"
             )

@@ -8,7 +8,7 @@ import numpy as np
 from driftmap.core.analysis import Arrays
 from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.core.kernel import VECTOR_MATH, kernel
-from driftmap.fields.cells.averaging import lag_one_of_means, variance_of_means
+from driftmap.fields.cells.averaging import lag_one_of_means
 from driftmap.stats import autoregression as ar
 
 FEWEST_PAIRS = 4
@@ -37,7 +37,7 @@ def two_scales(cells: Arrays, step: float, means: bool) -> Arrays:
     """
     found = np.full((3, len(cells["fit"])), np.nan)
     if "haar" in cells:
-        fit, blocks = ar.Correlations(*cells["fit"].T), 2.0 ** np.arange(cells["haar"].shape[1])
+        fit, blocks = ar.Correlations(*cells["fit"].T), np.exp2(np.arange(cells["haar"].shape[1]))
         time = -1 / np.log(ar.decay_per_step(fit))[:, None]
         chosen = _beyond_one_scale(cells, fit, blocks, time)
         times = QUICKEST * 2 ** (np.arange(PER_OCTAVE * (blocks.size + 3) + 1) / PER_OCTAVE)
@@ -45,7 +45,7 @@ def two_scales(cells: Arrays, step: float, means: bool) -> Arrays:
         table = _haar_variance(np.exp(-rates), blocks)
         if means:  # averaging acts as white noise of a negative variance
             gain = lag_one_of_means(rates) * np.exp(rates)
-            table = variance_of_means(rates) * (gain * table + (1 - gain) * 2 / blocks)
+            table = gain * table + (1 - gain) * 2 / blocks
         pairs = cells["haar_pairs"][chosen].astype(float)
         # Memory and errors of measurement shape the shortest blocks.
         weights = pairs / (1 + pairs * MODEL_ERROR**2 / 2) * (blocks >= time[chosen] / 8)
@@ -89,23 +89,32 @@ def _beyond_one_scale(cells: Arrays, fit: ar.Correlations, blocks: Doubles, time
 def _pyramid(series: Singles, slots: Indices, factors: Singles, octaves: int) -> tuple[Singles, Singles]:
     """A block with one half missing takes the other half's mean."""
     squares, pairs = np.zeros((2, len(series), octaves), np.float32)
-    length, zero, one = slots[-1] + 1, np.float32(0), np.float32(1)
+    length = slots[-1] + 1
     spaced, work = np.full(length, np.nan, np.float32), np.empty((2, length // 2), np.float32)
     for cell in range(len(series)):
-        values, factor = series[cell], factors[cell]
+        values = series[cell]
         if length > values.size:
-            spaced[slots] = values
+            for n in range(values.size):
+                spaced[slots[n]] = values[n]
             values = spaced
         for octave in range(octaves):
-            means, total, count = work[octave % 2, : values.size // 2], zero, zero
-            for n in range(means.size):
-                a, b = values[2 * n], values[2 * n + 1]
-                change = (a - b) * factor
-                total += change * change if change == change else zero
-                count += one if change == change else zero
-                means[n] = ((a if a == a else b) + (b if b == b else a)) * np.float32(0.5)
-            squares[cell, octave], pairs[cell, octave], values = total, count, means
+            means = work[octave % 2, : values.size // 2]
+            squares[cell, octave], pairs[cell, octave] = _halve(values, means, factors[cell])
+            values = means
     return squares, pairs
+
+
+@kernel(fastmath=VECTOR_MATH)
+def _halve(values: Singles, means: Singles, factor: np.float32) -> tuple[np.float32, np.int32]:
+    total, count, zero = np.float32(0), np.int32(0), np.float32(0)
+    for n in range(means.size):
+        a, b = values[2 * n], values[2 * n + 1]
+        change = (a - b) * factor
+        square = change * change
+        total += square if square > zero else zero  # a test apart from the count's keeps the loop in vectors
+        count = np.int32(count + (square == square))
+        means[n] = ((a if a == a else b) + (b if b == b else a)) * np.float32(0.5)
+    return total, count
 
 
 @kernel()

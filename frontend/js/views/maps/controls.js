@@ -100,8 +100,8 @@ export const dragControl = (page) =>
     options: { zoom: "Zoom", pan: "Pan", box: "Average" },
   });
 
-/** @param {ResultPage} page @param {boolean} isAverage One time has no stippling. */
+/** @param {ResultPage} page @param {boolean} isAverage One time of many has no stippling. */
 export const stippleControl = (page, isAverage) =>
-  isAverage && tableNamed(page, "significance")
+  (isAverage || !page.result.time.length) && tableNamed(page, "significance")
     ? checkControl(page, { key: "stipple", label: "Stipple significant cells" })
     : nothing;

@@ -65,7 +65,7 @@ export function frameStore(page) {
 
     /** If they are asked for, dots where an average, a trend or a difference is more than chance. @param {Params} query */
     stipple: (query) =>
-      page.get("stipple") && tableNamed(page, "significance") && !("time" in query)
+      page.get("stipple") && tableNamed(page, "significance") && query.time == null
         ? remembered(["significance", query], () => getTable(page, "significance", query))
         : null,
   };
