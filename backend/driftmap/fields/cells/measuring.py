@@ -7,9 +7,9 @@ from driftmap.core.analysis import Arrays
 from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.core.tiles import spaced
-from driftmap.fields.local.screening import WILD, set_wild_values_aside
 from driftmap.stats import autoregression as ar
 from driftmap.stats.climatology import CHUNK, remove_terms
+from driftmap.stats.screening import WILD, set_wild_values_aside
 
 FOLDS = 8
 GLANCED_VALUES = 16
