@@ -19,6 +19,7 @@ from driftmap.core.parameters import choose
 from driftmap.fields import methods
 from driftmap.fields.binning.curves import Evaluate, Rows
 from driftmap.fields.binning.record import FieldRecord
+from driftmap.fields.lineage import with_lineage
 from driftmap.fields.methods.base import (
     BOUNDS,
     ESTIMATED,
@@ -132,7 +133,8 @@ class FittedField:
         def lazily(name: str) -> xr.DataArray:
             attrs = coefficient_attrs(self.table.attrs, name, self.method.confidence)
             marks = synthetic_mark(self.table) | synthetic_mark(data)
-            return derive(data, partial(compute, name), name, attrs | marks, self.working_values)
+            array = derive(data, partial(compute, name), name, attrs | marks, self.working_values)
+            return with_lineage(array, data, raw=self.method.raw)
 
         return xr.Dataset({name: lazily(name) for name in self.coefficients}, attrs=dict(self.table.attrs))
 

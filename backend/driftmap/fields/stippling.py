@@ -3,64 +3,31 @@
 Days and neighbouring cells are correlated, so the sample is a few blocks of whole maps: years, where the
 record has them. ``stats.significance`` gives each cell's p-value, and the Benjamini-Hochberg procedure picks
 the cells (Benjamini and Hochberg 1995; Wilks 2016).
+
+A fitted map is smooth from year to year whatever the data does, so its blocks say nothing of its error. They
+are taken from its increments instead: see ``uncertainty.one_step``.
 """
 
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import xarray as xr
-from numpy.typing import NDArray
 
 from driftmap import readers
-from driftmap.axes import dates
 from driftmap.axes.grid import require_grid
-from driftmap.axes.step import has_dates
 from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
+from driftmap.core.lazy import as_slice
+from driftmap.fields.lineage import Lineage, lineage_of
+from driftmap.fields.methods.base import ESTIMATED
+from driftmap.fields.uncertainty.blocks import Question, Sample, UntestableError, level, sample_blocks
+from driftmap.fields.uncertainty.one_step import OneStep
 from driftmap.fields.views.comparison import require_comparable
-from driftmap.fields.views.maps import choose_times, trend_units
-from driftmap.stats.reductions import group_sums, ratio
-from driftmap.stats.significance import BlockTest, p_values
-from driftmap.stats.trend import fit_field
+from driftmap.fields.views.maps import trend_units
+from driftmap.stats.significance import p_values
 
-BLOCKS_WITHOUT_YEARS = 12
-YEARS_FOR_A_MEAN = 5.9  # six whole years, less the last step
-YEARS_FOR_A_TREND = 1.9
-MOST_BLOCK_VALUES = 2**24
-WHOLE_YEAR = 0.9  # of the steps in the fullest year
-
-
-class TooFewBlocksError(InputError):
-    """The record is too short to tell a map from chance."""
-
-
-class _Sample(NamedTuple):
-    """The blocks' mean maps as ``(block, cell)``, their numbers, and what a block is.
-
-    For a trend, the map's own ``slope``, and ``gain``: its standard error for blocks of unit spread.
-    """
-
-    means: NDArray[Any]
-    numbers: NDArray[Any]
-    unit: str
-    slope: Doubles | None = None
-    gain: Doubles | None = None
-
-    def test(self, cells: NDArray[np.bool_]) -> BlockTest:
-        filled = np.isfinite(self.means[:, cells]).all(axis=1)
-        size, needed = int(filled.sum()), 3 if self.slope is None else 4
-        if size < needed:
-            raise TooFewBlocksError(
-                f"Telling this map from chance takes at least {needed} whole {self.unit}, and there "
-                f"{'is' if size == 1 else 'are'} {size}. Use a longer record.",
-                "start",
-            )
-        means, times = self.means[np.ix_(filled, cells)].astype(float), self.numbers[filled].astype(float)
-        if self.slope is None or self.gain is None:
-            return BlockTest.of(means, times, trend=False)
-        test = BlockTest.of(means, times, trend=True)
-        return replace(test, estimate=self.slope[cells], scale=1, residuals=test.residuals * self.gain[cells])
+Basis = Literal["values", "increments", "maps"]
+"""What was tested: an array's own values, a fit's increments, or two maps against the increments' error."""
 
 
 def significance(
@@ -79,22 +46,24 @@ def significance(
     The null hypothesis is that the map is zero, or equal to that of ``minus``. With ``seasonal`` it is that
     the part of the year equals the annual mean. On average at most ``rate`` of the cells found are false.
     With ``trend``, the slope that was tested comes too.
+
+    A result's drift or diffusion, or a selection of it, is tested on the increments that it was fitted to.
+    Any other array is tested on its own values. The attribute ``tested`` says which.
     """
     from scipy.stats import false_discovery_control
 
     if not 0 < rate <= 0.5:
         raise InputError(f"A false discovery rate of {rate:g} is not above 0 and at most 0.5.", "rate")
-    fields = [readers.as_analysis_ready(each) for each in (field, minus) if each is not None]
+    traced = [_trace(each) for each in (field, minus) if each is not None]
+    if len(traced) == 1 and (sides := traced[0].sides()):
+        traced = [_trace(side) for side in sides]
+    fields = [each.field for each in traced]
     require_grid(fields[0])
     require_comparable(fields[0], fields[-1])
-    part = day_of_year, month, season
-    samples = [_sample(each, part, trend, seasonal) for each in fields]
+    samples, basis = _samples(traced, Question((day_of_year, month, season), trend, seasonal))
     slopes = [sample.slope for sample in samples if sample.slope is not None]
     slope = slopes[0] - sum(slopes[1:]) if trend else None
-    if len(fields) == 2 and fields[0].indexes["time"].equals(fields[1].indexes["time"]):
-        # Paired: shared weather cancels.
-        samples = [samples[0]._replace(means=samples[0].means - samples[1].means, slope=slope)]
-    tested = np.logical_and.reduce([np.isfinite(_filled(sample.means)).all(axis=0) for sample in samples])
+    tested = np.logical_and.reduce([sample.complete for sample in samples])
     tests = [sample.test(tested) for sample in samples]
     p_value, adjusted = np.full((2, tested.size), np.nan)
     if tested.any():
@@ -103,6 +72,7 @@ def significance(
     shape, dims = fields[0].shape[1:], ("lat", "lon")
     found = adjusted <= rate
     described = {"long_name": "Trend", "units": trend_units(fields[0])}
+    sizes = [f"{test.size} {sample.unit}" for test, sample in zip(tests, samples, strict=True)]
     return xr.Dataset(
         {
             **({} if slope is None else {"trend": (dims, slope.reshape(shape), described)}),
@@ -113,48 +83,95 @@ def significance(
         {
             "rate": rate,
             "share": float(found.sum() / max(1, tested.sum())),
-            "blocks": " and ".join(
-                f"{test.size} {sample.unit}" for test, sample in zip(tests, samples, strict=True)
-            ),
+            "blocks": " and ".join(sizes[:-1] if basis == "maps" else sizes),
+            "tested": basis,
         },
     )
 
 
-def _filled(values: NDArray[Any]) -> NDArray[Any]:
-    """The blocks that are not wholly missing."""
-    return values[np.isfinite(values).any(axis=1)]
+class _Traced(NamedTuple):
+    """An array and, if a fit made it, its lineage and ``where`` it lies in the whole."""
+
+    field: xr.DataArray
+    lineage: Lineage | None = None
+    where: dict[str, Any] | None = None
+
+    def sides(self) -> list[xr.DataArray]:
+        """The two arrays that this one is the difference of, if it is."""
+        inputs = self.lineage.inputs if self.lineage else ()
+        return [side.isel(self.where) for side in inputs if len(inputs) == 2]
+
+    @property
+    def name(self) -> str | None:
+        return str(self.lineage.whole.name) if self.lineage else None
+
+    def increments(self, question: Question) -> Sample | None:
+        """The blocks of the estimates from single increments, which use the selected period alone."""
+        if self.lineage is None or self.where is None:
+            return None
+        times = self.where["time"]
+        steps = OneStep(self.lineage.inputs[0].isel(self.where | {"time": slice(times[0], times[-1] + 1)}))
+        if self.name == "drift":
+            estimates = steps.drift()
+        else:
+            estimates = (steps.deviation if question.trend else steps.variance)(self.lineage.raw)
+        return sample_blocks(estimates[as_slice(times - times[0])], question, self.name == "diffusion")
 
 
-def _sample(field: xr.DataArray, part: tuple[Any, ...], trend: bool, seasonal: bool) -> _Sample:
-    time = field["time"]
-    chosen, _ = choose_times(time, *part)
-    in_part = any(choice is not None for choice in part)
-    if trend and in_part:
-        raise InputError("A trend is over all times. Leave out day_of_year, month and season.", "trend")
-    span = dates.elapsed(time)[0][-1] if has_dates(time) else 0
-    if in_part or span >= (YEARS_FOR_A_TREND if trend else YEARS_FOR_A_MEAN):
-        months = 12 * time.dt.year.values + time.dt.month.values - 1
-        opens = 11 if str(part[2]).upper() == "DJF" else 0 if in_part else months[0]
-        block, unit = (months - opens) // 12, "years"
-        block -= block[0]
-        if seasonal or not in_part:  # part of a year would bring the seasonal cycle in
-            lengths = np.bincount(block)
-            chosen &= lengths[block] >= WHOLE_YEAR * lengths.max()
-    else:
-        block, unit = np.arange(time.size) * min(BLOCKS_WITHOUT_YEARS, time.size) // time.size, "blocks"
-    joined = 1 + int(block[-1]) * field[0].size // MOST_BLOCK_VALUES
-    block, unit = block // joined, unit if joined == 1 else f"blocks of {unit}"
-    numbers = np.unique(block[chosen])
-    if trend:
-        # Each block is a run of chosen times, so one pass gives the blocks' means with the map's own fit.
-        runs = np.where(chosen, block, -1)
-        edges = np.flatnonzero(np.diff(runs, append=-2)) + 1
-        fit = fit_field(field, edges=edges.tolist())
-        kept = runs[edges - 1] >= 0
-        length = fit.count / time.size * chosen.sum() / max(1, kept.sum())
-        gain = np.sqrt(ratio(length, fit.leverage)) / fit.duration
-        return _Sample(fit.means[kept], runs[edges - 1][kept], unit, fit.slope, gain)
-    means = ratio(*group_sums(field, np.flatnonzero(chosen), block, np.float32))
-    if seasonal:
-        means -= ratio(*group_sums(field, np.flatnonzero(np.isin(block, numbers)), block, np.float32))
-    return _Sample(means, numbers, unit)
+def _trace(array: xr.DataArray) -> _Traced:
+    field, lineage = readers.as_analysis_ready(array), lineage_of(array)
+    where = lineage.locate(field) if lineage else None
+    return _Traced(field, lineage, where) if where else _Traced(field)
+
+
+def _samples(traced: list[_Traced], question: Question) -> tuple[list[Sample], Basis]:
+    """Independent samples, such that the first one's estimate less the others' is what is tested."""
+    names = {each.name for each in traced} - {None}
+    if len(names) > 1 or names - {*ESTIMATED}:
+        raise UntestableError(
+            "Only the drift, the diffusion and the data have a known sampling error. Test one of those.",
+            "coefficient",
+        )
+    paired = len(traced) == 2 and traced[0].field.indexes["time"].equals(traced[1].field.indexes["time"])
+
+    def contrasted(samples: list[Sample]) -> list[Sample]:
+        first, *others = (sample.less_annual() for sample in samples)
+        return [first.less(others[0])] if paired else [first, *others]  # shared weather cancels
+
+    def of_values() -> list[Sample]:
+        return contrasted([sample_blocks(each.field, question) for each in traced])
+
+    if not names:
+        return of_values(), "values"
+    samples = [sample for each in traced if (sample := each.increments(question))]
+    squared, one_missing = names == {"diffusion"} and not question.trend, len(samples) < len(traced)
+    if one_missing or (paired and samples[0].repeats(samples[1])):
+        # There is no second set of increments, so what can differ is the maps. An array of unknown origin is
+        # taken to be as uncertain as the fit.
+        slope_of_root = _quotient(0.5, np.sqrt(samples[0].level)) if squared else 1
+        error = samples[0].less_annual().rescaled(slope_of_root * (2**0.5 if one_missing else 1)).as_error()
+        return [*of_values(), error], "maps"
+    return contrasted(_scatter_under_null(samples, paired) if squared else samples), "increments"
+
+
+def _scatter_under_null(variances: list[Sample], paired: bool) -> list[Sample]:
+    """Blocks' variances with the scatter that they would have if the levels compared were equal.
+
+    A variance's error is in proportion to it, so a sample that is low by chance would look precise.
+    """
+    first, *others = variances
+    if first.annual is not None:
+        return [
+            each.less_annual().rescaled(np.maximum(1, _quotient(level(each.annual), each.level)))
+            for each in variances
+            if each.annual is not None
+        ]
+    if paired or not others:
+        return variances
+    common = (first.level + others[0].level) / 2
+    return [each.rescaled(_quotient(common, each.level)) for each in variances]
+
+
+def _quotient(numerator: Doubles | float, denominator: Doubles) -> Doubles:
+    """0 for a cell without noise."""
+    return numerator / np.where(denominator > 0, denominator, np.inf)

@@ -30,18 +30,20 @@ class BlockTest:
     estimate: Doubles
     residuals: Doubles
     memory: float
+    removed: int = 0
 
     @classmethod
-    def of(cls, values: NDArray[Any], times: Doubles, trend: bool) -> "BlockTest":
-        """The least-squares mean or slope of ``values[block, cell]``."""
+    def of(cls, values: NDArray[Any], times: Doubles, trend: bool, removed: int = 0) -> "BlockTest":
+        """The least-squares mean or slope of ``values[block, cell]``, which have lost ``removed`` terms."""
         design = np.array([np.ones(times.size), times - times.mean()][: 1 + trend])
         lengths = np.linalg.norm(design, axis=1)
         basis = design / lengths[:, None]
         fitted = basis @ values
         residuals = values - basis.T @ fitted
-        return cls(
-            basis, 1 / lengths[-1], fitted[-1] / lengths[-1], residuals, _memory(residuals, len(basis))
-        )
+        if removed:
+            residuals *= np.sqrt(1 + removed / (times.size - len(basis) - removed))
+        memory = _memory(residuals, len(basis))
+        return cls(basis, 1 / lengths[-1], fitted[-1] / lengths[-1], residuals, memory, removed)
 
     @property
     def size(self) -> int:
@@ -49,7 +51,8 @@ class BlockTest:
 
     @property
     def freedom(self) -> float:
-        return max(1, self.size * (1 - self.memory**2) / (1 + self.memory**2) - len(self.basis))
+        independent = self.size * (1 - self.memory**2) / (1 + self.memory**2)
+        return max(1, independent - len(self.basis) - self.removed)
 
     def variance(self, squares: Doubles) -> Doubles:
         """Of the estimate, from summed squared residuals, were the blocks independent."""
@@ -78,6 +81,19 @@ def _memory(residuals: Doubles, fitted: int) -> float:
     return float(np.clip((size * measured + fitted) / (size - fitted - 3), 0, 0.85))
 
 
+def _freedom(tests: list[BlockTest], variances: list[Doubles]) -> Doubles:
+    """Welch and Satterthwaite's degrees of freedom, and no more than they give for the cells' mean shares.
+
+    A short record whose scatter is small by chance gives a large statistic, and alone also too many degrees.
+    """
+    total, each = sum(variances), np.array([test.freedom for test in tests])
+    varies = np.flatnonzero(total > 0)
+    freedom, shares = np.ones(np.size(total)), np.array(variances)[:, varies] / np.take(total, varies)
+    if varies.size:
+        freedom[varies] = 1 / np.maximum((1 / each) @ shares**2, (1 / each) @ shares.mean(axis=1) ** 2)
+    return freedom
+
+
 def p_values(tests: list[BlockTest]) -> Doubles:
     """Two-sided, for the hypothesis that one test's estimate is 0, or that two tests' are equal."""
     from scipy.special import stdtr
@@ -88,9 +104,7 @@ def p_values(tests: list[BlockTest]) -> Doubles:
 
     variances = [t.variance((t.residuals**2).sum(axis=0)) * (1 + t.memory) / (1 - t.memory) for t in tests]
     observed = statistic([test.estimate for test in tests], variances)
-    with np.errstate(invalid="ignore", divide="ignore"):  # Welch and Satterthwaite
-        freedom = sum(variances) ** 2 / sum(v**2 / t.freedom for v, t in zip(variances, tests, strict=True))
-    student = 2 * stdtr(np.nan_to_num(freedom, nan=1, posinf=1), -observed)
+    student = 2 * stdtr(_freedom(tests, variances), -observed)
     if min(test.size for test in tests) < BLOCKS_TO_RESAMPLE:
         return np.minimum(1, SKEW_ALLOWANCE * student)
     every, random = 1 + observed.size // RESAMPLED_CELLS, np.random.default_rng(0)

@@ -9,11 +9,19 @@ from pydantic import Field
 from driftmap.axes.grid import require_grid
 from driftmap.core.errors import InputError
 from driftmap.core.result import Result
-from driftmap.fields.stippling import TooFewBlocksError, significance
+from driftmap.fields.stippling import significance
 from driftmap.fields.tables.queries import Minus, Named, Subset, When
 from driftmap.fields.tables.selection import chosen_field, subtracted_field
+from driftmap.fields.uncertainty.blocks import UntestableError
 
 DOTS_PER_SIDE = 64
+EVIDENCE = {
+    "values": "",
+    "drift": " The test is of each cell's own increments, whatever the fit smoothed or pooled.",
+    "diffusion": " The test is of the noise in each cell's own increments, whatever the fit smoothed or pooled.",
+    "maps": " Both jobs have the same data, so the dots show where their methods or settings disagree by more "
+    "than the sampling error.",
+}
 
 
 class StipplingQuery(Subset, Minus, When, Named):
@@ -36,19 +44,21 @@ def stippling(result: Result, query: StipplingQuery) -> dict[str, Any]:
         return _untested("This mean is positive by definition. Test a season, the trend or a difference.")
     try:
         found = significance(field, minus, **part, trend=trend, seasonal=seasonal, rate=query.rate)
-    except TooFewBlocksError as error:
+    except UntestableError as error:
         return _untested(str(error))
     dots, every = found["significant"], ceil(max(field.shape[1:]) / DOTS_PER_SIDE)
     if min(field.shape[1:]) > every:
         dots = dots[every // 2 :: every, every // 2 :: every]
     rows, columns = np.nonzero(dots.values)
-    null = "the other job" if query.minus else "the annual mean" if seasonal else "zero"
+    null = "the other job's" if query.minus else "the annual mean" if seasonal else "zero"
+    subject, basis = "trend" if trend else "mean", found.attrs["tested"]
+    evidence = EVIDENCE[basis if basis != "increments" else result.quantity(query).name]
     return {
         "lat": dots["lat"].values[rows].tolist(),
         "lon": dots["lon"].values[columns].tolist(),
         "share": found.attrs["share"],
-        "note": f"Dots mark the {found.attrs['share']:.0%} of cells that differ from {null}, tested over "
-        f"{found.attrs['blocks']} at a false discovery rate of {100 * query.rate:g}%.",
+        "note": f"Dots mark the {found.attrs['share']:.0%} of cells whose {subject} differs from {null}, "
+        f"tested over {found.attrs['blocks']} at a false discovery rate of {100 * query.rate:g}%.{evidence}",
     }
 
 

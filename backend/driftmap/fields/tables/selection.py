@@ -159,7 +159,7 @@ def domain_statistics(result: Result, query: DomainQuery) -> xr.Dataset:
     def measure() -> xr.Dataset:
         found = views.domain_statistics(chosen_field(result, query))
         trends = {name: views.trend_line(found[name]) for name in found}
-        return found.assign_attrs(trends=trends, total_points=found.sizes["time"])
+        return found.drop_encoding().assign_attrs(trends=trends, total_points=found.sizes["time"])
 
     key = ("domain", *query.part(Named, Subset, result.quantity_options).values())
     return views.thin(result.kept(key, measure), query.max_points)
@@ -203,7 +203,8 @@ def _own_map(result: Result, query: MapQuery) -> xr.DataArray:
         _require_additive(result, query)
 
     def make() -> xr.DataArray:
-        return result.reduce(quantity, query, lambda field: _over_time(field, query))
+        """Without its lineage, which would keep the result alive in the cache."""
+        return result.reduce(quantity, query, lambda field: _over_time(field, query)).drop_encoding()
 
     if not query.statistic and not query.part_of_year:
         return make()
@@ -233,7 +234,7 @@ def _each_quantity(result: Result, query: Any, reduce: Callable[[xr.DataArray], 
     found = xr.Dataset({each.name: result.reduce(each, query, reduce) for each in result.computable(query)})
     if all(values.isnull().all() for values in found.values()):
         raise empty_box() if query.has_box else no_data_at(next(iter(found.values())), "or no fit")
-    return found.assign_attrs(synthetic_mark(result.table))
+    return found.drop_encoding().assign_attrs(synthetic_mark(result.table))
 
 
 def _require_time(result: Result, query: Any) -> None:

@@ -13,6 +13,7 @@ from driftmap.core.lazy import Key, derive
 from driftmap.core.quantity import Quantity
 from driftmap.fields import methods
 from driftmap.fields.fitted import FittedField
+from driftmap.fields.lineage import with_lineage
 from driftmap.fields.methods.base import ESTIMATED, POWERS, Description, units_of
 
 # Gives the true drift and diffusion at some synthetic data, as ``synthetic.true_coefficients`` does.
@@ -44,7 +45,9 @@ def coefficients(result: FittedField, truth: Truth | None = None) -> dict[str, Q
         def compute(**options: Any) -> xr.DataArray:
             long_name = about.label_for(table, **options) if about.label_for else None
             attrs = {"long_name": long_name or about.label, "units": units} | synthetic_mark(table)
-            return derive(data, partial(read, **options), name, attrs, result.working_values)
+            array = derive(data, partial(read, **options), name, attrs, result.working_values)
+            is_fitted = name in result.coefficients or name in result.method.quantities
+            return with_lineage(array, data, raw=result.method.raw) if is_fitted else array
 
         found[name] = Quantity(name, about.label, units, about.scale, about.meaning, compute, about.options)
 

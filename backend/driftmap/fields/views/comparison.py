@@ -17,6 +17,7 @@ from driftmap.core.labels import synthetic_mark
 from driftmap.core.lazy import Key, derive
 from driftmap.core.result import Result
 from driftmap.fields.fitted import FittedField
+from driftmap.fields.lineage import lineage_of, with_lineage
 from driftmap.fields.methods.base import ESTIMATED
 from driftmap.fields.views.catalogue import Truth, coefficients
 from driftmap.stats.reductions import Rows, per_block, ratio
@@ -67,7 +68,11 @@ def difference(first: xr.DataArray, second: xr.DataArray, absolute: bool = False
         return np.abs(signed) if absolute else signed
 
     lazy = derive(first, compute, f"{first.name}_{words.replace(' ', '_')}", attrs)
-    return lazy if "time" in first.dims else lazy.compute()
+    if "time" not in first.dims:
+        return lazy.compute()
+    if lineage_of(first) or lineage_of(second):
+        return with_lineage(lazy, *(() if absolute else (first, second)))
+    return lazy
 
 
 def shared_times(first: xr.DataArray, second: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:

@@ -1,0 +1,150 @@
+"""Estimates of the coefficients from each single increment, as lazy fields.
+
+They are far too noisy to map. But nothing is smoothed or pooled in them, so their mean over a block of time
+is unbiased for the cell's own coefficient, and the blocks' scatter is its sampling error.
+"""
+
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+import xarray as xr
+
+from driftmap.axes.step import find_step, scattered
+from driftmap.core.analysis import split
+from driftmap.core.arrays import Doubles, Singles
+from driftmap.core.lazy import Read, block_length, blocks, lazy_variable
+from driftmap.core.threads import map_in_threads
+from driftmap.fields.local.screening import SAMPLED_VALUES, WILD
+from driftmap.stats.climatology import regressors
+from driftmap.stats.reductions import BLOCK_VALUES, ratio, read_frames
+from driftmap.stats.trend import Design, fit_field
+
+SAMPLE_SIZE, FEWEST_SAMPLED = 2**24, 16
+STEPS_PER_RATE_TERM = 24
+RIDGE = 1e-4
+LARGEST = np.float32(1e30)
+FEWEST_DEGREES = 3
+NORMAL_MEAN_DEVIATION = (2 / np.pi) ** 0.5
+
+
+class OneStep:
+    """Each estimate stands at the time that its increment starts from."""
+
+    def __init__(self, data: xr.DataArray) -> None:
+        self.data, self.step = data, find_step(data["time"])
+        self._find_limits()
+
+    def drift(self) -> xr.DataArray:
+        """``dx / dt``."""
+        return self._lazy(lambda *ends: np.diff(self._frames(*ends), axis=0) / np.float32(self.step.size))
+
+    def variance(self, raw: bool) -> xr.DataArray:
+        """``r^2 / dt``, whose mean is ``b^2``. With ``raw``, ``r`` is the increment and not the residual."""
+        noise = self._noise(raw)
+        return self._lazy(lambda *ends: np.square(noise(*ends)))
+
+    def deviation(self, raw: bool) -> xr.DataArray:
+        """``|r| sqrt(pi / 2 dt)``. Its mean is ``b`` under normal noise, and else in proportion to it."""
+        noise = self._noise(raw)
+        return self._lazy(lambda *ends: np.abs(noise(*ends)) / np.float32(NORMAL_MEAN_DEVIATION))
+
+    def _noise(self, raw: bool) -> Read:
+        """``r / sqrt(dt)``, where ``r`` is the residual of the cell's own seasonal AR(1).
+
+        That is plain least squares, because only then is it known how much of the noise the fit took up:
+        ``r`` is scaled by ``sqrt(n / (n - terms))``, so records of different lengths can be compared.
+        """
+        if raw:
+            return lambda *ends: np.diff(self._frames(*ends), axis=0) / np.float32(self.step.size**0.5)
+        fit = fit_field(self._field(self._values))
+        climatology, terms = fit.curve("both"), _rate_terms(fit.design)
+
+        def anomalies(frames: Singles, start: int) -> Singles:
+            fit.design.subtract(frames, start, climatology)
+            return frames
+
+        slopes, count = self._slopes(terms, lambda start, stop: anomalies(self._frames(start, stop), start))
+        freedom = count - fit.rank - len(terms)
+        scale = np.sqrt(ratio(count / self.step.size, np.where(freedom < FEWEST_DEGREES, 0, freedom)))
+
+        def noise(start: int, stop: int) -> Singles:
+            frames = self._frames(start, stop)
+            resting = (frames[1:] == frames[:-1]) & ((frames[1:] <= self.least) | (frames[1:] >= self.most))
+            y = anomalies(frames, start)
+            residuals = terms[:, start:stop].T @ slopes
+            residuals *= y[:-1]
+            residuals -= y[1:]
+            residuals[resting] = 0  # as under ice, where all that is left is the climatology's misfit
+            residuals *= scale
+            return residuals
+
+        return noise
+
+    def _slopes(self, terms: Singles, anomalies: Read) -> tuple[Singles, Doubles]:
+        """The coefficients ``(term, cell)`` of the lag-1 slope, and each cell's number of increments."""
+        size = len(terms)
+
+        def add(steps: slice) -> Doubles:
+            sums = np.zeros((size * size + size + 1, self.least.size))
+            for block in blocks((steps.stop - steps.start, self.least.size), BLOCK_VALUES):
+                start, stop = steps.start + block.start, steps.start + block.stop
+                y, own = anomalies(start, stop), terms[:, start:stop]
+                across = y[:-1] * y[1:]
+                valid = np.isfinite(across) & self.step.joined[start:stop, None]
+                pairs = (own[:, None] * own).reshape(size * size, -1)
+                sums[: size * size] += pairs @ np.where(valid, np.square(y[:-1]), np.float32(0))
+                sums[size * size : -1] += own @ np.where(valid, across, np.float32(0))
+                sums[-1] += valid.sum(axis=0)
+            return sums
+
+        sums = reduce(np.add, map_in_threads(add, split(self.step.joined.size, self.least.size)))
+        gram = sums[: size * size].T.reshape(-1, size, size)
+        ridge = np.where(sums[0] > 0, RIDGE * sums[0], 1)[:, None, None] * np.eye(size)
+        slopes = np.linalg.solve(gram + ridge, sums[size * size : -1].T[..., None])
+        return slopes[..., 0].T.astype(np.float32), sums[-1]
+
+    def _find_limits(self) -> None:
+        """From a sample of frames: each cell's extremes, and the limits beyond which a value is wild."""
+        frames = np.clip(block_length(self.data.shape, SAMPLE_SIZE), FEWEST_SAMPLED, SAMPLED_VALUES)
+        sample = read_frames(self.data, np.unique(scattered(self.data.shape[0], int(frames))))
+        sample = np.sort(sample.reshape(len(sample), -1), axis=0)  # missing values sort last
+        count = (sample == sample).sum(axis=0)
+        trimmed = np.maximum(1, count // 50)
+        ranks = np.array([0 * count, trimmed, count - 1 - trimmed, count - 1]).clip(0, len(sample) - 1)
+        self.least, low, high, self.most = np.take_along_axis(sample, ranks, axis=0)
+        reach = np.where((count >= FEWEST_SAMPLED) & (high > low), WILD * (high - low), LARGEST)
+        self.lowest, self.highest = np.fmax(low - reach, -LARGEST), np.fmin(high + reach, LARGEST)
+
+    def _values(self, start: int, stop: int) -> Singles:
+        """``(time, cell)``, with wild values missing."""
+        values = read_frames(self.data, slice(start, stop)).reshape(stop - start, -1)
+        return np.where((values >= self.lowest) & (values <= self.highest), values, np.float32(np.nan))
+
+    def _frames(self, start: int, stop: int) -> Singles:
+        """The frames around some increments: one more than those."""
+        return self._values(start, stop + 1)
+
+    def _lazy(self, estimate: Read) -> xr.DataArray:
+        """An estimate from some increments as a field, which is missing where no increment starts."""
+        joined = self.step.joined
+
+        def read(start: int, stop: int) -> Singles:
+            found, end = np.full((stop - start, self.least.size), np.nan, np.float32), min(stop, joined.size)
+            if end > start:
+                np.copyto(found[: end - start], estimate(start, end), where=joined[start:end, None])
+            return found
+
+        return self._field(read)
+
+    def _field(self, read: Read) -> xr.DataArray:
+        dims, shape = self.data.dims, self.data.shape
+        variable = lazy_variable(dims, shape, lambda *ends: read(*ends).reshape(-1, *shape[1:]))
+        return xr.DataArray(variable, self.data.coords)
+
+
+def _rate_terms(design: Design) -> Singles:
+    """``(term, time)``: the constant and, if the record is long enough, the first seasonal harmonic."""
+    steps, seasonal = design.clock.steps, design.harmonics and design.clock.steps.size >= 3 * STEPS_PER_RATE_TERM
+    groups = regressors(replace(design.clock, day=None), steps, steps[[0, -1]], int(seasonal), trend=False)
+    return np.concatenate(groups).astype(np.float32)
