@@ -54,7 +54,9 @@ def test_stippling(server, job):
     assert len(winter["lat"]) == len(winter["lon"]) > 100
     assert "annual mean" in winter["note"]
     assert get(server, f"{job}/significance", statistic="trend")["share"] < 0.02
-    assert get(server, f"{job}/significance", statistic="mean", minus=job)["lat"] == []
+    assert "each cell's own increments" in winter["note"]
+    same = get(server, f"{job}/significance", statistic="mean", minus=job)
+    assert (same["lat"], "same data" in same["note"]) == ([], True)
     assert "at least 3" in get(server, f"{job}/significance", day_of_year="02-15", end="2002")["note"]
     assert "One time" in get(server, f"{job}/significance", 422, time="2002-02-01")["detail"]
 

@@ -8,6 +8,7 @@ A fitted map is smooth from year to year whatever the data does, so its blocks s
 are taken from its increments instead: see ``uncertainty.one_step``.
 """
 
+from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -15,16 +16,15 @@ import xarray as xr
 
 from driftmap import readers
 from driftmap.axes.grid import require_grid
-from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
 from driftmap.core.lazy import as_slice
 from driftmap.fields.lineage import Lineage, lineage_of
 from driftmap.fields.methods.base import ESTIMATED
 from driftmap.fields.uncertainty.blocks import Question, Sample, UntestableError, level, sample_blocks
-from driftmap.fields.uncertainty.one_step import OneStep
+from driftmap.fields.uncertainty.one_step import OneStep, Statistic
 from driftmap.fields.views.comparison import require_comparable
 from driftmap.fields.views.maps import trend_units
-from driftmap.stats.significance import p_values
+from driftmap.stats.significance import BLOCKS_TO_RESAMPLE, p_values
 
 Basis = Literal["values", "increments", "maps"]
 """What was tested: an array's own values, a fit's increments, or two maps against the increments' error."""
@@ -94,7 +94,7 @@ class _Traced(NamedTuple):
 
     field: xr.DataArray
     lineage: Lineage | None = None
-    where: dict[str, Any] | None = None
+    where: Mapping[str, Any] = {}
 
     def sides(self) -> list[xr.DataArray]:
         """The two arrays that this one is the difference of, if it is."""
@@ -105,17 +105,13 @@ class _Traced(NamedTuple):
     def name(self) -> str | None:
         return str(self.lineage.whole.name) if self.lineage else None
 
-    def increments(self, question: Question) -> Sample | None:
-        """The blocks of the estimates from single increments, which use the selected period alone."""
-        if self.lineage is None or self.where is None:
-            return None
+    def increments(self, question: Question, statistic: Statistic) -> Sample:
+        """The blocks of a statistic of single increments, which uses the selected period alone."""
+        assert self.lineage
         times = self.where["time"]
-        steps = OneStep(self.lineage.inputs[0].isel(self.where | {"time": slice(times[0], times[-1] + 1)}))
-        if self.name == "drift":
-            estimates = steps.drift()
-        else:
-            estimates = (steps.deviation if question.trend else steps.variance)(self.lineage.raw)
-        return sample_blocks(estimates[as_slice(times - times[0])], question, self.name == "diffusion")
+        data = self.lineage.inputs[0].isel({**self.where, "time": slice(times[0], times[-1] + 1)})
+        estimates = OneStep(data).field(statistic, self.lineage.raw)[as_slice(times - times[0])]
+        return sample_blocks(estimates, question, divide_years=self.name == "diffusion")
 
 
 def _trace(array: xr.DataArray) -> _Traced:
@@ -143,35 +139,28 @@ def _samples(traced: list[_Traced], question: Question) -> tuple[list[Sample], B
 
     if not names:
         return of_values(), "values"
-    samples = [sample for each in traced if (sample := each.increments(question))]
-    squared, one_missing = names == {"diffusion"} and not question.trend, len(samples) < len(traced)
-    if one_missing or (paired and samples[0].repeats(samples[1])):
+    # Within one record the noise keeps its shape, and absolute residuals are far less skewed than squares.
+    squared = names == {"diffusion"} and not (question.trend or question.seasonal)
+    statistic: Statistic = "variance" if squared else "drift" if names == {"drift"} else "deviation"
+    fitted = [each for each in traced if each.lineage]
+    samples = [each.increments(question, statistic) for each in fitted] if len(fitted) == len(traced) else []
+    if not samples or (paired and samples[0].repeats(samples[1])):
         # There is no second set of increments, so what can differ is the maps. An array of unknown origin is
         # taken to be as uncertain as the fit.
-        slope_of_root = _quotient(0.5, np.sqrt(samples[0].level)) if squared else 1
-        error = samples[0].less_annual().rescaled(slope_of_root * (2**0.5 if one_missing else 1)).as_error()
-        return [*of_values(), error], "maps"
-    return contrasted(_scatter_under_null(samples, paired) if squared else samples), "increments"
+        error = fitted[0].increments(question, "noise" if statistic == "drift" else "deviation").less_annual()
+        return [*of_values(), error.rescaled(1 if samples else 2**0.5).as_error()], "maps"
+    if squared and len(samples) == 2 and not paired:
+        # A variance's error is in proportion to it, so one that is low by chance would look precise.
+        common = (samples[0].level + samples[1].level) / 2
+        samples = [each.rescaled(common / np.where(each.level > 0, each.level, np.inf)) for each in samples]
+    elif statistic == "deviation":
+        samples = [_allow_for_skew(each) for each in samples]
+    return contrasted(samples), "increments"
 
 
-def _scatter_under_null(variances: list[Sample], paired: bool) -> list[Sample]:
-    """Blocks' variances with the scatter that they would have if the levels compared were equal.
-
-    A variance's error is in proportion to it, so a sample that is low by chance would look precise.
-    """
-    first, *others = variances
-    if first.annual is not None:
-        return [
-            each.less_annual().rescaled(np.maximum(1, _quotient(level(each.annual), each.level)))
-            for each in variances
-            if each.annual is not None
-        ]
-    if paired or not others:
-        return variances
-    common = (first.level + others[0].level) / 2
-    return [each.rescaled(_quotient(common, each.level)) for each in variances]
-
-
-def _quotient(numerator: Doubles | float, denominator: Doubles) -> Doubles:
-    """0 for a cell without noise."""
-    return numerator / np.where(denominator > 0, denominator, np.inf)
+def _allow_for_skew(sample: Sample) -> Sample:
+    """Give a quiet season the scatter of the annual level, if there are too few years for a bootstrap."""
+    if sample.annual is None or len(sample.means) >= BLOCKS_TO_RESAMPLE:
+        return sample
+    factor = level(sample.annual) / np.where(sample.level > 0, sample.level, np.inf)
+    return sample.less_annual().rescaled(np.maximum(1, factor))

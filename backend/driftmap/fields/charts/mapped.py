@@ -71,7 +71,7 @@ def hovmoller(result: Result, query: HovmollerFigure) -> Figure:
     """Time against latitude or longitude, averaged over the other."""
     section = result.view_for("hovmoller", query)
     quantity, run = result.quantity(query), section.attrs["steps_per_row"]
-    scale = ("sequential" if query.absolute else "diverging") if query.minus else quantity.scale
+    scale = query.scale if query.minus else quantity.scale
     over = ("longitude" if query.along == "lat" else "latitude") + (
         f" and over {run} steps" if run > 1 else ""
     )

@@ -17,10 +17,10 @@ from driftmap.fields.uncertainty.blocks import UntestableError
 DOTS_PER_SIDE = 64
 EVIDENCE = {
     "values": "",
-    "drift": " The test is of each cell's own increments, whatever the fit smoothed or pooled.",
-    "diffusion": " The test is of the noise in each cell's own increments, whatever the fit smoothed or pooled.",
-    "maps": " Both jobs have the same data, so the dots show where their methods or settings disagree by more "
-    "than the sampling error.",
+    "drift": " The test is of each cell's own increments, not of the smooth fit.",
+    "diffusion": " The test is of the noise in each cell's own increments, not of the smooth fit.",
+    "maps": " Both jobs have the same data, so the dots show where their methods or settings disagree "
+    "by more than the sampling error.",
 }
 
 

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from driftmap.axes.dates import Season
 from driftmap.core import limits
 from driftmap.core.parameters import TypedDate
+from driftmap.core.quantity import Scale
 from driftmap.core.result import OfQuantities, Peer, Query, Word
 
 Latitude = Annotated[float, Field(ge=-90, le=90)]
@@ -57,6 +58,18 @@ class Coefficient(Query):
 class Minus(Query):
     minus: Peer | None = Field(None, description="A job on the same grid, to subtract")
     absolute: bool = Field(False, description="Give the size of the difference")
+    ratio: bool = Field(False, description="Divide by the job in `minus`, and do not subtract it")
+
+    @property
+    def scale(self) -> Scale:
+        """The colours for the two jobs' difference or ratio."""
+        return "sequential" if self.absolute or self.ratio else "diverging"
+
+    @model_validator(mode="after")
+    def _is_one_contrast(self) -> Self:
+        if self.ratio and (self.absolute or not self.minus):
+            raise ValueError("ratio needs the job to divide by in minus, and takes no absolute")
+        return self
 
 
 class Moment(Query):

@@ -52,7 +52,7 @@ def subtracted_field(result: Result, query: Any) -> xr.DataArray:
 
 
 def select_map(result: Result, query: MapQuery) -> xr.DataArray:
-    """A map at one time, its mean over chosen times, or its trend; with ``minus``, less another job's."""
+    """A map at one time, its mean over chosen times, or its trend; with ``minus``, against another's."""
     quantity = result.quantity(query)
     whole = result.field(quantity, query)
     require_grid(whole)
@@ -74,7 +74,7 @@ def select_map(result: Result, query: MapQuery) -> xr.DataArray:
         period = quantity.limits[1] - quantity.limits[0]
         second = second.copy(data=second.values + period * np.round((first.values - second.values) / period))
     about |= {"comparison": views.compare(first, second), "differing": _differing(result, query.minus)}
-    return views.difference(first, second, query.absolute).assign_attrs(about)
+    return _contrast(result, query, first, second).assign_attrs(about)
 
 
 def zonal_mean(result: Result, query: MapQuery) -> xr.DataArray:
@@ -89,7 +89,7 @@ def colour_limits(result: Result, query: LimitsQuery) -> dict[str, Any]:
     require_grid(field)
     scale = quantity.scale
     if query.minus or query.kind == "trend":
-        scale = "sequential" if query.minus and query.absolute else "diverging"
+        scale = query.scale if query.minus else "diverging"
     elif quantity.limits:
         return {"low": quantity.limits[0], "high": quantity.limits[1], "scale": scale or "sequential"}
     if query.minus:
@@ -147,7 +147,7 @@ def hovmoller(result: Result, query: HovmollerQuery) -> xr.DataArray:
     _require_additive(result, query)
     field = chosen_field(result, query)
     if query.minus:
-        field = views.difference(field, subtracted_field(result, query), query.absolute)
+        field = _contrast(result, query, field, subtracted_field(result, query))
     return views.hovmoller(field, query.along, query.max_points)
 
 
@@ -181,6 +181,14 @@ def subset(field: Gridded, query: Subset) -> Gridded:
                 name,
             )
     return views.subset(field, **query.part(Subset))
+
+
+def _contrast(result: Result, query: Any, first: xr.DataArray, second: xr.DataArray) -> xr.DataArray:
+    if not query.ratio:
+        return views.difference(first, second, query.absolute)
+    if result.quantity(query).scale != "sequential" or getattr(query, "statistic", None) == "trend":
+        raise InputError("A ratio is for a positive quantity, such as the diffusion, and no trend.", "ratio")
+    return views.quotient(first, second)
 
 
 def _over_time(field: xr.DataArray, query: Any) -> xr.DataArray:

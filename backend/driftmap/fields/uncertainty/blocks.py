@@ -24,6 +24,7 @@ WHOLE_YEAR = 0.9  # of the steps in the fullest year
 PARTS_OF_A_YEAR = {1: "years", 2: "half years", 3: "thirds of a year", 4: "quarters", 6: "pairs of months"}
 # A step leaves residuals about a line however little noise there is, so a trend needs more blocks.
 BLOCKS_FOR_A_MEAN, BLOCKS_FOR_A_TREND = 10, 20
+STEPS_TO_DIVIDE = 72  # with fewer, the fitted climatology makes the years' residuals alike
 ROUNDING = 1e-4
 
 
@@ -114,7 +115,8 @@ def sample_blocks(field: xr.DataArray, question: Question, divide_years: bool = 
     if trend and in_part:
         raise InputError("A trend is over all times. Leave out day_of_year, month and season.", "trend")
     span = dates.elapsed(time)[0][-1] if has_dates(time) else 0
-    divide_years = divide_years and not in_part and span > 0 and np.unique(time.dt.month).size == 12
+    divide_years &= not in_part and span > 0 and time.size >= STEPS_TO_DIVIDE
+    divide_years = divide_years and np.unique(time.dt.month).size == 12
     if in_part or span >= (YEARS_FOR_A_TREND if trend or divide_years else YEARS_FOR_A_MEAN):
         months = 12 * time.dt.year.values + time.dt.month.values - 1
         opens = 11 if str(part[2]).upper() == "DJF" else 0 if in_part else months[0]
@@ -141,7 +143,9 @@ def sample_blocks(field: xr.DataArray, question: Question, divide_years: bool = 
         kept = runs[edges - 1] >= 0
         length = fit.count / time.size * chosen.sum() / max(1, kept.sum())
         gain = np.sqrt(ratio(length, fit.leverage)) / fit.duration
-        return Sample(_less_cycle(fit.means[kept], numbers, parts), numbers, unit, fit.slope, gain, None, parts)
+        return Sample(
+            _less_cycle(fit.means[kept], numbers, parts), numbers, unit, fit.slope, gain, None, parts
+        )
 
     def means(times: NDArray[np.bool_]) -> NDArray[Any]:
         return ratio(*group_sums(field, np.flatnonzero(times), block, np.float32))

@@ -4,8 +4,10 @@ They are far too noisy to map. But nothing is smoothed or pooled in them, so the
 is unbiased for the cell's own coefficient, and the blocks' scatter is its sampling error.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
+from typing import Literal
 
 import numpy as np
 import xarray as xr
@@ -25,7 +27,10 @@ STEPS_PER_RATE_TERM = 24
 RIDGE = 1e-4
 LARGEST = np.float32(1e30)
 FEWEST_DEGREES = 3
-NORMAL_MEAN_DEVIATION = (2 / np.pi) ** 0.5
+
+Statistic = Literal["drift", "noise", "variance", "deviation"]
+"""``dx / dt``, whose mean is ``a``; ``r / dt``, the error of that; ``r^2 / dt``, whose mean is ``b^2``; and
+``|r| sqrt(pi / 2 dt)``, whose mean is ``b`` under normal noise and else in proportion to it."""
 
 
 class OneStep:
@@ -35,28 +40,25 @@ class OneStep:
         self.data, self.step = data, find_step(data["time"])
         self._find_limits()
 
-    def drift(self) -> xr.DataArray:
-        """``dx / dt``."""
-        return self._lazy(lambda *ends: np.diff(self._frames(*ends), axis=0) / np.float32(self.step.size))
+    def field(self, statistic: Statistic, raw: bool = False) -> xr.DataArray:
+        """With ``raw``, the increment itself stands for the residual in the estimates of ``b``."""
+        dt = np.float32(self.step.size)
+        estimate: Callable[[Singles], Singles] = {
+            "drift": lambda dx: dx / dt,
+            "noise": lambda r: r / dt,
+            "variance": lambda r: np.square(r) / dt,
+            "deviation": lambda r: np.abs(r) * np.sqrt(np.float32(np.pi / 2) / dt),
+        }[statistic]
+        is_plain = statistic == "drift" or (raw and statistic != "noise")
+        read = (lambda *ends: np.diff(self._frames(*ends), axis=0)) if is_plain else self._residuals()
+        return self._lazy(lambda *ends: estimate(read(*ends)))
 
-    def variance(self, raw: bool) -> xr.DataArray:
-        """``r^2 / dt``, whose mean is ``b^2``. With ``raw``, ``r`` is the increment and not the residual."""
-        noise = self._noise(raw)
-        return self._lazy(lambda *ends: np.square(noise(*ends)))
-
-    def deviation(self, raw: bool) -> xr.DataArray:
-        """``|r| sqrt(pi / 2 dt)``. Its mean is ``b`` under normal noise, and else in proportion to it."""
-        noise = self._noise(raw)
-        return self._lazy(lambda *ends: np.abs(noise(*ends)) / np.float32(NORMAL_MEAN_DEVIATION))
-
-    def _noise(self, raw: bool) -> Read:
-        """``r / sqrt(dt)``, where ``r`` is the residual of the cell's own seasonal AR(1).
+    def _residuals(self) -> Read:
+        """The residuals ``r`` of each cell's own seasonal AR(1).
 
         That is plain least squares, because only then is it known how much of the noise the fit took up:
         ``r`` is scaled by ``sqrt(n / (n - terms))``, so records of different lengths can be compared.
         """
-        if raw:
-            return lambda *ends: np.diff(self._frames(*ends), axis=0) / np.float32(self.step.size**0.5)
         fit = fit_field(self._field(self._values))
         climatology, terms = fit.curve("both"), _rate_terms(fit.design)
 
@@ -66,7 +68,7 @@ class OneStep:
 
         slopes, count = self._slopes(terms, lambda start, stop: anomalies(self._frames(start, stop), start))
         freedom = count - fit.rank - len(terms)
-        scale = np.sqrt(ratio(count / self.step.size, np.where(freedom < FEWEST_DEGREES, 0, freedom)))
+        scale = np.sqrt(ratio(count, np.where(freedom < FEWEST_DEGREES, 0, freedom)))
 
         def noise(start: int, stop: int) -> Singles:
             frames = self._frames(start, stop)
@@ -74,7 +76,7 @@ class OneStep:
             y = anomalies(frames, start)
             residuals = terms[:, start:stop].T @ slopes
             residuals *= y[:-1]
-            residuals -= y[1:]
+            np.subtract(y[1:], residuals, out=residuals)
             residuals[resting] = 0  # as under ice, where all that is left is the climatology's misfit
             residuals *= scale
             return residuals
@@ -145,6 +147,9 @@ class OneStep:
 
 def _rate_terms(design: Design) -> Singles:
     """``(term, time)``: the constant and, if the record is long enough, the first seasonal harmonic."""
-    steps, seasonal = design.clock.steps, design.harmonics and design.clock.steps.size >= 3 * STEPS_PER_RATE_TERM
+    steps, seasonal = (
+        design.clock.steps,
+        design.harmonics and design.clock.steps.size >= 3 * STEPS_PER_RATE_TERM,
+    )
     groups = regressors(replace(design.clock, day=None), steps, steps[[0, -1]], int(seasonal), trend=False)
     return np.concatenate(groups).astype(np.float32)

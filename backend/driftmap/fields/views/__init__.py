@@ -3,7 +3,7 @@
 from driftmap.core.quantity import colour_limits
 from driftmap.fields.views.by_state import cell_mixture, curves, increments, time_by_state, transitions
 from driftmap.fields.views.catalogue import coefficients, field
-from driftmap.fields.views.comparison import Comparison, accuracy, compare, difference, differing
+from driftmap.fields.views.comparison import Comparison, accuracy, compare, difference, differing, quotient
 from driftmap.fields.views.domain import Line, domain_statistics, hovmoller, trend_line
 from driftmap.fields.views.existence_check import existence
 from driftmap.fields.views.geography import coast, land
@@ -31,6 +31,7 @@ __all__ = [
     "hovmoller",
     "increments",
     "land",
+    "quotient",
     "rmse",
     "series",
     "subset",

@@ -1,6 +1,7 @@
 """Two results beside each other, and a result beside the truth."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,26 +54,36 @@ def require_comparable(first: xr.DataArray, second: xr.DataArray) -> None:
 
 def difference(first: xr.DataArray, second: xr.DataArray, absolute: bool = False) -> xr.DataArray:
     """``first - second`` of two maps, or lazily of two fields at the times that they share."""
+    if absolute:
+        return _contrast(first, second, lambda a, b: np.abs(a - b), "absolute difference", "minus")
+    return _contrast(first, second, np.subtract, "difference", "minus")
+
+
+def quotient(first: xr.DataArray, second: xr.DataArray) -> xr.DataArray:
+    """``first / second``, like ``difference``. It is missing where ``second`` is not positive."""
+    return _contrast(first, second, ratio, "ratio", "over").assign_attrs(units="1")
+
+
+def _contrast(
+    first: xr.DataArray, second: xr.DataArray, combine: Callable[..., NDArray[Any]], words: str, link: str
+) -> xr.DataArray:
     require_comparable(first, second)
-    words = "absolute difference" if absolute else "difference"
     attrs = first.attrs | {"long_name": f"{first.attrs.get('long_name', first.name)}, {words}"}
     if first.attrs.get("when") != second.attrs.get("when"):
-        attrs["when"] = f"{first.attrs.get('when')} minus {second.attrs.get('when')}"
+        attrs["when"] = f"{first.attrs.get('when')} {link} {second.attrs.get('when')}"
     attrs |= synthetic_mark(second)
     if "time" in first.dims:
         first, second = shared_times(first, second)
     second = second.transpose(*first.dims)
 
     def compute(key: Key) -> NDArray[Any]:
-        signed = first.variable[key].values - second.variable[key].values
-        return np.abs(signed) if absolute else signed
+        return combine(first.variable[key].values, second.variable[key].values)
 
     lazy = derive(first, compute, f"{first.name}_{words.replace(' ', '_')}", attrs)
     if "time" not in first.dims:
         return lazy.compute()
-    if lineage_of(first) or lineage_of(second):
-        return with_lineage(lazy, *(() if absolute else (first, second)))
-    return lazy
+    sides = (first, second) if combine is np.subtract else ()
+    return with_lineage(lazy, *sides) if lineage_of(first) or lineage_of(second) else lazy
 
 
 def shared_times(first: xr.DataArray, second: xr.DataArray) -> tuple[xr.DataArray, xr.DataArray]:

@@ -13,6 +13,7 @@ from driftmap.core.arrays import Singles
 from driftmap.core.errors import InputError
 from driftmap.core.threads import map_in_threads
 from driftmap.fields.lineage import inherited, lineage_of
+from driftmap.fields.methods.base import ESTIMATED
 from driftmap.fields.views.maps import trend_units
 from driftmap.readers import as_analysis_ready
 from driftmap.stats.reductions import Rows, column_sums, per_block, ratio, read_blocks, row_sums
@@ -63,7 +64,7 @@ def trend_line(series: xr.DataArray) -> Line | None:
     correlation (Santer and others 2000). Slower variations make the real uncertainty larger.
     A fitted coefficient gets none: it is smooth whatever the data does, so its scatter is not its error.
     """
-    series, is_fitted = as_analysis_ready(series), lineage_of(series) is not None
+    series, is_fitted = as_analysis_ready(series), bool(lineage_of(series)) or series.name in ESTIMATED
     fit = fit_field(series)
     if not np.isfinite(slope := fit.slope.item()):
         return None
