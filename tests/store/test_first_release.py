@@ -100,6 +100,8 @@ def assert_answers_as_then(server, release, request):
     expected = decode((release / "answers" / request["file"]).read_bytes(), request["type"])
     if "/significance" in request["path"]:
         del expected["note"]  # wording
+        # That release's dots were the pooled fit's bias: no cell's increments have a mean other than 0.
+        expected |= {"lat": [], "lon": [], "share": 0.0}
     assert_holds(decode(answer.content, request["type"]), expected, request["path"])
 
 
