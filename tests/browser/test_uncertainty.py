@@ -9,7 +9,7 @@ pytestmark = pytest.mark.slow
 
 
 def test_bands_follow_the_level_and_lead_to_stippling(server, dashboard):
-    dataset = server.generate("demo", years=1, lat_points=41, lon_points=46)
+    dataset = server.generate("demo", years=4, lat_points=21, lon_points=24)
     job = server.run(dataset, "latent", "piecewise_linear")["id"]
     page = dashboard.open(f"#/job/{job}/uncertainty")
     curves = page.get_by_role("figure", name="Drift a(x), 2001-01-01")
@@ -28,7 +28,12 @@ def test_bands_follow_the_level_and_lead_to_stippling(server, dashboard):
         dashboard.settle()
         return [(one["y"], one["x"]) for one in traces(page.locator("field-map")) if one["name"] == "stipple"]
 
-    significant = server.http.get(f"/jobs/{job}/significance", params={"statistic": "mean"}).json()
+    assert dots() == []  # a record that goes nowhere has no mean drift
+    page.get_by_label("Period").select_option("season")
+    page.get_by_label("Coefficient").select_option("diffusion")
+    expect(page.get_by_text("differs from the annual mean")).to_be_visible()
+    winter = {"coefficient": "diffusion", "season": "DJF"}
+    significant = server.http.get(f"/jobs/{job}/significance", params=winter).json()
     assert significant["lat"]
     assert dots() == [(significant["lat"], significant["lon"])]
     switch = page.get_by_label("Stipple significant cells")

@@ -35,7 +35,8 @@ const trends = (found) =>
     })}
     <p class="muted">
       Least squares, with the seasonal cycle removed from two years of data on. The standard error allows for
-      the correlation of one step with the next; slower swings make the real uncertainty larger. A fitted coefficient has none, because a fit is smooth whatever the data does: stipple its trend map to test it.
+      the correlation of one step with the next; slower swings make the real uncertainty larger. A fitted
+      coefficient has none, because a fit is smooth whatever the data does: stipple its trend map to test it.
     </p>
   </section>`;
 

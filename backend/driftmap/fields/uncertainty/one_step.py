@@ -15,17 +15,18 @@ import xarray as xr
 from driftmap.axes.step import find_step, scattered
 from driftmap.core.analysis import split
 from driftmap.core.arrays import Doubles, Singles
+from driftmap.core.kernel import kernel
 from driftmap.core.lazy import Read, block_length, blocks, lazy_variable
 from driftmap.core.threads import map_in_threads
-from driftmap.fields.local.screening import SAMPLED_VALUES, WILD
 from driftmap.stats.climatology import regressors
 from driftmap.stats.reductions import BLOCK_VALUES, ratio, read_frames
+from driftmap.stats.screening import FEWEST_VALUES, SAMPLED_VALUES, fences
 from driftmap.stats.trend import Design, fit_field
 
-SAMPLE_SIZE, FEWEST_SAMPLED = 2**24, 16
+SAMPLE_SIZE = 2**23
 STEPS_PER_RATE_TERM = 24
 RIDGE = 1e-4
-LARGEST = np.float32(1e30)
+LARGEST = 1e30
 FEWEST_DEGREES = 3
 
 Statistic = Literal["drift", "noise", "variance", "deviation"]
@@ -38,7 +39,10 @@ class OneStep:
 
     def __init__(self, data: xr.DataArray) -> None:
         self.data, self.step = data, find_step(data["time"])
-        self._find_limits()
+        count = np.clip(block_length(data.shape, SAMPLE_SIZE), 2 * FEWEST_VALUES, SAMPLED_VALUES)
+        sample = read_frames(data, np.unique(scattered(data.shape[0], int(count))))
+        ordered = np.sort(np.ascontiguousarray(sample.reshape(len(sample), -1).T))
+        self.least, self.most, self.lowest, self.highest = _limits(ordered)
 
     def field(self, statistic: Statistic, raw: bool = False) -> xr.DataArray:
         """With ``raw``, the increment itself stands for the residual in the estimates of ``b``."""
@@ -106,18 +110,6 @@ class OneStep:
         slopes = np.linalg.solve(gram + ridge, sums[size * size : -1].T[..., None])
         return slopes[..., 0].T.astype(np.float32), sums[-1]
 
-    def _find_limits(self) -> None:
-        """From a sample of frames: each cell's extremes, and the limits beyond which a value is wild."""
-        frames = np.clip(block_length(self.data.shape, SAMPLE_SIZE), FEWEST_SAMPLED, SAMPLED_VALUES)
-        sample = read_frames(self.data, np.unique(scattered(self.data.shape[0], int(frames))))
-        sample = np.sort(sample.reshape(len(sample), -1), axis=0)  # missing values sort last
-        count = (sample == sample).sum(axis=0)
-        trimmed = np.maximum(1, count // 50)
-        ranks = np.array([0 * count, trimmed, count - 1 - trimmed, count - 1]).clip(0, len(sample) - 1)
-        self.least, low, high, self.most = np.take_along_axis(sample, ranks, axis=0)
-        reach = np.where((count >= FEWEST_SAMPLED) & (high > low), WILD * (high - low), LARGEST)
-        self.lowest, self.highest = np.fmax(low - reach, -LARGEST), np.fmin(high + reach, LARGEST)
-
     def _values(self, start: int, stop: int) -> Singles:
         """``(time, cell)``, with wild values missing."""
         values = read_frames(self.data, slice(start, stop)).reshape(stop - start, -1)
@@ -153,3 +145,17 @@ def _rate_terms(design: Design) -> Singles:
     )
     groups = regressors(replace(design.clock, day=None), steps, steps[[0, -1]], int(seasonal), trend=False)
     return np.concatenate(groups).astype(np.float32)
+
+
+@kernel()
+def _limits(sample: Singles) -> Singles:
+    """``(4, cell)`` from sorted ``(cell, time)``: the extremes, and the limits beyond which a value is wild."""
+    found = np.full((4, len(sample)), np.nan, np.float32)
+    for cell, values in enumerate(sample):
+        ordered = values[np.isfinite(values)]
+        low, high = -LARGEST, LARGEST
+        if ordered.size:
+            low, high = fences(ordered)
+            found[0, cell], found[1, cell] = ordered[0], ordered[-1]
+        found[2, cell], found[3, cell] = max(low, -LARGEST), min(high, LARGEST)
+    return found
