@@ -28,9 +28,9 @@ def test_bands_follow_the_level_and_lead_to_stippling(server, dashboard):
         dashboard.settle()
         return [(one["y"], one["x"]) for one in traces(page.locator("field-map")) if one["name"] == "stipple"]
 
-    assert dots() == []  # a record that goes nowhere has no mean drift
-    page.get_by_label("Period").select_option("season")
-    page.get_by_label("Coefficient").select_option("diffusion")
+    assert dots() == [([], [])]  # a record that goes nowhere has no mean drift
+    page.get_by_label("Period", exact=True).select_option("season")
+    page.get_by_role("radio", name="Diffusion").check()
     expect(page.get_by_text("differs from the annual mean")).to_be_visible()
     winter = {"coefficient": "diffusion", "season": "DJF"}
     significant = server.http.get(f"/jobs/{job}/significance", params=winter).json()

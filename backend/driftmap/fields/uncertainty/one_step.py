@@ -149,7 +149,7 @@ def _rate_terms(design: Design) -> Singles:
 
 @kernel()
 def _limits(sample: Singles) -> Singles:
-    """``(4, cell)`` from sorted ``(cell, time)``: the extremes, and the limits beyond which a value is wild."""
+    """``(4, cell)`` from sorted ``(cell, time)``: the extremes, and the fences for wild values."""
     found = np.full((4, len(sample)), np.nan, np.float32)
     for cell, values in enumerate(sample):
         ordered = values[np.isfinite(values)]
