@@ -69,7 +69,8 @@ def seasonal_var1(values, days, trained, harmonics=(3, 1, 2)):
 
 
 def log_likelihood(change, drift, noise, correlation):
-    """The mean bivariate normal log-likelihood, without its constant."""
+    """The mean bivariate normal log-likelihood, without its constant, over the increments that exist."""
     (u, v), unshared = (change - drift) / noise, 1 - correlation**2
     distance = (u**2 - 2 * correlation * u * v + v**2) / unshared
-    return float(np.mean(-np.log(noise).sum(axis=0) - np.log(unshared) / 2 - distance / 2))
+    each = -np.log(noise).sum(axis=0) - np.log(unshared) / 2 - distance / 2
+    return float(each[np.isfinite(change).all(axis=0)].mean())

@@ -180,4 +180,5 @@ def test_a_real_records_last_third_is_predicted_better_than_by_pooling_or_a_seas
         driftmap.estimate_joint(x, y, fit="pooled").maps().isel(time=days[trained:])
     )
     scores["pooled"] = log_likelihood(change, drift, noise, correlation.clip(-0.99, 0.99))
-    assert max(scores, key=scores.get) == "default", scores
+    default = scores.pop("default")
+    assert all(default > other for other in scores.values()), (default, scores)
