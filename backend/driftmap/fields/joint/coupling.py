@@ -27,18 +27,29 @@ SCORING_STEPS = 3
 BALANCED_SHARE = 0.5  # of a season's due part of the cell's increments
 
 
-class _Equation(NamedTuple):
-    """One variable's regression. ``residual`` and ``precision`` are ``(cell, time)``, and 0 where unused."""
+Curves = tuple[Tabulated, Tabulated, Tabulated]
+_Class = tuple[np.float32, np.float32, np.float32, np.float32, np.float32, np.float32]
+"""A cell's two bounds, and its ``by_class`` in one class."""
 
-    residual: Singles
-    """Of its own local model, over its noise."""
-    precision: Singles
-    """1 over that noise."""
+
+class _Variable(NamedTuple):
+    """A variable and its local model, as the kernels take them."""
+
+    values: Singles
+    anomalies: Singles
+    bounds: Singles
+    by_class: Singles
+    """``(4, cell, class)``: 1 over the spread, the unit of ``g``, the rate, and 1 over the noise."""
+
+
+class _Equation(NamedTuple):
+    """One variable's regression."""
+
+    coupled: _Variable
+    """With the rate and the noise that go with the coupling."""
     unit: Doubles
     """Its anomaly's spread over the other's, which is the unit of ``coupling``."""
     coupling: Estimate
-    rate_change: Doubles
-    """``(cell, term)``: what the coupling adds to the rate."""
     rate_per_coupling: Doubles
     """``(cell, term, term)``."""
     noise_change: Doubles
@@ -96,7 +107,7 @@ class PairFitter:
             for cells, shared in zip(pair, curves, strict=True)
         ]
         equations = [self._equation(pair[n], pair[1 - n], own[n], curves[n]) for n in (0, 1)]
-        count, correlation = self._correlation(pair, equations)
+        count, correlation = self._correlation(equations, curves, _cap(pair[0]))
         found = with_errors("correlation", correlation, draws)
         together = count.sum(axis=1) > 0
         together[~together] = np.isfinite(series[0][~together] + series[1][~together]).any(axis=1)
@@ -118,12 +129,13 @@ class PairFitter:
         spread, others = (np.exp(each.spread[:, 0].clip(-60, 60)) for each in (cells, other))
         unit = np.where((cells.scale > 0) & (other.scale > 0), spread / others, 0)
         per_noise = np.exp(-(own["noise"] @ design.noise_terms.T).clip(-60, 60)) * (cells.scale > 0)[:, None]
-        by_class = np.array([self.own.spreads(cells), own["rate"] @ terms.T, per_noise], np.float32)
-        by_cell = np.array([cells.scale, unit, 1 / spread, _cap(cells)], np.float32)
-        series = cells.values, cells.anomalies, other.anomalies
-        residual, precision, sums = _cross_sums(
-            *series, cells.bounds, *design.runs, by_class, by_cell, *curves.tables
+        spreads = self.own.spreads(cells)
+        by_class = np.array(
+            [1 / spreads, cells.scale[:, None] * spreads, own["rate"] @ terms.T, per_noise], "f4"
         )
+        variable = _Variable(cells.values, cells.anomalies, cells.bounds, by_class)
+        by_cell = np.array([unit, 1 / spread, _cap(cells)], np.float32)
+        sums = _cross_sums(variable, curves.tables, other.anomalies, *design.runs, by_cell)
         sums[:, ~np.isfinite(sums).all(axis=(0, 2))] = 0
         aa, ab, bb, ar, br, rr, count = sums
         of_own, coupling, rate_per_coupling = self.cycle.two_slopes(sums[:5])
@@ -134,26 +146,22 @@ class PairFitter:
         noise_change[:, 0] -= np.log1p(-np.minimum(terms.shape[1] / total, 0.5)) / 2
         noise_change[(unit == 0) | (rr.sum(axis=1) < 1)] = 0
         likeness = ab.sum(axis=1) / np.sqrt(aa.sum(axis=1) * bb.sum(axis=1)).clip(1e-30)
-        return _Equation(
-            residual, precision, unit, coupling, -of_own, rate_per_coupling, noise_change, count, likeness
-        )
+        by_class[2] -= a
+        by_class[3] *= np.exp(-(noise_change @ terms.T).clip(-20, 20))
+        return _Equation(variable, unit, coupling, rate_per_coupling, noise_change, count, likeness)
 
-    def _correlation(self, pair: list[Anomalies], equations: list[_Equation]) -> tuple[Doubles, Estimate]:
+    def _correlation(
+        self, equations: list[_Equation], curves: list[SharedCurves], caps: Doubles
+    ) -> tuple[Doubles, Estimate]:
         """Each class's count of increments in which both variables move freely, and the fit to those."""
-        terms = self.design.cycle_terms.T
-        by_class = [
-            [
-                each.rate_change @ terms,
-                each.unit[:, None] * each.coupling.coefficients @ terms,
-                np.exp(-(each.noise_change @ terms).clip(-20, 20)),
-            ]
-            for each in equations
-        ]
-        first, second = (
-            (cells.anomalies, each.residual, each.precision, np.array(own, np.float32))
-            for cells, each, own in zip(pair, equations, by_class, strict=True)
+        (x, y), terms = equations, self.design.cycle_terms.T
+        couplings = np.array(
+            [each.unit[:, None] * each.coupling.coefficients @ terms for each in (x, y)], "f4"
         )
-        sums = _noise_sums(*first, *second, *self.design.runs, _cap(pair[0]).astype(np.float32))
+        tables = curves[0].tables, curves[1].tables
+        sums = _noise_sums(
+            x.coupled, y.coupled, tables, couplings, *self.design.runs, caps.astype(np.float32)
+        )
         sums[:, ~np.isfinite(sums).all(axis=(0, 2))] = 0
         return sums[0], self.cycle.correlation(*sums[1:])
 
@@ -190,88 +198,95 @@ def _cap(cells: Anomalies) -> Doubles:
 
 
 @kernel(fastmath=VECTOR_MATH)
-def _cross_sums(
-    values: Singles,
-    anomalies: Singles,
-    others: Singles,
-    bounds: Singles,
-    edges: Indices,
-    classes: Indices,
-    by_class: Singles,
-    by_cell: Singles,
-    g: Tabulated,
-    h: Tabulated,
-    k: Tabulated,
-) -> tuple[Singles, Singles, Doubles]:
-    """The residual ``r`` and 1 over the noise at every step, and ``(7, cell, class)`` sums.
+def _standardised(
+    x: np.float32, y: np.float32, after: np.float32, here: _Class, curves: Curves
+) -> tuple[bool, np.float32, np.float32]:
+    """Whether a step is free, and its residual over the noise, and 1 over the noise."""
+    low, high, per_spread, unit_of_g, rate, per_noise = here
+    change, z = after - y, y * per_spread
+    precision = per_noise / (look_up(curves[1], z) * look_up(curves[2], x))
+    residual = (change + rate * y - unit_of_g * look_up(curves[0], z)) * precision
+    return (change == change) & ~((x >= low) & (x <= high)), residual, precision
 
-    With ``a`` and ``b`` the two anomalies over the noise, they are ``aa, ab, bb, ar, br, rr`` and the count.
+
+@kernel(fastmath=VECTOR_MATH)
+def _class_of(own: _Variable, cell: int, group: int) -> _Class:
+    terms = own.by_class
+    low, high = own.bounds[cell, 0], own.bounds[cell, 1]
+    return (
+        low,
+        high,
+        terms[0, cell, group],
+        terms[1, cell, group],
+        terms[2, cell, group],
+        terms[3, cell, group],
+    )
+
+
+@kernel(fastmath=VECTOR_MATH)
+def _cross_sums(
+    own: _Variable, curves: Curves, others: Singles, edges: Indices, classes: Indices, by_cell: Singles
+) -> Doubles:
+    """``(7, cell, class)``: the sums of ``aa, ab, bb, ar, br, rr``, and the count.
+
+    ``a`` and ``b`` are the two anomalies and ``r`` the residual, all over the noise.
     """
-    residuals, precisions = np.zeros_like(values), np.zeros_like(values)
-    sums, zero, one = np.zeros((7, *by_class.shape[1:])), np.float32(0), np.float32(1)
-    for cell in range(len(values)):
-        (low, high), (scale, unit, per_typical, cap) = bounds[cell], by_cell[:, cell]
+    sums, zero, one = np.zeros((7, *own.by_class.shape[1:])), np.float32(0), np.float32(1)
+    for cell in range(len(others)):
+        unit, per_typical, cap = by_cell[:, cell]
         for run, group in enumerate(classes):
             if group < 0:
                 continue
-            start, stop = edges[run], edges[run + 1]
-            x, y, other = values[cell, start:stop], anomalies[cell, start:], others[cell, start:]
-            residual, precision = residuals[cell, start:], precisions[cell, start:]
-            spread, rate, per_noise = (
-                by_class[0, cell, group],
-                by_class[1, cell, group],
-                by_class[2, cell, group],
+            start, here = edges[run], _class_of(own, cell, group)
+            x, y, other = (
+                own.values[cell, start : edges[run + 1]],
+                own.anomalies[cell, start:],
+                others[cell, start:],
             )
-            per_spread = one / spread
             aa = ab = bb = ar = br = rr = count = zero
             for n in range(x.size):
-                change, beside = y[n + 1] - y[n], other[n] * unit
-                free = (change == change) & (beside == beside) & ~((x[n] >= low) & (x[n] <= high))
-                now, beside = y[n] if free else zero, beside if free else zero
-                z = now * per_spread
-                q = per_noise / (look_up(h, z) * look_up(k, x[n])) if free else zero
-                r = (change + rate * now - scale * spread * look_up(g, z)) * q if free else zero
-                residual[n], precision[n] = r, q
-                weight = cap / max(max(z * z, (beside * per_typical) ** 2), max(r * r, cap))
-                a, b = now * q, beside * q
+                free, r, q = _standardised(x[n], y[n], y[n + 1], here, curves)
+                beside = other[n] * unit
+                free &= beside == beside
+                a, b, r = y[n] * q if free else zero, beside * q if free else zero, r if free else zero
+                size = max((y[n] * here[2]) ** 2, (beside * per_typical) ** 2) if free else zero
+                weight = cap / max(size, max(r * r, cap))
                 aa, ab, bb = aa + weight * a * a, ab + weight * a * b, bb + weight * b * b
                 ar, br, rr = ar + weight * a * r, br + weight * b * r, rr + weight * r * r
                 count += one if free else zero
             for index, total in enumerate((aa, ab, bb, ar, br, rr, count)):
                 sums[index, cell, group] += total
-    return residuals, precisions, sums
+    return sums
 
 
 @kernel(fastmath=VECTOR_MATH)
 def _noise_sums(
-    first: Singles,
-    first_residuals: Singles,
-    first_precisions: Singles,
-    first_by_class: Singles,
-    second: Singles,
-    second_residuals: Singles,
-    second_precisions: Singles,
-    second_by_class: Singles,
+    first: _Variable,
+    second: _Variable,
+    curves: tuple[Curves, Curves],
+    couplings: Singles,
     edges: Indices,
     classes: Indices,
     caps: Singles,
 ) -> Doubles:
     """``(4, cell, class)``: the count, and ``uu``, ``vv`` and ``uv`` of the coupled model's residuals."""
-    sums, zero, one = np.zeros((4, *first_by_class.shape[1:])), np.float32(0), np.float32(1)
+    sums, zero, one = np.zeros((4, *couplings.shape[1:])), np.float32(0), np.float32(1)
+    curves_x, curves_y = curves
     for cell, cap in enumerate(caps):
         for run, group in enumerate(classes):
             if group < 0:
                 continue
-            start, stop = edges[run], edges[run + 1]
-            x, r, p = first[cell, start:stop], first_residuals[cell, start:], first_precisions[cell, start:]
-            y, s, q = second[cell, start:], second_residuals[cell, start:], second_precisions[cell, start:]
-            rate_x, coupling_x, gain_x = first_by_class[:, cell, group]
-            rate_y, coupling_y, gain_y = second_by_class[:, cell, group]
+            start, of_x, of_y = edges[run], _class_of(first, cell, group), _class_of(second, cell, group)
+            x, a = first.values[cell, start : edges[run + 1]], first.anomalies[cell, start:]
+            y, b = second.values[cell, start:], second.anomalies[cell, start:]
+            coupling_x, coupling_y = couplings[0, cell, group], couplings[1, cell, group]
             count = uu = vv = uv = zero
             for n in range(x.size):
-                free = (p[n] > 0) & (q[n] > 0)
-                u = gain_x * (r[n] + p[n] * (rate_x * x[n] - coupling_x * y[n])) if free else zero
-                v = gain_y * (s[n] + q[n] * (rate_y * y[n] - coupling_y * x[n])) if free else zero
+                x_free, r, p = _standardised(x[n], a[n], a[n + 1], of_x, curves_x)
+                y_free, s, q = _standardised(y[n], b[n], b[n + 1], of_y, curves_y)
+                free = x_free & y_free & (p > 0) & (q > 0)
+                u = r - p * coupling_x * b[n] if free else zero
+                v = s - q * coupling_y * a[n] if free else zero
                 weight = cap / max(max(u * u, v * v), cap)
                 count += one if free else zero
                 uu, vv, uv = uu + weight * u * u, vv + weight * v * v, uv + weight * u * v
