@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import driftmap
 from driftmap.core.errors import InputError
-from tests.fields.cells_and_forecasts.processes import as_grid, daily
+from tests.fields.cells_and_forecasts.processes import as_grid, daily, relaxing
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -65,3 +65,11 @@ def test_real_fluxes_beat_persistence_and_climatology_one_step_ahead(real_data, 
     scores = driftmap.forecast(next(iter(dataset.values()))).verification.sel(lead=1)
     assert (scores["skill"].sel(model=["persistence", "climatology"]) > 0.03).all()
     assert scores["skill"].sel(model="ar1") > -0.01
+
+
+@pytest.mark.parametrize("when", [300, -5])
+def test_a_wild_value_counts_as_missing_in_a_forecast(when):
+    spoilt = as_grid(relaxing(600, np.full((3, 4), 4.0)))
+    missing = spoilt.copy()
+    spoilt[when, 1, 2], missing[when, 1, 2] = 9999, np.nan
+    np.testing.assert_array_equal(*(driftmap.forecast(data, steps=3).std() for data in (spoilt, missing)))

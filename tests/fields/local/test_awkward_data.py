@@ -155,3 +155,15 @@ def test_units_do_not_matter(field, power, offset, sign):
     )
     back = xr.Dataset({"drift": scaled["drift"] / factor, "diffusion": scaled["diffusion"] / abs(factor)})
     assert max(relative_errors(back, plain)) < 0.01
+
+
+def test_the_check_of_one_year_refits_with_the_harmonics_that_eight_months_bear(field):
+    year = field[0][:365]
+    trained = 2 * len(year) // 3
+    error = (
+        year[trained:].diff("time", label="lower")
+        - driftmap.estimate(year[:trained], "local").predict(year)["drift"]
+    )
+    expected = 1 - (error**2).mean() / year[trained:].diff("time").var("time").mean()
+    found = driftmap.estimate(year, "local").check()["explained"].sel(model="fit")
+    assert found.item() == pytest.approx(expected.item(), abs=0.02)

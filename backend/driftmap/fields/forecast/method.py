@@ -25,6 +25,7 @@ from driftmap.fields.forecast.choices import Choice, choose
 from driftmap.fields.forecast.linear import RECENT_STEPS
 from driftmap.fields.forecast.model import FEWEST_STEPS, Training, varies
 from driftmap.stats.climatology import HARMONICS
+from driftmap.stats.screening import set_wild_values_aside
 
 SAMPLE_VALUES = 2**21
 SAMPLE_CELLS = (8, 1024)
@@ -89,6 +90,7 @@ class Forecasting(SeasonalAnalysis):
         def read_sample(state: Arrays, part: int) -> Arrays:
             cells = int(np.clip(SAMPLE_VALUES // before.size, *SAMPLE_CELLS))
             sample = tiles.read_sample(data, before, cells, SAMPLE_ROWS)
+            set_wild_values_aside(sample)
             return {"sample": sample[varies(sample)]}
 
         def learn(state: Arrays, task: str) -> Arrays:
@@ -107,7 +109,10 @@ class Forecasting(SeasonalAnalysis):
             cells, recent = tiles.read_tile(data, tile, past[-RECENT_STEPS - 1 :])
             recent[np.isinf(recent)] = np.nan
             kept, history = tiles.drop_sparse(*tiles.read_tile(data, tile, before), FEWEST_STEPS)
-            found = Choice.from_arrays(state).forecast(training(), history, recent[cells.searchsorted(kept)])
+            set_wild_values_aside(history)
+            recent = recent[cells.searchsorted(kept)]
+            recent[:, :-1] = history[:, 1 - recent.shape[1] :]
+            found = Choice.from_arrays(state).forecast(training(), history, recent)
             found["cell"] = kept
             has_value = np.isfinite(found["location"][:, 0])
             return {name: values[has_value] for name, values in found.items()}

@@ -87,6 +87,6 @@ class ClassRegression:
             (weights @ self.products).reshape(-1, penalty.size, penalty.size) + np.diag(penalty)
         )
 
-    def _influence(self, residuals: Doubles, inverse: Doubles) -> Doubles:
+    def _influence(self, residuals: NDArray[Any], inverse: Doubles) -> Doubles:
         scores = residuals[:, self.members].swapaxes(0, 1) @ self.terms_by_block
         return scores.swapaxes(0, 1) @ (inverse / np.sqrt(self.unabsorbed))

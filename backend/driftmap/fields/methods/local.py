@@ -108,6 +108,10 @@ class Local(FieldMethod):
         harmonics = default_harmonics(clock) if self.harmonics is None else self.harmonics
         return self.model_copy(update={"cycle": cycle, "harmonics": harmonics})
 
+    def for_shorter_record(self, data: xr.DataArray) -> Self:
+        fewer = min(self.harmonics or 0, default_harmonics(make_clock(data["time"], self.cycle)))
+        return super().for_shorter_record(data).model_copy(update={"harmonics": fewer})
+
     def stages(self, inputs: Inputs) -> Sequence[Stage]:
         data = self.record(inputs).data
         times, fitter = np.arange(data.shape[0]), cache(lambda: CellFitter(self.design(data)))
