@@ -40,8 +40,6 @@ def shrink_map(
     unbiased estimate of the squared error (Stein 1981). A cell that an F test, with ``freedom`` degrees in
     its variance, finds far from the blend keeps its own value, so that small features survive.
     """
-    from scipy.special import fdtri
-
     own = variance.mean(axis=1)
     if not own.any():
         return Shrunk(values, variance, np.zeros((len(values), 1)))
@@ -66,12 +64,19 @@ def shrink_map(
     moved = np.sum(move[:, 1:] ** 2)
     bias = weights @ gram @ weights - moved * (1 + doubt / 2)
     left = np.clip((passed + max(bias, 0)) / total, LEAST_VARIANCE_LEFT, 1)
-    terms = values.shape[1]
-    distance = np.mean(move[:, 0] ** 2, axis=1) / fdtri(terms, terms * max(freedom, 1), 1 - FALSE_ALARMS)
-    kept = np.clip(distance - 1, 0, 1)[:, None]
+    kept = beyond_chance(move[:, 0], freedom)
     return Shrunk(
         values + (1 - kept) * move[:, 0] / precision[:, 0], variance * (left + (1 - left) * kept), kept
     )
+
+
+def beyond_chance(standardised: Doubles, freedom: int) -> Doubles:
+    """``(cell, 1)``: rises from 0, where a cell's terms just pass an F test, to 1 at twice that statistic."""
+    from scipy.special import fdtri
+
+    terms = standardised.shape[1]
+    critical = fdtri(terms, terms * max(freedom, 1), 1 - FALSE_ALARMS)
+    return np.clip(np.mean(standardised**2, axis=1, keepdims=True) / critical - 1, 0, 1)
 
 
 def _smooth(fields: Doubles, trust: Doubles, where: NDArray[np.bool_], width: int) -> Doubles:

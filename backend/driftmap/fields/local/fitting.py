@@ -13,7 +13,7 @@ from driftmap.fields.local.design import BOUND_SEASONS, Design
 from driftmap.fields.local.regression import Estimate
 from driftmap.fields.local.screening import moments_at_bound
 from driftmap.fields.local.shape import SharedCurves
-from driftmap.stats.map_shrinkage import Shrunk, shrink_map
+from driftmap.stats.map_shrinkage import Shrunk, beyond_chance, shrink_map
 
 FEWEST_INCREMENTS = 3
 VALUES_AT_ONCE = 2**21  # fewer, and threads would queue for the interpreter between short calls
@@ -84,6 +84,8 @@ def shrink_cells(design: Design, cells: Arrays, where: NDArray[np.bool_]) -> Arr
     if not balanced.any():
         return shrunk
 
+    freedom = design.blocks - 1
+
     def is_slow(name: str, terms: Indices) -> bool:
         return name == "noise" and bool(terms[0] >= design.cycle_groups.size)
 
@@ -92,13 +94,15 @@ def shrink_cells(design: Design, cells: Arrays, where: NDArray[np.bool_]) -> Arr
         values, variance, errors = (
             cells[name + part][..., terms][balanced] for part in ("", "_variance", "_errors")
         )
-        if is_slow(name, terms):
-            # A sudden change leaves residuals that would pass for sampling error, and so hide itself.
-            per_step = variance.mean(axis=1) * cells["count"][balanced]
-            share = np.minimum(STEADY * np.median(per_step) / per_step.clip(1e-300), 1)[:, None]
-            variance, errors = variance * share, errors * np.sqrt(share)[:, None]
-        return shrink_map(
-            values, variance, errors, among, freedom=design.blocks - 1, towards_zero=terms[0] > 0
+        if not is_slow(name, terms):
+            return shrink_map(values, variance, errors, among, freedom=freedom, towards_zero=terms[0] > 0)
+        # A sudden change leaves residuals that would pass for sampling error, and so hide itself.
+        per_step = variance.mean(axis=1) * cells["count"][balanced]
+        share = np.minimum(STEADY * np.median(per_step) / per_step.clip(1e-300), 1)[:, None]
+        variance, errors = variance * share, errors * np.sqrt(share)[:, None]
+        found = shrink_map(values, variance, errors, among, freedom=freedom, towards_zero=True)
+        return found._replace(
+            kept=beyond_chance(values / np.sqrt(variance.mean(axis=1, keepdims=True).clip(1e-300)), freedom)
         )
 
     groups = {"mean": design.mean_groups, "rate": design.cycle_groups, "noise": design.noise_groups}
