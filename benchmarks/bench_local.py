@@ -44,7 +44,7 @@ def xarray_script(data: xr.DataArray) -> xr.Dataset:
     def fit(band: xr.DataArray) -> xr.Dataset:
         anomaly = band - least_squares(waves(6, years), band, band.notnull())
         change = anomaly.diff("time", label="lower")
-        rate = least_squares(waves(2), -anomaly * change, (anomaly**2).where(change.notnull(), 0))
+        rate = least_squares(waves(2), -anomaly * change, (anomaly**2 * change.notnull()).fillna(0))
         squares = (change + rate * anomaly) ** 2
         variance = least_squares(waves(2), squares, squares.notnull())
         return xr.Dataset({"rate": rate.mean("time"), "variance": variance.mean("time")})

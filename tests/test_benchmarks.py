@@ -244,3 +244,14 @@ def test_the_studys_xarray_scripts_give_the_servers_views(server, latent, tmp_pa
         ours, peer = (answer["values"], peer) if route == "map" else (answer["drift"], peer["drift"])
         assert np.isfinite(peer).any()
         np.testing.assert_allclose(np.array(ours, float), peer, rtol=1e-4, atol=1e-3, err_msg=name)
+
+
+def test_the_local_methods_peer_finds_the_same_rate_and_noise():
+    data = bench("cells").record(4000, 5, 6).compute()
+    theirs, result = bench("local").xarray_script(data), driftmap.estimate(data, "local")
+    sea = data[0].notnull().values
+    np.testing.assert_allclose(
+        result.table["rate"].values[0, sea].mean(), theirs["rate"].values[sea].mean(), rtol=0.08
+    )
+    variance = (result.maps()["diffusion"] ** 2).mean("time")
+    np.testing.assert_allclose(variance.values[sea], theirs["variance"].values[sea], rtol=0.08)

@@ -165,7 +165,7 @@ def test_a_failed_job_says_why_and_reruns_from_the_list(dashboard, server, datas
 def test_compare_methods_is_one_click(dashboard, server, dataset):
     page = dashboard.open(f"#/job/{server.run(dataset, 'latent')['id']}/compare")
     page.get_by_role("button", name="Compare methods").click()
-    expect(page.get_by_role("group", name="Errors against the truth").locator("tbody tr")).to_have_count(3)
+    expect(page.get_by_role("group", name="Errors against the truth").locator("tbody tr")).to_have_count(4)
     expect(page.locator("field-map").nth(2)).to_contain_text("B")
     names = {job["name"] for job in jobs_of(server, dataset)}
     assert names == {
