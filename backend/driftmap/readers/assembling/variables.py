@@ -112,7 +112,7 @@ def _as_stored(fragments: Sequence[Fragment], first: float, last: float, notes: 
         notes.add(
             "Accumulations other than heat fluxes are kept as stored. Their period need not be the step."
         )
-    keys = ("units", "long_name", "standard_name", "synthetic")
+    keys = ("units", "long_name", "standard_name", "cell_methods", "synthetic")
     attrs = {key: str(stored[key]) for key in keys if stored.get(key, "unknown") != "unknown"}
     return replace(merge_in_time([each.decoded() for each in fragments], first, last), attrs=attrs)
 

@@ -73,7 +73,12 @@ def resample(field: LazyField, step: str, how: str, notes: Notes) -> LazyField:
             _reduce(values, begin, target, edges, needed, how == "last", sums, found, flat, start)
         return frames
 
-    return replace(field, time=time, read=read)
+    attrs = dict(field.attrs)
+    if how == "last":  # a mean over a shorter step is no mean over this one
+        attrs |= {"cell_methods": "time: point"} if counts.max() > 1 else {}
+    elif counts.max() > 1:
+        attrs["cell_methods"] = f"{attrs.get('cell_methods', '')} time: mean".strip()
+    return replace(field, attrs=attrs, time=time, read=read)
 
 
 def _sparser_times(field: LazyField) -> Timeline | None:

@@ -33,10 +33,11 @@ _CENTRES = {"ecmf": ("down", "as at ECMWF"), "kwbc": ("up", "as at NCEP")}
 
 
 def flux_attrs(name: str, source: Mapping[str, Any]) -> dict[str, str]:
-    """The attributes of latent, sensible or total. Of its source's, only the synthetic mark is kept."""
+    """The attributes of latent, sensible or total. Of its source's, cell_methods and the synthetic mark stay."""
     title = "Latent plus sensible" if name == "total" else name.capitalize()
     attrs = {"units": "W m-2", "long_name": f"{title} heat flux, upward"}
     attrs |= {"standard_name": f"surface_upward_{name}_heat_flux"} if name in FLUXES else {}
+    attrs |= {"cell_methods": str(source["cell_methods"])} if "cell_methods" in source else {}
     return attrs | ({"synthetic": "true"} if source.get("synthetic") == "true" else {})
 
 
