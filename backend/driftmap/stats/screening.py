@@ -11,13 +11,13 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from driftmap.axes.step import scattered
 from driftmap.core.arrays import Indices, Singles
 from driftmap.core.kernel import VECTOR_MATH, kernel
 
 Float = TypeVar("Float", bound=np.floating)
 
 SAMPLED_VALUES, FEWEST_VALUES = 256, 16
-GOLDEN_SECTION = (5**0.5 - 1) / 2
 WILD = 8  # 35 standard deviations of a normal variable
 GAP = 3
 ONE_IN = 50  # values are trimmed from each end
@@ -33,20 +33,24 @@ def fences(ordered: NDArray[np.floating]) -> tuple[float, float]:
     return low - WILD * (high - low), high + WILD * (high - low)
 
 
-@kernel(fastmath=VECTOR_MATH)
 def set_wild_values_aside(series: Singles) -> Indices:
     """Make each cell's wild values missing, in place. Gives each cell's count of them."""
+    return _set_aside(series, np.sort(series[:, scattered(series.shape[1], SAMPLED_VALUES)]))
+
+
+@kernel(fastmath=VECTOR_MATH)
+def _set_aside(series: Singles, samples: Singles) -> Indices:
+    """Each row of ``samples`` is sorted, with its missing values last."""
     counts = np.zeros(len(series), np.int64)
-    length = series.shape[1]
-    times = (np.arange(SAMPLED_VALUES) * GOLDEN_SECTION % 1 * length).astype(np.int64)
-    times = np.arange(length) if length <= SAMPLED_VALUES else times
-    for cell, values in enumerate(series):
-        sample = values[times]
-        low, high = fences(np.sort(sample[sample == sample]))
-        for n in range(length):
-            wild = (values[n] < low) | (values[n] > high)
-            counts[cell] += wild
-            values[n] = np.float32(np.nan) if wild else values[n]
+    for cell in range(len(series)):
+        values, sample, count = series[cell], samples[cell], np.int32(0)
+        limits = fences(sample[: np.count_nonzero(sample == sample)])
+        low, high = np.float32(limits[0]), np.float32(limits[1])
+        for n in range(values.size):
+            count += np.int32((values[n] < low) | (values[n] > high))
+        if count:
+            counts[cell] = count
+            values[(values < low) | (values > high)] = np.nan
     return counts
 
 

@@ -10,7 +10,7 @@ from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.fields.local.design import Design
 from driftmap.fields.local.regression import ClassRegression, Estimate
 from driftmap.fields.local.screening import find_bounds
-from driftmap.fields.local.shape import SharedCurves, Tabulated, look_up
+from driftmap.fields.local.shape import SharedCurves, Tabulated, nearest
 from driftmap.stats.climatology import fit_terms, project, subtract_terms
 from driftmap.stats.screening import set_wild_values_aside
 from driftmap.stats.shrinkage import shrink_groups
@@ -94,7 +94,7 @@ class CellFitter:
     def _remove_climatology(self, series: Singles) -> Estimate:
         design, terms, zero = self.design, self.design.mean_terms, np.zeros(len(series), np.float32)
         coefficients = fit_terms(series, terms, ridge=GAP_RIDGE)
-        sparse = np.isfinite(series).sum(axis=1) < VALUES_PER_MEAN_TERM * len(terms)
+        sparse = _valid_counts(series) < VALUES_PER_MEAN_TERM * len(terms)
         coefficients[sparse] = np.pad(fit_terms(series[sparse], terms[:1]), ((0, 0), (0, len(terms) - 1)))
         subtract_terms(series, terms, coefficients)
         scores, counts = project(series, terms, zero, design.block_edges, False)
@@ -115,6 +115,17 @@ class CellFitter:
 def is_balanced(estimate: Estimate) -> NDArray[np.bool_]:
     """Whether a cell has seen enough of every season and period for its terms to be shrunk one by one."""
     return estimate.inflation < 2
+
+
+@kernel()
+def _valid_counts(series: Singles) -> Indices:
+    counts = np.zeros(len(series), np.int64)
+    for cell in range(len(series)):
+        values, count = series[cell], np.int32(0)
+        for n in range(values.size):
+            count += np.int32(values[n] == values[n])
+        counts[cell] = count
+    return counts
 
 
 @kernel(fastmath=VECTOR_MATH)
@@ -173,10 +184,10 @@ def _weighted_sums(
                 change = y[n + 1] - y[n]
                 free = (change == change) & ~((x[n] >= low) & (x[n] <= high))
                 z = y[n] * per_spread if free else zero
-                shift = scale * look_up(g, z) if free else zero
+                shift = scale * nearest(g, z) if free else zero
                 e = change * per_spread - shift if free else zero
                 size = max(max(z * z, ((e + rate * z) * per_scale) ** 2), cap)
-                weight = cap / (size * (look_up(h, z) * look_up(k, x[n])) ** 2)
+                weight = cap / (size * (nearest(h, z) * nearest(k, x[n])) ** 2)
                 count += one if free else zero
                 zz, ze, ee, shifts = (
                     zz + weight * z * z,

@@ -6,6 +6,7 @@ from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.core.kernel import VECTOR_MATH, kernel
 
 AT_BOUND = 1e-4  # of the cell's range
+GLANCED_STEPS = 1024  # at the least share, 20 of them rest
 RESTING_SHARE, FEWEST_RESTING = 0.02, 5
 
 
@@ -14,6 +15,8 @@ def find_bounds(series: Singles) -> Singles:
     """``(cell, 2)``: the range of values, at the cell's lowest or highest, in which it rests. Else NaN."""
     bounds = np.full((len(series), 2), np.nan, np.float32)
     for cell, values in enumerate(series):
+        if values.size > 4 * GLANCED_STEPS and not _may_rest(values):
+            continue
         lowest, highest, valid = np.float32(np.inf), np.float32(-np.inf), 0
         for value in values:
             lowest = value if value < lowest else lowest
@@ -28,6 +31,19 @@ def find_bounds(series: Singles) -> Singles:
             edge = lowest if on_floor >= on_ceiling else highest
             bounds[cell, 0], bounds[cell, 1] = edge - near, edge + near
     return bounds
+
+
+@kernel()
+def _may_rest(values: Singles) -> bool:
+    """Whether, of some steps from all over a long series, one starts and ends at their extreme."""
+    lowest, highest, still_low, still_high, seen = np.inf, -np.inf, np.inf, -np.inf, 0
+    for n in range(0, values.size - 1, (values.size // GLANCED_STEPS) | 1):
+        if values[n] == values[n] and values[n + 1] == values[n + 1]:
+            low, high = min(values[n], values[n + 1]), max(values[n], values[n + 1])
+            lowest, highest, seen = min(lowest, low), max(highest, high), seen + 1
+            still_low, still_high = min(still_low, high), max(still_high, low)
+    near = 4 * AT_BOUND * (highest - lowest)
+    return seen < GLANCED_STEPS // 2 or still_low <= lowest + near or still_high >= highest - near
 
 
 @kernel()

@@ -78,6 +78,13 @@ def look_up(curve: Tabulated, x: np.float32) -> np.float32:
 
 
 @kernel(fastmath=VECTOR_MATH)
+def nearest(curve: Tabulated, x: np.float32) -> np.float32:
+    """The nearest entry, close enough for a fit at half the work. A missing ``x`` gets the first."""
+    place = (x - curve.start) * curve.per_unit + np.float32(0.5)
+    return curve.values[np.uint32(min(place, np.float32(TABLE_SIZE)) if place > 0 else np.float32(0))]
+
+
+@kernel(fastmath=VECTOR_MATH)
 def _look_up_all(curve: Tabulated, x: Singles) -> Singles:
     found = np.empty_like(x)
     for n in range(x.size):

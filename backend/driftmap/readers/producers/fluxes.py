@@ -33,7 +33,7 @@ _CENTRES = {"ecmf": ("down", "as at ECMWF"), "kwbc": ("up", "as at NCEP")}
 
 
 def flux_attrs(name: str, source: Mapping[str, Any]) -> dict[str, str]:
-    """The attributes of latent, sensible or total. Of its source's, cell_methods and the synthetic mark stay."""
+    """The attributes of latent, sensible or total. It keeps cell_methods and the synthetic mark."""
     title = "Latent plus sensible" if name == "total" else name.capitalize()
     attrs = {"units": "W m-2", "long_name": f"{title} heat flux, upward"}
     attrs |= {"standard_name": f"surface_upward_{name}_heat_flux"} if name in FLUXES else {}
