@@ -134,7 +134,10 @@ def supporting(view: OptionalView) -> Callable[["FieldResult"], bool]:
 
 
 class FieldResult(FittedField, MappedResult):
-    """Drift and diffusion of a field. Maps are made on request, so a long record needs no dense cube."""
+    """Drift and diffusion of a field or a series, by the local method or by one that pools all places.
+
+    Maps are made on request, so a long record needs no dense cube.
+    """
 
     methods = (Auto, *FIELD_METHODS)
     prefix, description_route = "", "/axes"

@@ -167,3 +167,10 @@ def test_the_check_of_one_year_refits_with_the_harmonics_that_eight_months_bear(
     expected = 1 - (error**2).mean() / year[trained:].diff("time").var("time").mean()
     found = driftmap.estimate(year, "local").check()["explained"].sel(model="fit")
     assert found.item() == pytest.approx(expected.item(), abs=0.02)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_rare_events_on_a_background_of_zeros(seed):
+    data = on_grid(1.0 * (np.random.default_rng(seed).random((900, 3, 3)) < 0.005))
+    for method in ("auto", "local"):
+        assert driftmap.estimate(data, method).maps()["drift"][:-1].notnull().all()

@@ -83,9 +83,10 @@ class ClassRegression:
         return np.append(1e-6, np.full(self.terms.shape[1] - 1, prior**-2))
 
     def _inverse(self, weights: Doubles, penalty: Doubles) -> NDArray[Any]:
-        return np.linalg.inv(
-            (weights @ self.products).reshape(-1, penalty.size, penalty.size) + np.diag(penalty)
-        )
+        gram = (weights @ self.products).reshape(-1, penalty.size, penalty.size)
+        # Where one class has next to no noise, its weight would round the penalty away.
+        floor = 1e-10 * gram[:, :1, :1] * np.eye(penalty.size)
+        return np.linalg.inv(gram + np.diag(penalty) + floor)
 
     def _influence(self, residuals: NDArray[Any], inverse: Doubles) -> Doubles:
         scores = residuals[:, self.members].swapaxes(0, 1) @ self.terms_by_block
