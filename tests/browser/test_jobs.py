@@ -169,7 +169,8 @@ def test_compare_methods_is_one_click(dashboard, server, dataset):
     expect(page.locator("field-map").nth(2)).to_contain_text("B")
     names = {job["name"] for job in jobs_of(server, dataset)}
     assert names == {
-        f"{method} of latent" for method in ("Piecewise linear", "Nonparametric", "Semiparametric")
+        f"{method} of latent"
+        for method in ("Automatic fit", "Piecewise linear", "Nonparametric", "Semiparametric")
     }
 
 
