@@ -23,7 +23,7 @@ VALUES_AT_ONCE = 2**18
 
 
 @dataclass(frozen=True)
-class Coefficients:
+class SeasonalFit:
     """Each is ``(term, cell)``."""
 
     mean: Doubles
@@ -43,12 +43,12 @@ class SeasonalAR1:
             for most, line in ((harmonics, trend), (SLOPE_HARMONICS, False), (VARIANCE_HARMONICS, False))
         )
 
-    def fit(self, series: Singles) -> Coefficients:
+    def fit(self, series: Singles) -> SeasonalFit:
         """``series`` is ``(cell, time)``."""
         parts = [self._fit(series[cells, : self.trained]) for cells in blocks(series.shape, VALUES_AT_ONCE)]
-        return Coefficients(*(np.concatenate(each).T for each in zip(*parts, strict=True)))
+        return SeasonalFit(*(np.concatenate(each).T for each in zip(*parts, strict=True)))
 
-    def predict(self, fitted: Coefficients, steps: slice, values: Singles) -> tuple[Doubles, Doubles]:
+    def predict(self, fitted: SeasonalFit, steps: slice, values: Singles) -> tuple[Doubles, Doubles]:
         """The mean and the standard deviation of the increments that start at ``values[step, cell]``."""
         climatology = self.mean_terms[:, steps.start : steps.stop + 1].T @ fitted.mean
         pull = self.slope_terms[:, steps].T @ fitted.slope * (values - climatology[:-1])

@@ -16,7 +16,7 @@ FEWEST_CELLS, MOST_CELLS = 9, 1024
 MOST_TIMES = 2**16
 
 
-class Sample(NamedTuple):
+class CellSample(NamedTuple):
     data: xr.DataArray
     first: int
     """The position of its first time in the record."""
@@ -24,7 +24,7 @@ class Sample(NamedTuple):
     """Its cells' positions in a flattened map of the record."""
 
 
-def take_sample(data: xr.DataArray) -> Sample:
+def take_sample(data: xr.DataArray) -> CellSample:
     """The record's last times, at rows and columns that are spread evenly over its cells with data."""
     first = max(0, data.shape[0] - MOST_TIMES)
     data, cells = data[first:], np.arange(prod(data.shape[1:])).reshape(data.shape[1:])
@@ -40,7 +40,7 @@ def take_sample(data: xr.DataArray) -> Sample:
         data, cells = data[:, rows, columns], cells[np.ix_(rows, columns)]
     blocks = FieldRecord.of(data).blocks(slice(0, data.shape[0]))
     held = data.copy(data=np.concatenate([data.variable[times].values for times in blocks]))
-    return Sample(held, first, cells.reshape(-1))
+    return CellSample(held, first, cells.reshape(-1))
 
 
 def _spread_over(counts: Indices, wanted: int) -> Indices:

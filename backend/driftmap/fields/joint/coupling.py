@@ -14,9 +14,9 @@ from driftmap.core.analysis import Arrays
 from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.fields.local.cell_fit import HEAVIEST_INCREMENT, HEAVIEST_SHARE, Anomalies, CellFitter
-from driftmap.fields.local.design import Design
+from driftmap.fields.local.design import LocalDesign
 from driftmap.fields.local.fitting import cell_arrays, with_errors
-from driftmap.fields.local.regression import RATE_PRIOR, ClassRegression, Estimate
+from driftmap.fields.local.regression import RATE_PRIOR, ClassRegression, RegressionFit
 from driftmap.fields.local.shape import SharedCurves, Tabulated, look_up
 
 COUPLING_PRIOR = 1.0  # the standard deviation of its annual mean, in spreads per spread, before any data
@@ -49,7 +49,7 @@ class _Equation(NamedTuple):
     """With the rate and the noise that go with the coupling."""
     unit: Doubles
     """Its anomaly's spread over the other's, which is the unit of ``coupling``."""
-    coupling: Estimate
+    coupling: RegressionFit
     rate_per_coupling: Doubles
     """``(cell, term, term)``."""
     noise_change: Doubles
@@ -61,7 +61,7 @@ class _Equation(NamedTuple):
 
 
 class PairRegression(ClassRegression):
-    def two_slopes(self, sums: Doubles) -> tuple[Doubles, Estimate, Doubles]:
+    def two_slopes(self, sums: Doubles) -> tuple[Doubles, RegressionFit, Doubles]:
         """Weighted least squares of ``r`` on the terms times ``a`` and times ``b``.
 
         ``sums`` are those of ``aa``, ``ab``, ``bb``, ``ar`` and ``br``. Gives the coefficients of ``a``, the
@@ -79,10 +79,10 @@ class PairRegression(ClassRegression):
         of_a, of_b = both[:, :size] @ terms.T, both[:, size:] @ terms.T
         influence = self._influence(ar - aa * of_a - ab * of_b, inverse[:, :size, size:])
         influence += self._influence(br - ab * of_a - bb * of_b, inverse[:, size:, size:])
-        estimate = Estimate(both[:, size:], influence, np.ones(len(aa)))
+        estimate = RegressionFit(both[:, size:], influence, np.ones(len(aa)))
         return both[:, :size], estimate, np.linalg.solve(gram[:, :size, :size], cross)
 
-    def correlation(self, uu: Doubles, vv: Doubles, uv: Doubles) -> Estimate:
+    def correlation(self, uu: Doubles, vv: Doubles, uv: Doubles) -> RegressionFit:
         """Fisher's ``z = artanh(rho)``, by Fisher scoring of ``E[uv] = rho (uu + vv) / 2``."""
         size = (uu + vv) / 2
         overall = uv.sum(axis=1) / size.sum(axis=1).clip(1e-30)
@@ -95,7 +95,7 @@ class PairRegression(ClassRegression):
 
 
 class PairFitter:
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: LocalDesign) -> None:
         self.design, self.own = design, CellFitter(design)
         self.cycle = PairRegression(design.cycle_terms, design.class_sizes, design.class_edges)
 
@@ -152,7 +152,7 @@ class PairFitter:
 
     def _correlation(
         self, equations: list[_Equation], curves: list[SharedCurves], caps: Doubles
-    ) -> tuple[Doubles, Estimate]:
+    ) -> tuple[Doubles, RegressionFit]:
         """Each class's count of increments in which both variables move freely, and the fit to those."""
         (x, y), terms = equations, self.design.cycle_terms.T
         couplings = np.array(
@@ -165,7 +165,9 @@ class PairFitter:
         sums[:, ~np.isfinite(sums).all(axis=(0, 2))] = 0
         return sums[0], self.cycle.correlation(*sums[1:])
 
-    def _coupling_bias(self, own: Arrays, other: Arrays, equation: _Equation, noise: Estimate) -> Doubles:
+    def _coupling_bias(
+        self, own: Arrays, other: Arrays, equation: _Equation, noise: RegressionFit
+    ) -> Doubles:
         """A fitted climatology biases a VAR(1)'s cross terms too, if the two persistences ``phi`` differ.
 
         To first order in weak coupling it is ``(r s^2 f(phi) - rho s s' f(phi')) / (1 - r^2)``. ``f`` is the

@@ -18,7 +18,7 @@ from driftmap.fields.joint.base import JointFit, JointModel
 from driftmap.fields.joint.local import LocalJoint
 from driftmap.fields.joint.pooled import PooledJoint
 from driftmap.fields.methods.base import End, Start
-from driftmap.fields.methods.trial import Coefficients, local_wins
+from driftmap.fields.methods.trial import PredictedCoefficients, local_wins
 from driftmap.fields.methods.windowed import Window, states_field
 from driftmap.stats.cycle import Cycle, Harmonics
 
@@ -122,8 +122,8 @@ def model_of(table: xr.Dataset) -> JointModel:
     return FITS[table.attrs.get("fit", "pooled")].read(table)
 
 
-def _coefficients(fit: JointFit, training: Inputs, sample: Inputs) -> Coefficients:
+def _coefficients(fit: JointFit, training: Inputs, sample: Inputs) -> PredictedCoefficients:
     model, (x, y) = fit.read(run(fit, training)), (data.values for data in sample)
     at = partial(model.evaluate, rows=slice(None), cells=np.arange(x[0].size), x=x, y=y)
     drift, diffusion = ([at(f"{name}_{axis}") for axis in "xy"] for name in ("drift", "diffusion"))
-    return Coefficients(drift, diffusion, at("noise_correlation"))
+    return PredictedCoefficients(drift, diffusion, at("noise_correlation"))

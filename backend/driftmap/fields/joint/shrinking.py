@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from driftmap.core.analysis import Arrays
 from driftmap.core.arrays import Doubles, Singles
-from driftmap.fields.local.design import Design
+from driftmap.fields.local.design import LocalDesign
 from driftmap.stats.climatology import orthonormalise
 from driftmap.stats.map_shrinkage import FULL_TRUST, shrink_map
 from driftmap.stats.shrinkage import shrink_groups
@@ -14,7 +14,7 @@ DOUBTED, BELIEVED = 4, 10  # an effect's power, in units of its expected squared
 HIGHEST_DEGREE, FEWEST_FOR_A_SURFACE = 2, 30
 
 
-def shrink_cycle(design: Design, cells: Arrays, name: str, where: NDArray[np.bool_]) -> Doubles:
+def shrink_cycle(design: LocalDesign, cells: Arrays, name: str, where: NDArray[np.bool_]) -> Doubles:
     """The cycle terms of ``cells[name]``, ``(cell, term)``. ``where`` maps the cells.
 
     A cell that gaps or ice hide a season from has no terms that stand alone, so they shrink together.

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.core.kernel import VECTOR_MATH, kernel
-from driftmap.fields.local.design import Design
-from driftmap.fields.local.regression import ClassRegression, Estimate
+from driftmap.fields.local.design import LocalDesign
+from driftmap.fields.local.regression import ClassRegression, RegressionFit
 from driftmap.fields.local.screening import find_bounds
 from driftmap.fields.local.shape import SharedCurves, Tabulated, nearest
 from driftmap.stats.climatology import fit_terms, project, subtract_terms
@@ -26,7 +26,7 @@ class Anomalies(NamedTuple):
 
     values: Singles
     anomalies: Singles
-    mean: Estimate
+    mean: RegressionFit
     bounds: Singles
     set_aside: Indices
     spread: Doubles
@@ -37,14 +37,14 @@ class Anomalies(NamedTuple):
     increments: Doubles
 
 
-class Dynamics(NamedTuple):
-    rate: Estimate
-    noise: Estimate
+class CellDynamics(NamedTuple):
+    rate: RegressionFit
+    noise: RegressionFit
     offset: Doubles
 
 
 class CellFitter:
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: LocalDesign) -> None:
         self.design = design
         self.cycle = ClassRegression(design.cycle_terms, design.class_sizes, design.class_edges)
         self.noise = ClassRegression(design.noise_terms, design.class_sizes, design.class_edges)
@@ -68,7 +68,7 @@ class CellFitter:
         """``(cell, class)``."""
         return np.exp((cells.spread @ self.design.cycle_terms.T).clip(-60, 60)).astype(np.float32)
 
-    def dynamics(self, cells: Anomalies, curves: SharedCurves) -> Dynamics:
+    def dynamics(self, cells: Anomalies, curves: SharedCurves) -> CellDynamics:
         design, spreads = self.design, self.spreads(cells)
         cap = np.maximum(HEAVIEST_INCREMENT, HEAVIEST_SHARE * cells.increments)
         by_cell = np.array([cells.rough_rate, cells.scale, cap], np.float32)
@@ -89,9 +89,9 @@ class CellFitter:
         fitted = design.mean_groups.size + design.cycle_groups.size + design.noise_groups.size
         noise.coefficients[:, 0] -= np.log1p(-np.minimum(fitted / count, 0.5)) / 2
         rate.coefficients[:, 0] -= self.rate_bias(1 - rate.coefficients[:, 0], count)
-        return Dynamics(rate, noise, -shift.sum(axis=1) / count)
+        return CellDynamics(rate, noise, -shift.sum(axis=1) / count)
 
-    def _remove_climatology(self, series: Singles) -> Estimate:
+    def _remove_climatology(self, series: Singles) -> RegressionFit:
         design, terms, zero = self.design, self.design.mean_terms, np.zeros(len(series), np.float32)
         coefficients = fit_terms(series, terms, ridge=GAP_RIDGE)
         sparse = _valid_counts(series) < VALUES_PER_MEAN_TERM * len(terms)
@@ -99,7 +99,7 @@ class CellFitter:
         subtract_terms(series, terms, coefficients)
         scores, counts = project(series, terms, zero, design.block_edges, False)
         influence = scores / counts.clip(1)[:, None, None] / np.sqrt(1 - design.mean_leverage)
-        return Estimate(coefficients, influence, np.where(sparse, np.inf, 1))
+        return RegressionFit(coefficients, influence, np.where(sparse, np.inf, 1))
 
     def rate_bias(self, phi: Doubles, count: Doubles) -> Doubles:
         """A fitted climatology takes some of an AR(1)'s slow variation, so the rate comes out too high.
@@ -112,7 +112,7 @@ class CellFitter:
         return np.minimum((by_term.sum(axis=1) + 2 * phi[:, 0]) / count, (1 - phi[:, 0]) / 2)
 
 
-def is_balanced(estimate: Estimate) -> NDArray[np.bool_]:
+def is_balanced(estimate: RegressionFit) -> NDArray[np.bool_]:
     """Whether a cell has seen enough of every season and period for its terms to be shrunk one by one."""
     return estimate.inflation < 2
 

@@ -72,7 +72,7 @@ class TimeFunctions:
         return steps - np.sign(beyond) * day * np.ceil(np.abs(beyond) / day)
 
 
-class Design:
+class LocalDesign:
     """A record's time functions, with its increments sorted into classes by block, season and hour.
 
     Within a class the rate and the noise barely change, so both are fitted to the classes' sums. The blocks

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from driftmap.core.analysis import Arrays
 from driftmap.core.arrays import Indices, Singles
 from driftmap.core.threads import map_in_threads
-from driftmap.fields.local.cell_fit import Anomalies, CellFitter, Dynamics, is_balanced
-from driftmap.fields.local.design import BOUND_SEASONS, Design
-from driftmap.fields.local.regression import Estimate
+from driftmap.fields.local.cell_fit import Anomalies, CellDynamics, CellFitter, is_balanced
+from driftmap.fields.local.design import BOUND_SEASONS, LocalDesign
+from driftmap.fields.local.regression import RegressionFit
 from driftmap.fields.local.screening import moments_at_bound
 from driftmap.fields.local.shape import SharedCurves
 from driftmap.stats.map_shrinkage import Shrunk, beyond_chance, shrink_map
@@ -22,7 +22,7 @@ FEWEST_DRAWS = 3
 STEADY = 1.5  # times the typical cell's: the most that a slow term's sampling variance is taken to be
 
 
-def draws_for(design: Design, cells: int) -> int:
+def draws_for(design: LocalDesign, cells: int) -> int:
     """How many draws of the sampling error are kept. A large map needs few, since its cells repeat them."""
     return min(design.blocks, max(FEWEST_DRAWS, CELLS_BY_DRAWS // cells))
 
@@ -45,7 +45,7 @@ def a_few_at_a_time(fit: Callable[..., Arrays], *series: Singles) -> Arrays:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def cell_arrays(design: Design, cells: Anomalies, dynamics: Dynamics, draws: int) -> Arrays:
+def cell_arrays(design: LocalDesign, cells: Anomalies, dynamics: CellDynamics, draws: int) -> Arrays:
     seasons = np.where(
         design.class_of_step >= 0,
         design.functions.season(design.functions.clock.steps[:-1], BOUND_SEASONS),
@@ -66,7 +66,7 @@ def cell_arrays(design: Design, cells: Anomalies, dynamics: Dynamics, draws: int
     return found
 
 
-def with_errors(name: str, estimate: Estimate, draws: int) -> Arrays:
+def with_errors(name: str, estimate: RegressionFit, draws: int) -> Arrays:
     """An estimate's coefficients, their variance, and draws of their sampling error."""
     blocks = estimate.influence.shape[1]
     # The blocks' influences add up to 0, so they are merged with random signs.
@@ -76,7 +76,7 @@ def with_errors(name: str, estimate: Estimate, draws: int) -> Arrays:
     return {name: estimate.coefficients, f"{name}_variance": estimate.variance, f"{name}_errors": errors}
 
 
-def shrink_cells(design: Design, cells: Arrays, where: NDArray[np.bool_]) -> Arrays:
+def shrink_cells(design: LocalDesign, cells: Arrays, where: NDArray[np.bool_]) -> Arrays:
     """The cells' arrays with the mean, rate and noise shrunk. ``where`` maps the cells."""
     balanced, among = cells["balanced"], where.copy()
     among[where] = balanced

@@ -15,7 +15,7 @@ ROUGHLY, CONVERGED = 0.03, 0.005  # the last step, without a start and with one
 LARGEST_PULL = 5  # one class cannot raise a log variance by more in one iteration
 
 
-class Estimate(NamedTuple):
+class RegressionFit(NamedTuple):
     coefficients: Doubles
     """``(cell, term)``."""
     influence: Doubles
@@ -42,7 +42,7 @@ class ClassRegression:
         self.members[~inside] = 0
         self.terms_by_block = terms[self.members] * inside[..., None]
 
-    def log_scale(self, squares: Doubles, counts: Doubles, start: Doubles | None = None) -> Estimate:
+    def log_scale(self, squares: Doubles, counts: Doubles, start: Doubles | None = None) -> RegressionFit:
         """The logarithm of a standard deviation, by Fisher scoring of a gamma regression with a log link.
 
         ``squares`` and ``counts`` are ``(cell, class)`` (McCullagh and Nelder 1989, chapter 8).
@@ -70,14 +70,14 @@ class ClassRegression:
         coefficients[:, 0] += level
         complete = np.diag(self.complete[0]) * self.sizes.sum()
         inflation = (np.diagonal(inverse, axis1=1, axis2=2) * total[:, None] / complete).max(axis=1)
-        return Estimate(coefficients, self._influence(pull, inverse), inflation)
+        return RegressionFit(coefficients, self._influence(pull, inverse), inflation)
 
-    def slope(self, xx: Doubles, xy: Doubles) -> Estimate:
+    def slope(self, xx: Doubles, xy: Doubles) -> RegressionFit:
         """Weighted least squares of ``y`` on the terms times ``x``, from sums in units of the noise."""
         inverse = self._inverse(xx, self._penalty(RATE_PRIOR))
         coefficients = (inverse @ (xy @ self.terms)[..., None])[..., 0]
         influence = self._influence(xy - xx * (coefficients @ self.terms.T), inverse)
-        return Estimate(coefficients, influence, np.ones(len(xx)))
+        return RegressionFit(coefficients, influence, np.ones(len(xx)))
 
     def _penalty(self, prior: float) -> Doubles:
         return np.append(1e-6, np.full(self.terms.shape[1] - 1, prior**-2))

@@ -9,12 +9,12 @@ from driftmap.core.analysis import Arrays
 from driftmap.core.arrays import Doubles
 from driftmap.core.labels import label
 from driftmap.core.tiles import on_grid
-from driftmap.fields.local.design import Design
+from driftmap.fields.local.design import LocalDesign
 from driftmap.fields.local.shape import ANOMALY_KNOTS, SharedCurves
 
 
 def as_table(
-    data: xr.DataArray, design: Design, curves: SharedCurves, cells: Arrays, attrs: dict[str, Any]
+    data: xr.DataArray, design: LocalDesign, curves: SharedCurves, cells: Arrays, attrs: dict[str, Any]
 ) -> xr.Dataset:
     units, functions = attrs["variable_units"], design.functions
 

@@ -14,7 +14,7 @@ from driftmap.fields.fitted import FittedField
 from driftmap.fields.methods.base import Confidence, End, FieldMethod, SecondMoment, Start
 from driftmap.fields.methods.local import Local
 from driftmap.fields.methods.piecewise_linear import PiecewiseLinear
-from driftmap.fields.methods.trial import Coefficients, local_wins
+from driftmap.fields.methods.trial import PredictedCoefficients, local_wins
 from driftmap.fields.methods.windowed import Window, states_field
 
 
@@ -59,6 +59,6 @@ class Auto(Analysis):
         return method.parse(**self.model_dump(include=set(method.model_fields) - {"method"}))
 
 
-def _coefficients(method: FieldMethod, training: Inputs, sample: Inputs) -> Coefficients:
+def _coefficients(method: FieldMethod, training: Inputs, sample: Inputs) -> PredictedCoefficients:
     maps = FittedField(method.trial_fit(training[0]), sample[0]).maps()
-    return Coefficients([maps["drift"].values], [maps["diffusion"].values])
+    return PredictedCoefficients([maps["drift"].values], [maps["diffusion"].values])

@@ -18,7 +18,7 @@ from driftmap.core.quantity import Scale
 from driftmap.fields.binning.curves import Curves, Evaluate, Rows
 from driftmap.fields.binning.record import FieldRecord
 from driftmap.fields.checking.check import check_on_sample
-from driftmap.fields.checking.sample import Sample
+from driftmap.fields.checking.sample import CellSample
 
 OptionalView = Literal["intervals", "transitions", "mixtures"]
 
@@ -149,7 +149,7 @@ class FieldMethod(Analysis):
         method = self.for_shorter_record(data[:trained])
         return method.at_other_times(method.read(method.trial_fit(data[:trained])), data["time"][trained:])
 
-    def refitted_quickly(self, model: Any, sample: Sample, trained: int) -> Evaluate:
+    def refitted_quickly(self, model: Any, sample: CellSample, trained: int) -> Evaluate:
         """The same for a sample of the record that ``model`` was fitted to."""
         return self.refitted(sample.data, trained)
 

@@ -20,7 +20,7 @@ from driftmap.fields.binning.curves import Evaluate, Rows
 from driftmap.fields.binning.record import FieldRecord
 from driftmap.fields.local.cell_curves import cell_curves, typical_cell
 from driftmap.fields.local.cell_fit import CellFitter
-from driftmap.fields.local.design import Design, default_harmonics
+from driftmap.fields.local.design import LocalDesign, default_harmonics
 from driftmap.fields.local.fitting import FEWEST_INCREMENTS, draws_for, fit_cells, shrink_cells
 from driftmap.fields.local.model import LocalModel
 from driftmap.fields.local.shape import SharedCurves
@@ -198,8 +198,8 @@ class Local(FieldMethod):
             name, self.confidence, self.raw
         )
 
-    def design(self, data: xr.DataArray) -> Design:
-        return Design(make_clock(data["time"], self.cycle), self.harmonics or 0)
+    def design(self, data: xr.DataArray) -> LocalDesign:
+        return LocalDesign(make_clock(data["time"], self.cycle), self.harmonics or 0)
 
 
 def curves_of_a_sample(fitter: CellFitter, data: xr.DataArray) -> SharedCurves:

@@ -18,7 +18,7 @@ from driftmap.fields.binning.curves import Curves, Evaluate, Rows
 from driftmap.fields.binning.record import FieldRecord
 from driftmap.fields.binning.seasonal import SeasonalCurves
 from driftmap.fields.binning.table import fill_rows
-from driftmap.fields.checking.sample import Sample
+from driftmap.fields.checking.sample import CellSample
 from driftmap.fields.methods.base import (
     BOUNDS,
     ESTIMATED,
@@ -94,7 +94,7 @@ class PooledMethod(FieldMethod, WindowedMethod):
 
         return evaluate
 
-    def refitted_quickly(self, model: Curves, sample: Sample, trained: int) -> Evaluate:
+    def refitted_quickly(self, model: Curves, sample: CellSample, trained: int) -> Evaluate:
         """A few cells cannot fill the states. But rows whose windows end in time are such a fit already."""
         stop = sample.first + trained - 1 - self.sizes[1] // 2
         if stop - sample.first < trained / 2:

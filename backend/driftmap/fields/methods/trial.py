@@ -26,7 +26,7 @@ QUIETEST = 1e-3  # of the increments' typical size: no forecast is taken as sure
 STRONGEST_CORRELATION = 0.999
 
 
-class Coefficients(NamedTuple):
+class PredictedCoefficients(NamedTuple):
     """A fit at every value of some data: a drift and a diffusion for each variable."""
 
     drift: Sequence[Singles]
@@ -39,7 +39,7 @@ def local_wins(
     inputs: Inputs,
     local: Analysis,
     pooled: WindowedMethod,
-    predict: Callable[[Any, Inputs, Inputs], Coefficients],
+    predict: Callable[[Any, Inputs, Inputs], PredictedCoefficients],
 ) -> bool:
     """Fit both to a sample with some times blanked, and score the increments that those times took away.
 
