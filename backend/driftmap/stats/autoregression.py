@@ -131,13 +131,8 @@ def correct_bias(measured: Correlations, cosines: Doubles, length: Doubles) -> t
     return estimate, lost[0]
 
 
-def threshold_partial(fit: Correlations, error: Doubles) -> Correlations:
-    """Firm thresholding of the lag-2 partial correlation: 0 up to 2 standard errors, and whole from 3."""
-    return Correlations(fit.lag_one, fit.partial * firm_weight(fit.partial, error))
-
-
 def firm_weight(values: Doubles, error: Doubles) -> Doubles:
-    """The share of each value that firm thresholding keeps."""
+    """The share of each value that firm thresholding keeps: none up to 2 standard errors, and all from 3."""
     return np.clip(np.abs(values) / error - 2, 0, 1)
 
 

@@ -1,6 +1,6 @@
 /** Form fields from a JSON schema: its titles are the labels, and its descriptions the help. */
 
-import { Problem, send } from "../lib/api.js";
+import { Problem } from "../lib/api.js";
 import { find, reveal } from "../lib/dom.js";
 import { sentence } from "../lib/format.js";
 import { html, guard, keyed, nothing, redraw, ref } from "../lib/lit.js";
@@ -11,15 +11,6 @@ import { messageOf } from "./states.js";
  * @typedef {Record<string, any>} Schema
  * @typedef {ReturnType<typeof schemaForm>} Form
  */
-
-/** @type {Schema | undefined} */
-let components;
-
-/** One of the API's own schemas. @param {string} name @returns {Promise<Schema>} */
-export async function apiSchema(name) {
-  components ??= (await (await send("/openapi.json")).json()).components.schemas;
-  return { ...components?.[name], $defs: components };
-}
 
 /** The forms that a value may take, null apart. @param {Schema} schema @param {Schema} root @returns {Schema[]} */
 function variants(schema, root) {
