@@ -120,6 +120,12 @@ class LocalDesign:
         return edges, self.class_of_step[edges[:-1]]
 
     @cached_property
+    def bound_seasons(self) -> Indices:
+        """Each increment's season, of ``BOUND_SEASONS``: -1 for a gap."""
+        seasons = self.functions.season(self.functions.clock.steps[:-1], BOUND_SEASONS)
+        return np.where(self.class_of_step >= 0, seasons, -1)
+
+    @cached_property
     def mean_leverage(self) -> Doubles:
         return leverage(self.mean_terms.T, np.ones(self.mean_terms.shape[1]), self.block_edges)
 

@@ -46,11 +46,7 @@ def a_few_at_a_time(fit: Callable[..., Arrays], *series: Singles) -> Arrays:
 
 
 def cell_arrays(design: LocalDesign, cells: Anomalies, dynamics: CellDynamics, draws: int) -> Arrays:
-    seasons = np.where(
-        design.class_of_step >= 0,
-        design.functions.season(design.functions.clock.steps[:-1], BOUND_SEASONS),
-        -1,
-    )
+    at_bound = moments_at_bound(cells.values, cells.bounds, design.bound_seasons, BOUND_SEASONS)
     found: Arrays = {
         "spread": cells.spread,
         "scale": cells.scale,
@@ -58,7 +54,7 @@ def cell_arrays(design: LocalDesign, cells: Anomalies, dynamics: CellDynamics, d
         "count": cells.increments,
         "set_aside": cells.set_aside,
         "bounds": cells.bounds,
-        "at_bound": moments_at_bound(cells.values, cells.bounds, seasons, BOUND_SEASONS).astype(np.float32),
+        "at_bound": at_bound.astype(np.float32),
         "balanced": is_balanced(dynamics.noise) & is_balanced(cells.mean) & (cells.scale > 0),
     }
     for name, estimate in {"mean": cells.mean, "rate": dynamics.rate, "noise": dynamics.noise}.items():
