@@ -190,6 +190,10 @@ def test_series_models_example(run):
     assert made.result.attrs["recommendation"].startswith("Use hybrid")
     assert made.best.method == "hybrid"
     assert {"drift_lower", "diffusion_upper", "potential", "D1", "D6", "pawula"} <= set(made.curves)
+
+
+def test_series_questions_example(run):
+    made = run("series-questions.md")
     np.testing.assert_allclose(made.moving["weight"].sum("component"), 1, rtol=1e-5)
     typical = np.diff(made.values).var() / 0.01
     assert (made.moving["diffusion"] ** 2).mean().item() == pytest.approx(typical, rel=0.05)
@@ -268,9 +272,9 @@ def test_memory_misleads_a_plain_regression_as_stated():
 def test_the_two_passage_times_differ_as_stated():
     kept = np.exp(-0.5)
     values = lfilter([np.sqrt(1 - kept**2)], [1, -kept], norm.rvs(size=200_000, random_state=0))
-    model = driftmap.fit(values, "km", dt=0.5)
+    model = driftmap.fit(values, "km", dt=0.5, finite_time=True)
     found = [model.passage_time(0, 1.4).mean, model.passage_time(0, 1.4, simulate=True, members=2000).mean]
-    assert found == stated("series-models.md", "from 0 to 1.4 standard deviations is #, against #")
+    assert found == stated("series-questions.md", "from 0 to 1.4 standard deviations is #, against #")
 
 
 REAL_FLUXES = table(text_of("forecasts.md"), "| Data | Lead | Driftmap |")

@@ -10,7 +10,8 @@ from driftmap.cli.files import check_output
 from driftmap.cli.options import with_options
 from driftmap.core.terminal import console, print_table
 from driftmap.series import load
-from driftmap.series.options import PassageOptions, SimulateOptions
+from driftmap.series.options import SimulateOptions
+from driftmap.series.stationary import PassageOptions
 from driftmap.series.surrogates import as_columns, as_dataset
 from driftmap.writers.files import is_csv, write_table
 

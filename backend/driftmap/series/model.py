@@ -18,24 +18,20 @@ from driftmap.series import stationary, storage
 from driftmap.series.equation import Equation
 from driftmap.series.models import ESTIMATORS
 from driftmap.series.models.base import Estimator
-from driftmap.series.options import PassageOptions, Scheme, SimulateOptions
+from driftmap.series.options import Scheme, SimulateOptions
 from driftmap.series.potential import find_wells
+from driftmap.series.questions import UNSTABLE, Questions
 from driftmap.series.simulation import Simulator, Trajectory
 
 FEWEST_NEIGHBOURS = 5
 CURVE_POINTS = 201
-DENSITY_STEPS = 8_000_000
-UNSTABLE = (
-    "The fit of {} is unstable: far from the mean runs grow and do not come back. The series may have a "
-    "trend. Remove it, or model the differences or log returns."
-)
 
 
 class UnstableModelWarning(UserWarning):
     """A fit is unstable, or some of its runs diverged."""
 
 
-class Model(storage.StoredModel):
+class Model(Questions):
     """What ``driftmap.fit`` returns."""
 
     def __repr__(self) -> str:
@@ -49,6 +45,10 @@ class Model(storage.StoredModel):
     def levels(self) -> int:
         """The number of EMR levels, or the order of the hybrid's noise."""
         return self.noise_memory.size
+
+    @property
+    def is_diffusion(self) -> bool:
+        return not self.estimator.lag_options
 
     def describe(self) -> str:
         """The model's ingredients, in words."""
@@ -143,51 +143,9 @@ class Model(storage.StoredModel):
             attrs=self.labels.attrs() | attrs | {"synthetic": "true"},
         )
 
-    def stationary_density(
-        self, steps: int = DENSITY_STEPS, seed: int = 0, scheme: Scheme = "euler"
-    ) -> xr.DataArray:
-        """The long-run density: by Fokker-Planck for ``km``, else from ``steps`` simulated values."""
-        self._require_stable()
-        asked = SimulateOptions.parse(steps=steps, seed=seed, scheme=scheme)
-        x, diffusion = stationary.density_points(self), self._as_diffusion(asked.scheme)
-        if diffusion is None:
-            density = stationary.simulated_density(
-                Simulator(self, scheme), x, max(asked.steps, 1000), asked.seed
-            )
-        else:
-            density = stationary.fokker_planck_density(diffusion, x)
-        by = "simulation" if diffusion is None else "fokker-planck"
-        attrs = {"long_name": "stationary density", "units": self.labels.unit(-1, 0), "by": by}
-        return xr.DataArray(density, {"x": ("x", x, self.labels.attrs())}, "x", "density", attrs)
-
-    def passage_time(self, start: float, target: float, **options: Any) -> stationary.Passage:
-        """The mean time to first reach ``target`` from ``start``. ``PassageOptions`` lists the options."""
-        asked = PassageOptions.parse(start=start, target=target, **options)
-        self._require_stable()
-        for name, value in (("start", asked.start), ("target", asked.target)):
-            stationary.require_reachable(self, value, name)
-        diffusion = None if asked.simulate else self._as_diffusion(asked.scheme)
-        if diffusion is None:
-            return stationary.simulated_passage(Simulator(self, asked.scheme), asked)
-        return stationary.fokker_planck_passage(diffusion, asked.start, asked.target)
-
-    def usual_passage(self) -> tuple[float, float]:
-        """From the lowest stable state to the highest, or else from the median to the 95th percentile."""
-        wells = self.stable_states()
-        start, target = (wells[[0, -1]] if wells.size > 1 else self.quantiles([0.5, 0.95])).tolist()
-        digits = 2 - int(np.floor(np.log10(np.ptp(self.states) / 2)))
-        return round(start, digits), round(target, digits)
-
     def one_step(self) -> Equation:
         """The equation that predicts the next observed value: for a corrected model, the measured one."""
         return self.moments.equation(self.step, self.mean) if self.finite_time else self
-
-    def _as_diffusion(self, scheme: Scheme) -> Equation | None:
-        return None if scheme == "stratonovich" else self._diffusion
-
-    @cached_property
-    def _diffusion(self) -> Equation | None:
-        return self if self.finite_time else self.estimator.as_diffusion(self, self.moments)
 
     @cached_property
     def _supported(self) -> NDArray[np.bool_]:
@@ -198,10 +156,6 @@ class Model(storage.StoredModel):
     def _potential(self) -> Doubles:
         potential = -stationary.running_integral(self.drift_table, self.states)
         return potential - potential[self._supported].min()
-
-    def _require_stable(self) -> None:
-        if not self.stable:
-            raise InputError(UNSTABLE.format(self.method))
 
 
 def load(source: str | os.PathLike[str] | xr.Dataset, method: str | None = None) -> Model:

@@ -65,19 +65,3 @@ class SimulateOptions(Parameters):
         title="Start",
         description="The first value of every run. Omit it to start in the stationary state.",
     )
-
-
-class PassageOptions(Parameters):
-    start: float = Field(title="Start", description="The value that the series starts from.")
-    target: float = Field(title="Target", description="The value that it has to reach.")
-    members: int = Field(
-        1000, ge=2, le=limits.MAX_MEMBERS, title="Members", description="The number of simulated runs."
-    )
-    steps: int = Field(
-        200_000, ge=1, le=10**9, title="Steps", description="How long a simulated run is followed at most."
-    )
-    seed: Seed = 0
-    scheme: SchemeChoice = "euler"
-    simulate: bool = Field(
-        False, title="Simulate", description="Simulate even where the Fokker-Planck equation applies."
-    )

@@ -10,21 +10,17 @@ from pydantic import Field
 
 from driftmap.core import limits
 from driftmap.core.analysis import Progress
-from driftmap.core.labels import synthetic_mark
 from driftmap.core.parameters import Seed
-from driftmap.core.result import Format, Listing, Query, Remark, ReportLine, Result, ResultView
+from driftmap.core.result import Format, Listing, Query, ReportLine, Result, ResultView
 from driftmap.figures.words import latitude, longitude
-from driftmap.series import storage
+from driftmap.series import storage, summary
 from driftmap.series.charts import comparison, mixture
 from driftmap.series.charts.comparison import ModelQuery
 from driftmap.series.methods import SCORED_FITS
 from driftmap.series.mixtures import MovingMixture
 from driftmap.series.model import Model
-from driftmap.series.models import ESTIMATORS
 from driftmap.series.options import ModelName
 from driftmap.series.surrogates import as_columns, as_dataset
-from driftmap.synthetic import true_coefficients
-from driftmap.synthetic.processes import STEP
 from driftmap.writers.files import is_csv, write_table
 
 FORMATS: tuple[Format, ...] = ("json", "csv", "nc")
@@ -48,24 +44,6 @@ class PassageQuery(Query):
 
 class ThinningQuery(Query):
     max_points: int | None = Field(None, ge=2, description="Keep only this many, evenly spaced")
-
-
-def _comparison(result: "SeriesResult", _: Query) -> xr.Dataset:
-    """Every curve and score of a series job, and its recommendation."""
-    curves = storage.without_models(result.loaded).assign_attrs(notes=result.notes)
-    attrs = curves.attrs
-    if result.inputs and "lat" not in attrs and attrs["step_size"] == STEP:
-        (series,) = result.inputs
-        states = xr.DataArray(curves["x"].values, dims="time", name=series.name, attrs=series.attrs)
-        truth = true_coefficients(states) or xr.Dataset()
-        return curves.assign({f"true_{name}": ("x", known.values) for name, known in truth.items()})
-    return curves
-
-
-def _scores(result: "SeriesResult", _: Query) -> xr.Dataset:
-    """The errors of each model's density and autocorrelation, in sample and on the held-out half."""
-    scores = result.loaded[["pdf_error", "acf_error", "pdf_spread", "acf_spread", "diverged"]]
-    return scores.drop_attrs(deep=False).assign_attrs(synthetic_mark(result.loaded))
 
 
 def _model_file(result: "SeriesResult", query: ModelQuery) -> xr.Dataset:
@@ -151,8 +129,8 @@ class SeriesResult(OneSeriesResult):
 
     methods = SCORED_FITS
     tables: ClassVar[Mapping[str, ResultView]] = {
-        "comparison": ResultView(_comparison, slow=True, formats=("json",)),
-        "scores": ResultView(_scores, formats=FORMATS, download="{job} scores"),
+        "comparison": ResultView(summary.comparison, slow=True, formats=("json",)),
+        "scores": ResultView(summary.scores, formats=FORMATS, download="{job} scores"),
         "model.nc": ResultView(_model_file, ModelQuery, formats=("nc",), download="{job} {method} model"),
         "surrogates": ResultView(
             _surrogates,
@@ -169,40 +147,19 @@ class SeriesResult(OneSeriesResult):
     def loaded(self) -> xr.Dataset:
         return self.table.compute()
 
-    @property
-    def notes(self) -> list[str]:
-        return self.table.attrs.get("notes", "").splitlines()
-
     def model(self, name: str | None = None) -> Model:
         """One of the fitted models: by default the recommended one."""
         name = storage.chosen_model(self.table, name)
         return self.cached(("model", name), lambda: Model.from_dataset(self.loaded, name))
 
     def summary(self) -> dict[str, str]:
-        described = dict(self.loaded["description"].to_series())
-        found = {"Recommendation": self.table.attrs.get("recommendation"), "Notes": " ".join(self.notes)}
-        return super().summary() | described | {label: text for label, text in found.items() if text}
+        return super().summary() | summary.findings(self.loaded)
 
     def details(self) -> dict[str, Any]:
-        held = {name: ESTIMATORS[name] for name in storage.models_in(self.table)}
-        return {
-            "models": {name: {"title": each.title, "colour": each.colour} for name, each in held.items()},
-            "default_model": storage.chosen_model(self.table),
-            "value_title": comparison.value_title(self),
-        }
+        return summary.details(self.table) | {"value_title": comparison.value_title(self)}
 
     def report(self, options: Any) -> Iterator[ReportLine]:
-        rows = []
-        for name in self.loaded["model"].values:
-            own = self.loaded.sel(model=name)
-            yield f"  {name}: {own['description'].item()}"
-            errors = (*own["pdf_error"].values, *own["acf_error"].values)
-            rows.append([name, *(f"{error:.1e}" if error == error else None for error in errors)])
-        headings = ["Model", "PDF in sample", "PDF held out", "ACF in sample", "ACF held out"]
-        yield Listing(headings, rows, f"\nMean squared errors of {self.table.attrs['members']} members")
-        yield from (Remark(note, "yellow") for note in self.notes)
-        if "recommendation" in self.table.attrs:
-            yield Remark(self.table.attrs["recommendation"], "bold")
+        return summary.report(self.loaded)
 
     def save(self, path: Path, attrs: dict[str, Any], options: Any, progress: Progress) -> None:
         table = self.view("scores") if is_csv(path) else self.table.assign_attrs(attrs)

@@ -6,14 +6,16 @@ The formulas for a diffusion on a line are those of Gardiner's Handbook of Stoch
 from typing import Literal, NamedTuple
 
 import numpy as np
+from pydantic import Field
 
 from driftmap.core import limits
 from driftmap.core.analysis import split
 from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
+from driftmap.core.parameters import Parameters, Seed
 from driftmap.core.threads import map_in_threads
 from driftmap.series.equation import ESCAPE, Equation
-from driftmap.series.options import PassageOptions
+from driftmap.series.options import SchemeChoice
 from driftmap.series.scores import histogram
 from driftmap.series.simulation import STEPS_AT_ONCE, Simulator, Trajectory
 
@@ -22,6 +24,22 @@ DENSITY_MARGIN = 0.15  # of the observed range, on each side
 DENSITY_MEMBERS = 16
 QUADRATURE_POINTS = 4001
 TAIL_REACH = 8  # standard deviations of the tail beyond the observed range
+
+
+class PassageOptions(Parameters):
+    start: float = Field(title="Start", description="The value that the series starts from.")
+    target: float = Field(title="Target", description="The value that it has to reach.")
+    members: int = Field(
+        1000, ge=2, le=limits.MAX_MEMBERS, title="Members", description="The number of simulated runs."
+    )
+    steps: int = Field(
+        200_000, ge=1, le=10**9, title="Steps", description="How long a simulated run is followed at most."
+    )
+    seed: Seed = 0
+    scheme: SchemeChoice = "euler"
+    simulate: bool = Field(
+        False, title="Simulate", description="Simulate even where the Fokker-Planck equation applies."
+    )
 
 
 class Passage(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from driftmap.core.arrays import Doubles
 from driftmap.series.bands import BlockBootstrap
 from driftmap.series.equation import Equation
-from driftmap.series.moments import BinnedMoments, bin_moments
+from driftmap.series.moments import bin_moments
 from driftmap.series.options import FitOptions
 from driftmap.series.regular import RegularSeries
 
@@ -45,11 +45,6 @@ class Estimator(ABC, Generic[Options]):
         """The change in ``F`` and in ``log b``, on (state, resample)."""
         drift, log_diffusion = bootstrap.kernel_changes(self.moments)
         return drift, bootstrap.additive_change(self.equation) if self.additive else log_diffusion
-
-    @staticmethod
-    def as_diffusion(equation: Equation, moments: BinnedMoments) -> Equation | None:
-        """The Ito diffusion behind a fitted step, if it has one. The Fokker-Planck equation then applies."""
-        return None
 
     @staticmethod
     def mori_kernel(series: RegularSeries, markov: Equation, memory: int) -> Doubles:
