@@ -94,7 +94,7 @@ def run(scale: Scale) -> Iterator[Row]:
         dataset, folders = server.generate("demo", **SIZES[scale]), Folders(server.data_dir)
         job = server.run(dataset, "latent")
         flux = open_stored(folders.dataset(dataset["id"]))["latent"]
-        result = FieldResult(open_stored(folders.result(job["id"])), flux)
+        result = FieldResult(open_stored(folders.result(job["computation"])), flux)
         short = server.run(dataset, "latent", end=dates.label(result.time, max(10, result.time.size // 11)))
         usual, by_frame = Path(name, "usual.nc"), Path(name, "by-frame.nc")
         write_compressed(result.maps(), usual, by_frame=False)

@@ -34,7 +34,7 @@ def team(installation):
     installation.workers = [worker for worker in installation.workers if worker.poll() is None]
     installation.add_workers(2 - len(installation.workers))
     yield installation
-    assert installation.query("SELECT id FROM jobs WHERE status IN ('queued', 'running')") == []
+    assert installation.query("SELECT id FROM computations WHERE status IN ('queued', 'running')") == []
     assert installation.query("SELECT id FROM shards") == []
 
 
@@ -95,7 +95,9 @@ def test_a_paused_worker_that_wakes_after_its_lease_changes_nothing(team, wakes)
     gate.open()
     eventually(lambda: team.query(f"SELECT busy FROM workers WHERE pid = {pid}") == [(0,)])
     assert_undisturbed(team, job)
-    assert team.query(f"SELECT shards_total - shards_done FROM jobs WHERE id = '{job['id']}'") == [(1,)]
+    assert team.query(f"SELECT shards_total - shards_done FROM computations WHERE id = '{job['id']}'") == [
+        (1,)
+    ]
 
 
 def test_jobs_go_on_when_the_api_is_killed(team):
@@ -103,7 +105,9 @@ def test_jobs_go_on_when_the_api_is_killed(team):
     team.process.kill()
     team.process.wait()
     gate.open()
-    eventually(lambda: team.query(f"SELECT status FROM jobs WHERE id = '{job['id']}'") == [("succeeded",)])
+    eventually(
+        lambda: team.query(f"SELECT status FROM computations WHERE id = '{job['id']}'") == [("succeeded",)]
+    )
     assert_undisturbed(team.start(), job)
 
 

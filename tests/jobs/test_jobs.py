@@ -80,14 +80,14 @@ def test_every_error_is_a_problem(lab):
     refusal(lab.http.post("/jobs", content='{"dataset": "\\ud800"}', headers=headers), 422)
 
 
-def test_identical_jobs_are_one_even_when_they_arrive_together(lab, dataset):
+def test_a_repeated_request_makes_one_job_even_when_the_copies_arrive_together(lab, dataset):
     body = {"dataset": dataset, "method": "probe", "label": new_id()}
     with ThreadPoolExecutor(8) as pool:
         answers = list(pool.map(lambda _: lab.client(lab.token).post("/jobs", json=body), range(8)))
     assert sorted(answer.status_code for answer in answers) == [200] * 7 + [202]
     [job_id] = {answer.json()["id"] for answer in answers}
     finished = lab.wait_job(job_id)
-    assert accepted(person(lab).post("/jobs", json=body | {"shards": 6, "flux": "x"})) == finished
+    assert accepted(lab.http.post("/jobs", json=body | {"shards": 6, "flux": "x"})) == finished
 
 
 def test_a_lost_result_is_made_again(lab, dataset):

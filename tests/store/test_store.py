@@ -7,14 +7,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
 
 from driftmap.core.errors import ConflictError, DriftmapError, InputError, NotFoundError
 from driftmap.core.logs import configure_logs
 from driftmap.store.base import Base
 from driftmap.store.cleanup import ABANDONED_SECONDS, sweep
-from driftmap.store.models import DatasetRow
+from driftmap.store.models import DatasetRow, JobRow
 from driftmap.store.schema import open_store
 from driftmap.store.settings import Settings
 from driftmap.store.store import Store
@@ -32,6 +34,26 @@ def settings(request, tmp_path):
 def test_the_migrations_build_exactly_the_models(settings):
     with open_store(settings).engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+
+
+def test_a_job_of_the_first_tables_keeps_its_labels_and_its_file_name(settings):
+    config = Config()
+    config.set_main_option("script_location", "driftmap.store:migrations")
+    with Store(settings).write() as session:
+        config.attributes["connection"] = connection = session.connection()
+        command.upgrade(config, "0001")
+        session.add(DatasetRow(id="d", name="Data", source="upload", options={}))
+        session.flush()
+        connection.exec_driver_sql(
+            "INSERT INTO jobs (id, name, tags, note, created_at, dataset_id, flux, method, kind, parameters,"
+            " version, status, run, restarts, shards_done, shards_total, size, summary)"
+            """ VALUES ('j', 'Old', '["a"]', 'n', '2020-01-01 00:00:00', 'd', 'x', 'm', 'k', '{"K": 5}',"""
+            " '0.1.0', 'succeeded', 'r', 0, 3, 3, 77, '{}')"
+        )
+    with open_store(settings).read() as session:
+        job = session.get(JobRow, "j")
+        assert (job.name, job.tags, job.note, job.status) == ("Old", ["a"], "n", "succeeded")
+        assert (job.computation.id, job.computation.parameters, job.computation.size) == ("j", {"K": 5}, 77)
 
 
 @pytest.mark.slow

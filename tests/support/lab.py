@@ -26,7 +26,7 @@ def small_grid(steps=60, seed=0, shape=(12, 15)):
 
 
 def result(server, job):
-    return open_stored(server.data_dir / "results" / f"{job['id']}.nc").load()
+    return open_stored(server.data_dir / "results" / f"{job['computation']}.nc").load()
 
 
 def assert_undisturbed(server, job):
@@ -34,8 +34,8 @@ def assert_undisturbed(server, job):
     ended = server.wait_job(job["id"])
     assert ended["status"] == "succeeded", ended["error"]
     sums = small_grid()["x"].values.astype(float).sum(axis=(1, 2))
-    np.testing.assert_allclose(result(server, job)["distance"], sums - sums.mean(), rtol=0, atol=1e-10)
-    eventually(lambda: not (server.data_dir / "work" / job["id"]).exists(), 30)
+    np.testing.assert_allclose(result(server, ended)["distance"], sums - sums.mean(), rtol=0, atol=1e-10)
+    eventually(lambda: not (server.data_dir / "work" / ended["computation"]).exists(), 30)
 
 
 def stored_files(server):

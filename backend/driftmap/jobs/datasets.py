@@ -17,7 +17,7 @@ from driftmap.jobs.conversion import convert
 from driftmap.store.base import new_id
 from driftmap.store.cleanup import cleared_afterwards
 from driftmap.store.folders import publish
-from driftmap.store.models import DatasetRow, JobRow
+from driftmap.store.models import Computation, DatasetRow, JobRow
 from driftmap.store.store import Store, find
 
 
@@ -97,19 +97,20 @@ def import_now(
 
 def delete(store: Store, dataset_id: str, confirmed_jobs: Sequence[str]) -> None:
     """Delete a dataset with the jobs that the user was told of. Files on the server's disk are left alone."""
-    known = store.get(DatasetRow, dataset_id)
-    identifiers = [*confirmed_jobs, known.id, *filter(None, [known.upload_id])]
-    with cleared_afterwards(store, identifiers), store.write() as session:
+    with cleared_afterwards(store) as watch, store.write() as session:
         dataset = find(session, DatasetRow, dataset_id, lock=True)
-        job_ids = session.scalars(
-            select(JobRow.id).where(JobRow.dataset_id == dataset_id).with_for_update()
-        ).all()
+        computations = select(Computation.id).filter_by(dataset_id=dataset_id)
+        subjects = [dataset.id, *session.scalars(computations.with_for_update())]
+        on_dataset = JobRow.computation_id.in_(computations)
+        job_ids = session.scalars(select(JobRow.id).where(on_dataset)).all()
         if not set(job_ids) <= set(confirmed_jobs):
             jobs = "1 job, whose result" if len(job_ids) == 1 else f"{len(job_ids)} jobs, whose results"
             raise ConflictError(
                 f"{dataset.name} has {jobs} would be deleted with it. To go ahead, repeat with confirm=true.",
                 "confirm",
             )
-        leases.withdraw(session, [dataset_id, *job_ids])
-        session.execute(delete_rows(JobRow).where(JobRow.dataset_id == dataset_id))
+        watch([*subjects, *filter(None, [dataset.upload_id])])
+        leases.withdraw(session, subjects)
+        session.execute(delete_rows(JobRow).where(on_dataset))
+        session.execute(delete_rows(Computation).filter_by(dataset_id=dataset_id))
         session.delete(dataset)

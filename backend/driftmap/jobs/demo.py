@@ -9,7 +9,7 @@ from driftmap.core.analysis import DEFAULT_FLUX
 from driftmap.jobs import datasets, lifecycle
 from driftmap.jobs.submission import DEFAULT_GRID_METHOD, Submission
 from driftmap.registry import METHODS
-from driftmap.store.models import DatasetRow, Milestone
+from driftmap.store.models import DatasetRow, JobRow, Milestone
 from driftmap.store.store import Store
 
 DEMO = "demo"
@@ -32,4 +32,6 @@ def ensure_demo(store: Store) -> None:
             session, DatasetRow(id=DEMO, name=name, source="synthetic", synthetic=True, options=options)
         )
         submission = Submission(DEMO, DEFAULT_FLUX, METHODS[DEFAULT_GRID_METHOD].parse())
-        lifecycle.add(session, submission, None, "Demo: synthetic latent heat flux", tags=[DEMO])
+        computation = lifecycle.new_computation(submission)
+        name = "Demo: synthetic latent heat flux"
+        session.add(JobRow(id=computation.id, name=name, tags=[DEMO], computation=computation))

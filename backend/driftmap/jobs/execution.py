@@ -26,7 +26,7 @@ from driftmap.store import netcdf
 from driftmap.store.base import now
 from driftmap.store.cleanup import clear
 from driftmap.store.folders import publish
-from driftmap.store.models import JobRow
+from driftmap.store.models import Computation
 from driftmap.store.store import Store
 
 JOBS_IN_MEMORY = 4
@@ -35,7 +35,11 @@ LONGEST_FACT = 200
 
 log = logging.getLogger(__name__)
 
-_LOCK_JOB = update(JobRow).where(JobRow.id == bindparam("job")).values(shards_done=JobRow.shards_done + 1)
+_LOCK_JOB = (
+    update(Computation)
+    .where(Computation.id == bindparam("job"))
+    .values(shards_done=Computation.shards_done + 1)
+)
 
 
 @dataclass(frozen=True)
@@ -92,7 +96,7 @@ class JobExecutor:
         netcdf.write(result, written)
         size = publish(written, self.store.folders.result(lease.subject_id))
 
-        def succeed(session: Session, job: JobRow) -> None:
+        def succeed(session: Session, job: Computation) -> None:
             lifecycle.end(session, job, "succeeded")
             job.size, job.summary = size, _summary(result)
 
@@ -102,7 +106,7 @@ class JobExecutor:
         return Scratch(self.store.folders.work(lease.subject_id) / lease.run)
 
     def _load(self, lease: Lease, column: str) -> tuple[Analysis, Inputs]:
-        job = with_retries(lambda: self.store.get(JobRow, lease.subject_id))
+        job = with_retries(lambda: self.store.get(Computation, lease.subject_id))
         if job.run != lease.run:
             raise DriftmapError("The job has been started again.")
         parameters = getattr(job, column)
@@ -124,9 +128,13 @@ class JobExecutor:
         )
 
     def _mark_running(self, lease: Lease) -> None:
-        queued = (JobRow.id == lease.subject_id, JobRow.run == lease.run, JobRow.status == "queued")
+        queued = (
+            Computation.id == lease.subject_id,
+            Computation.run == lease.run,
+            Computation.status == "queued",
+        )
         with self.store.write_unsynced() as connection:
-            connection.execute(update(JobRow).where(*queued).values(status="running", started_at=now()))
+            connection.execute(update(Computation).where(*queued).values(status="running", started_at=now()))
 
     def _open_stage(self, lease: Lease, stages: Sequence[Stage], index: int, **columns: Any) -> None:
         count = len(stages[index].shards) if stages else 0
@@ -147,10 +155,10 @@ class JobExecutor:
             elif not leases.any_left(connection, lease.subject_id):
                 leases.follow(connection, lease, "combine", stage)
 
-    def _conclude(self, lease: Lease, change: Callable[[Session, JobRow], None]) -> None:
-        def record() -> JobRow | None:
+    def _conclude(self, lease: Lease, change: Callable[[Session, Computation], None]) -> None:
+        def record() -> Computation | None:
             with self.store.write() as session:
-                job = session.get(JobRow, lease.subject_id, with_for_update=True)
+                job = session.get(Computation, lease.subject_id, with_for_update=True)
                 if not (job and leases.settle(session.connection(), lease)):
                     return None
                 change(session, job)
@@ -171,7 +179,7 @@ def _is_short(value: Any) -> Any:
     return len(value) <= LONGEST_FACT if isinstance(value, str) else np.isscalar(value) and np.isfinite(value)
 
 
-def _restart(session: Session, job: JobRow, cost: int) -> None:
+def _restart(session: Session, job: Computation, cost: int) -> None:
     job.restarts += 1
     if job.restarts <= MOST_RESTARTS:
         lifecycle.start(session, job, cost)

@@ -18,7 +18,7 @@ from driftmap.jobs.leases import Lease
 from driftmap.store.base import new_id
 from driftmap.store.cleanup import clear
 from driftmap.store.folders import publish
-from driftmap.store.models import DatasetRow, JobRow
+from driftmap.store.models import Computation, DatasetRow
 from driftmap.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -69,8 +69,8 @@ class ImportExecutor:
                 setattr(dataset, name, value)
             # The demo's job is made with its dataset, and waits for it.
             waiting = (
-                select(JobRow)
-                .where(JobRow.dataset_id == dataset.id, JobRow.status == "queued")
+                select(Computation)
+                .where(Computation.dataset_id == dataset.id, Computation.status == "queued")
                 .with_for_update()
             )
             for job in session.scalars(waiting).all():

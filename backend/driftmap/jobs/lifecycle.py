@@ -1,28 +1,29 @@
-"""What happens to a job's row: submitted, started again, ended, deleted."""
+"""What happens to jobs and to the computations that they share: submitted, started again, ended, deleted.
 
-from collections.abc import Sequence
+Identical jobs have one dataset, so whatever moves a job to or from a computation first locks that dataset.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from driftmap import __version__
-from driftmap.core.errors import ConflictError, DriftmapError
+from driftmap.core.errors import DriftmapError
 from driftmap.jobs import leases
 from driftmap.jobs.submission import Submission, prepare
 from driftmap.store.base import new_id, now
-from driftmap.store.cleanup import clear, cleared_afterwards
-from driftmap.store.models import ACTIVE, DatasetRow, JobRow, JobStatus
+from driftmap.store.cleanup import cleared_afterwards
+from driftmap.store.models import ACTIVE, Computation, DatasetRow, JobRow, JobStatus
 from driftmap.store.store import Store, find
 
 
-def add(
-    session: Session, submission: Submission, owner_id: str | None, name: str | None, **labels: Any
-) -> JobRow:
-    """A job's row, with nothing queued yet."""
-    job = JobRow(
-        name=submission.name(name),
-        owner_id=owner_id,
+def new_computation(submission: Submission) -> Computation:
+    """A computation's row, with nothing queued yet."""
+    return Computation(
+        id=new_id(),
         dataset_id=submission.dataset_id,
         flux=submission.flux,
         method=submission.analysis.method,
@@ -30,89 +31,146 @@ def add(
         parameters=submission.parameters,
         fingerprint=submission.fingerprint,
         version=__version__,
-        **labels,
     )
-    session.add(job)
-    session.flush()
-    return job
 
 
-def start(session: Session, job: JobRow, cost: int) -> None:
-    """Queue a job from its beginning."""
-    leases.withdraw(session, [job.id])
-    job.status, job.run, job.input_checksum = "queued", new_id(), job.dataset.checksum
-    job.shards_done = job.shards_total = job.size = 0
-    job.stage = job.resolved = job.started_at = job.finished_at = job.error = job.error_field = None
-    leases.enqueue(session, job.id, "plan", job.owner_id, run=job.run, cost=cost)
+def start(session: Session, computation: Computation, cost: int) -> None:
+    """Queue a computation from its beginning, in the turn of whoever asked for it first."""
+    leases.withdraw(session, [computation.id])
+    computation.status, computation.run = "queued", new_id()
+    computation.input_checksum = computation.dataset.checksum
+    computation.shards_done = computation.shards_total = computation.size = 0
+    computation.stage = computation.resolved = computation.started_at = computation.finished_at = None
+    computation.error = computation.error_field = None
+    owners = select(JobRow.owner_id).filter_by(computation_id=computation.id).order_by(JobRow.created_at)
+    leases.enqueue(session, computation.id, "plan", session.scalar(owners), run=computation.run, cost=cost)
 
 
-def end(session: Session, job: JobRow, status: JobStatus, error: DriftmapError | None = None) -> None:
-    leases.withdraw(session, [job.id])
-    job.status, job.stage, job.finished_at = status, None, now()
+def end(
+    session: Session, computation: Computation, status: JobStatus, error: DriftmapError | None = None
+) -> None:
+    leases.withdraw(session, [computation.id])
+    computation.status, computation.stage, computation.finished_at = status, None, now()
     if status != "succeeded":
-        job.fingerprint = None
+        computation.fingerprint = None
     if error:
-        job.error, job.error_field = str(error), error.field
+        computation.error, computation.error_field = str(error), error.field
 
 
 def submit(
-    store: Store, submissions: Sequence[Submission], owner_id: str, name: str | None = None, **labels: Any
+    store: Store,
+    submissions: Sequence[Submission],
+    owner_id: str,
+    name: str | None = None,
+    tags: Sequence[str] = (),
+    note: str = "",
 ) -> list[tuple[str, bool]]:
-    """Queue jobs on one dataset, all or none. Gives each one's id, and whether it is new."""
-    outcomes = []
+    """Add jobs on one dataset, all or none. Gives each one's id, and whether it is new.
+
+    A person who repeats a request, with the same name, tags and note, gets the job that it made before.
+    """
     with store.write() as session:
-        # Identical jobs share a dataset, so its lock makes them take turns.
         find(session, DatasetRow, submissions[0].dataset_id, lock=True)
-        for submission in submissions:
-            existing = _identical_job(store, session, submission)
-            job = existing or add(session, submission, owner_id, name, **labels)
-            if not existing:
-                start(session, job, submission.cost)
-            outcomes.append((job.id, not existing))
-    return outcomes
+        return [
+            _add(store, session, each, owner_id=owner_id, name=each.name(name), tags=list(tags), note=note)
+            for each in submissions
+        ]
 
 
 def rerun(store: Store, job_id: str) -> str:
-    """Queue a failed or cancelled job again. If an identical job is live, give that one's id instead."""
-    job = store.get(JobRow, job_id)
-    submission = prepare(
-        job.dataset_id, store.open_dataset(job.dataset_id), job.parameters | {"flux": job.flux}
+    """Queue a failed or cancelled job again, or let it share an identical computation. Gives its id.
+
+    A result of another release stays, and the id is then that of a new job.
+    """
+    with store.read() as session:
+        asked = find(session, JobRow, job_id).computation
+    request = asked.parameters | {"flux": asked.flux}
+    submission = prepare(asked.dataset_id, store.open_dataset(asked.dataset_id), request)
+    with _changing(store, [job_id]) as (session, _):
+        job = find(session, JobRow, job_id)
+        own = job.computation
+        if own.status == "succeeded":
+            labels = {label: getattr(job, label) for label in ("owner_id", "name", "tags", "note")}
+            return _add(store, session, submission, **labels)[0]
+        if own.status in ACTIVE:
+            return job_id
+        if identical := _identical(store, session, submission):
+            job.computation = identical
+            return job_id
+        _stop_sharing(session, job)
+        own = job.computation
+        own.fingerprint, own.version, own.restarts = submission.fingerprint, __version__, 0
+        start(session, own, submission.cost)
+        return job_id
+
+
+def cancel(store: Store, job_ids: Collection[str]) -> list[str]:
+    """Cancel those that are queued or running, and give their ids. What other jobs wait for goes on."""
+    with _changing(store, job_ids) as (session, jobs):
+        active = [job for job in jobs if job.computation.status in ACTIVE]
+        for job in active:
+            _stop_sharing(session, job)
+            end(session, job.computation, "cancelled")
+    return [job.id for job in active]
+
+
+def delete(store: Store, job_ids: Collection[str]) -> list[str]:
+    """Delete jobs, and give their ids. A result goes with its last job."""
+    with _changing(store, job_ids) as (session, jobs):
+        for job in jobs:
+            session.delete(job)
+    return [job.id for job in jobs]
+
+
+def _add(store: Store, session: Session, submission: Submission, **labels: Any) -> tuple[str, bool]:
+    if identical := _identical(store, session, submission):
+        for job in _jobs_of(session, identical):
+            if all(getattr(job, label) == value for label, value in labels.items()):
+                return job.id, False
+    computation = identical or new_computation(submission)
+    job = JobRow(id=new_id() if identical else computation.id, computation=computation, **labels)
+    session.add(job)
+    session.flush()
+    if not identical:
+        start(session, computation, submission.cost)
+    return job.id, True
+
+
+def _identical(store: Store, session: Session, submission: Submission) -> Computation | None:
+    """The identical computation, started again if its result has been lost."""
+    found = session.scalar(
+        select(Computation).filter_by(fingerprint=submission.fingerprint).with_for_update(key_share=True)
     )
-    with store.write() as session:
-        find(session, DatasetRow, job.dataset_id, lock=True)
-        job = find(session, JobRow, job_id, lock=True)
-        if existing := _identical_job(store, session, submission):
-            return existing.id
-        if job.status == "succeeded":  # by another release, whose result stays
-            job = add(session, submission, job.owner_id, job.name, tags=job.tags, note=job.note)
-        job.fingerprint, job.version, job.restarts = submission.fingerprint, __version__, 0
-        start(session, job, submission.cost)
-        return job.id
+    if found and found.status == "succeeded" and not store.folders.result(found.id).exists():
+        start(session, found, submission.cost)
+    return found
 
 
-def cancel(store: Store, job_id: str) -> None:
-    with store.write() as session:
-        job = find(session, JobRow, job_id, lock=True)
-        if job.status in ACTIVE:
-            end(session, job, "cancelled")
-        elif job.status != "cancelled":
-            raise ConflictError(
-                f"The job has already {job.status}, so it cannot be cancelled. You can delete it."
-            )
-    clear(store, job_id)
+def _jobs_of(session: Session, computation: Computation) -> Sequence[JobRow]:
+    return session.scalars(select(JobRow).filter_by(computation_id=computation.id)).all()
 
 
-def delete(store: Store, job_id: str) -> None:
-    known = store.get(JobRow, job_id)
-    with cleared_afterwards(store, [known.id]), store.write() as session:
-        job = find(session, JobRow, job_id, lock=True)
-        leases.withdraw(session, [job_id])
-        session.delete(job)
+def _stop_sharing(session: Session, job: JobRow) -> None:
+    """Give a job a computation that no other job has, so that what happens to it next is its own affair."""
+    shared = job.computation
+    if len(_jobs_of(session, shared)) > 1:
+        kept = ("dataset_id", "flux", "method", "kind", "parameters", "version", "expected_size")
+        job.computation = Computation(**{column: getattr(shared, column) for column in kept})
+        session.flush()
 
 
-def _identical_job(store: Store, session: Session, submission: Submission) -> JobRow | None:
-    """The identical job, started again if its result has been lost."""
-    job = session.scalar(select(JobRow).where(JobRow.fingerprint == submission.fingerprint))
-    if job and job.status == "succeeded" and not store.folders.result(job.id).exists():
-        start(session, job, submission.cost)
-    return job
+@contextmanager
+def _changing(store: Store, job_ids: Collection[str]) -> Iterator[tuple[Session, Sequence[JobRow]]]:
+    """A transaction on those of these jobs that exist. A computation left with no job is deleted."""
+    chosen = JobRow.id.in_(job_ids)
+    theirs = Computation.id.in_(select(JobRow.computation_id).where(chosen))
+    datasets = select(DatasetRow.id).where(DatasetRow.id.in_(select(Computation.dataset_id).where(theirs)))
+    with cleared_afterwards(store) as watch, store.write() as session:
+        session.execute(datasets.order_by(DatasetRow.id).with_for_update(key_share=True))
+        computations = session.scalars(select(Computation).where(theirs).with_for_update()).all()
+        watch(computation.id for computation in computations)
+        yield session, session.scalars(select(JobRow).where(chosen)).all()
+        for computation in computations:
+            if not _jobs_of(session, computation):
+                leases.withdraw(session, [computation.id])
+                session.delete(computation)

@@ -10,7 +10,7 @@ from sqlalchemy import func, select
 from driftmap import __version__
 from driftmap.store.base import now
 from driftmap.store.folders import LASTING
-from driftmap.store.models import DatasetRow, JobRow, JobStatus, Shard
+from driftmap.store.models import Computation, DatasetRow, JobRow, JobStatus, Shard
 from driftmap.store.store import Store
 
 
@@ -60,7 +60,8 @@ def overview(store: Store) -> Overview:
 
 def _queue(store: Store) -> QueueState:
     with store.read() as session:
-        counts = session.execute(select(JobRow.status, func.count()).group_by(JobRow.status)).all()
+        by_status = select(Computation.status, func.count()).join(JobRow).group_by(Computation.status)
+        counts = session.execute(by_status).all()
         jobs = dict.fromkeys(get_args(JobStatus), 0) | dict(counts)
         imports = session.scalars(select(func.count()).where(DatasetRow.status == "importing")).one()
         shards, leased, oldest = session.execute(
@@ -82,7 +83,7 @@ def _disk(store: Store) -> DiskState:
             select(DatasetRow.upload_id, DatasetRow.originals).where(DatasetRow.source == "upload")
         )
         originals = sum({upload_id: sum(sizes.values()) for upload_id, sizes in uploads}.values())
-        stored = [session.scalar(select(func.sum(table.size))) or 0 for table in (DatasetRow, JobRow)]
+        stored = [session.scalar(select(func.sum(table.size))) or 0 for table in (DatasetRow, Computation)]
     usage = shutil.disk_usage(store.folders.root)
     return DiskState(
         used=dict(zip(LASTING, [originals, *stored], strict=True)), free=usage.free, total=usage.total

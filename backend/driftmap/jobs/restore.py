@@ -7,7 +7,7 @@ from sqlalchemy import select
 from driftmap.core.analysis import Progress
 from driftmap.jobs import datasets, lifecycle
 from driftmap.store.backup import Contents, restoring
-from driftmap.store.models import ACTIVE, DatasetRow, JobRow
+from driftmap.store.models import ACTIVE, Computation, DatasetRow
 from driftmap.store.store import Store
 
 
@@ -15,7 +15,7 @@ def restore(source: Path, store: Store, progress: Progress) -> Contents:
     with restoring(source, store, progress) as (session, contents):
         for dataset in session.scalars(select(DatasetRow).where(DatasetRow.status == "importing")).all():
             datasets.enqueue(session, dataset)
-        for job in session.scalars(select(JobRow).where(JobRow.status.in_(ACTIVE))).all():
-            if job.dataset.status == "ready":  # the others start when their import ends
-                lifecycle.start(session, job, job.dataset.size)
+        for computation in session.scalars(select(Computation).where(Computation.status.in_(ACTIVE))).all():
+            if computation.dataset.status == "ready":  # the others start when their import ends
+                lifecycle.start(session, computation, computation.dataset.size)
     return contents

@@ -139,4 +139,4 @@ def find_credential(session: Session, secret: str, *kinds: CredentialKind) -> Cr
 
 def revoke(session: Session, *conditions: ColumnElement[bool]) -> int:
     """Delete the matching credentials, and count them."""
-    return len(session.scalars(delete(Credential).where(*conditions).returning(Credential.id)).all())
+    return session.connection().execute(delete(Credential).where(*conditions)).rowcount

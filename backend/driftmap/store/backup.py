@@ -21,7 +21,7 @@ from driftmap.store.accounts import BUILT_IN_ADMINISTRATOR, User
 from driftmap.store.base import Base
 from driftmap.store.database import SQLITE_FILE
 from driftmap.store.folders import require_room, sync
-from driftmap.store.models import DatasetRow, JobRow, Shard, Worker
+from driftmap.store.models import Computation, DatasetRow, JobRow, Shard, Worker
 from driftmap.store.schema import open_store
 from driftmap.store.settings import Settings
 from driftmap.store.store import Store
@@ -124,10 +124,8 @@ def _files_of(store: Store) -> list[Path]:
     """The files that the rows name, relative to the data folder."""
     folders = store.folders
     with store.read() as session:
-        paths = {
-            folders.result(job)
-            for job in session.scalars(select(JobRow.id).where(JobRow.status == "succeeded"))
-        }
+        succeeded = session.scalars(select(Computation.id).filter_by(status="succeeded"))
+        paths = set(map(folders.result, succeeded))
         for dataset in session.scalars(select(DatasetRow)):
             if dataset.status == "ready":
                 paths.add(folders.dataset(dataset.id))

@@ -5,14 +5,14 @@ examined. So a server that is pointed at the wrong database deletes no finished 
 """
 
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from time import time
 
 from sqlalchemy import select
 
-from driftmap.store.models import ACTIVE, DatasetRow, JobRow
+from driftmap.store.models import ACTIVE, Computation, DatasetRow
 from driftmap.store.store import Store
 
 # Uploads, and imports from the command line, have no row until they are whole.
@@ -23,13 +23,13 @@ def clear(store: Store, identifier: str) -> None:
     """Remove the files of this id that are of no further use."""
     with store.read() as session:
         dataset = session.scalar(select(DatasetRow.status).where(DatasetRow.id == identifier))
-        job = session.scalar(select(JobRow.status).where(JobRow.id == identifier))
+        computation = session.scalar(select(Computation.status).where(Computation.id == identifier))
         uploaded = session.scalar(select(DatasetRow.id).where(DatasetRow.upload_id == identifier).limit(1))
-    if dataset == "importing" or job in ACTIVE:
+    if dataset == "importing" or computation in ACTIVE:
         return
     if dataset != "ready":
         store.folders.dataset(identifier).unlink(missing_ok=True)
-    if job != "succeeded":
+    if computation != "succeeded":
         store.folders.result(identifier).unlink(missing_ok=True)
     if not uploaded:
         shutil.rmtree(store.folders.originals(identifier), ignore_errors=True)
@@ -37,14 +37,24 @@ def clear(store: Store, identifier: str) -> None:
 
 
 @contextmanager
-def cleared_afterwards(store: Store, identifiers: Iterable[str]) -> Iterator[None]:
-    """Clear these ids when the block ends. After a crash inside it, ``sweep`` does so."""
-    watched = list(identifiers)
-    for identifier in watched:
-        with suppress(OSError):  # deleting must work on a full disk
-            store.folders.work(identifier).mkdir(exist_ok=True)
+def cleared_afterwards(
+    store: Store, identifiers: Iterable[str] = ()
+) -> Iterator[Callable[[Iterable[str]], None]]:
+    """Clear these ids when the block ends. After a crash inside it, ``sweep`` does so.
+
+    Yields a function that adds more ids.
+    """
+    watched = []
+
+    def watch(more: Iterable[str]) -> None:
+        for identifier in more:
+            watched.append(identifier)
+            with suppress(OSError):  # deleting must work on a full disk
+                store.folders.work(identifier).mkdir(exist_ok=True)
+
+    watch(identifiers)
     try:
-        yield
+        yield watch
     finally:
         for identifier in watched:
             clear(store, identifier)
@@ -54,7 +64,7 @@ def sweep(store: Store) -> None:
     """Clear what crashes have left."""
     for folder in list(store.folders.work().iterdir()):
         with store.read() as session:
-            record = session.get(JobRow, folder.name) or session.get(DatasetRow, folder.name)
+            record = session.get(Computation, folder.name) or session.get(DatasetRow, folder.name)
         if record or _idle_seconds(folder, store.folders.originals(folder.name)) > ABANDONED_SECONDS:
             clear(store, folder.name)
 

@@ -26,14 +26,14 @@ class Folders:
     def dataset(self, dataset_id: str) -> Path:
         return self.root / "datasets" / f"{dataset_id}.nc"
 
-    def result(self, job_id: str) -> Path:
-        return self.root / "results" / f"{job_id}.nc"
+    def result(self, computation_id: str) -> Path:
+        return self.root / "results" / f"{computation_id}.nc"
 
     def broker(self) -> Path:
         return self.root / "broker.sqlite"
 
     def work(self, identifier: str = "") -> Path:
-        """The working files of an upload, import or job. While it exists, ``cleanup`` watches that id."""
+        """An upload's, import's or computation's working files. While it exists, ``cleanup`` watches it."""
         return self.root / "work" / identifier
 
 

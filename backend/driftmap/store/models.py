@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
 
 from sqlalchemy import BigInteger, Double, ForeignKey, Integer, String, func, select
-from sqlalchemy.orm import Mapped, column_property, mapped_column, relationship
+from sqlalchemy.orm import Mapped, aliased, column_property, mapped_column, relationship
 
 from driftmap.store.accounts import User
 from driftmap.store.base import Base, new_id, now
@@ -18,7 +18,7 @@ ACTIVE = ("queued", "running")
 
 
 class OwnedRow(Base):
-    """What datasets and jobs share: someone named it, and a worker stores its file or says why it failed."""
+    """What datasets and jobs share: someone named it."""
 
     __abstract__ = True
 
@@ -27,12 +27,19 @@ class OwnedRow(Base):
     note: Mapped[str] = mapped_column(default="")
     owner_id: Mapped[str | None] = mapped_column(ForeignKey("users.id"))
     created_at: Mapped[datetime] = mapped_column(default=now, index=True)
+
+
+class StoredRow(Base):
+    """What datasets and computations share: a worker stores its file, or says why it failed."""
+
+    __abstract__ = True
+
     error: Mapped[str | None]
     error_field: Mapped[str | None]
     size: Mapped[int] = mapped_column(BigInteger, default=0)
 
 
-class DatasetRow(OwnedRow):
+class DatasetRow(OwnedRow, StoredRow):
     __tablename__ = "datasets"
 
     source: Mapped[Source] = mapped_column(String)
@@ -56,10 +63,13 @@ class DatasetRow(OwnedRow):
         job_count: Mapped[int]
 
 
-class JobRow(OwnedRow):
-    __tablename__ = "jobs"
+class Computation(StoredRow):
+    """The work and the stored result that identical jobs share. It lasts as long as one of them does."""
 
-    tags: Mapped[list[str]] = mapped_column(default=list)
+    __tablename__ = "computations"
+
+    id: Mapped[str] = mapped_column(primary_key=True, default=new_id)
+    """It names the result's file and the work folder. The job that starts a computation has the same id."""
     dataset_id: Mapped[str] = mapped_column(ForeignKey("datasets.id"), index=True)
     flux: Mapped[str]
     method: Mapped[str]
@@ -69,7 +79,8 @@ class JobRow(OwnedRow):
     input_checksum: Mapped[str | None]
     version: Mapped[str]
     fingerprint: Mapped[str | None] = mapped_column(unique=True)
-    """The same for identical jobs, so only one can exist. A job that failed or was cancelled has none."""
+    """What identical jobs find it by. One that failed or was cancelled has none."""
+    expected_size: Mapped[int] = mapped_column(BigInteger, default=0)
 
     status: Mapped[JobStatus] = mapped_column(String, default="queued", index=True)
     run: Mapped[str] = mapped_column(default=new_id)
@@ -83,7 +94,6 @@ class JobRow(OwnedRow):
     summary: Mapped[dict[str, Any]] = mapped_column(default=dict)
     """The result's short scalar attributes."""
 
-    owner: Mapped[User | None] = relationship()
     dataset: Mapped[DatasetRow] = relationship()
 
     @property
@@ -97,8 +107,40 @@ class JobRow(OwnedRow):
         return max(0.0, (now() - self.started_at).total_seconds() * (1 / self.progress - 1))
 
 
+class JobRow(OwnedRow):
+    """One person's request for a computation."""
+
+    __tablename__ = "jobs"
+
+    tags: Mapped[list[str]] = mapped_column(default=list)
+    computation_id: Mapped[str] = mapped_column(ForeignKey("computations.id"), index=True)
+
+    owner: Mapped[User | None] = relationship()
+    computation: Mapped[Computation] = relationship()
+    if TYPE_CHECKING:
+        status: Mapped[JobStatus]
+        shared_with: Mapped[int]
+
+
+_OTHER_JOB = aliased(JobRow)
+JobRow.status = column_property(
+    select(Computation.status)
+    .where(Computation.id == JobRow.computation_id)
+    .correlate_except(Computation)
+    .scalar_subquery(),
+    deferred=True,
+)
+JobRow.shared_with = column_property(
+    select(func.count() - 1)
+    .where(_OTHER_JOB.computation_id == JobRow.computation_id)
+    .correlate_except(_OTHER_JOB)
+    .scalar_subquery()
+)
 DatasetRow.job_count = column_property(
-    select(func.count()).where(JobRow.dataset_id == DatasetRow.id).correlate_except(JobRow).scalar_subquery(),
+    select(func.count())
+    .where(JobRow.computation_id == Computation.id, Computation.dataset_id == DatasetRow.id)
+    .correlate_except(JobRow, Computation)
+    .scalar_subquery(),
     deferred=True,
 )
 
@@ -111,7 +153,7 @@ class Shard(Base):
 
     id: Mapped[int] = mapped_column(BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
     subject_id: Mapped[str] = mapped_column(index=True)
-    """The dataset that is imported, or the job."""
+    """The dataset that is imported, or the computation."""
     action: Mapped[Action] = mapped_column(String)
     run: Mapped[str] = mapped_column(default="")
     stage: Mapped[int] = mapped_column(default=0)

@@ -17,6 +17,7 @@ class FinishedJob:
 
     id: str
     name: str
+    computation_id: str
     flux: str
     kind: str
     dataset_id: str

@@ -16,21 +16,23 @@ from driftmap.registry import METHODS
 from driftmap.store.base import now
 from driftmap.store.database import connect
 from driftmap.store.folders import Folders
-from driftmap.store.models import ACTIVE, DatasetRow, JobRow, Worker
+from driftmap.store.models import ACTIVE, Computation, DatasetRow, JobRow, Worker
 from driftmap.store.netcdf import open_stored
 from driftmap.store.results import FinishedJob
 from driftmap.store.settings import Settings
 
-TableRow = TypeVar("TableRow", DatasetRow, JobRow)
+TableRow = TypeVar("TableRow", DatasetRow, JobRow, Computation)
 
 OPEN_DATASETS = 16
 OPEN_JOBS = 12
 
 _JOB_TO_OPEN = (
-    select(JobRow.id, JobRow.name, JobRow.status, JobRow.kind, JobRow.run, JobRow.flux, JobRow.method)
-    .add_columns(JobRow.resolved, JobRow.input_checksum, JobRow.dataset_id)
+    select(JobRow.id, JobRow.name, JobRow.computation_id)
+    .add_columns(Computation.status, Computation.kind, Computation.run, Computation.flux, Computation.method)
+    .add_columns(Computation.resolved, Computation.input_checksum, Computation.dataset_id)
     .add_columns(DatasetRow.name.label("dataset_name"), DatasetRow.synthetic)
-    .join(JobRow.dataset)
+    .join(JobRow.computation)
+    .join(Computation.dataset)
     .where(JobRow.id == bindparam("id"))
 )
 
@@ -67,7 +69,7 @@ class Store:
             yield connection
 
     def get(self, table: type[TableRow], identifier: str) -> TableRow:
-        """A dataset's or a job's own columns, as they are now."""
+        """A row's own columns, as they are now."""
         with self.read() as session:
             return find(session, table, identifier)
 
@@ -106,6 +108,7 @@ class Store:
         return FinishedJob(
             id=job.id,
             name=job.name,
+            computation_id=job.computation_id,
             flux=job.flux,
             kind=job.kind,
             dataset_id=job.dataset_id,
@@ -114,12 +117,12 @@ class Store:
             synthetic=job.synthetic,
             analysis=analysis,
             inputs=analysis.select(self.dataset_file(job.dataset_id), job.flux),
-            table=open_stored(self.folders.result(job.id)),
+            table=open_stored(self.folders.result(job.computation_id)),
         )
 
 
 def find(session: Session, table: type[TableRow], identifier: str, lock: bool = False) -> TableRow:
-    """A dataset or job by its id. ``lock`` keeps others from changing it until the transaction ends."""
+    """A row by its id. ``lock`` keeps others from changing it until the transaction ends."""
     record = session.get(
         table, identifier, with_for_update={"key_share": True} if lock else None, populate_existing=lock
     )
@@ -136,6 +139,6 @@ def require_ready(dataset: DatasetRow) -> DatasetRow:
     return dataset
 
 
-def _unknown(table: type[DatasetRow | JobRow], identifier: str) -> NotFoundError:
+def _unknown(table: type[TableRow], identifier: str) -> NotFoundError:
     noun = table.__tablename__.removesuffix("s")
     return NotFoundError(f"There is no {noun} {identifier!r}. Check the id; it may have been deleted.", noun)

@@ -149,7 +149,7 @@ def delete_dataset(
     """Delete a dataset, or stop its import. One that has jobs gives 409 unless confirmed."""
     with store.read() as session:
         require_owner(person, find(session, DatasetRow, dataset_id).owner_id)
-        jobs = session.scalars(select(JobRow).where(JobRow.dataset_id == dataset_id)).all()
+        jobs = session.scalars(select(JobRow).join(JobRow.computation).filter_by(dataset_id=dataset_id)).all()
     others = sum(job.owner_id != person.id for job in jobs)
     if others and person.role != "administrator":
         raise HTTPException(

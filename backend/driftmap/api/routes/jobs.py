@@ -3,12 +3,12 @@
 import json
 from collections.abc import AsyncIterable
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse
-from pydantic import AliasPath, BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import String, cast, func, select
 from sqlalchemy.orm import contains_eager
 
@@ -26,11 +26,11 @@ from driftmap.api.schemas.common import (
     documented_as,
     with_each,
 )
-from driftmap.core.errors import NotFoundError
+from driftmap.core.errors import ConflictError, NotFoundError
 from driftmap.jobs import lifecycle
 from driftmap.jobs.submission import prepare, prepare_sweep
 from driftmap.registry import METHODS
-from driftmap.store.models import ACTIVE, DatasetRow, JobRow, JobStatus
+from driftmap.store.models import ACTIVE, Computation, DatasetRow, JobRow, JobStatus
 from driftmap.store.store import find
 
 router = APIRouter(tags=["Jobs"])
@@ -39,9 +39,9 @@ EVENT_SECONDS = 0.25
 
 class Job(Owned):
     tags: list[str]
-    dataset: str = Field(validation_alias="dataset_id")
-    dataset_name: str = Field(validation_alias=AliasPath("dataset", "name"))
-    synthetic: bool = Field(validation_alias=AliasPath("dataset", "synthetic"))
+    dataset: str
+    dataset_name: str
+    synthetic: bool
     flux: str
     method: str
     kind: str
@@ -55,6 +55,17 @@ class Job(Owned):
     summary: dict[str, int | float | str] = Field(description="Facts about the result, such as its step.")
     started_at: datetime | None
     finished_at: datetime | None
+    computation: str = Field(description="The id of the work and the result, which identical jobs share.")
+    shared_with: int = Field(description="How many other jobs share them.")
+
+    @classmethod
+    def of(cls, row: JobRow) -> Self:
+        shared, dataset = row.computation, row.computation.dataset
+        fields = {name: getattr(shared, name) for name in cls.model_fields if hasattr(Computation, name)}
+        for name in ("id", "name", "tags", "note", "owner", "created_at", "shared_with"):
+            fields[name] = getattr(row, name)
+        source = {"dataset": dataset.id, "dataset_name": dataset.name, "synthetic": dataset.synthetic}
+        return cls(**fields | source, computation=shared.id)
 
 
 class MethodEntry(RegistryEntry):
@@ -108,7 +119,7 @@ class SweepRequest(_JobRequest):
 
 def describe(job_id: str, store: StoreDep) -> Job:
     with store.read() as session:
-        return Job.model_validate(find(session, JobRow, job_id))
+        return Job.of(find(session, JobRow, job_id))
 
 
 def _own_job(job_id: str, person: Member, store: StoreDep) -> str:
@@ -129,12 +140,12 @@ def list_methods() -> list[MethodEntry]:
 
 
 @router.post(
-    "/jobs", status_code=202, responses={200: {"model": Job, "description": "An identical job exists."}}
+    "/jobs", status_code=202, responses={200: {"model": Job, "description": "You have this very job."}}
 )
 def submit_job(
     body: JobRequest, person: Member, store: StoreDep, broker: BrokerDep, response: Response
 ) -> Job:
-    """Check a job against its dataset and queue it. If an identical job exists, that one is returned."""
+    """Check a job against its dataset and queue it. Identical jobs share one computation and its result."""
     submission = prepare(body.dataset, store.open_dataset(body.dataset), body.asked)
     [(job_id, is_new)] = lifecycle.submit(
         store, [submission], person.id, body.name, tags=body.tags, note=body.note
@@ -156,20 +167,23 @@ def submit_sweep(body: SweepRequest, person: Member, store: StoreDep, broker: Br
 @router.get("/jobs")
 def list_jobs(query: Annotated[JobQuery, Query()], store: StoreDep) -> Page[Job]:
     """The team's jobs, newest first. `q` searches names, tags, notes, methods, datasets and owners."""
-    job, tags = JobRow, cast(JobRow.tags, String)
+    shared, tags = Computation, cast(JobRow.tags, String)
     matching = (
-        select(job)
-        .join(job.dataset)
-        .options(contains_eager(job.dataset))
-        .where(*equal_where_given((job.dataset_id, query.dataset), (job.method, query.method)))
-        .where(*equal_where_given((job.kind, query.kind), (job.flux, query.flux)))
+        select(JobRow)
+        .join(JobRow.computation)
+        .join(shared.dataset)
+        .options(contains_eager(JobRow.computation).contains_eager(shared.dataset))
+        .where(*equal_where_given((shared.dataset_id, query.dataset), (shared.method, query.method)))
+        .where(*equal_where_given((shared.kind, query.kind), (shared.flux, query.flux)))
     )
     if query.tag:
         quoted = json.dumps(query.tag.lower(), ensure_ascii=False)
         matching = matching.where(func.lower(tags).contains(quoted, autoescape=True))
     with store.read() as session:
-        page = query.page(session, job, matching, tags, job.method, job.flux, DatasetRow.name)
-        return Page[Job].model_validate(page)
+        page = query.page(
+            session, JobRow, matching, tags, shared.id, shared.method, shared.flux, DatasetRow.name
+        )
+        return Page[Job](**page | {"items": list(map(Job.of, page["items"]))})
 
 
 @router.get("/jobs/{job_id}")
@@ -203,13 +217,18 @@ def change_job(own: OwnJob, change: JobChange, store: StoreDep) -> Job:
 @router.post("/jobs/{job_id}/cancel")
 def cancel_job(own: OwnJob, store: StoreDep) -> Job:
     """Stop a job that is queued or running."""
-    lifecycle.cancel(store, own)
-    return describe(own, store)
+    lifecycle.cancel(store, [own])
+    job = describe(own, store)
+    if job.status in ("succeeded", "failed"):
+        raise ConflictError(
+            f"The job has already {job.status}, so it cannot be cancelled. You can delete it."
+        )
+    return job
 
 
 @router.post("/jobs/{job_id}/rerun", status_code=202)
 def rerun_job(own: OwnJob, store: StoreDep, broker: BrokerDep) -> Job:
-    """Queue a failed or cancelled job again. If an identical job is running or done, that one is returned."""
+    """Queue a failed or cancelled job again. It shares an identical job's computation, if there is one."""
     job_id = lifecycle.rerun(store, own)
     broker.wake_workers()
     return describe(job_id, store)
@@ -217,5 +236,5 @@ def rerun_job(own: OwnJob, store: StoreDep, broker: BrokerDep) -> Job:
 
 @router.delete("/jobs/{job_id}", status_code=204)
 def delete_job(own: OwnJob, store: StoreDep) -> None:
-    """Delete a job and its result, stopping it if it is running."""
-    lifecycle.delete(store, own)
+    """Delete a job. Its computation and result go too, unless another job shares them."""
+    lifecycle.delete(store, [own])

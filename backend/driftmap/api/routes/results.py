@@ -32,7 +32,7 @@ def describe(job: Annotated[FinishedJob, Depends(finished_job())]) -> Response:
 @router.get("/jobs/{job_id}/result.nc", tags=["Jobs"], responses=responses(["nc"]))
 def get_result(job: Annotated[FinishedJob, Depends(finished_job())], store: StoreDep) -> FileResponse:
     """The NetCDF file that a job of any method stored. For a field method, its table over time and state."""
-    return _download(store.folders.result(job.id), job.name)
+    return _download(store.folders.result(job.computation_id), job.name)
 
 
 @router.get("/datasets/{dataset_id}/data.nc", tags=["Datasets"], responses=responses(["nc"]))
