@@ -102,6 +102,10 @@ def assert_answers_as_then(server, release, request):
         del expected["note"]  # wording
         # That release's dots were the pooled fit's bias: no cell's increments have a mean other than 0.
         expected |= {"lat": [], "lon": [], "share": 0.0}
+    if table == "passage":
+        # That release solved the Fokker-Planck equation for a refit, and not for the curves that it stored.
+        model = driftmap.series.load(release / "data" / "results" / f"{JOBS['compare']}.nc", "km")
+        expected["times"][0]["mean"] = model.passage_time(expected["start"], expected["target"]).mean
     assert_holds(decode(answer.content, request["type"]), expected, request["path"])
 
 

@@ -1,7 +1,7 @@
 """From a series to a model."""
 
 import warnings
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any
 
 import xarray as xr
@@ -13,7 +13,7 @@ from driftmap.series.equation import Equation
 from driftmap.series.model import UNSTABLE, Model, UnstableModelWarning
 from driftmap.series.models import ESTIMATORS
 from driftmap.series.options import FitOptions, ModelName
-from driftmap.series.regular import RegularSeries, as_regular
+from driftmap.series.regular import RegularSeries, as_regular, as_series
 
 
 def fit(
@@ -25,7 +25,8 @@ def fit(
     ``mz`` takes ``memory``, ``emr`` takes ``levels``, and ``hybrid`` takes ``memory`` and ``noise_lags``.
     """
     asked = choose(ESTIMATORS, method, "series model").options_type.parse(dt=dt, **options)
-    model = fit_regular(as_regular(series, asked.dt), method, asked)
+    record = as_series(series).compute()
+    model = replace(fit_regular(as_regular(record, asked.dt), method, asked), record=record)
     if not model.stable:
         warnings.warn(UNSTABLE.format(method), UnstableModelWarning, stacklevel=2)
     return model

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from driftmap.core import limits
-from driftmap.core.analysis import Arrays, Inputs, Progress, Stage, concatenate, merge, split
+from driftmap.core.analysis import Arrays, Inputs, Progress, Stage, concatenate, merge, run, split
 from driftmap.core.errors import InputError
 from driftmap.core.parameters import choose
 from driftmap.series.comparison import IN_SAMPLE, SAMPLES, comparison, named, part
@@ -24,10 +24,11 @@ from driftmap.series.models.hybrid import HybridOptions
 from driftmap.series.models.km import KmOptions
 from driftmap.series.models.mz import MzOptions
 from driftmap.series.options import Bootstrap, FitOptions, ModelName, SchemeChoice
+from driftmap.series.record import with_record
 from driftmap.series.regular import RegularSeries, as_regular
 from driftmap.series.scores import LONGEST_MEMBER, ScoringSetup, member_statistics
 from driftmap.series.simulation import Simulator
-from driftmap.series.source import SeriesAnalysis
+from driftmap.series.source import SeriesAnalysis, as_modelled
 
 DEFAULT_ENSEMBLE_STEPS = 32_000_000
 FEWEST_DEFAULT_MEMBERS, MOST_DEFAULT_MEMBERS = 32, 100
@@ -170,4 +171,7 @@ def compare(
     The result's ``recommendation`` attribute is the verdict, and ``load(result)`` gives that model.
     """
     known = {each.name(): each for each in SCORED_FITS}
-    return choose(known, method, "series method").parse(**options).run_on(series, progress)
+    analysis = choose(known, method, "series method").parse(**options)
+    given = analysis.read(series)
+    result = run(analysis, (given,), progress)
+    return with_record(result, as_modelled(given, result.attrs["anomaly"] == "true"))

@@ -20,6 +20,8 @@ from driftmap.series.methods import SCORED_FITS
 from driftmap.series.mixtures import MovingMixture
 from driftmap.series.model import Model
 from driftmap.series.options import ModelName
+from driftmap.series.record import RECORD, with_record
+from driftmap.series.source import as_modelled
 from driftmap.series.surrogates import as_columns, as_dataset
 from driftmap.writers.files import is_csv, write_table
 
@@ -145,7 +147,11 @@ class SeriesResult(OneSeriesResult):
 
     @cached_property
     def loaded(self) -> xr.Dataset:
-        return self.table.compute()
+        """The table in memory. A job does not store its record, so that comes from its input."""
+        if RECORD in self.table or not self.inputs:
+            return self.table.compute()
+        record = as_modelled(self.inputs[0], self.table.attrs["anomaly"] == "true")
+        return with_record(self.table.compute(), record)
 
     def model(self, name: str | None = None) -> Model:
         """One of the fitted models: by default the recommended one."""
@@ -162,7 +168,7 @@ class SeriesResult(OneSeriesResult):
         return summary.report(self.loaded)
 
     def save(self, path: Path, attrs: dict[str, Any], options: Any, progress: Progress) -> None:
-        table = self.view("scores") if is_csv(path) else self.table.assign_attrs(attrs)
+        table = self.view("scores") if is_csv(path) else self.loaded.assign_attrs(attrs)
         write_table(table, path, self.method_type.title)
 
 

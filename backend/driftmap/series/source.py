@@ -44,12 +44,15 @@ class SeriesAnalysis(Analysis):
 
     def run_on(self, data: xr.DataArray | ArrayLike, progress: Progress | None = None) -> xr.Dataset:
         """Run here, on a series or on a point of a grid."""
+        return run(self, (self.read(data),), progress)
+
+    def read(self, data: xr.DataArray | ArrayLike) -> xr.DataArray:
+        """The series in memory: a lazy point costs a pass over its files each time."""
         if isinstance(data, xr.DataArray) and data.ndim == 3:
             whole = readers.as_analysis_ready(data)
         else:
             whole = as_series(data)
-        # Read once: a lazy point costs a pass over its files each time.
-        return run(self, (self.pick(whole).compute(),), progress)
+        return self.pick(whole).compute()
 
     def pick(self, data: xr.DataArray) -> xr.DataArray:
         """The series at ``lat`` and ``lon``, if the data has a grid."""
@@ -85,13 +88,17 @@ class SeriesAnalysis(Analysis):
 
     def series(self, inputs: Inputs) -> xr.DataArray:
         """The values that are modelled."""
-        return series_anomaly(inputs[0].compute())[0] if self.anomaly else inputs[0]
+        return as_modelled(inputs[0], bool(self.anomaly))
 
     def provenance(self, inputs: Inputs) -> dict[str, str | float]:
         """What a result says about its series."""
         (data,) = inputs
         point = {axis: float(data[axis]) for axis in ("lat", "lon")} if is_point(data) else {}
         return point | {"anomaly": str(bool(self.anomaly)).lower()}
+
+
+def as_modelled(data: xr.DataArray, anomaly: bool) -> xr.DataArray:
+    return series_anomaly(data.compute())[0] if anomaly else data
 
 
 def is_point(data: xr.DataArray) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from driftmap.series.equation import Equation
 from driftmap.series.models import ESTIMATORS
 from driftmap.series.moments import HIGHEST_ORDER, BinnedMoments
 from driftmap.series.options import ModelName
+from driftmap.series.record import RECORD, RECORD_TIME, record_in, with_record
 from driftmap.series.regular import SeriesLabels
 
 FORMAT_VERSION = 1
@@ -43,6 +44,8 @@ class StoredModel(Equation):
     moments: BinnedMoments
     finite_time: bool = False
     bands: Doubles = field(default_factory=lambda: np.empty((4, 0)))
+    record: xr.DataArray | None = None
+    """The values that were fitted, if they are at hand."""
 
     def to_arrays(self) -> Arrays:
         settings = {name: getattr(self, name) for name in NUMBERS} | {
@@ -81,7 +84,7 @@ class StoredModel(Equation):
             if arrays[name].size
         }
         settings = {f"{method}_settings": str(arrays["settings"])}
-        return xr.Dataset(variables, attrs=self.labels.mark() | settings)
+        return with_record(xr.Dataset(variables, attrs=self.labels.mark() | settings), self.record)
 
     @classmethod
     def from_dataset(cls, dataset: xr.Dataset, method: str | None = None) -> Self:
@@ -98,7 +101,7 @@ class StoredModel(Equation):
             whole = False
         if not whole:
             raise InputError(f"The saved {method} model is damaged. Fit and save it again.")
-        return model
+        return replace(model, record=record_in(dataset))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a NetCDF file that ``driftmap.series.load`` reads."""
@@ -112,6 +115,7 @@ def models_in(dataset: xr.Dataset) -> list[ModelName]:
 
 def without_models(result: xr.Dataset) -> xr.Dataset:
     stored = {f"{method}_{name}" for method in ESTIMATORS for name in (*DIMENSIONS, "settings")}
+    stored |= {RECORD, RECORD_TIME}
     attrs = {name: value for name, value in result.attrs.items() if name not in stored}
     return result.drop_vars(stored, errors="ignore").drop_attrs(deep=False).assign_attrs(attrs)
 
