@@ -10,7 +10,6 @@ import driftmap
 from driftmap.core import limits
 from driftmap.core.errors import InputError
 from driftmap.readers.assumptions import assumptions_of
-from driftmap.readers.tables import parser
 
 ROWS = "2024-01-30,1234.5,-2\n2024-01-31,7.25,3\n2024-02-01,-0.5,4\n"
 CLEAN = "date,flux,n\n" + ROWS
@@ -63,7 +62,15 @@ SAME = {
     "day of year": "year,doy,flux,n\n" + ROWS.replace("-01-", ",").replace("-02-01", ",32"),
     "unix time": "timestamp,flux,n\n1706572800,1234.5,-2\n1706659200,7.25,3\n1706745600,-0.5,4\n",
     "days since": "time (days since 2024-01-30),flux,n\n0,1234.5,-2\n1,7.25,3\n2,-0.5,4\n",
-    "latin-1 comment": b"# 50\xb0N\n" + CLEAN.encode(),
+    "accents in a comment": "# 50°N\n" + CLEAN,
+    "line break in a name": 'date,"flux\n(W/m2)",n\n' + ROWS,
+    "line break above the units": 'date,flux,"n\n"\nUTC,W/m2,count\n' + ROWS,
+    "line breaks in a remark": CLEAN.replace(",n\n", ",n,remark\n")
+    .replace("-2\n", '-2,"calm,\n""really"":\n\n2024-03-01,5,6"\n')
+    .replace("4\n", '4,"a\r\nb"\n'),
+    "inches in a remark": CLEAN.replace(",n\n", ",n,remark\n")
+    .replace("-2\n", '-2,3"\n')
+    .replace("4\n", '4,5"\n'),
 } | {
     pattern: dated(pattern)
     for pattern in (
@@ -79,18 +86,12 @@ SAME = {
             "%B %d, %Y",
         ),
         *("%m/%d/%y", "%Y-%m-%dT00:00:00Z", "%Y-%m-%d 00:00:00-05:00", "%m/%d/%Y 12:00 AM", "%Y%m%d0000"),
+        *("%a %b %d %H:%M:%S %Y", "%a %b %e %H:%M:%S UTC %Y", "%a, %d %b %Y %H:%M:%S +0000", "%A %d %B %Y"),
+        *("%a %d/%m/%Y", "%B %dth, %Y", "%a %b %d %Y 00:00:00 GMT+0100 (Central European Standard Time)"),
     )
 }
 
 
-@pytest.fixture(params=[parser.BLOCK_LENGTH, 1], ids=["whole", "line by line"])
-def blocks(request, monkeypatch):
-    monkeypatch.setattr(parser, "BLOCK_LENGTH", request.param)
-    monkeypatch.setattr("driftmap.readers.tables.columns.BLOCK_LENGTH", request.param)
-    monkeypatch.setattr("driftmap.readers.tables.layout.SCANNED_LENGTH", request.param)
-
-
-@pytest.mark.usefixtures("blocks")
 @pytest.mark.parametrize("text", SAME.values(), ids=SAME)
 def test_same_as_the_clean_table(read, text):
     table = read(text)
@@ -133,7 +134,6 @@ def test_an_ambiguity_names_the_option_that_settles_it(read, text, quoted, optio
         (CLEAN.replace("7.25", "about 7"), "Line 3, column 'flux': 'about 7' is not a number"),
         (CLEAN.replace("01-31", "02-31"), "Line 3, column 'date': '2024-02-31' is not a date"),
         (CLEAN.replace("2024-02", "2O24-02"), "Line 4, column 'date'"),
-        ('{"a": [1.5, 2.5],\n "b": [1, 2]}', "JSON"),
         (CLEAN.replace("1234.5", "1,234.5"), "Line 2, column 4: -2 stands beyond"),
         (CLEAN.replace("3\n", "3\nsensor changed\n"), "Line 4: 'sensor changed'"),
         (CLEAN.replace("7.25", '"7.25'), "Line 3 opens a quote"),
@@ -142,7 +142,6 @@ def test_an_ambiguity_names_the_option_that_settles_it(read, text, quoted, optio
         ("year,month,x\n2000,12,1\n2000,13,2\n", "Line 3, column 'month': 13 is not a month"),
     ],
 )
-@pytest.mark.usefixtures("blocks")
 def test_a_fault_is_named_with_its_line(read, text, message):
     with pytest.raises(InputError, match=f"index.txt: .*{message}"):
         read(text)
@@ -226,7 +225,6 @@ def test_any_text_is_read_or_refused_with_a_message(read, pieces):
 
 
 def test_too_many_different_texts_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(parser, "BLOCK_LENGTH", 50)
     monkeypatch.setattr(limits, "MAX_TEXTS", 20)
     path = tmp_path / "a.csv"
     path.write_text("".join(f"{day}.01.2024,{day}.5\n" for day in range(1, 32)))

@@ -3,6 +3,7 @@
 import glob
 import hashlib
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -26,7 +27,22 @@ _SIGNATURES = {
     (b"\x1f\x8b",): "gzip",
     tuple(b"BZh%d1AY" % level for level in range(1, 10)): "bzip2",
     (b"\xfd7zXZ",): "xz",
-    (b"\x0e\x03\x13\x01",): "hdf4",
+}
+_AS_CSV = "Save it as CSV, or a grid as NetCDF"
+# Formats that are not read, by how their files start, and what to do instead.
+_OTHER_FORMATS = {
+    rb"\x0e\x03\x13\x01": "HDF4. Convert it to NetCDF first, for example with h4tonccf",
+    rb"MATLAB \d\.\d MAT|# Created by Octave": f"a MATLAB file (.mat). {_AS_CSV}, with writetable or ncwrite",
+    rb"PAR1[\x00-\x1f]": "Parquet. Save it as CSV, with pandas.read_parquet(path).to_csv(new_path)",
+    rb"ARROW1|FEA1\0": "Feather. Save it as CSV, with pandas.read_feather(path).to_csv(new_path)",
+    rb"RD[XA][23]\n|X\n\0\0\0": f"an R data file. {_AS_CSV}, with write.csv or ncdf4",
+    rb"\x80[\x02-\x05]": f"a Python pickle, which can run code. {_AS_CSV}",
+    rb"SQLite format 3": "an SQLite database. Save its table as CSV",
+    rb"<stata_dta>|\$FL[23]@|SR\0\x04": f"a Stata, SPSS or IDL file. {_AS_CSV}",
+    rb"II[*+]\0|MM\0[*+]": "TIFF. Convert it to NetCDF first, for example with gdal_translate",
+    rb"%PDF-|\x89PNG|\xff\xd8\xff": "a document or a picture. Get the data behind it",
+    rb"7z\xbc\xaf|Rar!\x1a|\x28\xb5\x2f\xfd|\x1f\x9d": "a 7z, RAR, zstd or .Z archive. Unpack it first",
+    rb'(\xef\xbb\xbf)?\s*[\[{]\s*["\[{]': "JSON. Save it as CSV",
 }
 _GRID_SUFFIXES = {".nc", ".nc3", ".nc4", ".cdf", ".netcdf", ".grib", ".grib1", ".grib2", ".grb", ".grb2"}
 _ZARR_MARKS = (".zgroup", "zarr.json")
@@ -174,8 +190,8 @@ def _kind(path: Path, name: str) -> str:
     if not head:
         raise InputError(f"{name} is empty. Download or copy it again.", "files")
     kind = next((kind for marks, kind in _SIGNATURES.items() if head.startswith(marks)), None)
-    if kind == "hdf4":
-        raise InputError(f"{name} is HDF4. Convert it to NetCDF first, for example with h4tonccf.", "files")
+    if other := next((name for start, name in _OTHER_FORMATS.items() if re.match(start, head)), None):
+        raise InputError(f"{name} cannot be read: it is {other}.", "files")
     if kind:
         return "table" if kind == "zip" and tables.is_workbook(path) else kind
     if head[257:262] == b"ustar":

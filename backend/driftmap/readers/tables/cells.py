@@ -10,10 +10,12 @@ Kind = Literal["blank", "missing", "number", "date", "clock", "word"]
 SEPARATORS = {"tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " "}
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MISSING_WORDS = ("NaN", "NA", "N/A", "n.a.", "n.d.", "<NA>", "NaT", "null", "None", "missing", "MM", "?", ".")
+# Stands for each further line of a row whose quoted cell holds line breaks.
+CONTINUED = "\v"
 
 CLOCK = re.compile(
     r"(?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))? ?(?P<half>[ap]m)?"
-    r" ?(?:z|utc|gmt)?(?:(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?",
+    r" ?(?:z|utc|gmt)? ?(?:(?P<sign>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?",
     re.IGNORECASE,
 )
 COMMENT = re.compile(r"\s*(?:#(?!N/A|[A-Z/0]+[!?])|%|!|//|```)[#%!]*")
@@ -26,9 +28,14 @@ _DAY = (
     rf"|\d{{1,4}}\.?[-/ ]?{_MONTH}(?:[-/, ]{{0,2}}\d{{1,4}})?"
     rf"|{_MONTH}[-/ ]?\d{{1,4}}(?:[-/, ]{{1,2}}\d{{2,4}})?"
 )
-_DATE = re.compile(
-    rf"(?:[a-z]{{3,9}}, )?(?:{_DAY})(?:[T_, ]{{1,2}}\d{{1,2}}:\d\d[-+:.\w ]*|T\d[\d.]*Z?)?", re.IGNORECASE
+_DATE = re.compile(rf"(?:{_DAY})(?:[T_, ]{{1,2}}\d{{1,2}}:\d\d[-+:.\w ]*|T\d[\d.]*Z?)?", re.IGNORECASE)
+# A weekday, the "th" of 24th, and the name in "GMT+0100 (CET)".
+_ORNAMENT = re.compile(
+    r"^(?:[a-z]{3,9},|(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6}\.?) +"
+    r"|(?<=\d)(?:st|nd|rd|th)\b|(?<=\d{4}) \(.*\)$",
+    re.IGNORECASE,
 )
+_YEAR_LAST = re.compile(r"([a-z]{3}) +(\d\d?) (\d\d:\d\d.*) (\d{4})", re.IGNORECASE)  # as C and date write it
 _NUMBER = re.compile(
     r"[-+]?[$€£¥]?[-+]?(?:\d{1,3}(?:[ ,.']\d{3})+(?:[.,]\d+)?|\d+(?:[.,]\d*)?|[.,]\d+)"
     r"(?:[ed][-+]?\d+)? ?[%€]?\**",
@@ -49,17 +56,23 @@ def normalise(cell: str) -> str:
     return cell.strip()
 
 
+def plain_date(cell: str) -> str:
+    """A date without ornament, and with its time of day last."""
+    cell = _ORNAMENT.sub("", cell)
+    return "{1} {0} {3} {2}".format(*found.groups()) if (found := _YEAR_LAST.fullmatch(cell)) else cell
+
+
 def kind_of(cell: str) -> Kind:
     cell = normalise(cell)
     if not cell:
         return "blank"
-    if len(cell) > 60:
+    if len(cell) > 80:
         return "word"
     if _NUMBER.fullmatch(cell):
         return "number"
     if _MISSING.fullmatch(cell):
         return "missing"
-    if _DATE.fullmatch(cell):
+    if _DATE.fullmatch(plain_date(cell)):
         return "date"
     return "clock" if CLOCK.fullmatch(cell) else "word"
 
@@ -77,7 +90,7 @@ def split(line: str, separator: str) -> list[str]:
 
 def is_blank(line: str) -> bool:
     """Whether a line holds nothing but separators and quotes."""
-    return not line.strip(' \t,;|"')
+    return not line.strip(' \t,;|"' + CONTINUED)
 
 
 def filled_width(cells: list[str]) -> int:

@@ -13,7 +13,7 @@ from driftmap.readers.tables.cells import FUSED_MINUS, SEPARATORS, split
 from driftmap.readers.tables.header import read_header
 from driftmap.readers.tables.layout import Layout
 from driftmap.readers.tables.numbers import convert_to_numbers, find_decimal
-from driftmap.readers.tables.parser import BLOCK_LENGTH, Parser
+from driftmap.readers.tables.parser import parse_rows
 from driftmap.readers.tables.schema import TableSchema
 from driftmap.readers.tables.table import TOO_LARGE, Column, ParsedTable, excerpt
 
@@ -27,21 +27,20 @@ def read_columns(layout: Layout, table: ParsedTable, *, is_sheet: bool = False) 
     schema = layout.schema
     header = read_header(layout, table)
     decimal = find_decimal(schema, table)
-    body = FUSED_MINUS.sub(" -", layout.body) if schema.separator == " " else layout.body
-    opening = split(body[: body.index("\n")], schema.separator)
+    if schema.separator == " ":
+        layout = replace(layout, body=FUSED_MINUS.sub(" -", layout.body))
+    opening = split(layout.body[: layout.body.index("\n")], schema.separator)
     width = max(len(header), len(opening), *map(len, schema.rows))
     limits.require_at_most(width, limits.MAX_COLUMNS, "Columns", TOO_LARGE)
     as_text = {place for place, kind in enumerate(schema.kinds) if kind in ("date", "clock", "word")}
     if decimal == "unsure" or table.options.date_format:
         as_text = set(range(width))
     dated = set() if table.options.date_format else {place for place in as_text if _is_iso(schema, place)}
-    parser = Parser(schema.separator, width, decimal, as_text - dated, dated, layout.first_line)
-    frame = _parse(parser, body)
-    if schema.separator == " " and (aligned := _fill_blanks(body, frame, layout)):
-        body = aligned
+    frame = parse_rows(layout, width, decimal, as_text - dated, dated)
+    if schema.separator == " " and (aligned := _fill_blanks(frame, layout)):
         del frame
-        frame = _parse(parser, body)
-    frame = _without_empty_lines(frame, body, table)
+        frame = parse_rows(replace(layout, body=aligned), width, decimal, as_text - dated, dated)
+    frame = _without_empty_lines(frame, layout.body, table)
     table.remarks = [*layout.above, *layout.below]
     for place in range(width):
         name, unit = header[place] if place < len(header) else ("", "")
@@ -67,16 +66,6 @@ def read_columns(layout: Layout, table: ParsedTable, *, is_sheet: bool = False) 
         table.notes.add(f"Columns are separated by {word}s.", "separator", word)
 
 
-def _parse(parser: Parser, body: str) -> pd.DataFrame:
-    """Parse the rows. A column that pandas converts only in part is parsed again as text."""
-    frame = parser.parse(body)
-    mixed = {place for place in range(parser.width) if frame[place].dtype.kind not in "fiuM"} - parser.texts
-    if not mixed:
-        return frame
-    del frame
-    return replace(parser, texts=parser.texts | mixed, dated=parser.dated - mixed).parse(body)
-
-
 def _is_iso(schema: TableSchema, place: int) -> bool:
     """Whether a column holds ISO 8601 dates, which pandas parses several times faster than text."""
     return all(place < len(row) and _ISO.fullmatch(row[place]) for row in schema.rows)
@@ -89,9 +78,9 @@ def _is_dated(column: Column, table: ParsedTable) -> bool:
     return column.number == 1 or bool(re.search("date|time", column.name, re.IGNORECASE))
 
 
-def _fill_blanks(body: str, frame: pd.DataFrame, layout: Layout) -> str | None:
+def _fill_blanks(frame: pd.DataFrame, layout: Layout) -> str | None:
     """Write NaN in the empty cells of a space-separated table, found by alignment. None if it has none."""
-    width = layout.schema.width
+    body, width = layout.body, layout.schema.width
     is_short = frame[width - 1].isna().to_numpy()
     if not is_short.any():
         return None
@@ -131,20 +120,10 @@ def _is_latest(offset: int, frame: pd.DataFrame) -> bool:
 def _without_empty_lines(frame: pd.DataFrame, body: str, table: ParsedTable) -> pd.DataFrame:
     if not frame[0].hasnans or "\n\n" not in body:
         return frame
-    follows_break = []
-    for at in range(0, len(body), BLOCK_LENGTH):
-        part = body[at - 1 : at + BLOCK_LENGTH] if at else " " + body[:BLOCK_LENGTH]
-        is_break = np.frombuffer(part.encode(), np.uint8) == ord("\n")
-        follows_break.append(is_break[:-1][is_break[1:]])
-    is_empty = np.concatenate(follows_break)
+    is_empty = np.diff(np.flatnonzero(np.frombuffer(body.encode(), np.uint8) == ord("\n")), prepend=-1) == 1
     if frame.shape[1] == 1:
         table.notes.add(
             f"Empty lines, such as line {frame.index[int(is_empty.argmax())]}, are skipped. "
             "If they stand for missing values, write NaN in them."
         )
-    kept = frame.index[~is_empty]
-    columns = {}
-    for place in range(frame.shape[1]):  # one at a time, so that the table is not held twice
-        columns[place] = pd.Series(frame[place].array[~is_empty], kept, frame[place].dtype, copy=False)
-        del frame[place]
-    return pd.DataFrame(columns, copy=False)
+    return frame[~is_empty]

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from driftmap.core.errors import InputError
-from driftmap.readers.tables.cells import CLOCK, MONTHS, normalise
+from driftmap.readers.tables.cells import CLOCK, MONTHS, normalise, plain_date
 from driftmap.readers.tables.table import Column, ParsedTable
 
 Times = NDArray[Any]
@@ -74,7 +74,8 @@ def parse_dates(column: Column, table: ParsedTable) -> Times:
             return require_dates(times, column)
     # A long record repeats its days and its times of day, so each is read once.
     days, clocks = [], []
-    for text in cells.fillna("").tolist():
+    texts = cells.fillna("").tolist()
+    for text in texts if plain_date(first) == first else map(plain_date, texts):
         cut = clock.start() if (clock := _CLOCK_START.search(text)) else len(text)
         days.append(intern(text[:cut]) or None)
         clocks.append(intern(text[cut + 1 :]) or "0:00")

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from driftmap.core.errors import InputError
-from driftmap.readers.tables.cells import COMMENT, filled_width, is_blank, split
+from driftmap.readers.tables.cells import COMMENT, CONTINUED, filled_width, is_blank, split
 from driftmap.readers.tables.layout import RULE, Layout
 from driftmap.readers.tables.schema import TableSchema
 from driftmap.readers.tables.table import ParsedTable, excerpt
@@ -18,6 +18,13 @@ _UNIT = re.compile(
     re.IGNORECASE,
 )
 _TIME_NAME = re.compile(r"date|time|year|\bage\b|\byy", re.IGNORECASE)
+_STARTS_WITH_TIME = re.compile(
+    r"\W*(date|datum|time|year|yy|age|day|dec|(yr?|t|jahr|jaar|ann[eé]e|a[nñ]o|zeit|fecha)(?![a-z]))",
+    re.IGNORECASE,
+)
+_SENTENCE = re.compile(
+    r"\b(the|of|from|and|are|is|was|were|by|with|for|this|these|not)( |$)|[a-z]{3}[.!]$|://"
+)
 _DESCRIBED = re.compile(r"#\s*([^\s:]+) \[([^\]]*)\]\s*([^\[]*)")
 _SPACED_NAME = re.compile(r"[^\s(\[]*[(\[][^)\]]*[)\]]\S*|\S+")
 
@@ -42,6 +49,18 @@ def read_header(layout: Layout, table: ParsedTable) -> list[tuple[str, str]]:
         raise InputError(
             f"Line {line} ({excerpt(layout.above[line - 1])!r}) mixes words and numbers. Correct it if it is "
             f"data, or set header_line to {line} if it names the columns.",
+            "header_line",
+        )
+    is_spaced_as_prose = layout.schema.separator == " " and layout.above[line - 1].strip() == " ".join(names)
+    if (
+        not wanted
+        and is_spaced_as_prose
+        and _opens_with_dates(layout.schema)
+        and not _STARTS_WITH_TIME.match(names[0])
+    ):
+        raise InputError(
+            f"Line {line} ({excerpt(layout.above[line - 1])!r}) may be a title. Set header_line to 0 if "
+            f"it is, or to {line} if it names the columns.",
             "header_line",
         )
     units = next((row for at, row in rows.items() if at > line and _are_units(row, names)), [])
@@ -73,20 +92,24 @@ def _cell(row: list[str], place: int) -> str:
 def _header_rows(layout: Layout, wanted: int | None) -> dict[int, list[str]]:
     """The lines just above the data that have a cell for each column, by line number."""
     rows: dict[int, list[str]] = {}
-    schema = layout.schema
+    schema, follows_remark = layout.schema, False
     for number in range(layout.first_line - 1, (wanted or 1) - 1, -1):
         line = layout.above[number - 1]
         comment = COMMENT.match(line)
         bare = line[comment.end() if comment else 0 :]
         if RULE.fullmatch(bare) or is_blank(bare) or line.startswith("```"):
-            if rows and not wanted:
+            if rows and not wanted and line != CONTINUED:
                 break
             continue
         is_remark = (
             comment and number != wanted and (re.search(r"::|: | = ", bare) or parse_description(line))
         )
         cells = None if is_remark else _header_cells(bare, schema)
-        if cells is not None:
+        if cells and not wanted and _is_prose(bare, cells, schema, bool(comment), follows_remark):
+            follows_remark = True
+            if rows or not comment:
+                break
+        elif cells is not None:
             rows[number] = cells
         elif number == wanted or (not rows and not comment and _is_short_header(bare, layout, number)):
             raise InputError(
@@ -97,6 +120,8 @@ def _header_rows(layout: Layout, wanted: int | None) -> dict[int, list[str]]:
             )
         elif not wanted and (rows or not comment or layout.first_line - number > 50):
             break
+        else:
+            follows_remark = True
         if not wanted and (
             len(rows) == MOST_HEADER_LINES or (cells and schema.width == 1 and not _are_units(cells, []))
         ):
@@ -104,6 +129,32 @@ def _header_rows(layout: Layout, wanted: int | None) -> dict[int, list[str]]:
     # Comments above an uncommented header are prose, whatever their length.
     uncommented = {at: row for at, row in rows.items() if not COMMENT.match(layout.above[at - 1])}
     return dict(sorted((rows if wanted else uncommented or rows).items()))
+
+
+def _is_prose(
+    line: str, cells: list[str], schema: TableSchema, is_comment: bool, follows_remark: bool
+) -> bool:
+    """Whether a line is a title or a sentence, which has a word for each column only by chance."""
+    line = line.strip()
+    is_spaced_as_prose = schema.separator == " " and line == " ".join(cells)
+    if is_spaced_as_prose and _SENTENCE.search(line):
+        return True
+    if not is_comment or any(map(_STARTS_WITH_TIME.match, cells[: schema.key + 2])):
+        return False
+    if follows_remark or _SENTENCE.search(line):
+        return True
+    if schema.width == 1:
+        return len(_split_unit(line, "")[0].split()) > 3
+    if _are_units(cells, []):
+        return False
+    return _opens_with_dates(schema) or (is_spaced_as_prose and bool(re.match(r"[A-Z][a-z]+ [a-z]{3}", line)))
+
+
+def _opens_with_dates(schema: TableSchema) -> bool:
+    """Whether the first columns hold dates, or years and their months, whatever they are called."""
+    opening = [" ".join(row[:2]) for row in schema.rows]
+    are_months = all(re.fullmatch(r"(1[6-9]|20)\d\d (0?[1-9]|1[0-2])", cells) for cells in opening)
+    return schema.kinds[0] == "date" or (are_months and schema.width > 2)
 
 
 def _is_short_header(line: str, layout: Layout, number: int) -> bool:

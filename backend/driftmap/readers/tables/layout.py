@@ -8,7 +8,7 @@ import numpy as np
 
 from driftmap.core import limits
 from driftmap.core.errors import InputError
-from driftmap.readers.tables.cells import COMMENT, SEPARATORS, is_blank, is_value, kind_of, split
+from driftmap.readers.tables.cells import COMMENT, CONTINUED, SEPARATORS, is_blank, is_value, kind_of, split
 from driftmap.readers.tables.schema import TableSchema, infer_schema
 from driftmap.readers.tables.table import TOO_LARGE, ParsedTable, excerpt
 
@@ -157,7 +157,7 @@ def _clear_interruptions(layout: Layout, table: ParsedTable) -> Layout:
     for start in _non_numeric_lines(body):
         line = _line_at(body, start)
         if line not in verdicts:
-            verdicts[line] = schema.is_row(line) or (bool(line.strip(" ")) and is_blank(line))
+            verdicts[line] = schema.is_row(line) or (bool(line.strip(" " + CONTINUED)) and is_blank(line))
         if verdicts[line]:
             continue
         kept.append(body[position:start])

@@ -21,7 +21,11 @@ _DECLARATIONS = [
         rf"^\s*{_CODE}\s*$",
     )
 ]
-_USUAL_CODE = re.compile(r"-?99+(\.9+)?|-9\.99+|-?9999+\d(\.\d+)?|-?3276[78]|-(8888|7777)|-?[\d.]+e\+[23]\d")
+# Runs of nines, Campbell's 6999 and 7999, the ends of the integer types (also in tenths or hundredths), 1e20.
+_USUAL_CODE = re.compile(
+    r"-?99+(\.9+)?|-[09]\.99+|-?9999+\d(\.\d+)?|-?[67]999|-999\.25|-([5-8])\3{3,}|-777(\.7)?|-888(\.8)?|8888+"
+    r"|-?327\.?6\.?[78]|655\.?3\.?5|-?214748364[78]|4294967295|-?[\d.]+e\+[23]\d|-1e\+(09|1\d)"
+)
 
 
 def mask_missing(table: ParsedTable) -> None:
@@ -41,6 +45,12 @@ def mask_missing(table: ParsedTable) -> None:
         while given is None and (usual := _outlying_code(values)) is not None:
             values = np.where(_equal(values, usual), np.nan, values)
             masked[usual, False].append(column.name)
+        if given is None and (stray := _stray_value(values)) is not None:
+            table.notes.add(
+                f"{stray:.10g} comes again and again in {column.label}, far from its other values, and is "
+                "kept. If it means no value, add it to missing.",
+                "missing",
+            )
         column.values = pd.Series(values, column.values.index, copy=False)
     codes = ",".join(dict.fromkeys(f"{code:.10g}" for code, _ in masked))
     for (code, is_declared), names in masked.items():
@@ -66,7 +76,7 @@ def _outlying_code(values: NDArray[np.float64]) -> float | None:
     """A usual missing-value code that lies far from the other values: 99 is a direction, but no speed."""
     least = np.fmin.reduce(values)
     for code in (least, np.fmax.reduce(values)):
-        if not _USUAL_CODE.fullmatch(f"{code:.7g}"):
+        if not _USUAL_CODE.fullmatch(f"{code:.10g}" if 2e9 < abs(code) < 5e9 else f"{code:.7g}"):
             continue
         rest = values[~(_equal(values, code) | np.isnan(values))]
         if not rest.size:
@@ -74,6 +84,8 @@ def _outlying_code(values: NDArray[np.float64]) -> float | None:
         gap = rest.min() - code if code < 0 else code - rest.max()
         repeats = np.count_nonzero(values == code)
         if 0 < code < 999 and repeats == 1 and not (rest % 1).any():  # a large count
+            continue
+        if code == -0.99 and (repeats == 1 or rest.min() < 0):  # a correlation
             continue
         is_plain = code <= -999 or (abs(code) >= 999 and repeats > 1)
         if gap > (0.05 if is_plain else 0.5) * np.ptp(rest) and (is_plain or gap > 0.3 * abs(code)):
@@ -83,4 +95,14 @@ def _outlying_code(values: NDArray[np.float64]) -> float | None:
         copies = np.count_nonzero(values == code) if least <= code else 0
         if copies >= 5 and copies > 0.9 * np.count_nonzero(np.abs(values - code) <= 1.5):
             return code
+    return None
+
+
+def _stray_value(values: NDArray[np.float64]) -> float | None:
+    """A repeated extreme that looks like a code but is no usual one, such as a pressure of 0."""
+    for extreme in (np.fmin.reduce(values), np.fmax.reduce(values)):
+        if np.count_nonzero(is_extreme := values == extreme) > 1:
+            distances = np.abs(values[~is_extreme & ~np.isnan(values)] - extreme)
+            if distances.size > 10 and distances.min() > 5 * np.ptp(distances) > 0:
+                return float(extreme)
     return None

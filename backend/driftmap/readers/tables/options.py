@@ -1,6 +1,8 @@
 """What a user can say about a table. Each option is found from the file when it is omitted."""
 
-from typing import Annotated, Any, Literal
+import codecs
+from contextlib import suppress
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, field_validator
 
@@ -8,6 +10,9 @@ from driftmap.core import limits
 from driftmap.core.parameters import Parameters
 
 Text = Annotated[str, Field(min_length=1, max_length=200)]
+Encoding = Literal[
+    "utf-8", "utf-16", "cp1252", "latin-1", "cp1250", "cp1251", "cp850", "mac-roman", "cp932", "gbk"
+]
 
 
 class TableOptions(Parameters):
@@ -39,7 +44,8 @@ class TableOptions(Parameters):
     time_column: Text | None = Field(
         None,
         title="Time column",
-        description='The column that holds the time, by name or by number from 1, or "none" to count rows.',
+        description='The column that holds the time, by name or by number from 1, or "none" to count rows. '
+        'Several, as in "Y,M,D", are the year, month, day, hour, minute and second.',
         coerce_numbers_to_str=True,
     )
     time_kind: Literal["dates", "years", "age", "numbers", "unix", "excel"] | None = Field(
@@ -67,7 +73,7 @@ class TableOptions(Parameters):
     repeats: Literal["mean", "first", "last"] | None = Field(
         None, title="Repeated times", description="What to keep when one time has different values."
     )
-    encoding: Literal["utf-8", "utf-16", "cp1252", "latin-1"] = Field(
+    encoding: Encoding = Field(
         "utf-8", title="Text encoding", description="The encoding in which a text table was saved."
     )
 
@@ -77,3 +83,10 @@ class TableOptions(Parameters):
         if value in ("none", ["none"]):
             return []
         return [value] if isinstance(value, int | float) else value
+
+    @field_validator("encoding", mode="before")
+    @classmethod
+    def _any_spelling(cls, value: Any) -> Any:
+        with suppress(LookupError, TypeError, ValueError):
+            return {codecs.lookup(name).name: name for name in get_args(Encoding)}[codecs.lookup(value).name]
+        return value

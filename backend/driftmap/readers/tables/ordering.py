@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from driftmap.core.errors import InputError
 from driftmap.readers.tables.dates import Times
-from driftmap.readers.tables.table import ParsedTable
+from driftmap.readers.tables.table import Column, ParsedTable
 
 
 def put_in_order(times: Times, frame: pd.DataFrame, table: ParsedTable) -> tuple[Times, pd.DataFrame]:
@@ -64,15 +64,40 @@ def _merge_repeats(times: Times, frame: pd.DataFrame, table: ParsedTable) -> tup
     differing = repeated[~_equal_or_missing(frame.iloc[repeated], frame.iloc[repeated + 1]).all(axis=1)]
     keep = table.options.repeats
     if differing.size and not keep:
-        row = differing[0]
-        time = pd.Timestamp(times[row]) if times.dtype.kind == "M" else f"{times[row]:.10g}"
-        raise InputError(
-            f"Lines {frame.index[row]} and {frame.index[row + 1]} have the same time, {time}, and different "
-            'values. Set repeats to "mean", "first" or "last"; if the table holds several places '
-            "one below another, give each a column of its own, or save a grid as NetCDF.",
-            "repeats",
-        )
+        raise _repeats_error(times, frame.index, differing, table)
     kept = f"the {keep} of each is kept" if differing.size else "the copies are dropped"
     table.notes.add(f"Rows that repeat a time ({repeated.size:,}): {kept}.", "repeats", keep)
     merged = frame.groupby(times, sort=False).agg(keep or "first")
     return merged.index.to_numpy(), merged
+
+
+def _repeats_error(
+    times: Times, lines: "pd.Index[int]", differing: NDArray[np.intp], table: ParsedTable
+) -> InputError:
+    row = differing[0]
+    time = pd.Timestamp(times[row]) if times.dtype.kind == "M" else f"{times[row]:.10g}"
+    problem = f"Lines {lines[row]} and {lines[row + 1]} have the same time, {time}, and different values."
+    counted = 'If the rows are evenly spaced, set time_column to "none" and give time_step.'
+    places = "If the table holds several places, give each its own column, or save a grid as NetCDF."
+    is_systematic = differing.size > max(1, times.size // 4) and lines.is_unique
+    if is_systematic and (label := _label(times[:100_000], lines[:100_000], table)):
+        # A mean over the months of each year, or over places, would pass for the series itself.
+        parts = ",".join(column.key for column in (*table.time_columns, label))
+        return InputError(
+            f"{problem} Such rows differ in {label.label}. If that is the next of year, month, day, hour and "
+            f'minute, set time_column to "{parts}". {counted} {places}',
+            "time_column",
+        )
+    repeats = 'If they measure the same thing, set repeats to "mean", "first" or "last".'
+    return InputError(f"{problem} {repeats} {counted} {places}", "repeats")
+
+
+def _label(times: Times, lines: "pd.Index[int]", table: ParsedTable) -> Column | None:
+    """A column of a few names or whole numbers that tells apart rows of one time."""
+    repeats = pd.Index(times).duplicated().sum()
+    for column in sorted(table.columns + table.text_columns, key=lambda column: column.number):
+        cells = column.values.loc[lines]
+        is_label = cells.nunique() < cells.size and not (column.is_numeric and (cells % 1 != 0).any())
+        if is_label and pd.MultiIndex.from_arrays([times, cells]).duplicated().sum() < 0.99 * repeats:
+            return column
+    return None

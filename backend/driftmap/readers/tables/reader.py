@@ -9,16 +9,17 @@ import pandas as pd
 import xarray as xr
 
 from driftmap.axes.coordinates import DIMENSIONS
-from driftmap.core import limits
 from driftmap.core.errors import InputError, listed
 from driftmap.readers.assumptions import with_assumptions
+from driftmap.readers.tables.array import is_array, read_array
 from driftmap.readers.tables.columns import read_columns
 from driftmap.readers.tables.header import parse_description
 from driftmap.readers.tables.layout import find_layout
 from driftmap.readers.tables.missing import mask_missing
 from driftmap.readers.tables.options import TableOptions
 from driftmap.readers.tables.ordering import put_in_order
-from driftmap.readers.tables.table import TOO_LARGE, Column, ParsedTable
+from driftmap.readers.tables.table import Column, ParsedTable
+from driftmap.readers.tables.text import read_text
 from driftmap.readers.tables.time_axis import take_time
 from driftmap.readers.tables.workbook import is_workbook, sheet_text
 
@@ -33,10 +34,16 @@ def read_table(path: Path, options: TableOptions, name: str | None = None) -> xr
 
 
 def _read(path: Path, stem: str, table: ParsedTable) -> xr.Dataset:
-    if is_workbook(path):
+    if is_array(path):
+        unused = ("sheet", "header_line", "separator", "decimal", "encoding")
+        table.refuse_options("it is a NumPy array", *unused)
+        read_array(path, table)
+    elif is_workbook(path):
+        table.refuse_options("it is a workbook", "separator", "encoding")
         read_columns(find_layout(sheet_text(path, table) or "\n", table, "\t"), table, is_sheet=True)
     else:
-        read_columns(find_layout(_text_of(path, table.options), table), table)
+        table.refuse_options("it is text, not a workbook", "sheet")
+        read_columns(find_layout(read_text(path, table), table), table)
     times, time_attrs = take_time(table, stem)
     _keep_numbers(table)
     mask_missing(table)
@@ -53,27 +60,11 @@ def _read(path: Path, stem: str, table: ParsedTable) -> xr.Dataset:
     return with_assumptions(dataset, table.notes)
 
 
-def _text_of(path: Path, options: TableOptions) -> str:
-    limits.require_at_most(path.stat().st_size, limits.MAX_TEXT_BYTES, "Bytes", TOO_LARGE)
-    encoding = "utf-8-sig" if options.encoding == "utf-8" else options.encoding
-    with path.open(encoding=encoding, errors="replace") as file:
-        # In parts: translating Windows line ends would otherwise copy the whole text once more.
-        text = "".join(iter(lambda: file.read(2**20), ""))
-    if "\0" in text:
-        raise InputError(
-            f"It is neither NetCDF, GRIB, Zarr, a workbook nor a table in {options.encoding}. "
-            'If it is "Unicode text" from a spreadsheet, set encoding to "utf-16".',
-            "encoding",
-        )
-    if re.match(r'\s*[\[{]\s*["\[{]', text):
-        raise InputError("It is JSON, which is not read. Save it as CSV.")
-    return text if text.endswith("\n") else text + "\n"
-
-
 def _keep_numbers(table: ParsedTable) -> None:
     if texts := [column for column in table.columns if not column.is_numeric]:
         table.notes.add(f"Text is left out: {listed(column.label for column in texts)}.")
         table.remove(*texts)
+        table.text_columns = texts
     if len(table.columns) > 1 and _is_row_index(table.columns[0]) and table.columns[1].name:
         table.remove(table.columns[0])
     if not table.columns:
@@ -100,7 +91,7 @@ def _variable_names(columns: list[Column]) -> list[str]:
     names: list[str] = []
     for column in columns:
         name = unicodedata.normalize("NFC", " ".join(column.name.split())).replace("/", "_")
-        name = re.sub(r"^\W+|[\[\]<>\x00-\x1f\x7f\ufffd]", "", name)[:60].strip()
+        name = re.sub(r"^\W+|[\[\]<>\x00-\x1f\x7f]", "", name)[:60].strip()
         name = name or ("value" if len(columns) == 1 else f"column_{column.number}")
         while name in names or name in DIMENSIONS:
             name = f"{name}_{column.number}"
@@ -109,5 +100,5 @@ def _variable_names(columns: list[Column]) -> list[str]:
 
 
 def _attrs(name: str, column: Column) -> dict[str, str]:
-    unit = column.unit.replace("\ufffd", "")
-    return {"long_name": column.description or column.name or name} | ({"units": unit} if unit else {})
+    units = {"units": column.unit} if column.unit else {}
+    return {"long_name": column.description or column.name or name} | units

@@ -1,6 +1,7 @@
 """Dates spread over several columns, and tables with a row for each year and a column for each month."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -18,21 +19,61 @@ _MONTH_PAIRS = ("dj", "jf", "fm", "ma", "am", "mj", "jj", "ja", "as", "so", "on"
 _MONTH_NUMBERS = {name: number + 1.0 for names in (MONTHS, SEASONS) for number, name in enumerate(names)}
 _PART_NAMES = {
     "year": ("year", "yr", "yy", "yyyy", "jahr", "jaar", "annee", "année", "ano", "año"),
-    "month": ("month", "mon", "mo", "mm", "mn", "mth", "seas", "season", "monat", "mois", "mes"),
-    "day": ("day", "dy", "dd", "da", "tag", "jour", "dia", "día"),
-    "yearday": ("doy", "yday", "jday", "dayofyear", "julianday"),
-    "hour": ("hour", "hr", "hh", "hhmm"),
+    "month": (
+        "month",
+        "mon",
+        "mo",
+        "mm",
+        "mn",
+        "mth",
+        "mnth",
+        "mmm",
+        "maand",
+        "seas",
+        "season",
+        "monat",
+        "mois",
+        "mes",
+    ),
+    "quarter": ("quarter", "qtr"),
+    "day": ("day", "dy", "dd", "da", "dom", "dag", "tag", "jour", "dia", "día"),
+    "yearday": ("doy", "yday", "jday", "dayofyear", "yearday", "julianday"),
+    "hour": ("hour", "hr", "hh", "hhmm", "stunde", "heure", "hora", "uur"),
     "minute": ("minute", "min", "mm", "mn", "mi"),
     "second": ("second", "sec", "ss"),
 }
+_PART_WORDS = {name for names in _PART_NAMES.values() for name in names}
 _NEEDS = {"minute": "hour", "second": "minute"}
+_QUALIFIER = re.compile(r"num(ber)?|no|nr|name|id|obs|of|the|calendar|local|utc|gmt|lst|ad|ce|\d+")
+_RANGES = {
+    "year": (1000, 2400),
+    "month": (1, 12),
+    "day": (1, 31),
+    "hour": (0, 24),
+    "minute": (0, 59),
+    "second": (0, 59),
+}
+
+
+def date_parts(table: ParsedTable) -> dict[str, Column]:
+    """The columns of a date that is split into several, known by their names or else by their values."""
+    parts = named_parts(table)
+    if "year" not in parts or not parts.keys() & {"month", "quarter", "day", "yearday"}:
+        parts = _parts_by_value(table, parts.get("year"))
+    return {} if not parts or (parts["year"].values % 1 > 0).any() else parts
 
 
 def named_parts(table: ParsedTable) -> dict[str, Column]:
     """The columns whose names are parts of a date. NDBC has MM for the month and mm for the minute."""
     parts: dict[str, Column] = {}
     for column in table.columns:
-        name = "".join(filter(str.isalpha, column.name.lower()))
+        words = [
+            word for word in words_of(replace(column, unit="")).split() if not _QUALIFIER.fullmatch(word)
+        ]
+        name = "".join(filter(str.isalpha, "".join(words)))
+        name = "yearday" if name == "dayyear" else name
+        if len(words) > 1 and name not in _PART_WORDS and _PART_WORDS.issuperset(words):
+            name = words[0]  # MON/MMM, day of month
         for part, names in _PART_NAMES.items():
             if name in names and part not in parts and _NEEDS.get(part, part) in (part, *parts):
                 if column.is_numeric or part == "month":
@@ -41,25 +82,42 @@ def named_parts(table: ParsedTable) -> dict[str, Column]:
     return parts
 
 
-def unnamed_parts(table: ParsedTable) -> dict[str, Column]:
-    """The first unnamed columns whose ranges fit a year, a month and so on, as far as rows need them."""
-    ranges = {"year": (1000, 2400), "month": (1, 12), "day": (1, 31)}
-    ranges |= {"hour": (0, 24), "minute": (0, 59), "second": (0, 59)}
+def ordered_parts(columns: list[Column], first: str = "year") -> dict[str, Column]:
+    """Columns as the parts of a date from ``first`` on. A month beyond 12 is a day of the year."""
+    names = list(_RANGES)[list(_RANGES).index(first) :]
+    if first == "year" and columns[1].is_numeric and columns[1].values.max() > 53:  # not a week either
+        names[1:3] = ["yearday"]
+    parts = dict(zip(names, columns, strict=False))
+    if len(parts) < len(columns) or not all(parts[part].is_numeric for part in parts.keys() - {"month"}):
+        raise InputError(
+            f"These columns cannot be the {', '.join(parts)}. Set time_column to others.", "time_column"
+        )
+    return parts
+
+
+def _parts_by_value(table: ParsedTable, year: Column | None) -> dict[str, Column]:
+    """Neighbouring columns whose ranges fit a year, a month and so on, as far as the rows need them."""
+    ranges = dict(_RANGES)
     parts: dict[str, Column] = {}
-    stamp = np.zeros(len(table.columns[0].values))
+    stamp = np.zeros(())
     for column in table.columns[:-1]:
-        if not ranges or column.name:
-            break
+        if year and column.number < year.number:
+            continue
         part = next(iter(ranges))
         low, high = ranges.pop(part)
-        values = _month_numbers(column) if part == "month" or column.is_numeric else stamp * np.nan
+        if part != "month" and not column.is_numeric:
+            break
+        values = _month_numbers(column)
         if part == "month" and 12 < values.max() <= 366:
             part, (low, high) = "yearday", (1, 366)
             del ranges["day"]
         if not (values.min() >= low and values.max() <= high and (values % 1 == 0).all()):
             break
+        # A column with another name may count sites or weeks, so it must run through its whole range.
+        if column.name and parts and np.unique(values).size < high - 1 + (part == "month"):
+            break
         parts[part], stamp = column, stamp * 400 + values
-        if np.diff(stamp).all():
+        if np.diff(stamp).all() or not ranges:
             break
     return parts if len(parts) > 1 else {}
 
@@ -77,22 +135,28 @@ def join_parts(parts: dict[str, Column], table: ParsedTable) -> Times:
     if "month" not in parts and "day" in parts:
         parts["yearday"] = parts.pop("day")
     if "month" in parts:
+        parts.pop("quarter", None)
         months = _month_numbers(parts["month"])
         times = require_dates(
-            from_parts(years, months), parts["month"], "is not a month. Correct or remove the row."
+            from_parts(years, months),
+            parts["month"],
+            "is not a month. Write 1 to 12, or remove a row of totals.",
         )
         if "day" in parts:
             times = from_parts(years, months, parts["day"].values.to_numpy())
             require_dates(times, parts["day"], "is not a day of that month. Correct or remove the row.")
+    if "quarter" in parts and "yearday" not in parts:
+        times = from_parts(years, 3 * parts["quarter"].values.to_numpy() - 2)
+        require_dates(times, parts["quarter"], "is not a quarter. Write 1 to 4, or remove a row of totals.")
     if "yearday" in parts and "day" not in parts:
         days = parts["yearday"].values.to_numpy()
         times = from_parts(years) + as_duration(
             np.where((days >= 1) & (days < 367), days - 1, np.nan) * 86_400
         )
         require_dates(times, parts["yearday"], "is not a day of the year. Correct or remove the row.")
-    labels = ", ".join(column.name or str(column.number) for column in parts.values())
+    labels = ", ".join(column.key for column in parts.values())
     table.notes.add(f"Time is put together from columns {labels} ({', '.join(parts)}).", "time_column")
-    table.remove(*parts.values())
+    table.use_as_time(*parts.values())
     return times + time_of_day(parts)
 
 

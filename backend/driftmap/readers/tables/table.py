@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from driftmap.core.errors import InputError
 from driftmap.readers.assumptions import Notes
 from driftmap.readers.tables.options import TableOptions
 
@@ -26,6 +27,11 @@ class Column:
     @property
     def label(self) -> str:
         return f"column {self.name!r}" if self.name else f"column {self.number}"
+
+    @property
+    def key(self) -> str:
+        """What ``time_column`` calls it."""
+        return self.name if self.name and "," not in self.name else str(self.number)
 
     @property
     def is_numeric(self) -> bool:
@@ -52,12 +58,24 @@ class ParsedTable:
 
     options: TableOptions
     columns: list[Column] = field(default_factory=list)
+    time_columns: list[Column] = field(default_factory=list)
+    text_columns: list[Column] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
     notes: Notes = field(default_factory=Notes)
 
     def remove(self, *used: Column) -> None:
         numbers = {column.number for column in used}
         self.columns = [column for column in self.columns if column.number not in numbers]
+
+    def use_as_time(self, *used: Column) -> None:
+        self.time_columns += used
+        self.remove(*used)
+
+    def refuse_options(self, reason: str, *names: str) -> None:
+        """Refuse any of these options that is set, because it would do nothing."""
+        for name in names:
+            if getattr(self.options, name) != TableOptions.model_fields[name].default:
+                raise InputError(f"{name} does not apply, because {reason}. Leave it out.", name)
 
 
 def excerpt(text: str, length: int = 60) -> str:

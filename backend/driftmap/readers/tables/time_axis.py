@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from driftmap.core.errors import InputError
+from driftmap.core.errors import InputError, listed
 from driftmap.readers.tables import split_dates
 from driftmap.readers.tables.cells import Kind, kind_of
 from driftmap.readers.tables.dates import Times, parse_clocks, parse_dates, require_dates
@@ -28,46 +28,84 @@ def take_time(table: ParsedTable, series_name: str) -> Axis:
     options = table.options
     if options.time_column and options.time_column.lower() == "none":
         return _count_rows(table)
-    column = _chosen(table, options.time_column) if options.time_column else _column_of_dates(table)
+    chosen = _chosen(table, options.time_column) if options.time_column else []
+    column = chosen[0] if chosen else _column_of_dates(table)
     parts = split_dates.named_parts(table)
+    if len(chosen) > 1:
+        if chosen[0].is_numeric and chosen[0].values.max() < 10_000:
+            return _dated(split_dates.join_parts(split_dates.ordered_parts(chosen), table), table), {}
+        table.use_as_time(chosen[0])
+        days = _read_column(chosen[0], table)[0]
+        table.use_as_time(*chosen[1:])
+        return _dated(days + _chosen_time_of_day(days, chosen, table), table), {}
     if column is None and options.time_kind in (None, "dates"):
         if (times := split_dates.unfold_months(table, series_name)) is not None:
-            return times, {}
-        parts = parts or split_dates.unnamed_parts(table)
-        is_split = "year" in parts and parts.keys() & {"month", "day", "yearday"}
-        if is_split and not (parts["year"].values % 1 > 0).any():
-            return split_dates.join_parts(parts, table), {}
+            return _dated(times, table), {}
+        if split := split_dates.date_parts(table):
+            return _dated(split_dates.join_parts(split, table), table), {}
     column = column or _column_of_numbers(table)
     if column is None:
         return _count_rows(table)
+    table.use_as_time(column)
+    times, attrs = _read_column(column, table)
+    if times.dtype.kind == "M":
+        return _dated(_add_time_of_day(times, parts, table), table), attrs
+    table.refuse_options("the times are not dates", "date_order", "date_format")
+    table.refuse_options(f"the time is {column.label}", "time_step")
+    return times, attrs
+
+
+def _dated(times: Times, table: ParsedTable) -> Times:
+    table.refuse_options('the rows have dates, and time_column is not "none"', "time_step", "time_unit")
+    return times
+
+
+def _read_column(column: Column, table: ParsedTable) -> Axis:
     if not column.values.notna().to_numpy().any():
         raise InputError(
             f"The time, {column.label}, is empty. Choose another with time_column.", "time_column"
         )
-    table.remove(column)
     if column.is_numeric:
-        times, attrs = interpret_numbers(column, table)
-    elif _kind(column) == "clock":
-        table.notes.add(f"Time is {column.label}, in seconds.", "time_column", column.name or column.number)
+        return interpret_numbers(column, table)
+    if table.options.time_kind != "dates":
+        table.refuse_options(f"the time, {column.label}, is not a number", "time_kind")
+    if _kind(column) == "clock":
+        table.notes.add(f"Time is {column.label}, in seconds.", "time_column", column.key)
         clocks = require_dates(parse_clocks(column.values, table), column, "is not a time. Correct it.")
-        times, attrs = clocks / np.timedelta64(1, "s"), {"units": "s"}
-    else:
-        times, attrs = parse_dates(column, table), {}
-        table.notes.add(f"Time is {column.label}.", "time_column", column.name or column.number)
-    return (_add_time_of_day(times, parts, table) if times.dtype.kind == "M" else times), attrs
+        return clocks / np.timedelta64(1, "s"), {"units": "s"}
+    times = parse_dates(column, table)
+    table.notes.add(f"Time is {column.label}.", "time_column", column.key)
+    return times, {}
 
 
-def _chosen(table: ParsedTable, wanted: str) -> Column:
-    by_name = (column for column in table.columns if wanted.casefold() in _spellings(column))
-    by_number = (each for each in table.columns if wanted.removeprefix("column_") == str(each.number))
-    if column := next(by_name, None) or next(by_number, None):
-        return column
-    known = ", ".join(column.name or str(column.number) for column in table.columns)
-    raise InputError(f"There is no column {wanted!r}. Set time_column to one of: {known}.", "time_column")
+def _chosen(table: ParsedTable, wanted: str) -> list[Column]:
+    known = {
+        spelling.casefold(): column
+        for spell in ("{0.number}", "column_{0.number}", "{0.name} ({0.unit})", "{0.name}")
+        for column in reversed(table.columns)
+        for spelling in [spell.format(column)]
+    }
+    names = [wanted] if wanted.casefold() in known else [name.strip() for name in wanted.split(",")]
+    if unknown := [name for name in names if name.casefold() not in known]:
+        keys = ", ".join(column.key for column in table.columns)
+        raise InputError(
+            f"There is no column {unknown[0]!r}. Set time_column to one of: {keys}.", "time_column"
+        )
+    return [known[name.casefold()] for name in names]
 
 
-def _spellings(column: Column) -> list[str]:
-    return [name.casefold() for name in (column.name, f"{column.name} ({column.unit})")]
+def _chosen_time_of_day(days: Times, chosen: list[Column], table: ParsedTable) -> Times:
+    """What the columns after a whole date add to it: a clock, or the hour, minute and second."""
+    first, *later = chosen
+    if days.dtype.kind != "M":
+        raise InputError(
+            f"{first.label} holds no years or dates. Set time_column to one column.", "time_column"
+        )
+    table.notes.add(f"The time of day is {listed(column.label for column in later)}.")
+    if len(later) == 1 and not later[0].is_numeric:
+        clocks = parse_clocks(later[0].values, table)
+        return require_dates(clocks, later[0], "is not a time of day. Correct it.")
+    return split_dates.time_of_day(split_dates.ordered_parts(later, "hour"))
 
 
 def _kind(column: Column) -> Kind:
@@ -139,18 +177,19 @@ def _add_time_of_day(days: Times, parts: dict[str, Column], table: ParsedTable) 
     if not (clock or "hour" in parts) or (days.astype("datetime64[D]") < days).any():
         return days
     if clock and (re.search("time|hour|utc|zeit|^$", words_of(clock)) or not np.diff(days).all()):
-        table.remove(clock)
+        table.use_as_time(clock)
         table.notes.add(f"The time of day is {clock.label}.")
         clocks = parse_clocks(clock.values, table)
         return days + require_dates(clocks, clock, "is not a time of day. Correct it.")
     if "hour" not in parts or np.diff(days).all():
         return days
-    table.remove(*parts.values())
+    table.use_as_time(*parts.values())
     table.notes.add(f"The time of day is {parts['hour'].label}.")
     return days + split_dates.time_of_day(parts)
 
 
 def _count_rows(table: ParsedTable) -> Axis:
+    table.refuse_options("there is no time column", "time_kind", "date_order", "date_format")
     step, unit = table.options.time_step, table.options.time_unit
     unit = unit or ("time unit" if step else "step")
     table.notes.add(

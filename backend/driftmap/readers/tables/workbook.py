@@ -43,12 +43,13 @@ def sheet_text(path: Path, table: ParsedTable) -> str:
         raise InputError(
             f"The workbook cannot be read ({error}). Save it again, without a password."
         ) from None
-    return "".join("\t".join(map(_as_text, row)) + "\n" for row in rows)
+    mark = "," if table.options.decimal == "comma" else "."  # as in the cells that hold numbers as text
+    return "".join("\t".join(_as_text(cell, mark) for cell in row) + "\n" for row in rows)
 
 
-def _as_text(cell: object) -> str:
+def _as_text(cell: object, decimal_mark: str) -> str:
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
+        return repr(cell).removesuffix(".0").replace(".", decimal_mark)
     return cell.translate(_BREAKS) if isinstance(cell, str) else str(cell)
 
 
