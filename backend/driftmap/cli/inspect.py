@@ -1,5 +1,6 @@
 """``driftmap inspect``: the preview of an import, in a terminal."""
 
+from math import ceil, log10
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -33,7 +34,7 @@ def command(
     print_table(
         ["Variable", "Units", "Minimum", "Mean", "Maximum", "Missing", "Description"],
         [
-            (v.name, v.units, v.minimum, v.mean, v.maximum, f"{v.missing:.0%}", v.long_name)
+            (v.name, v.units, *_distinct(v.minimum, v.mean, v.maximum), f"{v.missing:.0%}", v.long_name)
             for v in summary.variables
         ],
     )
@@ -45,6 +46,14 @@ def command(
     for assumption in summary.assumptions:
         flag = f"  [--{assumption.option.replace('_', '-')}]" if assumption.option else ""
         console.print(f"- {assumption.text}{flag}", soft_wrap=True)
+
+
+def _distinct(*values: float | None) -> list[str]:
+    """Numbers to four digits, or to as many as show their spread."""
+    known = [value for value in values if value is not None]
+    spread = max(known, default=0) - min(known, default=0)
+    digits = max(4, 2 + ceil(log10(max(map(abs, known)) / spread))) if spread else 4
+    return ["" if value is None else f"{value:.{digits}g}" for value in values]
 
 
 def _print_axes(summary: "readers.DatasetSummary") -> None:
@@ -93,7 +102,8 @@ def _draw(title: str, rows: list[list[float | None]], marks: str) -> None:
         return
     low, high = min(known), max(known)
     scale = (len(marks) - 1) / (high - low or 1)
-    console.print(f"{title}, from {low:.4g} ({marks[0]}) to {high:.4g} ({marks[-1]})", style="bold")
+    least, most = _distinct(low, high)
+    console.print(f"{title}, from {least} ({marks[0]}) to {most} ({marks[-1]})", style="bold")
     for row in rows:
         console.print(
             "".join(" " if v is None else marks[round((v - low) * scale)] for v in row), soft_wrap=True

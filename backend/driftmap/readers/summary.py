@@ -147,6 +147,7 @@ class _RunningTotals:
         self.sums, self.counts = np.zeros(cells), np.zeros(cells, np.int64)
         self.means: list[NDArray[np.float64]] = []
         self.low, self.high, self.size = np.nan, np.nan, 0
+        self.more_digits = 0
 
     def add(self, block: NDArray[Any]) -> None:
         block = block.reshape(len(block), -1)
@@ -158,10 +159,11 @@ class _RunningTotals:
         self.low = np.fmin(self.low, np.fmin.reduce(block, axis=None))
         self.high = np.fmax(self.high, np.fmax.reduce(block, axis=None))
         self.size += block.size
+        self.more_digits = 8 if block.dtype == np.float64 else 0
 
     def summary(self, name: str, attrs: dict[Any, Any]) -> VariableSummary:
         mean = _ratio(self.sums.sum(), self.counts.sum())
-        low, high, average = _numbers(np.array([self.low, self.high, mean]), 7)
+        low, high, average = _numbers(np.array([self.low, self.high, mean]), 7 + self.more_digits)
         return VariableSummary(
             name=name,
             long_name=attrs.get("long_name"),
@@ -188,7 +190,9 @@ class _RunningTotals:
     def series(self, time: Timeline) -> SeriesPreview:
         every = ceil(len(time) / PLOT_POINTS)
         labels = [time.label(at) for at in range(0, len(time), every)]
-        return SeriesPreview(time=labels, values=_numbers(np.concatenate(self.means)[::every]))
+        return SeriesPreview(
+            time=labels, values=_numbers(np.concatenate(self.means)[::every], 5 + self.more_digits)
+        )
 
 
 def _ratio(sums: Any, counts: Any) -> NDArray[np.float64]:

@@ -42,6 +42,12 @@ BY_MONTH = {
             *([row[0], name, row[n + 1]] for row in YEARS for n, name in enumerate(MONTHS)),
         ]
     ),
+    **{
+        f"months named {month}": lines(
+            [[year, month, "x"], *([row[0], str(n), row[n]] for row in YEARS for n in range(1, 13))], ","
+        )
+        for year, month in [("YEAR", "MON/MMM"), ("obs_year", "Month (1-12)"), ("Y", "M"), ("vuosi", "kk")]
+    },
     "on its side": lines(zip(["Month", *MONTHS], *YEARS, strict=True), ","),
     "starred years": lines([*YEARS[:2], ["1992**", *YEARS[2][1:]]]),
     "month after the point": lines(
@@ -165,6 +171,12 @@ def test_a_staircase_is_read_once(read):
         ("# missing values: 2", [0.5, 1, 2], {}, []),
         ("", [0.5, -99.99, 2, -999], {}, [1, 3]),
         ("", [0.5, 1e20, 2], {}, [1]),
+        *(("", [0.5, code, 2], {}, [1]) for code in (-7999, 7999, -6999, -8888, -999.25, -327.68, 6553.5)),
+        *(("", [0.5, code, 2], {}, [1]) for code in (65535, -2147483648, -1e10, 9.96921e36)),
+        ("", [0.5, -7999, 2, 7999, -6999], {}, [1, 3, 4]),
+        ("", [7997, 7998, 7999], {}, []),
+        ("", [0.1, -0.99, -0.99, 0.2], {}, [1, 2]),
+        ("", [0.1, -0.99, -0.99, -0.1], {}, []),
         ("", [95, 99, 40], {}, []),
         ("", [3, 99, 5], {}, []),
         ("", [-20.5, -99.9, -97.3], {}, []),
@@ -176,6 +188,61 @@ def test_missing_codes(read, remark, values, options, missing):
     table = read(f"{remark}\nt,x\n" + "".join(f"{n},{value}\n" for n, value in enumerate(values)), **options)
     assert np.flatnonzero(table["x"].isnull()).tolist() == missing
     assert any(item.option == "missing" for item in assumptions_of(table)) == bool(missing)
+
+
+def test_a_stray_value_that_is_no_usual_code_is_kept_and_pointed_out(read):
+    text = "p\n" + "".join(f"{0 if n % 9 == 0 else 1000 + n % 7}\n" for n in range(30))
+    table = read(text)
+    assert table["p"].count() == 30
+    assert any(item.text.startswith("0 comes again and again") for item in assumptions_of(table))
+    assert read(text, missing=0)["p"].min() == 1000
+
+
+MONTH_ROWS = lines([row[0], str(n), "7.5", row[n]] for row in YEARS for n in range(1, 13))
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "# Means of daily values\n",
+        "# Mauna Loa CO2 Record\n",
+        "# monthly mean carbon dioxide\n",
+        "# Monthly mean carbon dioxide\n# in ppm\n",
+        "# Time series of CO2\n",
+        "# Smith, Jones, Brown, Green\n",
+        "Means of daily values\n",
+    ],
+)
+def test_a_sentence_with_a_word_for_each_column_is_no_header(read, above):
+    table = read(above + MONTH_ROWS)
+    assert list(table) == ["column_3", "column_4"]
+    np.testing.assert_allclose(table["column_4"], MONTHLY)
+    assert stamps(table)[-1] == "1992-12-01"
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("# year month a b\n# the unit is ppm\n" + MONTH_ROWS, ["a", "b"]),
+        ("# Values of the day\n# yr mo a b\n" + MONTH_ROWS, ["a", "b"]),
+        ("# u v\n0.5 1.5\n0.2 0.1\n0.7 0.3\n", ["u", "v"]),
+        ("# Sea level\n0.5 1.5\n0.2 0.1\n0.7 0.3\n", ["column_1", "column_2"]),
+        ("# date, depth of water\n2024-01-01,1.5\n2024-01-02,2.5\n", ["depth of water"]),
+        ("# Buoy 7, North Sea\n2024-01-01,1.5\n2024-01-02,2.5\n", ["value"]),
+        ("# heat flux (W/m2)\n1.5\n0.5\n", ["heat flux"]),
+        ("# run7\n# counter, 1 s gate, maser reference\n1.5\n0.5\n", ["value"]),
+    ],
+)
+def test_names_in_comments(read, text, names):
+    assert list(read(text)) == names
+
+
+def test_quarters(read):
+    assert stamps(read("year,qtr,x\n2000,3,1.5\n2000,4,2.5\n2001,1,0.5\n"), "M") == [
+        "2000-07",
+        "2000-10",
+        "2001-01",
+    ]
 
 
 def test_no_time_column(read):

@@ -1,6 +1,7 @@
 """Public files as their users have them, against values worked out independently."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import driftmap
@@ -74,3 +75,57 @@ def test_a_buoys_hourly_waves_among_its_ten_minute_rows(real_data):
     np.testing.assert_array_equal(driftmap.open(path, step="1h")["WVHT"], waves.dropna("time"))
     daily = waves.resample(time="1D").mean()
     np.testing.assert_allclose(driftmap.open(path, step="1D")["WVHT"], daily, rtol=1e-6)
+
+
+# File, variable, the first time, then the counts of times and of valid values, and the mean.
+RECORDS = [
+    ("records/co2_mm_mlo.txt", "column_4", "1958-03", 763, 763, 356.560),
+    ("records/oni.csv", "NINO34_ANOM", "1871-01", 1824, 1816, 0.011575),
+    ("records/nw_atlantic_daily.csv", "mslhf_mab", "1993-01-01", 9497, 9497, -109.299),
+    ("traps/weekday_dates.csv", "value", "2001-03-24", 10, 10, 4.5),
+    ("traps/logger.dat", "AirT", "2022-01-01", 300, 297, 10.5451),
+]
+
+
+@pytest.mark.parametrize(("file", "name", "first", "times", "valid", "mean"), RECORDS)
+def test_records_with_a_trap(real_data, file, name, first, times, valid, mean):
+    series = driftmap.open(real_data / file)[name]
+    assert series.time.values[0] == np.datetime64(first)
+    assert (series.size, series.count()) == (times, valid)
+    assert find_step(series.time).joined.all()
+    assert series.astype(float).mean() == pytest.approx(mean, rel=5e-5)
+
+
+@pytest.mark.parametrize("file", ["dublin_airport.csv", "sst_western_australia.csv"])
+def test_plain_records_are_as_pandas_reads_them(real_data, file):
+    expected = pd.read_csv(path := real_data / "records" / file, index_col=0, parse_dates=True)
+    table = driftmap.open(path).to_dataframe()
+    np.testing.assert_array_equal(table.index, expected.index)
+    np.testing.assert_allclose(table[expected.columns], expected, rtol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "skipped", "age", "unit"),
+    [("GISP2_d18O.csv", "d18O", 0, 2, "year"), ("LR04.csv", "Benthic d18O", 4, 0, "kyr")],
+)
+def test_proxies_keep_their_uneven_ages(real_data, file, name, skipped, age, unit):
+    expected = pd.read_csv(path := real_data / "records" / file, skiprows=skipped).to_numpy()[::-1]
+    series = driftmap.open(path)[name]
+    np.testing.assert_array_equal(series.time, -expected[:, age])
+    np.testing.assert_allclose(series, expected[:, 1], rtol=1e-7)
+    assert series.time.attrs["units"] == unit
+
+
+def test_an_oscillator_keeps_its_small_signal(real_data):
+    assert np.unique(driftmap.open(real_data / "records/ocxo_frequency.txt")["value"]).size == 81
+
+
+def test_a_file_from_windows_needs_its_encoding(real_data):
+    with pytest.raises(driftmap.InputError, match=r'encoding.*"cp1252"'):
+        driftmap.open(path := real_data / "traps/windows.csv")
+    assert driftmap.open(path, encoding="cp1252")["Dépôt"].attrs["units"] == "µg/m²"
+
+
+def test_a_numpy_array(real_data):
+    path = real_data / "traps/series.npy"
+    np.testing.assert_allclose(driftmap.open(path)["value"], np.load(path), rtol=1e-7)

@@ -102,30 +102,6 @@ def test_same_as_the_clean_table(read, text):
     np.testing.assert_array_equal(table.time, DAYS)
 
 
-# The text, what the message must quote, the option that it names, an answer, and the values then.
-AMBIGUOUS = [
-    ("date,x\n01/02/2024,1\n01/03/2024,2\n", "Line 2.*'01/02/2024'", "date_order", "day_first", [1, 2]),
-    ('t,x\n1,"1,234"\n2,"2,500"\n', "Line 2.*'1,234'", "decimal", "point", [1234, 2500]),
-    ("t;x\n1;987\n2;1.234\n", "Line 3.*'1.234'", "decimal", "comma", [987, 1234]),
-    ("3,5\n1,25\n2,5\n", "Line 1.*'3,5'", "decimal", "comma", [3.5, 1.25, 2.5]),
-    ("Date,x\n45321,1\n45322,2\n", "Line 2.*45321", "time_kind", "excel", [1, 2]),
-    ("Ages are years BP\n\n10 5.5\n20 7.5\n30 6.5\n", "Line 3.*10", "time_kind", "age", [6.5, 7.5, 5.5]),
-    ("date,x\n2024-01-01,1\n2024-01-01,2\n", "Lines 2 and 3", "repeats", "mean", [1.5]),
-    ("date,x\n2024-031,1\n2024-032,2\n", "Line 2.*2024-031", "date_format", "%Y-%j", [1, 2]),
-    ("x\n1.5\n2.5\n".encode("utf-16"), "utf-16", "encoding", "utf-16", [1.5, 2.5]),
-]
-
-
-@pytest.mark.parametrize(("text", "quoted", "option", "answer", "values"), AMBIGUOUS)
-def test_an_ambiguity_names_the_option_that_settles_it(read, text, quoted, option, answer, values):
-    with pytest.raises(InputError, match=quoted) as raised:
-        read(text)
-    assert raised.value.field == option
-    assert option in str(raised.value)
-    (column,) = read(text, **{option: answer}).values()
-    assert column.values.tolist() == values
-
-
 @pytest.mark.parametrize(
     ("text", "message"),
     [

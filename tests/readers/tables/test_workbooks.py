@@ -75,3 +75,9 @@ def test_text_limits(read, monkeypatch):
     monkeypatch.setattr(limits, "MAX_TEXT_BYTES", 10)
     with pytest.raises(LimitError, match="Bytes"):
         read("1.5\n" * 10)
+
+
+def test_a_decimal_comma_in_text_cells_leaves_the_numbers_alone(book, tmp_path):
+    book["Hourly"]["C6"] = "2,5"
+    table = read_table(saved(book, tmp_path), TableOptions(decimal="comma"))
+    assert table["Flux"].fillna(0).values.tolist() == [1.234, 0, 2.5]

@@ -1,4 +1,4 @@
-"""The two forms of a variable: a fragment as one file stores it, and a field of float32 frames."""
+"""The two forms of a variable: a fragment as one file stores it, and a field of decoded frames."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -13,7 +13,7 @@ from driftmap.core.kernel import kernel
 from driftmap.core.lazy import block_length, blocks
 from driftmap.readers.sources.files import reading
 
-Frames = NDArray[np.float32]
+Frames = NDArray[Any]  # float32, or float64 where ``LazyField.dtype`` says so
 Load = Callable[[slice, slice, slice], NDArray[Any]]
 
 # Small enough to stay in the processor's cache between one stage and the next.
@@ -35,6 +35,7 @@ class LazyField:
     grid: Grid | None
     read: Callable[[int, int], Frames]
     resolution: float = 0.0
+    dtype: type[np.floating] = np.float32
 
     @property
     def frame(self) -> tuple[int, int]:
@@ -45,7 +46,7 @@ class LazyField:
         return len(self.time), *self.frame
 
     def empty(self, length: int) -> Frames:
-        return np.empty((length, *self.frame), np.float32)
+        return np.empty((length, *self.frame), self.dtype)
 
     def head(self, most: int = 48) -> Frames:
         """The first frames, as many as one block holds."""
@@ -99,7 +100,7 @@ class Fragment:
     """One variable of one file, at one level and for one ensemble member.
 
     ``load(times, rows, columns)`` gives stored values. ``qualifiers`` are the GRIB keys that distinguish
-    variables of one name. ``time`` is None for a fixed map.
+    variables of one name. ``time`` is None for a fixed map. ``dtype`` is that of the decoded values.
     """
 
     name: str
@@ -113,6 +114,7 @@ class Fragment:
     level: float | None = None
     member: int | None = None
     qualifiers: Mapping[str, str] = field(default_factory=dict)
+    dtype: type[np.floating] = np.float32
 
     def decoded(self, factor: float = 1.0) -> LazyField:
         """The values times a factor, on the ascending grid."""
@@ -126,7 +128,7 @@ class Fragment:
         rules = np.array([packing.scale * factor, packing.offset * factor, *codes, packing.low, packing.high])
 
         def read(start: int, stop: int) -> Frames:
-            frames = np.empty((stop - start, rows.size, columns.size), np.float32)
+            frames = np.empty((stop - start, rows.size, columns.size), self.dtype)
             for block in blocks((stop - start, stored_frame), CACHED_VALUES):
                 with reading(self.source):
                     stored = self.load(slice(start + block.start, start + block.stop), row_span, column_span)
@@ -145,7 +147,7 @@ class Fragment:
 
         time = self.time or Timeline(np.zeros(1), None)
         resolution = packing.resolution * abs(factor)
-        return LazyField(self.name, self.source, self.attrs, time, self.grid, read, resolution)
+        return LazyField(self.name, self.source, self.attrs, time, self.grid, read, resolution, self.dtype)
 
 
 @dataclass
@@ -165,4 +167,4 @@ def _unpack(stored: NDArray[Any], rows: NDArray[np.intp], rules: NDArray[np.floa
             for column in range(target.size):
                 value = np.float64(source[column])
                 valid = (value != fill) & (value != missing) & (value > low) & (value < high)
-                target[column] = np.float32(value * scale + offset) if valid else np.float32(np.nan)
+                target[column] = value * scale + offset if valid else np.nan

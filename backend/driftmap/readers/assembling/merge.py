@@ -21,7 +21,8 @@ def merge_in_time(
     parts: Sequence[LazyField], first: float = -np.inf, last: float = np.inf, compare: bool = True
 ) -> LazyField:
     """The parts' times from one tick to another, ascending and each once."""
-    lead = parts[0]
+    lead = replace(parts[0], dtype=np.result_type(*{part.dtype for part in parts}).type)
+    parts = [lead, *parts[1:]]
     for part in parts:
         if not same_grid(lead.grid, part.grid):
             raise InputError(
@@ -58,7 +59,7 @@ def reindex(field: LazyField, time: Timeline) -> LazyField:
     positions = np.searchsorted(time.ticks, field.time.ticks)
 
     def read(start: int, stop: int) -> Frames:
-        frames = np.full((stop - start, *field.frame), np.nan, np.float32)
+        frames = np.full((stop - start, *field.frame), np.nan, field.dtype)
         begin, end = np.searchsorted(positions, [start, stop]).tolist()
         if end > begin:
             frames[positions[begin:end] - start] = field.read(begin, end)
@@ -70,7 +71,7 @@ def reindex(field: LazyField, time: Timeline) -> LazyField:
 def _gather(parts: Sequence[LazyField], owner: NDArray[np.intp], place: NDArray[np.intp]) -> Frames:
     owners = np.unique(owner)
     if owners.size == 1:
-        return parts[owners[0]].take(place)
+        return parts[owners[0]].take(place).astype(parts[0].dtype, copy=False)
     frames = parts[0].empty(owner.size)
     for index in owners:
         frames[owner == index] = parts[index].take(place[owner == index])
@@ -94,9 +95,8 @@ def _check_overlaps(
             new, old = repeats[block], kept[repeats[block]]
             ours, theirs = (_gather(parts, owner[at], place[at]).reshape(at.size, -1) for at in (old, new))
             high, low = np.fmax.reduce(ours, axis=1), np.fmin.reduce(ours, axis=1)
-            allowed = (
-                resolution[owner[old]] + resolution[owner[new]] + REPACKING * (high - low) + 1e-6 * abs(high)
-            )
+            rounding = 8 * np.finfo(ours.dtype).eps * abs(high)
+            allowed = resolution[owner[old]] + resolution[owner[new]] + REPACKING * (high - low) + rounding
             differ = (np.abs(ours - theirs) > allowed[:, None]) | (np.isnan(ours) != np.isnan(theirs))
             is_empty = np.isnan(high)
             conflicts = differ.any(axis=1) & ~is_empty & ~np.isnan(theirs).all(axis=1)

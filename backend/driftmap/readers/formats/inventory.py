@@ -7,6 +7,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from driftmap.axes.timeline import Timeline
+from driftmap.core.arrays import precision_for
 from driftmap.readers import tables
 from driftmap.readers.assembling.field import Fragment, Inventory, Origin
 from driftmap.readers.assumptions import Notes, assumptions_of
@@ -56,7 +57,16 @@ def _read_table(source: SourceFile, options: OpenOptions, notes: Notes) -> Inven
 
     origin = Origin(is_table=True)
     fragments = [
-        Fragment(str(name), source.name, array.attrs, time, None, partial(load, array.values), origin=origin)
+        Fragment(
+            str(name),
+            source.name,
+            array.attrs,
+            time,
+            None,
+            partial(load, array.values),
+            origin=origin,
+            dtype=precision_for(array.values),
+        )
         for name, array in table.data_vars.items()
     ]
     return Inventory(fragments)

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from driftmap.axes.coordinates import DIMENSIONS, axis_of
 from driftmap.axes.grid import REGRID
+from driftmap.core.arrays import precision_for
 from driftmap.core.errors import InputError
 from driftmap.core.lazy import lazy_variable
 
 
 def as_analysis_ready(data: xr.DataArray) -> xr.DataArray:
-    """Float32 on ascending ``(time, lat, lon)`` or ``(time,)``.
+    """Float32 on ascending ``(time, lat, lon)`` or ``(time,)``. A series that needs float64 keeps it.
 
     An array that is already so is returned itself, and a lazy one stays lazy. Values, units and the range
     of longitudes are left alone: ``driftmap.open`` is what converts fluxes.
@@ -46,11 +47,12 @@ def as_analysis_ready(data: xr.DataArray) -> xr.DataArray:
             is_reversed = data.indexes[dim].is_monotonic_decreasing
             data = data.isel({dim: slice(None, None, -1) if is_reversed else data.indexes[dim].argsort()})
     variable = data.variable
-    if variable._in_memory:
+    if variable._in_memory or (data.ndim == 1 and data.dtype == np.float64):
         values = variable.transpose(*dims).values if list(data.dims) != dims else variable.values
-        if list(data.dims) == dims and values.dtype == np.float32 and values.flags.c_contiguous:
+        dtype = precision_for(values) if data.ndim == 1 and data.dtype.kind == "f" else np.float32
+        if list(data.dims) == dims and values.dtype == dtype and values.flags.c_contiguous:
             return data
-        ready = xr.Variable(dims, np.ascontiguousarray(values, np.float32))
+        ready = xr.Variable(dims, np.ascontiguousarray(values, dtype))
     elif list(data.dims) == dims and data.dtype == np.float32:
         return data
     else:

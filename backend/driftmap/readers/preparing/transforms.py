@@ -54,6 +54,8 @@ def anomaly(data: xr.DataArray) -> xr.DataArray:
     data = as_analysis_ready(data)
     design = Design.of(data["time"])
     _describe_cycle(design)
+    if data.dtype == np.float64:  # the fit is in single precision
+        data = data.copy(data=data - data.mean("time"))
     return fit_field(data, design).residuals(data, "cycle")
 
 
@@ -108,6 +110,8 @@ def _describe_cycle(design: Design) -> str:
 def _residuals(field: LazyField, design: Design, part: Part) -> LazyField:
     """The field less a part of each cell's climatology. The fit waits for the first read."""
     lock = Lock()
+    if field.dtype is np.float64:
+        field = _centred(field)
 
     @cache
     def fit() -> Callable[[], Frames]:
@@ -121,6 +125,13 @@ def _residuals(field: LazyField, design: Design, part: Part) -> LazyField:
         return frames
 
     return replace(field, read=read)
+
+
+def _centred(field: LazyField) -> LazyField:
+    """The field less its first values' level, which the fit's single precision can hold."""
+    head = np.ma.masked_invalid(field.head(10**6))
+    level = head.mean(axis=0).filled(0)
+    return replace(field, dtype=np.float32, read=lambda *ends: (field.read(*ends) - level).astype(np.float32))
 
 
 def _stowed(values: Frames) -> Callable[[], Frames]:

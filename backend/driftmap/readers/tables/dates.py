@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from driftmap.core.errors import InputError
-from driftmap.readers.tables.cells import CLOCK, MONTHS, normalise, plain_date
+from driftmap.readers.tables.cells import CLOCK, MONTHS, kind_of, normalise, plain_date
 from driftmap.readers.tables.table import Column, ParsedTable
 
 Times = NDArray[Any]
@@ -143,7 +143,9 @@ def _is_evenly_spaced(days: Times) -> bool:
 
 
 def _fields(cell: str) -> list[str]:
-    return _FIELD.findall(normalise(cell[:60]).lower())
+    fields = _FIELD.findall(normalise(cell[:60]).lower())
+    # 2024-001 and "week 1 of 2024" are no months.
+    return [] if len(fields) == 2 and kind_of(cell) != "date" else fields
 
 
 def _year_month_day(fields: list[str], order: str) -> tuple[float, float, float]:
