@@ -103,11 +103,12 @@ def _guess_separator(lines: list[str]) -> str:
         is_prose = best == " " and sum(kind_of(word) == "word" for word in line.split()) > 1
         votes[best] += round(100 * scores[best] * (0.1 if is_prose or not present else 1))
     winner = max(votes, key=votes.__getitem__, default="\t")
-    if winner == " " and not any(_share_of_digits_read(split(line, " ")) == 1 for line in lines):
-        # Spaces part the words of a date in an unknown form, and leave "2001,0.5" in one piece.
-        winner = next(
-            (mark for mark in "\t;|," if all(mark in line for line in lines[len(lines) // 2 :])), " "
-        )
+    if winner == " ":
+        # Spaces also part the words of a date in an unknown form, and then leave "2001,0.5" in one piece.
+        spaces_fit = any(_share_of_digits_read(split(line, " ")) == 1 for line in lines)
+        witnesses = lines if spaces_fit else lines[len(lines) // 2 :]
+        if not (spaces_fit and _DIGIT.search(lines[0])):
+            return next((mark for mark in ";|," if all(mark in line for line in witnesses)), " ")
     if winner == "\t":
         rows = [line for line in lines if _share_of_digits_read(split(line, " ")) == 1]
         by_tabs, by_spaces = ({len(split(line, mark)) for line in rows} for mark in "\t ")
