@@ -43,6 +43,8 @@ QUESTIONS = [
         [-30, -20, -10],
         [6.5, 7.5, 5.5],
     ),
+    ("depth,x\n2,1\n4,3\n6,2\n", "Line 2.*depth", "time_kind", "age", [-6, -4, -2], [2, 3, 1]),
+    ("TIMESTAMP,x\n45292,1\n45293,2\n", "Line 2.*45292", "time_kind", "excel", JANUARY, [1, 2]),
     ("date,x\n2024-01-01,1\n2024-01-01,2\n", "Lines 2 and 3", "repeats", "mean", JANUARY[:1], [1.5]),
     ("date,x\n2024-01-01,1\n2024-01-01,2\n", "Lines 2 and 3", "time_column", "none", [0, 1], [1, 2]),
     ("date,x\n2024-001,1\n2024-002,2\n", "Line 2.*2024-001", "date_format", "%Y-%j", JANUARY, [1, 2]),

@@ -48,6 +48,7 @@ BY_MONTH = {
         )
         for year, month in [("YEAR", "MON/MMM"), ("obs_year", "Month (1-12)"), ("Y", "M"), ("vuosi", "kk")]
     },
+    "station first": lines(["Papa", row[0], f"M{n:02}", row[n]] for row in YEARS for n in range(1, 13)),
     "on its side": lines(zip(["Month", *MONTHS], *YEARS, strict=True), ","),
     "starred years": lines([*YEARS[:2], ["1992**", *YEARS[2][1:]]]),
     "month after the point": lines(
@@ -225,6 +226,8 @@ def test_a_sentence_with_a_word_for_each_column_is_no_header(read, above):
     [
         ("# year month a b\n# the unit is ppm\n" + MONTH_ROWS, ["a", "b"]),
         ("# Values of the day\n# yr mo a b\n" + MONTH_ROWS, ["a", "b"]),
+        ("# Mauna Loa CO2\n1959 315.9 0.1\n1960 316.9 0.2\n1961 317.6 0.1\n", ["column_2", "column_3"]),
+        ("year,mm\n2000,5\n2001,7\n", ["mm"]),
         ("# u v\n0.5 1.5\n0.2 0.1\n0.7 0.3\n", ["u", "v"]),
         ("# Sea level\n0.5 1.5\n0.2 0.1\n0.7 0.3\n", ["column_1", "column_2"]),
         ("# date, depth of water\n2024-01-01,1.5\n2024-01-02,2.5\n", ["depth of water"]),
@@ -237,12 +240,20 @@ def test_names_in_comments(read, text, names):
     assert list(read(text)) == names
 
 
-def test_quarters(read):
-    assert stamps(read("year,qtr,x\n2000,3,1.5\n2000,4,2.5\n2001,1,0.5\n"), "M") == [
-        "2000-07",
-        "2000-10",
-        "2001-01",
-    ]
+@pytest.mark.parametrize(
+    ("name", "prefix", "options"),
+    [("qtr", "", {}), ("quarter", "Q", {}), ("Q", "", {"time_column": "year,Q"})],
+)
+def test_quarters(read, name, prefix, options):
+    table = read(f"year,{name},x\n" + "".join(f"2000,{prefix}{n},1.5\n" for n in range(1, 5)), **options)
+    assert stamps(table, "M") == ["2000-01", "2000-04", "2000-07", "2000-10"]
+
+
+@pytest.mark.parametrize(("name", "options"), [("week", {}), ("W", {"time_column": "year,W"})])
+def test_iso_weeks(read, name, options):
+    mondays = pd.date_range("2019-12-02", periods=70, freq="7D")
+    table = read(f"year,{name},x\n" + "".join(mondays.strftime("%G,%V,1.5\n")), **options)
+    np.testing.assert_array_equal(table.time, mondays)
 
 
 def test_no_time_column(read):

@@ -19,11 +19,11 @@ _UNIT = re.compile(
 )
 _TIME_NAME = re.compile(r"date|time|year|\bage\b|\byy", re.IGNORECASE)
 _STARTS_WITH_TIME = re.compile(
-    r"\W*(date|datum|time|year|yy|age|day|dec|(yr?|t|jahr|jaar|ann[eé]e|a[nñ]o|zeit|fecha)(?![a-z]))",
+    r"\W*(date|datum|time|year(?!ly)|yy|age|day|dec|(yr?|t|jahr|jaar|ann[eé]e|a[nñ]o|zeit|fecha)(?![a-z]))",
     re.IGNORECASE,
 )
 _SENTENCE = re.compile(
-    r"\b(the|of|from|and|are|is|was|were|by|with|for|this|these|not)( |$)|[a-z]{3}[.!]$|://"
+    r"\b(the|of|from|and|are|is|was|were|by|with|for|this|these|not|series)( |$)|[a-z]{3}[.!]$|://"
 )
 _DESCRIBED = re.compile(r"#\s*([^\s:]+) \[([^\]]*)\]\s*([^\[]*)")
 _SPACED_NAME = re.compile(r"[^\s(\[]*[(\[][^)\]]*[)\]]\S*|\S+")
@@ -65,7 +65,7 @@ def read_header(layout: Layout, table: ParsedTable) -> list[tuple[str, str]]:
         )
     units = next((row for at, row in rows.items() if at > line and _are_units(row, names)), [])
     for row in rows.values():
-        if row is not units:
+        if row is not units and filled_width(row) <= layout.schema.width:
             names = [name or _cell(row, place) for place, name in enumerate(names)]
     groups = split(layout.above[line - 2], layout.schema.separator) if line > 1 else []
     parted = [_split_unit(name, _cell(units, place)) for place, name in enumerate(names)]
@@ -151,10 +151,9 @@ def _is_prose(
 
 
 def _opens_with_dates(schema: TableSchema) -> bool:
-    """Whether the first columns hold dates, or years and their months, whatever they are called."""
-    opening = [" ".join(row[:2]) for row in schema.rows]
-    are_months = all(re.fullmatch(r"(1[6-9]|20)\d\d (0?[1-9]|1[0-2])", cells) for cells in opening)
-    return schema.kinds[0] == "date" or (are_months and schema.width > 2)
+    """Whether the first column holds dates or years, whatever it is called."""
+    are_years = all(re.fullmatch(r"(1[6-9]|20)\d\d(\.\d+)?", row[0]) for row in schema.rows)
+    return schema.kinds[0] == "date" or are_years
 
 
 def _is_short_header(line: str, layout: Layout, number: int) -> bool:

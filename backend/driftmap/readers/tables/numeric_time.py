@@ -97,10 +97,16 @@ def _guess_kind(column: Column, table: ParsedTable) -> str:
     if re.search("date|time|unix|epoch", words) and low > 1e8:
         return "unix"
     where = column.at(column.values.first_valid_index())
-    if "date" in words or (words == "time" and low > 20_000 and high < 80_000):
+    if "date" in words or (words in ("time", "timestamp") and low > 20_000 and high < 80_000):
         raise InputError(
             f'{where} is not a date. Set time_kind to "excel" if it is a spreadsheet\'s day number or to '
             '"numbers" to keep it as it is, or describe it with date_format.',
+            "time_kind",
+        )
+    if re.match(r"(mid |top |core )?depth", words):
+        raise InputError(
+            f'{where} is a depth, and no column gives a time. Set time_kind to "age" if deeper is older, or '
+            'to "numbers" if time runs downward.',
             "time_kind",
         )
     if is_vague and re.search(r"\bBP\b|\bb2k\b|[Bb]efore [Pp]resent", " ".join(table.remarks)):

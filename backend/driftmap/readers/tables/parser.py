@@ -13,6 +13,17 @@ from driftmap.readers.tables.layout import Layout
 from driftmap.readers.tables.table import TOO_LARGE, excerpt
 
 
+class _Stream(io.StringIO):
+    """Text as a file, without the copy that ``StringIO`` makes."""
+
+    def __init__(self, text: str) -> None:
+        self.text, self.position = text, 0
+
+    def read(self, size: int | None = None, /) -> str:
+        start, self.position = self.position, self.position + (size or len(self.text))
+        return self.text[start : self.position]
+
+
 def parse_rows(
     layout: Layout, width: int, decimal: str | None, texts: set[int], dated: set[int]
 ) -> pd.DataFrame:
@@ -28,7 +39,7 @@ def parse_rows(
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
-                io.BytesIO(body.encode()),
+                _Stream(body),
                 sep=r"\s+" if separator == " " else separator,
                 names=range(width),
                 header=None,

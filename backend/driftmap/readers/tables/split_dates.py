@@ -17,32 +17,19 @@ from driftmap.readers.tables.table import Column, ParsedTable
 SEASONS = ("djf", "jfm", "fma", "mam", "amj", "mjj", "jja", "jas", "aso", "son", "ond", "ndj")
 _MONTH_PAIRS = ("dj", "jf", "fm", "ma", "am", "mj", "jj", "ja", "as", "so", "on", "nd")
 _MONTH_NUMBERS = {name: number + 1.0 for names in (MONTHS, SEASONS) for number, name in enumerate(names)}
+_MONTH_NUMBERS |= {f"m{month:02}": month for month in range(1, 13)}
+_MONTH_NUMBERS |= {f"q{quarter}": 3 * quarter - 2 for quarter in range(1, 5)}
 _PART_NAMES = {
-    "year": ("year", "yr", "yy", "yyyy", "jahr", "jaar", "annee", "année", "ano", "año"),
-    "month": (
-        "month",
-        "mon",
-        "mo",
-        "mm",
-        "mn",
-        "mth",
-        "mnth",
-        "mmm",
-        "maand",
-        "seas",
-        "season",
-        "monat",
-        "mois",
-        "mes",
-    ),
-    "quarter": ("quarter", "qtr"),
-    "day": ("day", "dy", "dd", "da", "dom", "dag", "tag", "jour", "dia", "día"),
-    "yearday": ("doy", "yday", "jday", "dayofyear", "yearday", "julianday"),
-    "hour": ("hour", "hr", "hh", "hhmm", "stunde", "heure", "hora", "uur"),
-    "minute": ("minute", "min", "mm", "mn", "mi"),
-    "second": ("second", "sec", "ss"),
+    "year": "year yr yy yyyy jahr jaar annee année ano año",
+    "month": "month mon mo mm mn mth mnth mmm maand seas season quarter qtr monat mois mes",
+    "week": "week wk isoweek",
+    "day": "day dy dd da dom dag tag jour dia día",
+    "yearday": "doy yday jday dayofyear yearday julianday",
+    "hour": "hour hr hh hhmm stunde heure hora uur",
+    "minute": "minute min mm mn mi",
+    "second": "second sec ss",
 }
-_PART_WORDS = {name for names in _PART_NAMES.values() for name in names}
+_PART_WORDS = set(" ".join(_PART_NAMES.values()).split())
 _NEEDS = {"minute": "hour", "second": "minute"}
 _QUALIFIER = re.compile(r"num(ber)?|no|nr|name|id|obs|of|the|calendar|local|utc|gmt|lst|ad|ce|\d+")
 _RANGES = {
@@ -58,9 +45,9 @@ _RANGES = {
 def date_parts(table: ParsedTable) -> dict[str, Column]:
     """The columns of a date that is split into several, known by their names or else by their values."""
     parts = named_parts(table)
-    if "year" not in parts or not parts.keys() & {"month", "quarter", "day", "yearday"}:
+    if "year" not in parts or not parts.keys() & {"month", "week", "day", "yearday"}:
         parts = _parts_by_value(table, parts.get("year"))
-    return {} if not parts or (parts["year"].values % 1 > 0).any() else parts
+    return {} if len(parts) in (0, len(table.columns)) or (parts["year"].values % 1 > 0).any() else parts
 
 
 def named_parts(table: ParsedTable) -> dict[str, Column]:
@@ -75,7 +62,7 @@ def named_parts(table: ParsedTable) -> dict[str, Column]:
         if len(words) > 1 and name not in _PART_WORDS and _PART_WORDS.issuperset(words):
             name = words[0]  # MON/MMM, day of month
         for part, names in _PART_NAMES.items():
-            if name in names and part not in parts and _NEEDS.get(part, part) in (part, *parts):
+            if name in names.split() and part not in parts and _NEEDS.get(part, part) in (part, *parts):
                 if column.is_numeric or part == "month":
                     parts[part] = column
                 break
@@ -83,10 +70,10 @@ def named_parts(table: ParsedTable) -> dict[str, Column]:
 
 
 def ordered_parts(columns: list[Column], first: str = "year") -> dict[str, Column]:
-    """Columns as the parts of a date from ``first`` on. A month beyond 12 is a day of the year."""
+    """Columns as the parts of a date from ``first`` on. A month beyond 12 is a week or a day."""
     names = list(_RANGES)[list(_RANGES).index(first) :]
-    if first == "year" and columns[1].is_numeric and columns[1].values.max() > 53:  # not a week either
-        names[1:3] = ["yearday"]
+    if first == "year" and columns[1].is_numeric and (most := columns[1].values.max()) > 13:
+        names[1:3] = ["yearday" if most > 53 else "week"]
     parts = dict(zip(names, columns, strict=False))
     if len(parts) < len(columns) or not all(parts[part].is_numeric for part in parts.keys() - {"month"}):
         raise InputError(
@@ -101,7 +88,8 @@ def _parts_by_value(table: ParsedTable, year: Column | None) -> dict[str, Column
     parts: dict[str, Column] = {}
     stamp = np.zeros(())
     for column in table.columns[:-1]:
-        if year and column.number < year.number:
+        is_station = not parts and not (column.is_numeric and 1000 <= column.values.max() <= 2400)
+        if (year and column.number < year.number) or (is_station and column.values.nunique() == 1):
             continue
         part = next(iter(ranges))
         low, high = ranges.pop(part)
@@ -125,39 +113,48 @@ def _parts_by_value(table: ParsedTable, year: Column | None) -> dict[str, Column
 def _month_numbers(column: Column) -> NDArray[np.float64]:
     if column.is_numeric:
         return np.asarray(column.values, np.float64)
-    names = column.values.astype(str).str.strip().str[:3].str.lower()
-    return np.asarray(names.map(_MONTH_NUMBERS), np.float64)
+    places, cells = pd.factorize(column.values.astype(str).str.strip().str[:3].str.lower())
+    numbers = [_MONTH_NUMBERS.get(cell, np.nan) for cell in cells]
+    return np.array([*numbers, np.nan])[places]
 
 
 def join_parts(parts: dict[str, Column], table: ParsedTable) -> Times:
     years = full_years(parts["year"].values.to_numpy(), table)
     times = require_dates(from_parts(years), parts["year"], "is not a year. Correct it.")
+    cure = "Correct or remove the row, or give the date's columns as time_column."
+    if "week" in parts and parts.keys() & {"month", "day", "yearday"}:
+        del parts["week"]
     if "month" not in parts and "day" in parts:
         parts["yearday"] = parts.pop("day")
     if "month" in parts:
-        parts.pop("quarter", None)
         months = _month_numbers(parts["month"])
-        times = require_dates(
-            from_parts(years, months),
-            parts["month"],
-            "is not a month. Write 1 to 12, or remove a row of totals.",
-        )
+        if (
+            len(parts) == 2
+            and set(pd.unique(months)) == {1, 2, 3, 4}
+            and parts["month"].name[:1] not in ("m", "M")
+        ):
+            months, parts["quarter"] = 3 * months - 2, parts.pop("month")
+        month = parts.get("month") or parts["quarter"]
+        times = require_dates(from_parts(years, months), month, f"is not a month, 1 to 12. {cure}")
         if "day" in parts:
             times = from_parts(years, months, parts["day"].values.to_numpy())
-            require_dates(times, parts["day"], "is not a day of that month. Correct or remove the row.")
-    if "quarter" in parts and "yearday" not in parts:
-        times = from_parts(years, 3 * parts["quarter"].values.to_numpy() - 2)
-        require_dates(times, parts["quarter"], "is not a quarter. Write 1 to 4, or remove a row of totals.")
+            require_dates(times, parts["day"], f"is not a day of that month. {cure}")
     if "yearday" in parts and "day" not in parts:
-        days = parts["yearday"].values.to_numpy()
-        times = from_parts(years) + as_duration(
-            np.where((days >= 1) & (days < 367), days - 1, np.nan) * 86_400
-        )
-        require_dates(times, parts["yearday"], "is not a day of the year. Correct or remove the row.")
+        times = from_parts(years) + _periods_before(parts["yearday"], 1, f"is not a day of the year. {cure}")
+    if "week" in parts:  # as ISO 8601 counts them: the first holds 4 January
+        monday = np.busday_offset(from_parts(years, 1, 4).astype("datetime64[D]"), 0, "backward", "Mon")
+        times = monday + _periods_before(parts["week"], 7, f"is not a week of the year. {cure}")
     labels = ", ".join(column.key for column in parts.values())
     table.notes.add(f"Time is put together from columns {labels} ({', '.join(parts)}).", "time_column")
     table.use_as_time(*parts.values())
     return times + time_of_day(parts)
+
+
+def _periods_before(column: Column, days: int, problem: str) -> Times:
+    """The time from the first day or week of a year to the one that a column counts."""
+    elapsed = (column.values.to_numpy() - 1) * days
+    elapsed = np.where((elapsed >= 0) & (elapsed < 366), elapsed, np.nan)
+    return require_dates(as_duration(elapsed * 86_400), column, problem)
 
 
 def time_of_day(parts: dict[str, Column]) -> Times:

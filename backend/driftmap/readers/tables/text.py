@@ -12,6 +12,8 @@ _ENCODINGS = (
     'Set encoding to the one that it was saved in: "cp1252" for most Western files from Windows, '
     'or "utf-16" for "Unicode text" from a spreadsheet.'
 )
+# Without these, a line that closes its quotes is a run of pairs: a test ten times quicker than the search.
+_OTHER_BYTES = bytes(set(range(256)) - set(b'"\n'))
 # A line that is no comment and leaves a quoted cell open, with the lines up to the end of its row.
 _BROKEN_ROW = re.compile(
     r'^(?![#%!])[^"\n]*+(?:"[^"\n]*+"[^"\n]*+)*+(?<![^\n,;\t| "])'
@@ -29,11 +31,14 @@ def read_text(path: Path, table: ParsedTable) -> str:
     except UnicodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1 if isinstance(error, UnicodeDecodeError) else 1
         raise InputError(f"Line {line} is not text in {encoding}. {_ENCODINGS}", "encoding") from None
-    if "\0" in text:
+    if (zero := text.find("\0")) >= 0:
+        line = text.count("\n", 0, zero) + 1
         raise InputError(
-            f"It is neither NetCDF, GRIB, Zarr, a workbook nor text in {encoding}. {_ENCODINGS}", "encoding"
+            f"Line {line} holds a zero byte, so this is neither NetCDF, GRIB, Zarr, a workbook nor text in "
+            f"{encoding}. If it is a damaged table, remove the byte. {_ENCODINGS}",
+            "encoding",
         )
-    if '"' in text:
+    if '"' in text and b'"' in text.encode().translate(None, _OTHER_BYTES).replace(b'""', b""):
         text, broken = _BROKEN_ROW.subn(_on_one_line, text)
         if broken:
             line = text.count("\n", 0, text.find(CONTINUED))
