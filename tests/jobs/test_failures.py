@@ -7,7 +7,7 @@ import psutil
 import pytest
 import xarray as xr
 
-from driftmap.jobs.broker import Broker
+from driftmap.jobs.celery_app import make_app
 from driftmap.store.base import new_id
 from driftmap.store.settings import Settings
 from tests.support.lab import HOOKS, Gate, assert_undisturbed, held_job, refusal, result, small_grid
@@ -139,9 +139,10 @@ def test_work_that_ends_while_postgresql_is_down_is_recorded_when_it_is_back(tea
 
 def test_duplicate_deliveries_run_nothing_twice(team):
     job, gate, _ = held_job(team, team.dataset)
-    broker = Broker(Settings(broker_url=team.redis.url))
-    for _ in range(20):
-        broker.send_wake(task_id="the same message")
+    app = make_app(Settings(broker_url=team.redis.url))
+    [(held,)] = team.query("SELECT id FROM shards WHERE stage = 1 AND number = 3")
+    for shard in [held, held - 1] * 10:
+        app.send_task("driftmap.compute", [shard], task_id="the same message")
     team.run(team.dataset, method="probe", label=new_id())
     assert len(gate.arrived()) == 1
     gate.open()

@@ -119,7 +119,7 @@ def team_lab(tmp_path_factory, postgres):
 def lab(request):
     """A server with the probe method, on each database.
 
-    Its one worker has two threads and does not poll, so all its work arrives through Celery.
+    Its one worker has two threads and does not sweep, so all its work arrives by the first message.
     """
     return request.getfixturevalue(request.param)
 

@@ -40,9 +40,9 @@ def environment(data_dir, **settings):
     )
 
 
-def launch(arguments, env, log):
+def launch(arguments, env, log, module="driftmap"):
     with Path(log).open("a") as output:
-        command = [sys.executable, "-m", "driftmap", *arguments]
+        command = [sys.executable, "-m", module, *arguments]
         return subprocess.Popen(command, env=env, stdout=output, stderr=output, stdin=subprocess.DEVNULL)
 
 

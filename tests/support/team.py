@@ -90,7 +90,11 @@ class Team(Server):
 
     def add_workers(self, count=1, threads=1):
         """Start workers, and wait until each has a heartbeat."""
-        added = [launch(["worker", "--threads", str(threads)], self.env, self.log) for _ in range(count)]
+        arguments = ["worker", "--threads", str(threads)]
+        return self.adopt(*(launch(arguments, self.env, self.log) for _ in range(count)))
+
+    def adopt(self, *added):
+        """Wait for the heartbeats of workers that were started in any way, and stop them with the rest."""
         self.workers += added
         eventually(
             lambda: (

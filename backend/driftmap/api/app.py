@@ -12,6 +12,7 @@ from driftmap.api.metrics import RequestTimer
 from driftmap.api.result_routes import result_router
 from driftmap.api.unknown_parameters import refuse_unknown_parameters
 from driftmap.jobs.broker import Broker
+from driftmap.jobs.celery_app import make_app
 from driftmap.registry import RESULTS
 from driftmap.store.settings import Settings
 from driftmap.store.store import Store
@@ -30,7 +31,7 @@ def create_app(settings: Settings) -> FastAPI:
         responses=errors.RESPONSES,
     )
     app.state.store = Store(settings)
-    app.state.broker = Broker(settings)
+    app.state.broker = Broker(app.state.store, make_app(settings))
     known = Depends(refuse_unknown_parameters)
     for found in pkgutil.iter_modules(routes.__path__):
         module = import_module(f"{routes.__name__}.{found.name}")

@@ -66,7 +66,6 @@ def _run(
 ) -> None:
     supervisor = Supervisor(settings)
     if settings.embedded:
-        Folders(settings.data_dir).broker().unlink(missing_ok=True)  # a crash may have spoilt it
         supervisor.start()  # first, so that it loads its libraries while this process loads its own
         held.callback(supervisor.stop)
 
@@ -75,12 +74,16 @@ def _run(
     from driftmap.api.app import create_app
     from driftmap.api.guards import single_use_token
     from driftmap.jobs.demo import ensure_demo
+    from driftmap.jobs.roster import live_workers
+    from driftmap.jobs.upgrading import adopt_unfinished_work
     from driftmap.store.schema import open_store
 
     store = open_store(settings)
+    adopt_unfinished_work(store)
     ensure_demo(store)
-    supervisor.is_beating = lambda: bool(store.live_workers())
+    supervisor.is_beating = lambda: bool(live_workers(store))
     app = create_app(settings)
+    app.state.broker.send_soon()
     config = uvicorn.Config(
         app,
         log_config=None,

@@ -1,17 +1,19 @@
 """``driftmap worker``."""
 
 import os
+import signal
 import socket
 import sys
-from threading import Event
+import warnings
+from threading import Thread, main_thread
 from typing import Annotated
 
 import typer
 
 from driftmap.cli.options import DataDir
-from driftmap.core.errors import DriftmapError
-from driftmap.core.logs import configure_logs
-from driftmap.store.settings import load_settings
+from driftmap.core.errors import DriftmapError, InputError
+from driftmap.jobs.queues import QUEUES
+from driftmap.store.settings import Settings, load_settings
 
 
 def command(
@@ -19,31 +21,56 @@ def command(
         int | None,
         typer.Option(min=1, help="Shards to run at once. Default: DRIFTMAP_THREADS, or one per core."),
     ] = None,
+    queues: Annotated[str, typer.Option(help="The kinds of work to take, separated by commas.")] = ",".join(
+        QUEUES
+    ),
     data_dir: DataDir = None,
     check: Annotated[
         bool, typer.Option("--check", help="Only say whether a worker on this host is alive.")
     ] = False,
     embedded: Annotated[bool, typer.Option("--embedded", hidden=True)] = False,
 ) -> None:
-    """Run imports and jobs from the queue. Start any number, on hosts that see the data folder."""
+    """Run imports, jobs and heavy views under Celery. Start any number, on hosts that see the data."""
     settings = load_settings(data_dir)
-    configure_logs(settings.log_format, settings.log_level, settings.token)
-    # Read when NumPy loads. Shards bring the parallelism, so threads inside it would only compete with them.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if threads:
-        os.environ["DRIFTMAP_THREADS"] = str(threads)
+    if check:
+        return _check(settings)
+    served = [name.strip() for name in queues.split(",")]
+    if not QUEUES.keys() >= set(served):
+        raise InputError(f"The queues are {', '.join(QUEUES)}. Choose one or more of them.", "queues")
+    if embedded:
+        Thread(target=_stop_with_server, daemon=True).start()
+    os.environ["DRIFTMAP_DATA_DIR"] = str(settings.data_dir)
 
-    from driftmap.jobs.worker import WorkerProcess
+    from celery.exceptions import SecurityWarning
+
+    from driftmap.celery import app
+
+    warnings.simplefilter("ignore", SecurityWarning)  # about running as root, which the server does not ask
+    app.set_current()
+    worker = app.Worker(
+        hostname=f"driftmap-{os.getpid()}@{socket.gethostname()}",
+        concurrency=threads,
+        queues=served,
+        takes_over=embedded,
+        quiet=True,
+        # Workers have nothing to tell one another, and asking would add a second to each start.
+        without_mingle=True,
+        without_gossip=True,
+    )
+    worker.start()
+    raise typer.Exit(worker.exitcode)
+
+
+def _check(settings: Settings) -> None:
+    from driftmap.jobs.roster import live_workers
     from driftmap.store.schema import open_store
 
-    store = open_store(settings)
-    if embedded:
-        worker = WorkerProcess(store)
-        worker.take_over()
-        # Its input is a pipe from the server, which closes when the server ends, however it ends.
-        worker.run(lambda: os.read(sys.stdin.fileno(), 1))
-    if not check:
-        WorkerProcess(store).run(Event().wait)
-    if not any(worker.host == socket.gethostname() for worker in store.live_workers()):
+    if not any(worker.host == socket.gethostname() for worker in live_workers(open_store(settings))):
         raise DriftmapError("No worker on this host is alive. Start one with `driftmap worker`.")
     print("A worker on this host is alive.")
+
+
+def _stop_with_server() -> None:
+    """The input is a pipe from the server, which closes when the server ends, however it ends."""
+    os.read(sys.stdin.fileno(), 1)
+    signal.pthread_kill(main_thread().ident or 0, signal.SIGTERM)

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from pathlib import Path
 from typing import Literal
 
 from pythonjsonlogger.json import JsonFormatter
@@ -34,8 +35,12 @@ def _describe_request(record: logging.LogRecord) -> bool:
     return True
 
 
-def configure_logs(form: Literal["text", "json"], level: str, token: str | None = None) -> None:
+def configure_logs(
+    form: Literal["text", "json"], level: str, token: str | None = None, file: str | None = None
+) -> None:
     handler = _Handler(token)
+    if file:
+        handler.setStream(Path(file).open("a"))  # noqa: SIM115
     if form == "json":
         names = {"levelname": "level", "name": "logger"}
         handler.setFormatter(

@@ -50,8 +50,10 @@ class LoadedJob:
 
 
 class JobExecutor:
-    def __init__(self, store: Store, on_new_shards: Callable[[], None]) -> None:
-        self.store, self.on_new_shards = store, on_new_shards
+    most_attempts = 4
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
         self.forget()
 
     def forget(self) -> None:
@@ -140,8 +142,6 @@ class JobExecutor:
         count = len(stages[index].shards) if stages else 0
         columns["stage"] = stages[index].name if stages else None
         with_retries(lambda: self._advance(lease, (index, count), **columns))
-        if count > 1:
-            self.on_new_shards()
 
     def _advance(self, lease: Lease, opening: tuple[int, int] | None, **columns: Any) -> None:
         """Count a shard as done. Queue a stage that opens, or the combine of one that is over."""

@@ -1,7 +1,6 @@
 """Running an import's one shard."""
 
 import logging
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -25,8 +24,10 @@ log = logging.getLogger(__name__)
 
 
 class ImportExecutor:
-    def __init__(self, store: Store, on_new_shards: Callable[[], None]) -> None:
-        self.store, self.on_new_shards = store, on_new_shards
+    most_attempts = 20  # an import has its own process, so it is never what kills a worker
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
 
     def execute(self, lease: Lease) -> None:
         dataset = with_retries(lambda: self.store.get(DatasetRow, lease.subject_id))
@@ -57,7 +58,6 @@ class ImportExecutor:
             log.info(
                 "Dataset %s: %s", lease.subject_id, columns.get("error") or columns["status"], extra=facts
             )
-            self.on_new_shards()
         with_retries(lambda: clear(self.store, lease.subject_id))
 
     def _record(self, lease: Lease, columns: dict[str, Any]) -> bool:

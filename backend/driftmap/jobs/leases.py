@@ -13,24 +13,25 @@ from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.orm import Session
 from sqlalchemy.sql.functions import FunctionElement
 
+from driftmap import __version__
 from driftmap.store.models import Action, Shard
 
 Database = Connection | Session
 
 
-class _Clock(FunctionElement[float]):
+class Clock(FunctionElement[float]):
     """Seconds since 1970, by the database."""
 
     type = Double()
     inherit_cache = True
 
 
-@compiles(_Clock, "sqlite")
+@compiles(Clock, "sqlite")
 def _sqlite_clock(*_: Any, **__: Any) -> str:
     return "((julianday('now') - 2440587.5) * 86400)"
 
 
-@compiles(_Clock, "postgresql")
+@compiles(Clock, "postgresql")
 def _postgresql_clock(*_: Any, **__: Any) -> str:
     return "date_part('epoch', statement_timestamp())"
 
@@ -45,7 +46,7 @@ class Lease:
     run: str
     stage: int
     number: int
-    person: str
+    person_id: str
     cost: int
     queued_at: datetime
     attempts: int
@@ -56,28 +57,24 @@ class Lease:
         return {"shard": self.id, "worker": self.worker_id, "attempt": self.attempts}
 
 
-_NEXT = (
-    select(Shard.id)
-    .where(
-        Shard.leased_until <= _Clock(),
-        Shard.worker_id.is_distinct_from(bindparam("worker")),
-        (Shard.action == "import") == bindparam("imports"),
-    )
-    # People take turns in a ring, from the one after the person who was served last.
-    .order_by(Shard.person <= bindparam("served"), Shard.person, Shard.cost, Shard.queued_at, Shard.id)
-    .limit(1)
-    .with_for_update(skip_locked=True)
-    .correlate(None)
-)
+_ENQUEUE = insert(Shard).values(version=__version__)
 _CLAIM = (
     update(Shard)
-    .where(Shard.id == _NEXT.scalar_subquery())
+    .where(
+        Shard.id == bindparam("shard"),
+        Shard.version == __version__,
+        Shard.leased_until <= Clock(),
+        Shard.worker_id.is_distinct_from(bindparam("worker")),
+    )
     .values(
         worker_id=bindparam("worker"),
         attempts=Shard.attempts + 1,
-        leased_until=_Clock() + bindparam("seconds"),
+        leased_until=Clock() + bindparam("seconds"),
+        sent_until=0,
     )
-    .returning(*(getattr(Shard, field.name) for field in fields(Lease)))
+)
+_LEASE = select(*(getattr(Shard, field.name) for field in fields(Lease))).where(
+    Shard.id == bindparam("shard")
 )
 _STILL_HELD = (
     Shard.id == bindparam("shard"),
@@ -93,40 +90,40 @@ def enqueue(
     database: Database, subject_id: str, action: Action, owner_id: str | None, **columns: Any
 ) -> None:
     database.execute(
-        insert(Shard).values(subject_id=subject_id, action=action, person=owner_id or "", **columns)
+        _ENQUEUE, {"subject_id": subject_id, "action": action, "person_id": owner_id or "", **columns}
     )
 
 
 def follow(database: Database, lease: Lease, action: Action, stage: int, count: int = 1) -> None:
     """Queue the next shards of a lease's job, in the job's place in line."""
-    shared = {name: getattr(lease, name) for name in ("subject_id", "run", "person", "cost", "queued_at")}
+    shared = {name: getattr(lease, name) for name in ("subject_id", "run", "person_id", "cost", "queued_at")}
     database.execute(
-        insert(Shard), [shared | {"action": action, "stage": stage, "number": n} for n in range(count)]
+        _ENQUEUE, [shared | {"action": action, "stage": stage, "number": n} for n in range(count)]
     )
 
 
-def claim(database: Database, worker_id: str, imports: bool, served: str, seconds: float) -> Lease | None:
-    """Lease the next shard that nobody holds, or whose holder has gone silent."""
-    wanted = {"worker": worker_id, "imports": imports, "served": served, "seconds": seconds}
-    row = database.execute(_CLAIM, wanted).first()
-    return Lease(*row) if row else None
+def claim(connection: Connection, shard_id: int, worker_id: str, seconds: float) -> Lease | None:
+    """Lease a shard, unless it is done, held by a worker that is alive, or of another release."""
+    if not connection.execute(_CLAIM, {"shard": shard_id, "worker": worker_id, "seconds": seconds}).rowcount:
+        return None
+    return Lease(*connection.execute(_LEASE, {"shard": shard_id}).one())
 
 
 def renew(database: Database, worker_id: str, held: Collection[int], seconds: float) -> None:
     """Extend a worker's leases, and free any that it lost track of, as when a claim's answer never came."""
     own = Shard.worker_id == worker_id
-    _update_unlocked(database, {"leased_until": _Clock() + seconds}, own, Shard.id.in_(held))
-    _update_unlocked(database, {"worker_id": None}, own, Shard.leased_until <= _Clock())
+    _update_unlocked(database, {"leased_until": Clock() + seconds}, own, Shard.id.in_(held))
+    _update_unlocked(database, {"worker_id": None}, own, Shard.leased_until <= Clock())
 
 
-def release(database: Database, worker_id: str) -> None:
+def hand_back(database: Database, worker_id: str) -> None:
     """Give back a worker's shards, without counting the attempt against them."""
     changes = {"worker_id": None, "leased_until": 0, "attempts": Shard.attempts - 1}
     _update_unlocked(database, changes, Shard.worker_id == worker_id)
 
 
 def expire_all(database: Database) -> None:
-    _update_unlocked(database, {"leased_until": 0}, Shard.worker_id.is_not(None))
+    _update_unlocked(database, {"leased_until": 0, "sent_until": 0})
 
 
 def _update_unlocked(database: Database, changes: dict[str, Any], *conditions: Any) -> None:
@@ -148,5 +145,5 @@ def any_left(database: Database, subject_id: str) -> bool:
 
 
 def withdraw(database: Database, subject_ids: Iterable[str]) -> None:
-    """Take jobs' or imports' shards off the queue, which voids their leases."""
+    """Take the shards of jobs, imports or views off the queue, which voids their leases."""
     database.execute(delete(Shard).where(Shard.subject_id.in_(list(subject_ids))))

@@ -37,6 +37,8 @@ def new_computation(submission: Submission) -> Computation:
 def start(session: Session, computation: Computation, cost: int) -> None:
     """Queue a computation from its beginning, in the turn of whoever asked for it first."""
     leases.withdraw(session, [computation.id])
+    if computation.version != __version__:  # its fingerprint promises the other release's numbers
+        computation.version, computation.fingerprint = __version__, None
     computation.status, computation.run = "queued", new_id()
     computation.input_checksum = computation.dataset.checksum
     computation.shards_done = computation.shards_total = computation.size = 0

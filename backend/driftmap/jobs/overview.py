@@ -1,29 +1,44 @@
 """The workers, the queue and the disk, as an administrator sees them."""
 
 import shutil
+from collections import Counter
 from datetime import datetime
 from typing import get_args
 
-from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import func, select
+from pydantic import BaseModel, Field
+from sqlalchemy import case, func, select
 
 from driftmap import __version__
+from driftmap.jobs.leases import Clock
+from driftmap.jobs.queues import QUEUES
+from driftmap.jobs.roster import BEATS_PER_LEASE, live_workers
 from driftmap.store.base import now
 from driftmap.store.folders import LASTING
-from driftmap.store.models import Computation, DatasetRow, JobRow, JobStatus, Shard
+from driftmap.store.models import Computation, DatasetRow, JobRow, JobStatus, Shard, Worker
 from driftmap.store.store import Store
+
+MISSED_BEATS = 2.5
+
+_LEASED = Shard.leased_until > Clock()
+
+
+class QueueUse(BaseModel):
+    threads: int
+    busy: int
 
 
 class WorkerState(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
     host: str
     pid: int
     threads: int
-    busy: int = Field(description="Threads at work.")
+    busy: int = Field(description="Threads at work on jobs.")
+    queues: dict[str, QueueUse] = Field(description="Those that it serves.")
     version: str
     started_at: datetime
     seen_at: datetime
+    silent_for: float | None = Field(
+        description="Seconds since its last heartbeat, if it has missed two. Nothing then counts as busy."
+    )
 
 
 class QueueState(BaseModel):
@@ -52,10 +67,34 @@ def overview(store: Store) -> Overview:
     return Overview(
         version=__version__,
         database=store.engine.dialect.name,
-        workers=[WorkerState.model_validate(worker) for worker in store.live_workers()],
+        workers=_workers(store),
         queue=_queue(store),
         disk=_disk(store),
     )
+
+
+def _workers(store: Store) -> list[WorkerState]:
+    workers = live_workers(store)
+    with store.read() as session:
+        clock = session.scalars(select(Clock())).one()
+        leased = Counter(session.execute(select(Shard.worker_id, Shard.action).where(_LEASED)).tuples())
+
+    def describe(worker: Worker) -> WorkerState:
+        silence = clock - worker.seen_at
+        is_silent = silence > MISSED_BEATS * store.settings.lease_seconds / BEATS_PER_LEASE
+        busy = {
+            queue: 0 if is_silent else sum(leased[worker.id, action] for action in actions)
+            for queue, actions in QUEUES.items()
+        }
+        facts = ("host", "pid", "threads", "version", "started_at", "seen_at")
+        return WorkerState(
+            **{fact: getattr(worker, fact) for fact in facts},
+            busy=busy["jobs"],
+            queues={name: QueueUse(threads=count, busy=busy[name]) for name, count in worker.queues.items()},
+            silent_for=silence if is_silent else None,
+        )
+
+    return list(map(describe, workers))
 
 
 def _queue(store: Store) -> QueueState:
@@ -65,7 +104,7 @@ def _queue(store: Store) -> QueueState:
         jobs = dict.fromkeys(get_args(JobStatus), 0) | dict(counts)
         imports = session.scalars(select(func.count()).where(DatasetRow.status == "importing")).one()
         shards, leased, oldest = session.execute(
-            select(func.count(Shard.id), func.count(Shard.worker_id), func.min(Shard.queued_at))
+            select(func.count(Shard.id), func.count(case((_LEASED, 1))), func.min(Shard.queued_at))
         ).one()
     return QueueState(
         jobs=jobs,

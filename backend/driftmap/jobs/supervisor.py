@@ -2,12 +2,14 @@
 
 import logging
 import os
+import shutil
 import subprocess
 import sys
 from collections.abc import Callable
 from threading import Event, Thread
 from time import monotonic
 
+from driftmap.store.folders import Folders
 from driftmap.store.settings import Settings
 
 LOOK_EVERY_SECONDS = 0.5
@@ -21,6 +23,7 @@ log = logging.getLogger(__name__)
 class Supervisor:
     def __init__(self, settings: Settings) -> None:
         self._environment = os.environ | {"DRIFTMAP_DATA_DIR": str(settings.data_dir)}
+        self._broker = Folders(settings.data_dir).broker()
         self._stopping = Event()
         self._thread = Thread(target=self._supervise, name="supervisor", daemon=True)
         self.is_beating: Callable[[], bool] = lambda: True
@@ -34,6 +37,7 @@ class Supervisor:
 
     def _supervise(self) -> None:
         while not self._stopping.is_set():
+            shutil.rmtree(self._broker, ignore_errors=True)  # a crash may have spoilt it
             # -P: a folder named driftmap in the current directory must not stand in for the package.
             command = [sys.executable, "-P", "-m", "driftmap", "worker", "--embedded"]
             worker = subprocess.Popen(command, stdin=subprocess.PIPE, env=self._environment, process_group=0)

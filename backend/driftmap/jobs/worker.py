@@ -1,52 +1,62 @@
-"""A worker process: threads for jobs and for imports, a Celery consumer that wakes them, a heartbeat."""
+"""What Driftmap adds to a Celery worker: the tasks' body, a heartbeat, and a sweep for lost messages."""
 
 import gc
 import logging
 import os
-import signal
-import socket
 from collections.abc import Callable
-from contextlib import suppress
-from datetime import timedelta
+from functools import partial
 from threading import Thread
 from time import sleep
-from typing import NoReturn
+from typing import Any, NoReturn
 
-from sqlalchemy import delete, insert, update
+from celery.concurrency.thread import TaskPool
+from sqlalchemy import Row, delete, select
 
 from driftmap import __version__
 from driftmap.core.errors import DriftmapError
 from driftmap.core.threads import thread_count
-from driftmap.jobs import isolation, leases
+from driftmap.jobs import folder_transport, isolation, leases, roster
 from driftmap.jobs.broker import Broker
-from driftmap.jobs.claiming import ShardPool
+from driftmap.jobs.claiming import ShardRunner
+from driftmap.jobs.consuming import ChannelPerQueue
 from driftmap.jobs.execution import JobExecutor
-from driftmap.jobs.failures import DATABASE_DOWN, first_line
+from driftmap.jobs.failures import DATABASE_DOWN, first_line, with_retries
 from driftmap.jobs.importing import ImportExecutor
 from driftmap.jobs.precompiling import precompile
-from driftmap.store.base import new_id, now
+from driftmap.jobs.queues import QUEUE_OF, threads_by_queue
+from driftmap.store.base import new_id
 from driftmap.store.cleanup import sweep
-from driftmap.store.models import Worker
+from driftmap.store.models import Shard, Worker
 from driftmap.store.store import Store
 
-# Imports are long and cannot be split, so they have threads of their own and never hold up a job.
-IMPORT_THREADS = 2
 # Loaded once, by the process that imports are forked from.
 IMPORT_MODULES = ("jobs.conversion", "jobs.isolation", "readers.opening", "readers.summary")
-BEATS_PER_LEASE = 7
+SWEEP_EVERY_SECONDS = 1
 TIDY_EVERY_SECONDS = 300
-FORGET_WORKERS_AFTER = timedelta(hours=1)
+STAND_ASIDE_SECONDS = 0.2
 
 log = logging.getLogger("driftmap.worker")
 
 
 class WorkerProcess:
-    def __init__(self, store: Store) -> None:
-        self.store, self.threads, self.id = store, thread_count(), new_id()
-        self.broker = Broker(store.settings)
-        self.executor = JobExecutor(store, self._share_shards)
-        self.jobs = ShardPool(store, self.id, self.executor, imports=False)
-        self.imports = ShardPool(store, self.id, ImportExecutor(store, self._share_shards), imports=True)
+    def __init__(self, store: Store, celery: Any) -> None:
+        """``celery`` is Celery's own worker, before it has made its pool, which is always one of threads."""
+        self.store, self.celery, self.id = store, celery, new_id()
+        self.broker = Broker(store, celery.app)
+        self.listening = True
+        self.jobs = JobExecutor(store)
+        self.runners = {
+            "imports": ShardRunner(store, self.id, ImportExecutor(store)),
+            "jobs": ShardRunner(store, self.id, self.jobs, retries_alone=True),
+        }
+        self.threads = threads_by_queue(celery.app.amqp.queues.consume_from, thread_count())
+        celery.pool_cls, celery.min_concurrency = TaskPool, sum(self.threads.values())
+        celery.app.amqp.Consumer = partial(ChannelPerQueue, self.threads)
+
+    @property
+    def queues(self) -> dict[str, int]:
+        """Its threads for each queue that it serves, which ``celery control`` may change."""
+        return {queue: self.threads[queue] for queue in list(self.celery.app.amqp.queues.consume_from)}
 
     def take_over(self) -> None:
         """For a server's only worker: its predecessor is dead, so there is no need to wait out the leases."""
@@ -54,61 +64,78 @@ class WorkerProcess:
             leases.expire_all(connection)
             connection.execute(delete(Worker))
 
-    def run(self, wait_for_stop: Callable[[], object]) -> NoReturn:
-        for stop in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(stop, signal.default_int_handler)
+    def start(self) -> None:
         gc.freeze()
-        with suppress(KeyboardInterrupt):
-            isolation.preload([f"driftmap.{name}" for name in IMPORT_MODULES])
-            name = f"{self.id}@{socket.gethostname()}"
-            Thread(target=self.broker.consume, args=(name, self._wake), name="celery", daemon=True).start()
-            _repeat(self._beat, self.store.settings.lease_seconds / BEATS_PER_LEASE)
-            _repeat(self._tidy, TIDY_EVERY_SECONDS)
-            self.jobs.start(self.threads)
-            self.imports.start(IMPORT_THREADS)
-            if self.store.settings.precompile:
-                Thread(target=_precompile, name="precompile", daemon=True).start()
-            log.info("Worker %s is running on %d threads", self.id, self.threads, extra={"worker": self.id})
-            wait_for_stop()
+        isolation.preload([f"driftmap.{name}" for name in IMPORT_MODULES])
+        self._beat()  # before the first sweep, which counts its threads
+        _repeat(self._beat, self.store.settings.lease_seconds / roster.BEATS_PER_LEASE)
+        _repeat(self.dispatch, SWEEP_EVERY_SECONDS)
+        _repeat(self._tidy, TIDY_EVERY_SECONDS)
+        if self.store.settings.precompile:
+            Thread(target=_precompile, name="precompile", daemon=True).start()
+        serving = ", ".join(f"{threads} for {queue}" for queue, threads in self.queues.items())
+        log.info("Worker %s is running, with threads: %s", self.id, serving, extra={"worker": self.id})
+
+    def leave(self, exit_code: int) -> NoReturn:
+        """Hand back the shards and end. They are short and safe to repeat, so nothing waits for them."""
         try:
-            self._leave()
+            for runner in self.runners.values():
+                runner.stopped = True
+            with self.store.write_unsynced() as connection:
+                leases.hand_back(connection, self.id)
+                connection.execute(delete(Worker).where(Worker.id == self.id))
+            if self.celery.pidlock:
+                self.celery.pidlock.release()
         finally:
-            os._exit(0)  # shards are short and safe to repeat, so nothing waits for them
+            os._exit(exit_code)
 
-    def _wake(self) -> None:
-        self.jobs.wake()
-        self.imports.wake()
+    def run(self, action: str, shard_id: int) -> str:
+        """A task's body. It ends by sending what its thread can take next."""
+        lease = self.runners[QUEUE_OF[action]].run(shard_id)
+        if not lease and with_retries(lambda: self._is_of_another_release(shard_id)):
+            self.broker.take_back([shard_id])
+            sleep(STAND_ASIDE_SECONDS)  # so that its next message goes to another worker
+            return "left to a worker of its own release"
+        with_retries(lambda: self.dispatch(lease.person_id if lease else ""))
+        return "done" if lease else "skipped: it is done, withdrawn or in other hands"
 
-    def _share_shards(self) -> None:
-        self.jobs.wake()
-        if not self.store.settings.embedded:
-            self.broker.wake_workers()
+    def dispatch(self, served: str = "") -> None:
+        """Send the shards that can start. While the broker is down, start those that fit here."""
+        shards = self.broker.release(served)
+        if unsent := self.broker.send(shards) if self.listening else shards:
+            self._start_here(unsent)
+
+    def _start_here(self, shards: list[Row[Any]]) -> None:
+        free = {queue: self.queues.get(queue, 0) - len(runner.held) for queue, runner in self.runners.items()}
+        others = []
+        for shard in shards:
+            free[queue := QUEUE_OF[shard.action]] -= 1
+            if free[queue] < 0:
+                others.append(shard.id)
+            else:
+                self.celery.pool.apply_async(self.run, (shard.action, shard.id), callback=log.debug)
+        self.broker.take_back(others)
+
+    def _is_of_another_release(self, shard_id: int) -> bool:
+        with self.store.engine.connect() as connection:
+            return connection.scalar(select(Shard.version).filter_by(id=shard_id)) not in (None, __version__)
 
     def _beat(self) -> None:
-        held = self.jobs.held | self.imports.held
-        if not held:
-            self.executor.forget()
+        jobs = self.runners["jobs"]
+        if not jobs.held:
+            self.jobs.forget()
         with self.store.write_unsynced() as connection:
-            if self.jobs.stopped:
+            if jobs.stopped:
                 return
+            held = [shard_id for runner in self.runners.values() for shard_id in runner.held]
             leases.renew(connection, self.id, held, self.store.settings.lease_seconds)
-            state = {"busy": len(self.jobs.held), "seen_at": now()}
-            if not connection.execute(update(Worker).where(Worker.id == self.id).values(state)).rowcount:
-                facts = {"host": socket.gethostname(), "pid": os.getpid(), "version": __version__}
-                connection.execute(insert(Worker).values(id=self.id, threads=self.threads, **facts, **state))
+            roster.beat(connection, self.id, threads=thread_count(), busy=len(jobs.held), queues=self.queues)
 
     def _tidy(self) -> None:
         sweep(self.store)
+        folder_transport.drop_unread_queues(self.store.folders.broker())
         with self.store.write_unsynced() as connection:
-            connection.execute(delete(Worker).where(Worker.seen_at < now() - FORGET_WORKERS_AFTER))
-        self.broker.drop_delivered()
-        self._wake()  # in place of any message that was dropped unread
-
-    def _leave(self) -> None:
-        self.jobs.stopped = self.imports.stopped = True
-        with self.store.write_unsynced() as connection:
-            leases.release(connection, self.id)
-            connection.execute(delete(Worker).where(Worker.id == self.id))
+            roster.forget_the_dead(connection)
 
 
 def _precompile() -> None:

@@ -21,14 +21,15 @@ from driftmap.store.accounts import BUILT_IN_ADMINISTRATOR, User
 from driftmap.store.base import Base
 from driftmap.store.database import SQLITE_FILE
 from driftmap.store.folders import require_room, sync
-from driftmap.store.models import Computation, DatasetRow, JobRow, Shard, Worker
+from driftmap.store.models import Computation, DatasetRow, JobRow, Shard, ViewRow, Worker
 from driftmap.store.schema import open_store
 from driftmap.store.settings import Settings
 from driftmap.store.store import Store
 
 ROWS_AT_A_TIME = 500
 # The queue belongs to running processes. Unfinished work is queued afresh after a restore.
-TABLES = [table for table in Base.metadata.sorted_tables if table not in (Shard.__table__, Worker.__table__)]
+PASSING = (Shard.__table__, ViewRow.__table__, Worker.__table__)
+TABLES = [table for table in Base.metadata.sorted_tables if table not in PASSING]
 
 
 @dataclass(frozen=True)

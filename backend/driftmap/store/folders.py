@@ -30,7 +30,7 @@ class Folders:
         return self.root / "results" / f"{computation_id}.nc"
 
     def broker(self) -> Path:
-        return self.root / "broker.sqlite"
+        return self.root / "broker"
 
     def work(self, identifier: str = "") -> Path:
         """An upload's, import's or computation's working files. While it exists, ``cleanup`` watches it."""

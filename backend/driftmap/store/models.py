@@ -1,4 +1,4 @@
-"""The tables of datasets, jobs and the queue. The database is the truth; the broker only wakes workers."""
+"""The tables of datasets, jobs and the queue. The database is the truth; messages only name its rows."""
 
 from datetime import datetime
 from typing import TYPE_CHECKING, Any, Literal
@@ -12,7 +12,7 @@ from driftmap.store.base import Base, new_id, now
 DatasetStatus = Literal["importing", "ready", "failed"]
 Source = Literal["upload", "server", "synthetic"]
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
-Action = Literal["import", "plan", "compute", "combine"]
+Action = Literal["import", "plan", "compute", "combine", "view"]
 
 ACTIVE = ("queued", "running")
 
@@ -153,13 +153,15 @@ class Shard(Base):
 
     id: Mapped[int] = mapped_column(BigInteger().with_variant(Integer, "sqlite"), primary_key=True)
     subject_id: Mapped[str] = mapped_column(index=True)
-    """The dataset that is imported, or the computation."""
+    """The dataset that is imported, the computation, or the view."""
     action: Mapped[Action] = mapped_column(String)
     run: Mapped[str] = mapped_column(default="")
     stage: Mapped[int] = mapped_column(default=0)
     number: Mapped[int] = mapped_column(default=0)
+    version: Mapped[str] = mapped_column(server_default="")
+    """The release of Driftmap that queued it. No other may run it."""
 
-    person: Mapped[str]
+    person_id: Mapped[str]
     cost: Mapped[int] = mapped_column(BigInteger, default=0)
     """The values that the whole job reads. A person's small jobs go ahead of their large ones."""
     queued_at: Mapped[datetime] = mapped_column(default=now)
@@ -168,6 +170,8 @@ class Shard(Base):
     worker_id: Mapped[str | None] = mapped_column(index=True)
     leased_until: Mapped[float] = mapped_column(Double, default=0)
     """Seconds since 1970 on the database's clock, so that the workers' clocks need not agree."""
+    sent_until: Mapped[float] = mapped_column(Double, server_default="0")
+    """On the same clock, when a message that no worker has acted on counts as lost."""
 
 
 class Worker(Base):
@@ -177,10 +181,31 @@ class Worker(Base):
     host: Mapped[str]
     pid: Mapped[int]
     threads: Mapped[int]
-    busy: Mapped[int] = mapped_column(default=0)
+    busy: Mapped[int]
+    queues: Mapped[dict[str, Any]]
+    """Its threads for each queue that it serves."""
     version: Mapped[str]
-    started_at: Mapped[datetime] = mapped_column(default=now)
-    seen_at: Mapped[datetime] = mapped_column(default=now)
+    started_at: Mapped[float] = mapped_column(Double)
+    seen_at: Mapped[float] = mapped_column(Double)
+    """On the database's clock, as leases are."""
+
+
+class ViewRow(Base):
+    """A table or figure that a worker computes for all who ask for it, and then its cached answer."""
+
+    __tablename__ = "views"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    """The same for identical requests."""
+    job_id: Mapped[str]
+    request: Mapped[dict[str, Any]]
+    passes: Mapped[int] = mapped_column(default=0)
+    progress: Mapped[float] = mapped_column(Double, default=0)
+    """Of the latest pass over the data."""
+    outcome: Mapped[dict[str, Any] | None]
+    """The answer's file and headers, or the error."""
+    size: Mapped[int] = mapped_column(BigInteger, default=0)
+    used_at: Mapped[datetime] = mapped_column(default=now)
 
 
 class Milestone(Base):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from datetime import timedelta
 from threading import RLock
 from typing import Any, TypeVar
 
@@ -13,10 +12,9 @@ from sqlalchemy.orm import Session, sessionmaker
 from driftmap.core.errors import ConflictError, InputError, NotFoundError
 from driftmap.core.memo import Memo
 from driftmap.registry import METHODS
-from driftmap.store.base import now
 from driftmap.store.database import connect
 from driftmap.store.folders import Folders
-from driftmap.store.models import ACTIVE, Computation, DatasetRow, JobRow, Worker
+from driftmap.store.models import ACTIVE, Computation, DatasetRow, JobRow
 from driftmap.store.netcdf import open_stored
 from driftmap.store.results import FinishedJob
 from driftmap.store.settings import Settings
@@ -72,12 +70,6 @@ class Store:
         """A row's own columns, as they are now."""
         with self.read() as session:
             return find(session, table, identifier)
-
-    def live_workers(self) -> list[Worker]:
-        """The workers whose heartbeat is younger than a lease."""
-        alive = Worker.seen_at > now() - timedelta(seconds=self.settings.lease_seconds)
-        with self.read() as session:
-            return list(session.scalars(select(Worker).where(alive).order_by(Worker.started_at)))
 
     def open_dataset(self, dataset_id: str) -> xr.Dataset:
         require_ready(self.get(DatasetRow, dataset_id))

@@ -4,7 +4,9 @@ import ctypes
 import os
 import signal
 import time
+from datetime import datetime, timedelta
 from pathlib import Path
+from types import SimpleNamespace
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -12,8 +14,9 @@ import xarray as xr
 
 from driftmap import readers
 from driftmap.core.analysis import Analysis, Stage, add_up
-from driftmap.jobs import claiming
+from driftmap.jobs import worker
 from driftmap.registry import METHODS
+from driftmap.store import base
 
 
 def pass_gate(gate):
@@ -76,6 +79,9 @@ def open_or_crash(paths, read=readers.open, **options):
 
 
 if os.environ.get("DRIFTMAP_TEST_BROKER_ONLY"):
-    claiming.LOOK_EVERY_SECONDS = 3600
+    worker.SWEEP_EVERY_SECONDS = 3600
+if hours := os.environ.get("DRIFTMAP_TEST_CLOCK_HOURS"):
+    base.datetime = SimpleNamespace(now=lambda zone: datetime.now(zone) + timedelta(hours=float(hours)))
+    time.time = lambda real=time.time: real() + 3600 * float(hours)
 METHODS["probe"] = Probe
 readers.open = open_or_crash

@@ -78,7 +78,7 @@ class BuiltInProcess(BaseModel):
 def _enqueue(store: Store, broker: Broker, **columns: Any) -> Dataset:
     with store.write() as session:
         dataset_id = datasets.enqueue(session, DatasetRow(**columns))
-    broker.wake_workers()
+    broker.send_soon()
     return describe(store, dataset_id)
 
 
@@ -175,7 +175,7 @@ def derive_dataset(
 ) -> Dataset:
     """Import the same originals with other options, as a new dataset. This also answers a failed import."""
     derived = datasets.derive(store, dataset_id, body.options, body.name, person.id)
-    broker.wake_workers()
+    broker.send_soon()
     return describe(store, derived)
 
 

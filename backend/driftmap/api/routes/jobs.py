@@ -150,7 +150,7 @@ def submit_job(
     [(job_id, is_new)] = lifecycle.submit(
         store, [submission], person.id, body.name, tags=body.tags, note=body.note
     )
-    broker.wake_workers()
+    broker.send_soon()
     response.status_code = 202 if is_new else 200
     return describe(job_id, store)
 
@@ -160,7 +160,7 @@ def submit_sweep(body: SweepRequest, person: Member, store: StoreDep, broker: Br
     """Queue one job for each combination of the values in `vary`. If one is refused, none is queued."""
     submissions = prepare_sweep(body.dataset, store.open_dataset(body.dataset), body.asked, body.vary)
     outcomes = lifecycle.submit(store, submissions, person.id, body.name, tags=body.tags, note=body.note)
-    broker.wake_workers()
+    broker.send_soon()
     return [describe(job_id, store) for job_id, _ in outcomes]
 
 
@@ -230,7 +230,7 @@ def cancel_job(own: OwnJob, store: StoreDep) -> Job:
 def rerun_job(own: OwnJob, store: StoreDep, broker: BrokerDep) -> Job:
     """Queue a failed or cancelled job again. It shares an identical job's computation, if there is one."""
     job_id = lifecycle.rerun(store, own)
-    broker.wake_workers()
+    broker.send_soon()
     return describe(job_id, store)
 
 

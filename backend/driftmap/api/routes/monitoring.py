@@ -13,6 +13,7 @@ from driftmap.api.access import Administrator
 from driftmap.api.dependencies import BrokerDep, StoreDep
 from driftmap.api.metrics import exposition
 from driftmap.jobs.overview import Overview, overview
+from driftmap.jobs.roster import why_unserved
 
 public = APIRouter(tags=["Health"])
 router = APIRouter(tags=["Administration"])
@@ -34,8 +35,8 @@ def get_health(store: StoreDep) -> Health:
 @public.get("/ready")
 def get_readiness(store: StoreDep, broker: BrokerDep) -> Health:
     """200 when a job would start at once: the database, the broker and a worker are all up."""
-    if not store.live_workers():
-        raise HTTPException(503, "No worker is running, so jobs wait. Start one with `driftmap worker`.")
+    if reason := why_unserved(store, "jobs"):
+        raise HTTPException(503, reason)
     if not broker.is_reachable():
         raise HTTPException(503, "The broker is unreachable, so jobs start late. Check DRIFTMAP_BROKER_URL.")
     return Health()
