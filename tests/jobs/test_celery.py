@@ -152,8 +152,8 @@ def test_a_worker_of_another_release_takes_no_shard(team):
     job, gate, pid = held_job(team, team.dataset)
     assert pid == own.pid
     terminate(own)
-    [(shard,), *_] = team.query("SELECT id FROM shards ORDER BY id")
-    control(team).app.send_task("driftmap.compute", [shard])
+    for (shard,) in team.query("SELECT id FROM shards"):
+        control(team).app.send_task("driftmap.compute", [shard])
     assert status_after_a_while(team, f"/jobs/{job['id']}") == "running"
     assert team.query("SELECT max(attempts) FROM shards") == [(0,)]
     assert "release" in refusal(team.http.get("/ready"), 503)

@@ -1,7 +1,7 @@
 """Celery's settings. They load without the numeric stack, so that ``celery inspect`` starts quickly."""
 
 from celery import Celery
-from kombu import Exchange, Queue
+from kombu.entity import Exchange, Queue
 
 from driftmap.jobs import folder_transport
 from driftmap.jobs.queues import QUEUE_OF, QUEUES, task_name

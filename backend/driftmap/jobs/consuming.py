@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
-from kombu import Consumer, Queue
+from kombu.entity import Queue
+from kombu.messaging import Consumer
 
 
-class ChannelPerQueue(Consumer):  # type: ignore[misc]
+class ChannelPerQueue(Consumer):
     """Prefetch is counted by channel, so each queue gets its own, with its threads as the limit."""
 
     def __init__(self, threads: Mapping[str, int], channel: Any, queues: list[Queue], **options: Any) -> None:

@@ -28,7 +28,7 @@ UNREAD_SECONDS = 300
 _stirred = Event()
 
 
-class Channel(filesystem.Channel):  # type: ignore[misc]
+class Channel(filesystem.Channel):
     def _folder(self, queue: str) -> Path:
         return Path(self.control_folder, f"{quote(queue, safe='@')}.queue")
 
@@ -42,14 +42,14 @@ class Channel(filesystem.Channel):  # type: ignore[misc]
     def _new_queue(self, queue: str, **_: Any) -> None:
         self._folder(queue).mkdir(parents=True, exist_ok=True)
 
-    def _put(self, queue: str, payload: Any, **_: Any) -> None:
+    def _put(self, queue: str, payload: Any, **_: Any) -> None:  # type: ignore[override]
         written = self._folder(queue) / f"{time_ns()}-{uuid4().hex}"
         with suppress(FileNotFoundError):  # nobody reads this queue
             written.write_text(dumps(payload))
             written.rename(written.with_suffix(".json"))
             _stirred.set()
 
-    def _get(self, queue: str) -> Any:
+    def _get(self, queue: str, timeout: float | None = None) -> Any:
         for name in self._messages(queue):
             with suppress(FileNotFoundError, ValueError):  # another reader took it, or a power cut spoilt it
                 message = self._folder(queue) / name
@@ -71,11 +71,12 @@ class Channel(filesystem.Channel):  # type: ignore[misc]
         _stirred.set()  # a thread is free
 
 
-class Transport(filesystem.Transport):  # type: ignore[misc]
+class Transport(filesystem.Transport):
     Channel = Channel
+    cycle: Any
     last_message = monotonic()
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, timeout: float | None = None, **_: Any) -> None:
         began = monotonic()
         while timeout is None or monotonic() - began <= timeout:
             _stirred.clear()

@@ -77,7 +77,9 @@ def _workers(store: Store) -> list[WorkerState]:
     workers = live_workers(store)
     with store.read() as session:
         clock = session.scalars(select(Clock())).one()
-        leased = Counter(session.execute(select(Shard.worker_id, Shard.action).where(_LEASED)).tuples())
+        leased: Counter[tuple[str | None, str]] = Counter(
+            session.execute(select(Shard.worker_id, Shard.action).where(_LEASED)).tuples()
+        )
 
     def describe(worker: Worker) -> WorkerState:
         silence = clock - worker.seen_at

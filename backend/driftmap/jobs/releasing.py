@@ -17,7 +17,9 @@ from driftmap.store.models import Shard
 
 # A message is sent for a free thread, so one that is not acted on this soon is probably lost.
 RESEND_SECONDS = 3
+RELEASE_LOCK = 0xD21F8
 
+_TAKE_TURN = select(func.pg_advisory_xact_lock(RELEASE_LOCK))
 _UNDER_WAY = or_(Shard.leased_until > Clock(), Shard.sent_until > Clock())
 _OURS = Shard.version == __version__
 _TALLY = (
@@ -25,9 +27,9 @@ _TALLY = (
     .where(_OURS)
     .group_by(Shard.action, Shard.person_id)
 )
+_MESSAGE = select(Shard.id, Shard.action, Shard.subject_id, Shard.stage, Shard.number)
 _NEXT = {
-    queue: select(Shard.id, Shard.action, Shard.subject_id, Shard.stage, Shard.number)
-    .where(_OURS, ~_UNDER_WAY, Shard.person_id == bindparam("person"))
+    queue: _MESSAGE.where(_OURS, ~_UNDER_WAY, Shard.person_id == bindparam("person"))
     .where(or_(*(Shard.action == action for action in actions)))
     .order_by(Shard.cost, Shard.queued_at, Shard.id)
     .limit(bindparam("count"))
@@ -39,6 +41,8 @@ _MARK = update(Shard).where(Shard.id == bindparam("shard")).values(sent_until=Cl
 
 def release(connection: Connection, served: str, lease_seconds: float) -> list[Row[Any]]:
     """Mark as sent the shards that should start now. ``served`` is the person whose shard just ended."""
+    if connection.dialect.name == "postgresql":  # or two processes would fill the same free threads
+        connection.execute(_TAKE_TURN)
     waiting: dict[str, Counter[str]] = defaultdict(Counter)
     under_way: dict[str, Counter[str]] = defaultdict(Counter)
     for action, person, count, started in connection.execute(_TALLY):
@@ -71,6 +75,11 @@ def turns(
         left[served] -= 1
         having[served] += 1
         yield served
+
+
+def sent_by_another_release(connection: Connection, shard_id: int) -> list[Row[Any]]:
+    """This shard, if it is another release's and its message is still awaited."""
+    return list(connection.execute(_MESSAGE.where(Shard.id == shard_id, ~_OURS, Shard.sent_until > Clock())))
 
 
 def take_back(connection: Connection, shard_ids: Collection[int]) -> None:

@@ -10,9 +10,8 @@ from time import sleep
 from typing import Any, NoReturn
 
 from celery.concurrency.thread import TaskPool
-from sqlalchemy import Row, delete, select
+from sqlalchemy import Row, delete
 
-from driftmap import __version__
 from driftmap.core.errors import DriftmapError
 from driftmap.core.threads import thread_count
 from driftmap.jobs import folder_transport, isolation, leases, roster
@@ -26,14 +25,15 @@ from driftmap.jobs.precompiling import precompile
 from driftmap.jobs.queues import QUEUE_OF, threads_by_queue
 from driftmap.store.base import new_id
 from driftmap.store.cleanup import sweep
-from driftmap.store.models import Shard, Worker
+from driftmap.store.models import Worker
 from driftmap.store.store import Store
 
 # Loaded once, by the process that imports are forked from.
 IMPORT_MODULES = ("jobs.conversion", "jobs.isolation", "readers.opening", "readers.summary")
 SWEEP_EVERY_SECONDS = 1
 TIDY_EVERY_SECONDS = 300
-STAND_ASIDE_SECONDS = 0.2
+# Keeps a message from spinning when its worker has just died.
+PASS_ON_SECONDS = 0.02
 
 log = logging.getLogger("driftmap.worker")
 
@@ -92,10 +92,10 @@ class WorkerProcess:
     def run(self, action: str, shard_id: int) -> str:
         """A task's body. It ends by sending what its thread can take next."""
         lease = self.runners[QUEUE_OF[action]].run(shard_id)
-        if not lease and with_retries(lambda: self._is_of_another_release(shard_id)):
-            self.broker.take_back([shard_id])
-            sleep(STAND_ASIDE_SECONDS)  # so that its next message goes to another worker
-            return "left to a worker of its own release"
+        if not lease and (foreign := with_retries(lambda: self.broker.sent_by_another_release(shard_id))):
+            sleep(PASS_ON_SECONDS)
+            self.broker.send(foreign)
+            return "passed on to a worker of its own release"
         with_retries(lambda: self.dispatch(lease.person_id if lease else ""))
         return "done" if lease else "skipped: it is done, withdrawn or in other hands"
 
@@ -115,10 +115,6 @@ class WorkerProcess:
             else:
                 self.celery.pool.apply_async(self.run, (shard.action, shard.id), callback=log.debug)
         self.broker.take_back(others)
-
-    def _is_of_another_release(self, shard_id: int) -> bool:
-        with self.store.engine.connect() as connection:
-            return connection.scalar(select(Shard.version).filter_by(id=shard_id)) not in (None, __version__)
 
     def _beat(self) -> None:
         jobs = self.runners["jobs"]
