@@ -161,7 +161,7 @@ def test_files_that_are_no_model_are_refused(process, tmp_path):
     path = tmp_path / "model.nc"
     driftmap.fit(process("ou", 20_000), "km").save(path)
     saved = xr.load_dataset(path)
-    newer = json.dumps(json.loads(saved.attrs["km_settings"]) | {"format_version": 2})
+    newer = json.dumps(json.loads(saved.attrs["km_settings"]) | {"format_version": 3})
     path.write_text("1,2,3")
     for source, words in [
         (path, "not a saved model"),

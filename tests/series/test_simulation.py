@@ -117,7 +117,7 @@ def test_the_double_well_passage_time_is_pontryagins(process):
     assert stationary.fokker_planck_passage(known("double_well", 2.5), -1, 1).mean == pytest.approx(
         exact, rel=1e-4
     )
-    for method, by in (("km", "fokker-planck"), ("hybrid", "simulation")):
+    for method, by in (("km", "fokker-planck"), ("hybrid", "fokker-planck"), ("mz", "simulation")):
         model = driftmap.fit(process("double_well"), method)
         there, back = model.passage_time(-1, 1), model.passage_time(1, -1)
         assert there.by == by

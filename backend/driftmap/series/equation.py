@@ -6,7 +6,8 @@ With step ``h`` and ``y = x - mean``::
     u[n] = offset + sum_i (phi[i] u[n-1-i] + gamma[i] y[n-1-i]) + sigma e[n]
 
 ``e`` is standard normal. ``km`` uses only ``F`` and ``b``; ``mz`` has ``K`` and a constant ``b``;
-``emr`` has ``phi``, ``gamma`` and a constant ``b``; ``hybrid`` has ``K``, ``phi`` and a varying ``b``.
+``emr`` has ``phi``, ``gamma`` and a constant ``b``; ``hybrid`` has ``K``, ``phi`` and a varying ``b``,
+and may have jumps, a season and a period.
 """
 
 from dataclasses import dataclass, field
@@ -18,6 +19,8 @@ from numpy.typing import ArrayLike
 
 from driftmap.core.arrays import Doubles
 from driftmap.core.kernel import VECTOR_MATH, kernel
+from driftmap.series.observation import wrap
+from driftmap.series.season import Season
 
 ESCAPE = 100  # a run this many observed ranges from the mean has diverged
 STIFFEST_RETURN = 0.5  # of the way back to the observed range in one step
@@ -35,6 +38,14 @@ def extrapolation_slope(slope: float, relative_variance: Doubles) -> Doubles:
     return np.clip(slope * relative_variance, min(slope, -STIFFEST_RETURN) if slope < 0 else slope, slope)
 
 
+class Jumps(NamedTuple):
+    """A compound Poisson process: ``rate`` jumps in a unit of time, of normally distributed sizes."""
+
+    rate: float
+    mean: float
+    std: float
+
+
 class StepTerms(NamedTuple):
     """An equation as the kernels take it: about the mean, per step, and with the oldest lag first."""
 
@@ -46,6 +57,10 @@ class StepTerms(NamedTuple):
     gamma: Doubles
     offset: float
     sigma: float
+    jumps: Jumps  # its rate is per step
+    turn: tuple[float, float]  # the lowest angle and the period, which is 0 on a line
+    seasons: Doubles  # Season.table
+    cycles_per_step: float
 
 
 class Residuals(NamedTuple):
@@ -73,6 +88,10 @@ class Equation:
     noise_offset: float = 0.0
     innovation_scale: float = 1.0
     substeps: int = 1
+    jumps: Jumps | None = None
+    period: float | None = None
+    """Of an angle. The states then span one period, and meet where the series is rarest."""
+    season: Season | None = None
 
     @property
     def memory(self) -> int:
@@ -107,7 +126,7 @@ class Equation:
     @cached_property
     def stable(self) -> bool:
         """Whether the linearised equation is stationary, so that a run comes back from far away."""
-        return self._spectral_radius(self.mean_slope) < 1
+        return bool(self.period) or self._spectral_radius(self.mean_slope) < 1
 
     def _spectral_radius(self, slope: float) -> float:
         """The spectral radius of the linear recursion with this slope: its largest characteristic root."""
@@ -121,14 +140,19 @@ class Equation:
 
     def drift(self, x: ArrayLike) -> Doubles:
         """``F(x)``, in the series' units per unit of time."""
-        below, above = self.outer_slopes
+        x, (below, above) = self.on_states(x), self.outer_slopes
         under, over = np.subtract(x, self.states[0]), np.subtract(x, self.states[-1])
-        inside = np.interp(np.asarray(x, dtype=float), self.states, self.drift_table)
+        inside = np.interp(x, self.states, self.drift_table)
         return below * np.minimum(under, 0) + above * np.maximum(over, 0) + inside
 
     def diffusion(self, x: ArrayLike) -> Doubles:
         """``b(x)``, the factor on noise of unit variance. Kramers-Moyal's ``D2`` is ``b^2 / 2``."""
-        return np.interp(np.asarray(x, dtype=float), self.states, self.diffusion_table)
+        return np.interp(self.on_states(x), self.states, self.diffusion_table)
+
+    def on_states(self, x: ArrayLike) -> Doubles:
+        """The values, with angles turned by whole periods to lie among the states."""
+        values = np.asarray(x, dtype=float)
+        return wrap(values, self.states[0], self.period) if self.period else values
 
     def quantiles(self, shares: ArrayLike) -> Doubles:
         """The states below which these shares of the observed values lie."""
@@ -140,7 +164,7 @@ class Equation:
         step = self.step / self.substeps
         gamma = self.noise_feedback if self.noise_feedback.size else np.zeros(self.noise_memory.size)
         y, spacing = self.states - self.mean, np.ptp(self.states) / (self.states.size - 1)
-        columns = []
+        columns, (rate, mean, std) = [], self.jumps or (0.0, 0.0, 0.0)
         for table, outer, factor in (
             (self.drift_table, outer_slopes, step),
             (self.diffusion_table, (0, 0), step**0.5),
@@ -156,13 +180,25 @@ class Equation:
             gamma[::-1].copy(),
             float(self.noise_offset),
             float(self.innovation_scale),
+            Jumps(float(rate * step), float(mean), float(std)),
+            (float(y[0]), float(self.period or 0)),
+            self.season.table(step) if self.season else np.empty((0, 2)),
+            step / self.season.length if self.season else 0.0,
         )
 
-    def invert(self, values: Doubles) -> Residuals:
-        """The residuals: the noise that would have produced these values."""
+    def invert(self, values: Doubles, elapsed: Doubles | None = None) -> Residuals:
+        """The residuals: the noise that would have produced these values, in one step each.
+
+        ``elapsed`` is the time of each since the record's first, which a season needs if they are not even.
+        """
+        cycles = _none()
+        if self.season:
+            elapsed = np.arange(values.size) * self.step if elapsed is None else elapsed
+            values = values - self.season.at(self.season.mean, elapsed)
+            cycles = (elapsed + self.step / 2) / self.season.length
         inside = not (np.nanmin(values) < self.states[0] or np.nanmax(values) > self.states[-1])
         return Residuals(
-            *_invert(self.terms((0.0, 0.0) if inside else self.outer_slopes), values - self.mean)
+            *_invert(self.terms((0.0, 0.0) if inside else self.outer_slopes), values - self.mean, cycles)
         )
 
     def drift_residuals(self, values: Doubles) -> Doubles:
@@ -177,6 +213,15 @@ def _look_up(lines: Doubles, cell_of_zero: float, cells_per_unit: float, y: floa
     place = place if place > 0 else 0.0  # also for NaN
     cell = np.uint64(int(place if place < lines.shape[0] - 1 else lines.shape[0] - 1.0))
     return lines[cell, 0] + lines[cell, 1] * y, lines[cell, 2] + lines[cell, 3] * y
+
+
+@kernel(fastmath=VECTOR_MATH)
+def in_season(seasons: Doubles, cycles: float) -> tuple[float, float]:
+    """The row of a ``Season.table`` for a time in cycles."""
+    if not seasons.size:
+        return 0.0, 1.0
+    row = min(int((cycles - np.floor(cycles)) * len(seasons)), len(seasons) - 1)
+    return seasons[row, 0], seasons[row, 1]
 
 
 @kernel(fastmath=VECTOR_MATH)
@@ -197,14 +242,16 @@ def integrate(
     first: int,
     heun: bool,
     held: bool,
+    done: int,
 ) -> bool:
     """Fill ``y[first + 1:]`` and ``u[first:]`` from their history.
 
-    ``held`` keeps the value still while the noise settles. A run that diverges stays where it escaped,
-    and the result says whether it did. Drawing in this loop is nearly free, because each step waits for
-    the one before.
+    ``held`` keeps the value still while the noise settles. ``done`` counts the steps before, for the season.
+    A run that diverges stays where it escaped, and the result says whether it did. Drawing in this loop is
+    nearly free, because each step waits for the one before.
     """
-    lines, cell_of_zero, cells_per_unit, lagged, phi, gamma, offset, sigma = terms
+    lines, cell_of_zero, cells_per_unit, lagged, phi, gamma, offset, sigma = terms[:8]
+    jumps, (lowest, period), seasons, cycles_per_step = terms[8:]
     limit = ESCAPE * lines.shape[0] / cells_per_unit
     now = y[first]
     for n in range(first, y.size - 1):
@@ -214,11 +261,18 @@ def integrate(
         u[n] = noise
         if not held:
             base = now + _weigh(lagged, y, n + 1) if lagged.size else now
+            if seasons.size:
+                restoring, loudness = in_season(seasons, (done + n - first + 0.5) * cycles_per_step)
+                base, noise = base - restoring * now, noise * loudness
+            if jumps.rate and random.random() < jumps.rate:
+                base += jumps.mean + jumps.std * random.standard_normal()
             pull, scale = _look_up(lines, cell_of_zero, cells_per_unit, now)
             now = base + pull + scale * noise
             if heun:
                 next_pull, next_scale = _look_up(lines, cell_of_zero, cells_per_unit, now)
                 now = base + 0.5 * (pull + next_pull + (scale + next_scale) * noise)
+            if period:
+                now -= period * np.floor((now - lowest) / period)
             if not abs(now) < limit:
                 y[n + 1 :] = limit if now > 0 else -limit
                 return True
@@ -227,11 +281,14 @@ def integrate(
 
 
 @kernel(fastmath=VECTOR_MATH)
-def _invert(terms: StepTerms, y: Doubles) -> tuple[Doubles, Doubles, Doubles]:
-    lines, cell_of_zero, cells_per_unit, lagged, phi, gamma, offset, sigma = terms
+def _invert(terms: StepTerms, y: Doubles, cycles: Doubles) -> tuple[Doubles, Doubles, Doubles]:
+    lines, cell_of_zero, cells_per_unit, lagged, phi, gamma, offset, sigma = terms[:8]
     u, e, scales = np.empty(y.size - 1), np.empty(y.size - 1), np.empty(y.size - 1)
     for n in range(y.size - 1):
         pull, scales[n] = _look_up(lines, cell_of_zero, cells_per_unit, y[n])
+        if cycles.size:
+            restoring, loudness = in_season(terms.seasons, cycles[n])
+            pull, scales[n] = pull - restoring * y[n], scales[n] * loudness
         u[n] = e[n] = np.nan
         if n + 1 >= lagged.size:
             u[n] = (y[n + 1] - y[n] - pull - _weigh(lagged, y, n + 1)) / scales[n]

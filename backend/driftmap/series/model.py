@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from driftmap.core import limits
 from driftmap.core.analysis import split
-from driftmap.core.arrays import Doubles
+from driftmap.core.arrays import Doubles, Indices
 from driftmap.core.errors import InputError
 from driftmap.core.threads import map_in_threads
 from driftmap.series import stationary, storage
@@ -48,7 +48,28 @@ class Model(Questions):
 
     @property
     def is_diffusion(self) -> bool:
-        return not self.estimator.lag_options
+        extras = self.jumps, self.season, self.period
+        return not (self.estimator.additive or self.kernel.size or self.levels or any(extras))
+
+    @property
+    def observation_noise(self) -> float:
+        """The standard deviation of the white noise on each recorded value, or 0."""
+        return self.observation.noise
+
+    @property
+    def filter_width(self) -> float:
+        """The width of the record's filter in steps, 1 if each value is its step's mean, or 0."""
+        return self.observation.filter.width if self.observation.filter else 0.0
+
+    @property
+    def set_aside(self) -> Indices:
+        """The positions of the spikes that the fit left out."""
+        return self.observation.set_aside
+
+    @property
+    def bounds(self) -> tuple[float | None, float | None] | None:
+        """The lowest and highest value that can be recorded, if there is either."""
+        return None if self.observation.bounds == (None, None) else self.observation.bounds
 
     def describe(self) -> str:
         """The model's ingredients, in words."""
@@ -103,15 +124,22 @@ class Model(Questions):
         seed: int = 0,
         scheme: Scheme = "euler",
         start: float | None = None,
+        observed: bool = True,
     ) -> xr.DataArray:
-        """An ensemble on (member, step). The coordinate ``diverged`` marks runs that escaped."""
-        asked = SimulateOptions.parse(steps=steps, members=members, seed=seed, scheme=scheme, start=start)
+        """An ensemble on (member, step). The coordinate ``diverged`` marks runs that escaped.
+
+        Runs are measured as the record was. With ``observed=False`` they are the underlying process.
+        """
+        asked = SimulateOptions.parse(
+            steps=steps, members=members, seed=seed, scheme=scheme, start=start, observed=observed
+        )
         cure = "Lower members or steps, or use compare, which keeps only each member's statistics."
         values = asked.steps * asked.members
         limits.require_at_most(values, limits.MAX_SIMULATED_VALUES, "Values in the ensemble", cure, "members")
         if asked.start is not None:
             stationary.require_reachable(self, asked.start, "start")
-        simulator, numbers = Simulator(self, asked.scheme), range(asked.members)
+        simulator = Simulator(self, asked.scheme, self.observation if asked.observed else None)
+        numbers = range(asked.members)
         paths, diverged = np.empty((asked.members, asked.steps)), np.zeros(asked.members, bool)
 
         def fill(shard: slice) -> None:
@@ -130,6 +158,7 @@ class Model(Questions):
             "method": self.method,
             "scheme": asked.scheme,
             "seed": asked.seed,
+            "observed": str(asked.observed).lower(),
             "diverged": int(diverged.sum()),
         }
         return xr.DataArray(

@@ -13,8 +13,8 @@ Scheme = Literal["euler", "heun", "stratonovich"]
 TimeStep = Annotated[
     float | None,
     Field(
-        ge=1e-12,
-        le=1e12,
+        ge=1e-30,
+        le=1e30,
         title="Time step",
         description="The time between values. Omit it to use the time axis.",
     ),
@@ -64,4 +64,10 @@ class SimulateOptions(Parameters):
         None,
         title="Start",
         description="The first value of every run. Omit it to start in the stationary state.",
+    )
+    observed: bool = Field(
+        True,
+        title="As observed",
+        description="Give runs the record's observation noise, rounding, filter and bounds. "
+        "Otherwise they are the underlying process.",
     )

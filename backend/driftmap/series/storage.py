@@ -14,14 +14,16 @@ from driftmap.core.errors import InputError
 from driftmap.core.files import written_aside
 from driftmap.core.netcdf import NETCDF_LOCK
 from driftmap.core.parameters import choose
-from driftmap.series.equation import Equation
+from driftmap.series.equation import Equation, Jumps
 from driftmap.series.models import ESTIMATORS
 from driftmap.series.moments import HIGHEST_ORDER, BinnedMoments
+from driftmap.series.observation import Filter, Observation
 from driftmap.series.options import ModelName
 from driftmap.series.record import RECORD, RECORD_TIME, record_in, with_record
 from driftmap.series.regular import SeriesLabels
+from driftmap.series.season import Season
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DIMENSIONS = {
     "states": ("state",),
     "drift_table": ("state",),
@@ -31,8 +33,11 @@ DIMENSIONS = {
     "kernel": ("kernel_lag",),
     "noise_memory": ("noise_lag",),
     "noise_feedback": ("feedback_lag",),
+    "filter_weights": ("filter_lag",),
+    "set_aside": ("spike",),
 }
 NUMBERS = ("step", "mean", "noise_offset", "innovation_scale", "substeps", "finite_time")
+OBSERVATION_NUMBERS = ("noise", "resolution", "origin", "lowest_angle", "bounds", "censored")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -44,17 +49,23 @@ class StoredModel(Equation):
     moments: BinnedMoments
     finite_time: bool = False
     bands: Doubles = field(default_factory=lambda: np.empty((4, 0)))
+    observation: Observation = field(default_factory=Observation)
     record: xr.DataArray | None = None
     """The values that were fitted, if they are at hand."""
 
     def to_arrays(self) -> Arrays:
-        settings = {name: getattr(self, name) for name in NUMBERS} | {
+        seen = self.observation
+        settings = {name: getattr(self, name) for name in (*NUMBERS, "jumps", "period", "season")} | {
             "format_version": FORMAT_VERSION,
             "method": self.method,
             "bandwidth": self.moments.bandwidth,
             "labels": self.labels._asdict(),
+            "observation": {name: getattr(seen, name) for name in OBSERVATION_NUMBERS},
+            "filter": seen.filter and {"shape": seen.filter.shape, "noise": seen.filter.noise},
         }
-        arrays = {name: getattr(self.moments if name == "sums" else self, name) for name in DIMENSIONS}
+        weights = seen.filter.weights if seen.filter else np.empty(0)
+        arrays = {"sums": self.moments.sums, "filter_weights": weights, "set_aside": seen.set_aside}
+        arrays |= {name: getattr(self, name) for name in DIMENSIONS if name not in arrays}
         return arrays | {"settings": np.array(json.dumps(settings))}
 
     @classmethod
@@ -66,7 +77,12 @@ class StoredModel(Equation):
             name: np.array(arrays[name], dtype=float, order="C") for name in DIMENSIONS if name in arrays
         }
         moments = BinnedMoments(tables["states"], tables.pop("sums"), settings["bandwidth"])
+        jumps, season = settings.get("jumps"), settings.get("season")
         return cls(
+            observation=_observation(settings, tables.pop("filter_weights", ()), tables.pop("set_aside", ())),
+            jumps=jumps and Jumps(*jumps),
+            period=settings.get("period"),
+            season=season and Season(season[0], *map(tuple, season[1:])),
             method=settings["method"],
             labels=SeriesLabels(**settings["labels"]),
             moments=moments,
@@ -141,6 +157,16 @@ def read(path: str | os.PathLike[str]) -> xr.Dataset:
         ) from None
 
 
+def _observation(settings: dict[str, Any], weights: Doubles, set_aside: Doubles) -> Observation:
+    """A file of format 1 has none of these settings."""
+    numbers, filtered = settings.get("observation", {}), settings.get("filter")
+    return Observation(
+        **numbers | {"bounds": tuple(numbers.get("bounds", (None, None)))},
+        filter=filtered and Filter(weights=np.array(weights), **filtered),
+        set_aside=np.array(set_aside, np.intp),
+    )
+
+
 def _is_whole(model: StoredModel) -> bool:
     """The kernels do not check their indices, so what they rely on is checked here."""
     size = model.states.size
@@ -156,5 +182,7 @@ def _is_whole(model: StoredModel) -> bool:
         and model.diffusion_table.min() > 0
         and model.step > 0
         and model.substeps >= 1
+        and (not model.season or model.season.length > 0)
+        and (not model.observation.filter or model.observation.filter.weights.size > 0)
         and model.method in ESTIMATORS
     )
