@@ -55,7 +55,12 @@ def test_boxes(data, west, east, expected):
 
 @pytest.mark.parametrize(
     ("box", "message"),
-    [({"south": 20, "north": 0}, "Swap"), ({"south": 1, "north": 2}, "no cell"), ({"west": 10}, "no cell")],
+    [
+        ({"south": 20, "north": 0}, "Swap"),
+        ({"south": 1, "north": 2}, "no cell"),
+        ({"west": 10}, "no cell"),
+        ({"west": -10, "east": -80}, "Swap west and east"),
+    ],
 )
 def test_empty_boxes(box, message):
     with pytest.raises(InputError, match=message):
@@ -88,14 +93,15 @@ def test_a_region_at_opening_holds_the_cells_of_the_same_box_in_a_view(file, wes
     whole = driftmap.open(file)["x"]
     try:
         box = in_box(whole, 10.001, 20, west, east)
-    except InputError:
-        with pytest.raises(InputError, match="no cell"):
+    except InputError as refusal:
+        with pytest.raises(InputError, match="no cell" if "no cell" in str(refusal) else "both ends"):
             driftmap.open(file, region=(10.001, 20, west, east))
         return
     opened = driftmap.open(file, region=(10.001, 20, west, east))["x"]
     np.testing.assert_array_equal(opened, box, strict=True)
     assert box.lat.values.tolist() == [10, 20]
     assert (opened == opened.lon % 360).all()
+    assert (np.diff(opened.lon) == 10).all()
     assert -180 <= opened.lon[0] < 180
 
 

@@ -38,7 +38,7 @@ def test_london_from_upload_to_series(dashboard, server, real_data):
     page.mouse.click(*position(figure, float(cell.latitude), float(cell.longitude)))
     dashboard.settle()
     flux, drift, diffusion = traces(page.locator("plot-chart"))
-    upward = (-cell / 3600).resample(time="1D").mean()
+    upward = (-cell / 3600).resample(time="1D", closed="right").mean()[1:]  # each stamp ends its hour
     np.testing.assert_allclose(np.array(flux["y"], float), upward, rtol=1e-4)
     assert np.isfinite(np.array([drift["y"], diffusion["y"]], float)[:, :-1]).mean() > 0.9
     expect(page.get_by_text("Synthetic data")).to_have_count(0)

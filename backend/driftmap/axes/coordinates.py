@@ -15,7 +15,7 @@ _NAMES = {
     "lon": {"lon", "lons", "long", "longitude", "longitudes", "nav_lon", "xlong"},
     "time": {"time", "times", "t", "valid_time", "date", "time_counter"},
     "member": {"number", "member", "member_id", "realization", "ensemble", "ens", "ensemble_member"},
-    "step": {"step", "forecast_period", "leadtime"},
+    "step": {"step", "forecast_period", "leadtime", "lead_time", "forecast_hour", "forecast_time0"},
     "expver": {"expver"},
 }
 

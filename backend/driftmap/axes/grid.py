@@ -75,8 +75,8 @@ class Grid:
         pairs = (self.lat, other.lat), (self.lon, other.lon)
         return self.shape == other.shape and all(np.abs(a - b).max() <= self.tolerance for a, b in pairs)
 
-    def within(self, region: Region) -> Self:
-        """The cells whose centres lie in a region, eastward from its west; there may be none."""
+    def within(self, region: Region, option: str = "region") -> Self:
+        """The cells whose centres lie in a region, eastward from its west. There may be none, but no gap."""
         slack = self.tolerance
         rows = np.flatnonzero((self.lat >= region.south - slack) & (self.lat <= region.north + slack))
         offsets = east_of(region.west - slack, self.lon) - region.west
@@ -84,6 +84,12 @@ class Grid:
         # Only a global grid can start at any longitude and stay in one piece.
         if columns.size < self.lon.size or _western_edge(self.lon) is None:
             columns = columns[np.argsort(offsets[columns])]
+            if rows.size and (columns < columns[:1]).any() and _western_edge(self.lon) is not None:
+                raise InputError(
+                    f"Eastward from {region.west:g} to {region.east:g} lie both ends of the grid ({self}), "
+                    "but not its middle. Swap west and east, or choose one end.",
+                    option,
+                )
         lon = self.lon[columns] + 360 * (columns < columns[:1])
         return type(self)(self.lat[rows], lon, self.rows[rows], self.columns[columns])
 
@@ -166,7 +172,7 @@ def in_box(
     elif east is None:
         west = near_grid(west)
         east = max(last, west)
-    box = grid.within(Region(south, north, west, east))
+    box = grid.within(Region(south, north, west, east), "west")
     if 0 in box.shape:
         field = "west" if box.rows.size else "south"
         raise InputError(f"The box holds no cell. Draw a larger one, within {grid}.", field)

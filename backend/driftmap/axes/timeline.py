@@ -23,11 +23,15 @@ _NANOSECOND_RANGE = 9.2e15
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """``ticks`` are microseconds since 1970 in ``calendar``, or the axis's own numbers if that is None."""
+    """``ticks`` are microseconds since 1970 in ``calendar``, or the axis's own numbers if that is None.
+
+    ``bounds``, on ``(time, 2)``, are the ticks at which the period that each value covers opens and closes.
+    """
 
     ticks: NDArray[Any]
     calendar: str | None = GREGORIAN
     attrs: Mapping[str, Any] = field(default_factory=dict)
+    bounds: NDArray[np.int64] | None = None
 
     @classmethod
     def of(cls, time: xr.DataArray) -> "Timeline":
@@ -43,7 +47,31 @@ class Timeline:
 
     def at(self, ticks: NDArray[Any]) -> "Timeline":
         """Other times in the same calendar."""
-        return replace(self, ticks=ticks)
+        return replace(self, ticks=ticks, bounds=None)
+
+    def select(self, index: slice | NDArray[Any]) -> "Timeline":
+        """Some of these times, with their bounds."""
+        bounds = None if self.bounds is None else self.bounds[index]
+        return replace(self, ticks=self.ticks[index], bounds=bounds)
+
+    def since(self, opens: NDArray[np.int64]) -> "Timeline":
+        """These times as the ends of periods that open at other ticks."""
+        return replace(self, bounds=np.column_stack([opens, self.ticks]))
+
+    @property
+    def lengths(self) -> NDArray[np.int64]:
+        """The ticks that each value covers: 0 for an instant, and where it is not known."""
+        return np.zeros(len(self), np.int64) if self.bounds is None else self.bounds[:, 1] - self.bounds[:, 0]
+
+    @cached_property
+    def is_seamless(self) -> bool:
+        """Whether the periods follow one another for a whole day, and so are no sample of some hours."""
+        if self.bounds is None or len(self) < 2:
+            return False
+        opens, closes = self.bounds.T
+        firsts = np.flatnonzero(np.append(True, opens[1:] != closes[:-1]))
+        lasts = np.append(firsts[1:], len(self)) - 1
+        return firsts.size == 1 or bool(((closes[lasts] - opens[firsts] >= DAY) & (lasts > firsts)).any())
 
     def coordinate(self) -> xr.DataArray:
         values = self.ticks
@@ -91,6 +119,16 @@ def ticks_of_digits(dates: NDArray[Any], calendar: str = GREGORIAN) -> NDArray[n
     """The ticks of dates written as the number YYYYMMDD."""
     months = dates // 10_000 * 12 + dates // 100 % 100 - 1
     return month_starts(months, calendar) + (dates % 100 - 1) * DAY
+
+
+def joined(named: Sequence[tuple[str, Timeline]]) -> Timeline:
+    """The files' times one after another, with their bounds, in no order."""
+    times = [time for _, time in named]
+    whole = common_calendar(named).at(np.concatenate([time.ticks for time in times]))
+    if all(time.bounds is None for time in times):
+        return whole
+    bounds = [np.column_stack([t.ticks, t.ticks]) if t.bounds is None else t.bounds for t in times]
+    return replace(whole, bounds=np.concatenate(bounds))
 
 
 def common_calendar(named: Sequence[tuple[str, Timeline]]) -> Timeline:

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from driftmap import __version__
+from driftmap.core.arrays import SAMPLED_FRAMES, require_single_precision
 from driftmap.core.errors import InputError, no_such_variable
 from driftmap.core.parameters import Parameters
 from driftmap.core.threads import map_in_threads
@@ -106,6 +107,13 @@ class Analysis(Parameters):
         """Pick this method's inputs from a dataset."""
         return (variable(dataset, flux),)
 
+    def admit(self, inputs: Inputs) -> None:
+        """Refuse what no method can use, and then what this one cannot."""
+        for data in inputs:
+            if data.ndim > 1 and data.dtype == np.float64:
+                require_single_precision(data.variable[:SAMPLED_FRAMES].values, data.name)
+        self.check(inputs)
+
     def check(self, inputs: Inputs) -> None:
         """Raise ``InputError`` for what cannot work. Quick: it runs when a job is submitted."""
 
@@ -147,7 +155,7 @@ def run(analysis: Analysis, inputs: Inputs, progress: Progress | None = None) ->
 
 
 def _run(analysis: Analysis, inputs: Inputs, progress: Progress | None) -> xr.Dataset:
-    analysis.check(inputs)
+    analysis.admit(inputs)
     analysis = analysis.resolve(inputs)
     return analysis.assemble(inputs, execute(analysis.stages(inputs), progress))
 

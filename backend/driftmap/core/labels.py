@@ -1,5 +1,7 @@
 """The attributes by which results name their quantities, their units and their origin."""
 
+import re
+from collections.abc import Mapping
 from typing import Any
 
 import xarray as xr
@@ -15,6 +17,13 @@ def compound_units(units: str, power: int, time_unit: str, time_power: float) ->
     own = "" if units in ("", "1") or not power else units if power == 1 else f"({units}){power}"
     time = "" if not time_power else time_unit if time_power == 1 else f"{time_unit}{time_power:g}"
     return f"{own} {time}".strip() or "1"
+
+
+def time_method(attrs: Mapping[Any, Any]) -> str | None:
+    """The last of the CF ``cell_methods`` along time, such as mean, sum or point."""
+    text = re.sub(r"\(.*?\)", "", str(attrs.get("cell_methods", "")))
+    methods = re.findall(r"\b(?:valid_time|time|t):\s*(?:\w+:\s*)*(\w+)", text)
+    return methods[-1] if methods else None
 
 
 def is_synthetic(data: xr.Dataset | xr.DataArray) -> bool:

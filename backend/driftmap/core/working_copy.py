@@ -29,7 +29,7 @@ def run_on_copy(
     """
     # A check reads a series whole, and a lazy point of a grid costs a pass over its files each time.
     inputs = tuple(data.compute() if data.ndim == 1 else data for data in inputs)
-    analysis.check(inputs)
+    analysis.admit(inputs)
     times = analysis.times_read_by_cell(inputs)
     held = HELD_VALUES if times is None else LARGEST_SHARD
     if sum(data.size for data in inputs if data.ndim > 1 and not data.variable._in_memory) <= held:

@@ -64,7 +64,7 @@ def prepare(
             f"{method.name()} needs a grid, and this is a series. Choose another method.", "method"
         )
     inputs = analysis.select(data, str(flux))
-    analysis.check(inputs)
+    analysis.admit(inputs)
     return Submission(dataset_id, flux, analysis, sum(array.size for array in inputs), varied)
 
 

@@ -29,7 +29,7 @@ def open(paths: Paths, mask: str = "auto", step: str | None = None, **options: A
     fluxes become ``latent``, ``sensible`` and ``total``, in W m-2, positive upward. ``mask="auto"`` hides
     land in them, and ``step="1D"`` makes daily means. ``readers.OpenOptions`` lists the other options, and
     ``readers.assumptions_of`` gives what was assumed. A large dataset is read from its files on request.
-    A series stays float64 where float32 would blur its changes.
+    A variable stays float64 where float32 would blur its changes.
     """
     chosen = OpenOptions.parse(mask=mask, step=step, **options)
     workspace, notes = Workspace(), Notes()

@@ -12,7 +12,7 @@ from driftmap.readers.tables.options import TableOptions, Text
 
 Transform = Literal["log", "log_return", "anomaly", "detrend"]
 
-SINCE_MIDNIGHT = "since_midnight"
+RESTARTS = {"since_midnight": 24, "since_00_and_12": 12}  # the hours after which a running sum starts again
 
 _UNITS = {
     "second": "s sec second",
@@ -89,7 +89,13 @@ class _GridOptions(Parameters):
         None,
         title="Accumulation period",
         description="The time that each heat flux in J m-2 covers: 1h (ERA5), 3h (its ensemble), 24h (its "
-        f"monthly means), or {SINCE_MIDNIGHT} (ERA5-Land).",
+        "monthly means), since_midnight (ERA5-Land) or since_00_and_12 (ERA-Interim).",
+    )
+    stamps: Literal["start", "end"] | None = Field(
+        None,
+        title="Time stamps",
+        description="Whether each time is the end of the period that its value covers, so that midnight "
+        "belongs to the day before, or its start. If omitted, the file's bounds or its producer decide.",
     )
     latent: Text | None = Field(
         None, title="Latent heat flux", description="The file's variable that holds the latent heat flux."
@@ -142,8 +148,8 @@ class _GridOptions(Parameters):
     @field_validator("accumulation")
     @classmethod
     def _is_a_period(cls, value: str | None) -> str | None:
-        if value and value != SINCE_MIDNIGHT and (parse_duration(value) or (0, ""))[1] not in SECONDS:
-            raise ValueError("Give a period such as 1h, 3h or 24h, or since_midnight")
+        if value and value not in RESTARTS and (parse_duration(value) or (0, ""))[1] not in SECONDS:
+            raise ValueError("Give a period such as 1h, 3h or 24h, or since_midnight or since_00_and_12")
         return value
 
 

@@ -3,10 +3,14 @@
 import eccodes
 import numpy as np
 import pandas as pd
+import pytest
 import xarray as xr
 
-from driftmap import readers
+import driftmap
+from driftmap import InputError, readers
 
+ECMWF = {"GRIB_centre": "ecmf"}
+TENTHS = {"lat": 48 - 0.1 * np.arange(3), "lon": 10 + 0.1 * np.arange(4)}
 SEA = {"lat": np.array([41.0, 40.5, 40.0]), "lon": np.array([-41.0, -40.5, -40.0, -39.5])}
 
 
@@ -38,6 +42,19 @@ def save(data, path, **options):
 
 def said(dataset):
     return " ".join(assumption.text for assumption in readers.assumptions_of(dataset))
+
+
+def asked_for(path, **options):
+    """The option that a refusal names."""
+    with pytest.raises(InputError) as raised:
+        driftmap.open(path, **options)
+    return raised.value.field
+
+
+def stream(name):
+    """The attributes of a download from the Climate Data Store."""
+    history = f'GRIB to CDM+CF via cfgrib with {{"filter_by_keys": {{"stream": ["{name}"]}}}}'
+    return ECMWF | {"history": history}
 
 
 def assert_upward(array, upward, **tolerance):

@@ -4,26 +4,24 @@ import xarray as xr
 
 import driftmap
 from driftmap import InputError
-from tests.readers.grids.makers import assert_upward, era5, flux, grid, said, save, save_grib, times
-
-ECMWF = {"GRIB_centre": "ecmf"}
-TENTHS = {"lat": 48 - 0.1 * np.arange(3), "lon": 10 + 0.1 * np.arange(4)}
-
-
-def stream(name):
-    return ECMWF | {
-        "history": f'GRIB to CDM+CF via cfgrib with {{"filter_by_keys": {{"stream": ["{name}"]}}}}'
-    }
+from tests.readers.grids.makers import (
+    ECMWF,
+    TENTHS,
+    asked_for,
+    assert_upward,
+    era5,
+    flux,
+    grid,
+    said,
+    save,
+    save_grib,
+    stream,
+    times,
+)
 
 
 def daily(how):
     return ECMWF | {"history": f"earthkit.transforms.temporal.daily_reduce(slhf_0, how={how}, **{{}})"}
-
-
-def asked_for(path, **options):
-    with pytest.raises(InputError) as raised:
-        driftmap.open(path, **options)
-    return raised.value.field
 
 
 @pytest.mark.parametrize(
@@ -267,3 +265,132 @@ def test_a_users_own_sums_and_means_are_asked_about(tmp_path, name, step, upward
         driftmap.open(path)
     (found,) = driftmap.open(path, accumulation=f"{seconds}s").values()
     np.testing.assert_allclose(found, upward, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("step", "hours", "upward", "attrs"),
+    [
+        ("1D", 24, 100, stream("oper")),
+        ("1D", 24, 20, stream("oper")),
+        ("6h", 6, 70, stream("oper")),
+        ("1D", 24, 100, stream("enda")),
+        ("MS", 24 * 30, 100, stream("moda")),
+        ("1D", 24, 100, daily("mean")),
+        ("1h", 1 / 3600, 100, stream("oper")),
+    ],
+)
+def test_a_download_that_was_summed_or_divided_since_is_asked_about(tmp_path, step, hours, upward, attrs):
+    values = flux(20) * upward / 100
+    path = save(era5(times(20, step), values, 3600 * hours, attrs), tmp_path / "a.nc")
+    assert asked_for(path) == "accumulation"
+    assert_upward(driftmap.open(path, accumulation=f"{hours}h" if hours > 1 else "1s")["latent"], values)
+
+
+def test_one_summed_file_among_downloads_is_named(tmp_path):
+    save(era5(times(200, "1h"), flux(200), attrs=stream("oper")), tmp_path / "a.nc")
+    save(era5(times(3, "1D", "2002"), flux(3), 86_400, stream("oper")), tmp_path / "b.nc")
+    with pytest.raises(InputError, match=r"slhf in b\.nc would be about 2"):
+        driftmap.open(tmp_path)
+
+
+def test_a_weak_flux_is_judged_with_its_partner(tmp_path):
+    sensible = (-86_400 * flux(9) / 50, {"units": "J m-2"})
+    path = save(era5(times(9, "1D"), flux(9), 86_400, stream("oper"), sshf=sensible), tmp_path / "a.nc")
+    assert asked_for(path, variables="sensible") == "accumulation"
+
+
+def test_a_storm_in_an_untouched_download_opens(tmp_path):
+    data = era5(times(8), 7 * flux(8), attrs=stream("oper")).assign_coords(expver=("time", ["0001"] * 8))
+    path = save(data, tmp_path / "a.nc", encoding={"time": {"units": "seconds since 1970-01-01"}})
+    assert_upward(driftmap.open(path)["latent"], 7 * flux(8))
+
+
+def test_rates_that_were_summed_are_asked_about(tmp_path):
+    path = save(grid(times(5, "1D"), mslhf=(-24 * flux(5), {"units": "W m-2"})), tmp_path / "a.nc")
+    assert asked_for(path) == "accumulation"
+    assert_upward(driftmap.open(path, accumulation="24s")["latent"], flux(5))
+
+
+def interim(upward):
+    """Sums since 00 and 12 UTC, every three hours."""
+    sums = upward.reshape(-1, 4, 3, 4).cumsum(axis=1).reshape(upward.shape)
+    return era5(times(len(upward), "3h", "2001-01-01T03"), sums, 10_800)
+
+
+@pytest.mark.parametrize("every", [1, 2])
+def test_era_interim_is_differenced_on_any_grid(tmp_path, every):
+    path = save(interim(flux(32)).isel(time=slice(every - 1, None, every)), tmp_path / "a.nc")
+    assert_upward(driftmap.open(path)["latent"], flux(32).reshape(-1, every, 3, 4).mean(axis=1), rtol=1e-4)
+    assert_upward(driftmap.open(path, step="1D")["latent"], flux(32).reshape(4, 8, 3, 4).mean(axis=1))
+
+
+@pytest.mark.parametrize("first", range(4))
+def test_era_interim_at_one_step_is_asked_about(tmp_path, first):
+    path = save(interim(flux(32)).isel(time=slice(first, None, 4)), tmp_path / "a.nc")
+    assert asked_for(path) == "accumulation"
+    means = flux(32).reshape(8, 4, 3, 4)[:, : first + 1].mean(axis=1)
+    assert_upward(driftmap.open(path, accumulation="since_00_and_12")["latent"], means)
+
+
+def test_era_interim_over_land_is_not_taken_for_era5(tmp_path):
+    by_day = np.tile([0.01, 0.02, 0.2, 0.6, 0.6, 0.2, 0.02, 0.01], 4)[:, None, None] * flux(32)
+    path = save(interim(by_day), tmp_path / "a.nc")
+    assert asked_for(path) == "accumulation"
+    assert_upward(driftmap.open(path, accumulation="since_00_and_12")["latent"], by_day, rtol=1e-3)
+
+
+@pytest.mark.parametrize("shift", range(8))
+def test_a_daily_cycle_in_era5_is_not_taken_for_running_sums(tmp_path, shift):
+    by_day = np.tile(np.roll([0.01, 0.02, 0.2, 0.6, 0.6, 0.2, 0.02, 0.01], shift), 4)[:, None, None] * flux(
+        32
+    )
+    assert_upward(driftmap.open(save(era5(times(32, "3h"), by_day), tmp_path / "a.nc"))["latent"], by_day)
+
+
+@pytest.mark.parametrize(
+    ("attrs", "own", "sign"),
+    [
+        ({"institution": "ECMWF"}, {}, -1),
+        ({"institution": "Deutscher Wetterdienst"}, {}, -1),
+        ({"institution": "NCEP", "title": "to compare with ERA5"}, {}, 1),
+        ({}, {"center": "European Center for Medium-Range Weather Forecasts (RSMC)"}, -1),
+        ({}, {}, 1),
+    ],
+)
+def test_the_centre_decides_the_sign_of_a_converters_name(tmp_path, attrs, own, sign):
+    def saved(sign):
+        data = grid(times(5), attrs, LHTFL_surface=(sign * flux(5), {"units": "W/m^2"} | own))
+        return save(data, tmp_path / f"{sign}.nc")
+
+    assert_upward(driftmap.open(saved(sign))["latent"], flux(5))
+    assert asked_for(saved(-sign)) == "positive"
+
+
+def test_signs_that_nothing_confirms_are_asked_for(tmp_path):
+    alone = grid(times(5), SHTFL_surface=(flux(5), {"units": "W/m^2"}))
+    assert asked_for(save(alone, tmp_path / "a.nc")) == "positive"
+    turned = save(era5(times(5), -flux(5)), tmp_path / "b.nc")
+    assert asked_for(turned) == "positive"
+    assert_upward(driftmap.open(turned, positive="up")["latent"], flux(5))
+
+
+@pytest.mark.parametrize(("centre", "table", "sign"), [(7, 2, 1), (34, 200, 1), (98, 1, -1)])
+def test_grib_1_fluxes(tmp_path, centre, table, sign):
+    for code in (121, 122):
+        keys = {"centre": centre, "table2Version": table, "indicatorOfParameter": code}
+        path = save_grib(tmp_path / "a", times(4), sign * flux(4), **keys)
+    assert_upward(driftmap.open(path)["total"], 2 * flux(4))
+
+
+def test_an_ocean_models_shf_is_not_the_sensible_flux(tmp_path):
+    whole = (flux(2), {"units": "watt/m^2", "long_name": "Total Surface Heat Flux, Including SW"})
+    assert list(driftmap.open(save(grid(times(2), SHF=whole), tmp_path / "a.nc"))) == ["SHF"]
+
+
+@pytest.mark.parametrize("names", [["FRLAND"], ["FRLAND", "FRLANDICE"]])
+def test_merra_2_ice_sheets_are_land(tmp_path, names):
+    greenland = {"lat": np.array([73.0, 72, 71]), "lon": np.array([-40.0, -38, -2, 0])}
+    ice = np.broadcast_to([1.0, 1, 0, 0], (2, 3, 4))
+    data = grid(times(2), EFLUX=(flux(2), {"units": "W m-2"}), FRLAND=0 * ice, FRLANDICE=ice, **greenland)
+    latent = driftmap.open(save(data[["EFLUX", *names]], tmp_path / "a.nc"))["latent"]
+    assert (latent.isnull() == ice).all()

@@ -7,7 +7,7 @@ import xarray as xr
 import driftmap
 from driftmap import InputError, readers
 from driftmap.readers.preparing import resample, transforms
-from tests.readers.grids.makers import assert_upward, era5, flux, grid, said, save, times
+from tests.readers.grids.makers import asked_for, assert_upward, era5, flux, grid, said, save, times
 
 
 def opened(tmp_path, time, values, **options):
@@ -91,6 +91,15 @@ def test_periods_keep_their_last_unit_whole(tmp_path, start, end, count):
         ({"step": "often"}, "step", "1D"),
         ({"transform": "anomaly"}, "transform", "a year"),
         ({"mask": "sea"}, "mask", "auto"),
+        ({"region": "0,80,-39.5,-41"}, "region", "Swap west and east"),
+        ({"how": "last"}, "how", "Set a step"),
+        ({"how": "last", "step": "auto"}, "how", "Set a step"),
+        ({"positive": "up"}, "positive", "Name the flux"),
+        ({"accumulation": "1h"}, "accumulation", "Name the flux"),
+        ({"accumulation": "1h", "latent": "x", "positive": "up", "level": 2}, "level", "no levels"),
+        ({"time_step": 2}, "time_step", "for a table"),
+        ({"repeats": "mean"}, "repeats", "for a table"),
+        ({"encoding": "cp1252"}, "encoding", "for a text table"),
         ({"colour": "red"}, "colour", "colour"),
     ],
 )
@@ -98,6 +107,23 @@ def test_options_that_cannot_be_met(tmp_path, options, field, cause):
     with pytest.raises(InputError, match=cause) as raised:
         opened(tmp_path, times(8), flux(8), **options)
     assert raised.value.field == field
+
+
+@pytest.mark.parametrize("option", [{"mask": "land"}, {"sheet": 2}, {"positive": "down"}, {"stamps": "end"}])
+def test_options_that_a_table_cannot_use(tmp_path, option):
+    (tmp_path / "a.csv").write_text("x\n1\n3\n2\n")
+    assert [asked_for(tmp_path / "a.csv", **option)] == list(option)
+
+
+def test_rates_have_no_accumulation(tmp_path):
+    path = save(grid(times(2), hfls=(flux(2), {"units": "W m-2"})), tmp_path / "a.nc")
+    assert asked_for(path, accumulation="1h") == "accumulation"
+
+
+def test_a_region_the_long_way_round_the_globe_is_pointed_out(tmp_path):
+    path = save(grid(times(2), lon=np.arange(0, 360, 90.0), x=flux(2)), tmp_path / "a.nc")
+    assert "swap west and east" in said(driftmap.open(path, region="0,80,-10,-80"))
+    assert "swap" not in said(driftmap.open(path, region="0,80,170,-170"))
 
 
 def test_detrend_fits_each_cell_to_its_own_values(tmp_path, lazily):

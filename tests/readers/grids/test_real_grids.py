@@ -63,9 +63,8 @@ def test_london_in_either_order(grids):
     assert "J m-2 over 1 h, downward: divided by -3600" in said(data)
     xr.testing.assert_identical(data, driftmap.open(files))
     daily = driftmap.open(files, step="1D")
-    xr.testing.assert_allclose(
-        daily["total"], data["total"].astype(float).resample(time="1D").mean(), atol=1e-4
-    )
+    hours = data["total"].astype(float).resample(time="1D", closed="right")  # each stamp ends its hour
+    xr.testing.assert_allclose(daily["total"], hours.mean()[1:], atol=1e-4)
 
 
 def test_north_atlantic_masks(grids):
@@ -125,7 +124,13 @@ def test_inspect(grids):
     app = typer.Typer()
     app.command()(inspect.command)
     printed = CliRunner().invoke(app, [str(grids / "london")]).output
-    for expected in ("61 times, 1 day apart", "7 x 7 cells", "divided by -3600", "[--accumulation]", "25.73"):
+    for expected in (
+        "61 times, 1 day apart",
+        "7 x 7 cells",
+        "divided by -3600",
+        "[--accumulation]",
+        "25.74",
+    ):
         assert expected in printed
     printed = CliRunner().invoke(app, [str(grids / "london"), "--step", "native", "--json"]).output
     assert json.loads(printed)["time"]["count"] == 1464

@@ -5,13 +5,12 @@ The means of an Ornstein-Uhlenbeck process with ``r`` relaxations per step are A
 0.268 for a random walk (Working 1960). Memory is then the lag-1 correlation of ``u``.
 """
 
-import re
-
 import numpy as np
 import xarray as xr
 
 from driftmap.core.analysis import Arrays
 from driftmap.core.arrays import Doubles
+from driftmap.core.labels import time_method
 from driftmap.stats import autoregression as ar
 
 RATES = np.geomspace(30, 1e-6, 2000)  # per step
@@ -21,9 +20,7 @@ MEANS_PENALTY = 4  # the same for means, on a step shorter than a month
 
 def stated_sampling(data: xr.DataArray) -> str | None:
     """``means`` or ``points``, if the CF attribute ``cell_methods`` says which."""
-    text = re.sub(r"\(.*?\)", "", str(data.attrs.get("cell_methods", "")))
-    methods = re.findall(r"\b(?:valid_time|time|t):\s*(?:\w+:\s*)*(\w+)", text)
-    return {"mean": "means", "sum": "means", "point": "points"}.get(methods[-1]) if methods else None
+    return {"mean": "means", "sum": "means", "point": "points"}.get(time_method(data.attrs) or "")
 
 
 def lag_one_of_means(rate: Doubles) -> Doubles:

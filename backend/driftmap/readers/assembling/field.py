@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from math import prod
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from driftmap.axes.grid import Grid
+from driftmap.axes.step import scattered
 from driftmap.axes.timeline import Timeline
 from driftmap.core.kernel import kernel
-from driftmap.core.lazy import block_length, blocks
+from driftmap.core.lazy import BLOCK_VALUES, block_length, blocks
 from driftmap.readers.sources.files import reading
 
 Frames = NDArray[Any]  # float32, or float64 where ``LazyField.dtype`` says so
@@ -18,6 +20,7 @@ Load = Callable[[slice, slice, slice], NDArray[Any]]
 
 # Small enough to stay in the processor's cache between one stage and the next.
 CACHED_VALUES = 2**20
+SMALL_RECORD = 2**24  # values: parts from all over it are cheap to read
 LARGEST_VALUE = 1e30  # beyond it are only codes for missing values, declared or not
 
 
@@ -48,9 +51,17 @@ class LazyField:
     def empty(self, length: int) -> Frames:
         return np.empty((length, *self.frame), self.dtype)
 
-    def head(self, most: int = 48) -> Frames:
-        """The first frames, as many as one block holds."""
-        return self.read(0, min(len(self.time), most, block_length(self.shape)))
+    def head(self, most: int = 48, values: int = BLOCK_VALUES) -> Frames:
+        """The first frames, as many as so many values hold."""
+        return self.read(0, min(len(self.time), most, block_length(self.shape, values)))
+
+    def scattered(self) -> Frames:
+        """A few frames from all over the record."""
+        return self.take(np.unique(scattered(len(self.time), min(16, 4 * block_length(self.shape)))))
+
+    def sample(self) -> Frames:
+        """Enough frames to judge the size of the values by, at little cost."""
+        return self.scattered() if prod(self.shape) <= SMALL_RECORD else self.head(values=2**17)
 
     def take(self, indices: NDArray[np.intp]) -> Frames:
         """The frames at any indices. Each run of neighbours is read at once."""
@@ -64,8 +75,17 @@ class LazyField:
         begin, end = int(np.searchsorted(ticks, first)), int(np.searchsorted(ticks, last, "right"))
         if (begin, end) == (0, len(ticks)):
             return self
-        time = self.time.at(ticks[begin:end])
+        time = self.time.select(slice(begin, end))
         return replace(self, time=time, read=lambda start, stop: self.read(begin + start, begin + stop))
+
+    def only(self, keep: NDArray[np.bool_]) -> "LazyField":
+        """This field at the times that are marked."""
+        if keep.all():
+            return self
+        kept = np.flatnonzero(keep)
+        return replace(
+            self, time=self.time.select(kept), read=lambda start, stop: self.take(kept[start:stop])
+        )
 
 
 @dataclass(frozen=True)
@@ -78,6 +98,7 @@ class Packing:
     low: float = -LARGEST_VALUE
     high: float = LARGEST_VALUE
     resolution: float = 0.0
+    stored_type: np.dtype[Any] = np.dtype(np.float32)  # noqa: RUF009
 
 
 @dataclass(frozen=True)
@@ -89,10 +110,13 @@ class Origin:
     mars_class: str | None = None  # ea for ERA5, l5 for ERA5-Land, rr for regional reanalyses
     history: str = ""
     members: int = 1
-    seconds: float | None = None  # that each value covers, if that is stated and the same for all
-    periods_differ: bool = False
-    is_integer: bool = False
+    is_download: bool = False  # as the archive wrote it, so that nobody has summed or converted it since
+    is_grib: bool = False
     is_table: bool = False
+
+    @property
+    def is_monthly(self) -> bool:
+        return self.stream in ("moda", "edmo", "mnth", "edmm", "wamd", "wamo", "mdfa")
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,6 +140,15 @@ class Fragment:
     qualifiers: Mapping[str, str] = field(default_factory=dict)
     dtype: type[np.floating] = np.float32
 
+    @property
+    def times(self) -> Timeline:
+        """``time``, or the single time of a fixed map."""
+        return self.time or Timeline(np.zeros(1), None)
+
+    @property
+    def is_integer(self) -> bool:
+        return self.packing.stored_type.kind in "iu"
+
     def decoded(self, factor: float = 1.0) -> LazyField:
         """The values times a factor, on the ascending grid."""
         rows, columns = (self.grid.rows, self.grid.columns) if self.grid else (np.zeros(1, np.intp),) * 2
@@ -124,8 +157,10 @@ class Fragment:
         stored_frame = int(rows.max() + 1) * int(columns.max() + 1)
         in_order = np.array_equal(columns, np.arange(columns.size))
         packing = self.packing
-        codes = (*packing.codes, np.nan, np.nan)[:2]
-        rules = np.array([packing.scale * factor, packing.offset * factor, *codes, packing.low, packing.high])
+        codes, rarer = (*packing.codes, np.nan, np.nan)[:2], np.array(packing.codes[2:])
+        usual = rarer[rarer < 0].max(initial=-np.inf), rarer[rarer >= 0].min(initial=np.inf)
+        scaling = packing.scale * factor, packing.offset * factor
+        rules = np.array([*scaling, *codes, packing.low, packing.high, *usual])
 
         def read(start: int, stop: int) -> Frames:
             frames = np.empty((stop - start, rows.size, columns.size), self.dtype)
@@ -138,15 +173,14 @@ class Fragment:
                 dtype = stored.dtype if stored.dtype in (np.int16, np.float32) else np.float64
                 stored, target = np.require(stored, dtype, ["C", "A", "W"]), frames[block]
                 if stored_frame == 1:  # a series is one long row, so that the loop vectorises
-                    _unpack(stored.reshape(1, 1, -1), rows, rules, target.reshape(1, 1, -1))
+                    is_unusual = _unpack(stored.reshape(1, 1, -1), rows, rules, target.reshape(1, 1, -1))
                 else:
-                    _unpack(stored, rows, rules, target)
-                if len(packing.codes) > 2:
-                    frames[block][np.isin(stored[:, rows], packing.codes)] = np.nan
+                    is_unusual = _unpack(stored, rows, rules, target)
+                if is_unusual:
+                    target[np.isin(stored[:, rows], rarer)] = np.nan
             return frames
 
-        time = self.time or Timeline(np.zeros(1), None)
-        resolution = packing.resolution * abs(factor)
+        time, resolution = self.times, packing.resolution * abs(factor)
         return LazyField(self.name, self.source, self.attrs, time, self.grid, read, resolution, self.dtype)
 
 
@@ -159,8 +193,10 @@ class Inventory:
 
 
 @kernel()
-def _unpack(stored: NDArray[Any], rows: NDArray[np.intp], rules: NDArray[np.float64], frames: Frames) -> None:
-    scale, offset, fill, missing, low, high = rules
+def _unpack(stored: NDArray[Any], rows: NDArray[np.intp], rules: NDArray[np.float64], frames: Frames) -> bool:
+    """Decode with two codes for no value. True if a value reaches as far as the nearest of the others."""
+    scale, offset, fill, missing, low, high, below, above = rules
+    is_unusual = False
     for time in range(frames.shape[0]):
         for row in range(frames.shape[1]):
             source, target = stored[time, rows[row]], frames[time, row]
@@ -168,3 +204,5 @@ def _unpack(stored: NDArray[Any], rows: NDArray[np.intp], rules: NDArray[np.floa
                 value = np.float64(source[column])
                 valid = (value != fill) & (value != missing) & (value > low) & (value < high)
                 target[column] = value * scale + offset if valid else np.nan
+                is_unusual |= valid & ((value <= below) | (value >= above))
+    return is_unusual

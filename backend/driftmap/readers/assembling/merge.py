@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftmap.axes.grid import same_grid
-from driftmap.axes.timeline import Timeline, common_calendar
+from driftmap.axes.timeline import Timeline, joined
 from driftmap.core import limits
 from driftmap.core.errors import InputError
 from driftmap.core.lazy import blocks
@@ -31,16 +31,17 @@ def merge_in_time(
                 "or open them separately.",
                 "region",
             )
-    ticks = np.concatenate([part.time.ticks for part in parts])
-    limits.require_at_most(ticks.size, limits.MAX_TIMES, f"Times of {lead.name}", "Open fewer files.")
-    if len(parts) == 1 and np.all(ticks[1:] > ticks[:-1]):
+    count = sum(len(part.time) for part in parts)
+    limits.require_at_most(count, limits.MAX_TIMES, f"Times of {lead.name}", "Open fewer files.")
+    if len(parts) == 1 and np.all(lead.time.ticks[1:] > lead.time.ticks[:-1]):
         return lead.between(first, last)
+    time = joined([(part.source, part.time) for part in parts])
+    ticks = time.ticks
     owner = np.repeat(np.arange(len(parts)), [len(part.time) for part in parts])
     place = np.concatenate([np.arange(len(part.time)) for part in parts])
     order = np.argsort(ticks, kind="stable")
     order = order[(ticks[order] >= first) & (ticks[order] <= last)]
     ticks, owner, place = ticks[order], owner[order], place[order]
-    time = common_calendar([(part.source, part.time) for part in parts])
     is_new = np.concatenate([[True], ticks[1:] != ticks[:-1]])[: ticks.size]
     if compare:
         _check_overlaps(parts, time.at(ticks), owner, place, is_new)
@@ -49,7 +50,8 @@ def merge_in_time(
     def read(start: int, stop: int) -> Frames:
         return _gather(parts, owner[start:stop], place[start:stop])
 
-    return replace(lead, time=time.at(ticks[is_new]), read=read, resolution=max(p.resolution for p in parts))
+    resolution = max(part.resolution for part in parts)
+    return replace(lead, time=time.select(order[is_new]), read=read, resolution=resolution)
 
 
 def reindex(field: LazyField, time: Timeline) -> LazyField:

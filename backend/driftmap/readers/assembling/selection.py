@@ -1,7 +1,7 @@
 """Which of the files' fragments make up the dataset, and under what names. What is left out is noted."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -77,11 +77,18 @@ def _netcdf_name(name: str) -> str:
     return name if re.match(r"\w", name) and name not in DIMENSIONS else f"var_{name}"
 
 
-def select_region(fragments: Sequence[Fragment], region: str) -> list[Fragment]:
+def select_region(fragments: Sequence[Fragment], region: str, notes: Notes) -> list[Fragment]:
+    box = Region.parse(region)
+    if box.west > box.east and box.width > 180:
+        span = f"{box.width:g} degrees eastward from {box.west:g} to {box.east:g}"
+        notes.add(
+            f"The region runs {span}. For what lies between them, swap west and east.", "region", region
+        )
+
     @cache
     def cut(grid: Grid | None) -> Grid | None:
-        box = grid and grid.within(Region.parse(region))
-        return box.with_usual_longitudes() if box and 0 not in box.shape else None
+        cells = grid and grid.within(box)
+        return cells.with_usual_longitudes() if cells and 0 not in cells.shape else None
 
     inside = [replace(each, grid=cut(each.grid)) for each in fragments if cut(each.grid)]
     if not inside:
@@ -126,10 +133,28 @@ def keep_one_grid(
     return kept
 
 
+def keep_one_calendar(groups: dict[str, list[Fragment]], asked: bool, notes: Notes) -> list[str]:
+    """Where files have an axis of dates and one of numbers, the variables on the one with more values."""
+    by_kind = defaultdict(list)
+    for name, parts in groups.items():
+        by_kind[bool(parts[0].times.calendar)].append(name)
+    sources = [{each.source for name in names for each in groups[name]} for names in by_kind.values()]
+    if not set.intersection(*sources):
+        return list(groups)  # different files: ``common_calendar`` names them
+    kept = max(by_kind.values(), key=lambda names: sum(len(f.times) for n in names for f in groups[n]))
+    _leave_out(list(groups), kept, "at other times", asked, notes)
+    return kept
+
+
 def align_times(fields: list[LazyField], fluxes: Iterable[str], asked: bool, notes: Notes) -> list[LazyField]:
-    """The fields that share the step of the fluxes, or else of the longest, on the union of their times."""
+    """The fields that share the step of the fluxes, or else that of most values, on their joint times."""
     calendar = common_calendar([(field.source, field.time) for field in fields])
-    lead = max(fields, key=lambda field: (field.name in fluxes, len(field.time)))
+    sizes = Counter(len(field.time) for field in fields)
+
+    def weight(field: LazyField) -> tuple[bool, int]:
+        return field.name in fluxes, len(field.time) * sizes[len(field.time)]
+
+    lead = max(fields, key=weight)
 
     def has_same_times(field: LazyField) -> bool:
         return np.array_equal(field.time.ticks, lead.time.ticks)

@@ -9,39 +9,62 @@ from driftmap.axes import dates
 from driftmap.axes.timeline import DAY, common_calendar
 from driftmap.core import limits
 from driftmap.core.errors import InputError, listed
+from driftmap.core.labels import time_method
 from driftmap.readers.assembling import selection
 from driftmap.readers.assembling.field import Fragment, Inventory, LazyField
-from driftmap.readers.assembling.merge import merge_in_time
+from driftmap.readers.assembling.periods import Window, distinct_times, merge_by_period
+from driftmap.readers.assembling.screening import screened
 from driftmap.readers.assumptions import Notes
 from driftmap.readers.options import OpenOptions
-from driftmap.readers.producers.fluxes import FLUXES, find_fluxes
+from driftmap.readers.producers.fluxes import FLUXES, find_fluxes, require_fluxes_for_options
 from driftmap.readers.producers.rates import as_upward_rates
+from driftmap.readers.producers.stamps import method_of, with_stated_periods, with_usual_periods
 
 
 @dataclass(frozen=True)
 class Selection:
-    """The fields to read, and the names to return. ``total`` may be wanted without its two fluxes."""
+    """The fields to read, and the names to return. ``total`` may be wanted without its two fluxes.
+
+    A field that is to be resampled may have a stamp after the tick ``last``, to close its last period.
+    """
 
     fields: list[LazyField]
     fluxes: list[str]
     wanted: list[str]
+    last: float
 
 
 def read_variables(inventory: Inventory, options: OpenOptions, notes: Notes) -> Selection:
     fragments, unusable = _usable(inventory, options, notes)
     fluxes = find_fluxes(fragments, options, notes)
+    require_fluxes_for_options(fluxes, options)
     groups, wanted = _chosen(fragments, fluxes, unusable, options, notes)
     limits.require_at_most(len(groups), limits.MAX_VARIABLES, "Variables", "Choose some.", "variables")
-    on_grid = selection.keep_one_grid(groups, fluxes, bool(options.variables), notes)
-    first, last = _period([each for name in on_grid for each in groups[name]], options)
-    fluxes = {name: group for name, group in fluxes.items() if name in on_grid}
-    rates = as_upward_rates(fluxes, options, first, last, notes)
-    fields = [rates.get(name) or _as_stored(groups[name], first, last, notes) for name in on_grid]
+    names = selection.keep_one_grid(groups, fluxes, bool(options.variables), notes)
+    groups = {name: groups[name] for name in names}
+    groups = {n: groups[n] for n in selection.keep_one_calendar(groups, bool(options.variables), notes)}
+    window = _window([each for group in groups.values() for each in group], options)
+
+    def prepared(parts: Sequence[Fragment], notes: Notes) -> list[Fragment]:
+        return screened(with_stated_periods(parts, options.stamps), options.missing, notes)
+
+    rates = {}
+    if asked := [flux for flux in fluxes if flux in groups]:
+        both = {flux: prepared(parts, notes if flux in asked else Notes()) for flux, parts in fluxes.items()}
+        rates = as_upward_rates(both, asked, options, window, notes)
+    fields = [
+        rates.get(name) or _as_stored(prepared(parts, notes), window, notes) for name, parts in groups.items()
+    ]
     for field in fields:
         _refuse_diurnal_means(field, groups[field.name][0])
+    if not any(field.between(window.first, window.last).time for field in fields):
+        ends = distinct_times([each for group in groups.values() for each in group])
+        raise dates.empty_period(options.start, options.end, f"{ends.label(0)} to {ends.label(-1)}")
     if empty := [field.name for field in fields if not field.time]:
         notes.add(f"Left out, as they have no times in the period: {listed(empty)}.", "start")
-    return Selection([field for field in fields if field.time], list(rates), wanted)
+    methods = {name: "mean" if name in rates else method_of(parts[0]) for name, parts in groups.items()}
+    fields = [_with_cell_methods(field, methods[field.name]) for field in fields if field.time]
+    return Selection(fields, list(rates), wanted, window.last)
 
 
 def _usable(
@@ -58,7 +81,9 @@ def _usable(
         raise InputError(next(iter(unusable.values()), nothing), "files")
     fragments = selection.select_member(fragments, options.member, notes)
     fragments = selection.name_by_level_and_kind(fragments, options.level, notes)
-    return selection.select_region(fragments, options.region) if options.region else fragments, unusable
+    return selection.select_region(
+        fragments, options.region, notes
+    ) if options.region else fragments, unusable
 
 
 def _chosen(
@@ -88,17 +113,14 @@ def _chosen(
     return {name: group for name, group in (fluxes | others).items() if name in needed}, wanted
 
 
-def _period(fragments: Sequence[Fragment], options: OpenOptions) -> tuple[float, float]:
-    times = [(each.source, each.time) for each in fragments if each.time]
+def _window(fragments: Sequence[Fragment], options: OpenOptions) -> Window:
+    times = [(each.source, each.times) for each in fragments]
     calendar, longest = common_calendar(times), max((time for _, time in times), key=len)
     first, last = dates.bounds(calendar.at(longest.ticks), options.start, options.end)
-    if not any(((time.ticks >= first) & (time.ticks <= last)).any() for _, time in times):
-        ends = calendar.at(np.sort([end(time.ticks) for _, time in times for end in (np.min, np.max)]))
-        raise dates.empty_period(options.start, options.end, f"{ends.label(0)} to {ends.label(-1)}")
-    return first, last
+    return Window(first, last, options.step not in (None, "native"), options.stamps == "start")
 
 
-def _as_stored(fragments: Sequence[Fragment], first: float, last: float, notes: Notes) -> LazyField:
+def _as_stored(fragments: Sequence[Fragment], window: Window, notes: Notes) -> LazyField:
     sources = {
         "".join(filter(str.isalnum, str(each.attrs["units"]).lower())): each
         for each in fragments
@@ -114,7 +136,17 @@ def _as_stored(fragments: Sequence[Fragment], first: float, last: float, notes: 
         )
     keys = ("units", "long_name", "standard_name", "cell_methods", "synthetic")
     attrs = {key: str(stored[key]) for key in keys if stored.get(key, "unknown") != "unknown"}
-    return replace(merge_in_time([each.decoded() for each in fragments], first, last), attrs=attrs)
+    parts = [each.decoded() for each in with_usual_periods(fragments)]
+    method = "mean" if method_of(fragments[0]) == "mean" else None
+    return replace(merge_by_period(parts, method, window, notes), attrs=attrs)
+
+
+def _with_cell_methods(field: LazyField, method: str | None) -> LazyField:
+    """Tell the estimators where each value sums up its whole step, and the file does not say so."""
+    if not (method and field.time.is_seamless) or time_method(field.attrs):
+        return field
+    methods = f"{field.attrs.get('cell_methods', '')} time: {method}".strip()
+    return replace(field, attrs={**field.attrs, "cell_methods": methods})
 
 
 def _refuse_diurnal_means(field: LazyField, fragment: Fragment) -> None:

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 
 from driftmap.axes.coordinates import axis_of
 from driftmap.axes.grid import REGRID, TOLERANCE, Grid
-from driftmap.axes.timeline import SECOND, Timeline
+from driftmap.axes.timeline import Timeline
 from driftmap.core import limits
-from driftmap.readers.assembling.field import Fragment, Inventory, Origin
-from driftmap.readers.formats.cf_time import decode_time, ticks_per
+from driftmap.readers.assembling.field import Fragment, Inventory
+from driftmap.readers.formats.cf_time import decode_time, ticks_per, with_bounds
+from driftmap.readers.formats.origin import origin_of
 from driftmap.readers.formats.stored import StoredArray, loader, packing_of, require_grid_size
 from driftmap.readers.sources.workspace import Workspace
 
@@ -64,7 +65,7 @@ class _CFFile:
         dims = {dim for variable in variables.values() for dim in variable.dims}
         bounds = {name for name in variables if name.endswith(("_bnds", "_bounds"))}
         self.coordinates = named | dims | bounds | set(self.axes)
-        self.origin = _origin(attrs, source, "expver" in variables)
+        self.origin = origin_of(variables, attrs, source)
         self.synthetic_mark = {"synthetic": "true"} if str(attrs.get("synthetic")) == "true" else {}
         self._grids: dict[tuple[str, str], Grid] = {}
         self._times: dict[str, Timeline] = {}
@@ -118,7 +119,13 @@ class _CFFile:
     def timeline(self, name: str) -> Timeline:
         if name not in self._times:
             values, attrs = self.values(name).ravel(), self.variables[name].attrs
-            self._times[name] = decode_time(values, attrs, self.source)
+            time = decode_time(values, attrs, self.source)
+            names = (str(attrs.get("bounds")), f"{name}_bnds", f"{name}_bounds", f"{name}_bound")
+            if bounds := next((each for each in names if each in self.variables), None):
+                own = self.variables[bounds].attrs
+                units = {"units": own["units"]} if " since " in str(own.get("units")) else {}
+                time = with_bounds(time, self.values(bounds), {**attrs, **units}, self.source)
+            self._times[name] = time
         return self._times[name]
 
     def times(
@@ -135,16 +142,17 @@ class _CFFile:
         if name is None:
             return None, [({}, None)]
         time, along = self.timeline(name), self.variables[name].dims
-        ticks = time.ticks.reshape(self.variables[name].shape)
+        shape = self.variables[name].shape
         lead = step and ticks_per(str(self.variables[step].attrs.get("units", "")))
         step_dims = self.variables[step].dims if step else ()
         is_start = step_dims or self.variables[name].attrs.get("standard_name") == "forecast_reference_time"
         if step and lead and is_start and name != "valid_time" and time.calendar and step_dims != along:
-            ticks = np.add.outer(ticks, np.round(self.values(step) * float(lead)).astype(np.int64))
-            along += step_dims
+            leads = np.round(self.values(step) * float(lead)).astype(np.int64)
+            time = time.at(np.add.outer(time.ticks, leads).ravel())
+            along, shape = along + step_dims, shape + leads.shape
         if len(along) < 2:
-            return next(iter(along), None), [({}, time.at(np.atleast_1d(ticks)))]
-        return along[0], [({along[1]: index}, time.at(ticks[:, index])) for index in range(ticks.shape[1])]
+            return next(iter(along), None), [({}, time)]
+        return along[0], [({along[1]: at}, time.select(slice(at, None, shape[1]))) for at in range(shape[1])]
 
     def fragments(self, name: str, variable: StoredArray) -> Iterator[Fragment]:
         sizes = dict(zip(variable.dims, variable.shape, strict=True))
@@ -171,9 +179,11 @@ class _CFFile:
         members = [None] if member_dim is None else self.labels(member_dim) or range(sizes[member_dim])
         count = len(steps) * len(members) * len(levels or [None])
         limits.require_at_most(count, limits.MAX_FIELDS_IN_VARIABLE, f"Fields in {name}", _CUT_DOWN)
-        seconds, is_integer = self.bounded_seconds(variable), variable.dtype.kind == "i"
-        origin = replace(self.origin, members=len(members), seconds=seconds, is_integer=is_integer)
+        origin = replace(self.origin, members=len(members))
         attrs = {**variable.attrs, **self.synthetic_mark}
+        if "cell_methods" in attrs:  # the axis is called time from here on
+            axis = rf"\b({re.escape(time_dim or 'time')}|valid_time|t):"
+            attrs["cell_methods"] = re.sub(axis, "time:", str(attrs["cell_methods"]))
         packing = packing_of(variable)
         for (step, time), (at_member, member), (at_level, level) in product(
             steps, enumerate(members), enumerate(levels or [None])
@@ -193,16 +203,6 @@ class _CFFile:
         labels = [float(f"{value:.6g}") for value in values]
         return labels if len(set(labels)) == len(labels) and np.isfinite(labels).all() else None
 
-    def bounded_seconds(self, variable: StoredArray) -> float | None:
-        """The time that each value covers, if the axis's bounds state one for all."""
-        attrs = self.variables[name].attrs if (name := self.find("time", variable.dims)) else {}
-        unit = ticks_per(str(attrs.get("units", "")))
-        is_sum = "sum" in str(variable.attrs.get("cell_methods", ""))
-        if not (unit and is_sum and str(attrs.get("bounds")) in self.variables):
-            return None
-        seconds = np.unique(np.round(np.ptp(self.values(attrs["bounds"]), axis=-1) * (unit / SECOND)))
-        return float(seconds[0]) if seconds.size == 1 else None
-
 
 def _without_empty_ends(fragment: Fragment) -> Fragment:
     """Drop the empty first and last slots of an array on start times and forecast steps."""
@@ -213,13 +213,4 @@ def _without_empty_ends(fragment: Fragment) -> Fragment:
     def load(times: slice, rows: slice, columns: slice) -> NDArray[Any]:
         return fragment.load(slice(times.start + begin, times.stop + begin), rows, columns)
 
-    return replace(fragment, time=field.time.at(field.time.ticks[begin : length - end]), load=load)
-
-
-def _origin(attrs: Mapping[str, Any], source: str, has_versions: bool) -> Origin:
-    history = str(attrs.get("history", ""))
-    about = " ".join(str(attrs.get(key, "")) for key in ("institution", "source", "title", "Title"))
-    stream = re.search(r'"stream": \[?"(\w+)"', history) or re.search(r"stream-([a-z]{4})", source)
-    is_ecmwf = has_versions or re.search(r"ecmwf|european centre|era5|mars\.internal", about + history, re.I)
-    centre = "ecmf" if is_ecmwf else "kwbc" if re.search(r"\bNCEP\b", about) else None
-    return Origin(attrs.get("GRIB_centre", centre), stream[1] if stream else None, history=history)
+    return replace(fragment, time=field.time.select(slice(begin, length - end)), load=load)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import cftime
@@ -20,14 +21,23 @@ from driftmap.axes.timeline import (
 )
 from driftmap.core.errors import InputError
 
+# By their letters and digits alone, without "day" or "days".
 _CALENDARS = {
     "gregorian": "standard",
-    "365_day": "noleap",
-    "no_leap": "noleap",
+    "prolepticgregorian": GREGORIAN,
     "365": "noleap",
-    "366_day": "all_leap",
+    "noleap": "noleap",
+    "366": "all_leap",
+    "allleap": "all_leap",
     "360": "360_day",
 }
+_ORIGIN = re.compile(
+    r"(?P<year>[-+]?\d+)(?:[-/](?P<month>\d\d?)(?:[-/](?P<day>\d\d?))?)?"
+    r"(?:[T_,\s]+(?P<hour>\d\d?)(?::?(?P<minute>\d\d?)(?::?(?P<second>\d\d?(?:\.\d*)?))?)?)?"
+    r"\s*(?P<half>[ap]m)?\s*(?:[a-z]{1,4}\s*)?"
+    r"(?:(?P<sign>[-+ ])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?(?![\w:-])",
+    re.IGNORECASE,
+)
 _TICKS = {
     "nano": 1e-3,
     "micro": 1,
@@ -55,7 +65,7 @@ def decode_time(values: NDArray[Any], attrs: Mapping[str, Any], source: str) -> 
     if not np.all(np.abs(values) < 9e18) or np.isin(values, attrs.get("_FillValue", [])).any():
         raise InputError(f"Some times in {source} are missing: it was not written to its end. Make it again.")
     calendar = str(attrs.get("calendar") or "standard").strip().lower()
-    calendar = _CALENDARS.get(calendar, calendar)
+    calendar = _CALENDARS.get(re.sub(r"[\W_]|days?", "", calendar), calendar)
     time: Timeline | None
     try:
         if match := re.fullmatch(r"(\w+)\s+(?:since|after)\s+(.+)", units, re.IGNORECASE):
@@ -73,13 +83,43 @@ def decode_time(values: NDArray[Any], attrs: Mapping[str, Any], source: str) -> 
     return Timeline(time.ticks) if is_modern else time
 
 
+def with_bounds(time: Timeline, values: NDArray[Any], attrs: Mapping[str, Any], source: str) -> Timeline:
+    """The times with their CF bounds. Bounds that are damaged, or that do not hold their times, are stale."""
+    try:
+        ends = decode_time(values.ravel(), attrs, source)
+    except InputError:
+        return time
+    if not (time.calendar and ends.calendar and len(ends) == 2 * len(time)):
+        return time
+    bounds = np.sort(ends.ticks.reshape(-1, 2))
+    is_inside = (bounds[:, 0] <= time.ticks) & (time.ticks <= bounds[:, 1])
+    return replace(time, bounds=bounds) if is_inside.all() else time
+
+
+def _parse_origin(origin: str, calendar: str) -> tuple[cftime.datetime, int]:
+    """The day that a UDUNITS origin names, and its ticks after that midnight in UTC.
+
+    cftime would drop, in silence, a time of day that it does not know, such as the 12 of "2000-01-01 12".
+    """
+    if not (found := _ORIGIN.match(re.sub(r"^(\d{4})(\d\d)(\d\d)(?!\d)", r"\1-\2-\3", origin))):
+        raise ValueError(origin)
+    hour, minute, second, hours, minutes = (
+        float(found[part] or 0) for part in ("hour", "minute", "second", "hours", "minutes")
+    )
+    if found["half"]:
+        hour = hour % 12 + 12 * (found["half"].lower() == "pm")
+    zone = (-60 if found["sign"] == "-" else 60) * (60 * hours + minutes)
+    day = f"{found['year']}-{found['month'] or 1}-{found['day'] or 1}"
+    seconds = 3600 * hour + 60 * minute + second - zone
+    return cftime.num2date(0, f"days since {day}", calendar), round(seconds * SECOND)
+
+
 def _decode_offsets(values: NDArray[Any], unit: str, origin: str, calendar: str) -> Timeline:
     if re.match(r"0+-", origin) and calendar in ("standard", GREGORIAN):
         # Year 0 marks a climatology, and no real calendar has it.
         origin, calendar = re.sub(r"^0+", "1", origin), "noleap"
-    origin = re.sub(r"^(\d+-\d+)$", r"\1-01", re.sub(r"^(\d+)$", r"\1-01", origin))
-    date = cftime.num2date(0, f"days since {origin}", calendar)
-    first = int(cftime.date2num(date, EPOCH, calendar))
+    date, clock = _parse_origin(origin, calendar)
+    first = int(cftime.date2num(date, EPOCH, calendar)) + clock
     if unit.startswith(("mon", "y")):
         elapsed = np.round(values.astype(np.float64) * (12 if unit.startswith("y") else 1), 2)
         if np.abs(elapsed).max(initial=0) > 1e6:

@@ -29,6 +29,7 @@ from driftmap.readers.sources.workspace import Workspace
 _LOCK = RLock()
 # Parsing a message costs more than decoding this many values, so they are decoded while it is at hand.
 SMALL_GRID = 2000
+_STEP_SECONDS = {0: 60, 1: 3600, 2: 86_400, 10: 10_800, 11: 21_600, 12: 43_200, 13: 1}
 _PARAMETER_KEYS = {
     1: ("table2Version", "indicatorOfParameter"),
     2: ("discipline", "parameterCategory", "parameterNumber"),
@@ -104,13 +105,10 @@ def _fragment(
         "GRIB_stepType": first["stepType"],
         "GRIB_dataType": first["marsType"],
     }
-    origin = Origin(
-        first["centre"],
-        first["marsStream"],
-        first["marsClass"],
-        seconds=float(seconds[0]) if seconds.min() == seconds.max() > 0 else None,
-        periods_differ=bool(np.ptp(seconds)),
-    )
+    origin = Origin(first["centre"], first["marsStream"], first["marsClass"], is_grib=True, is_download=True)
+    # ERA5-Land's headers give an hour for a sum since midnight, and monthly means' give one forecast's steps.
+    if first["stepType"] != "instant" and origin.mars_class != "l5" and not origin.is_monthly:
+        time = time.since(time.ticks - seconds * SECOND)
     qualifiers = {key: str(first[key]) for key in ("typeOfLevel", "bottomLevel", "stepType", "marsType")}
     load = partial(_load, source.path, [message[:2] for message in messages], scan, workspace)
     attrs = {key: value for key, value in attrs.items() if value}
@@ -203,7 +201,7 @@ def _grid_shape(handle: Any) -> tuple[int, int]:
 
 
 def _seconds(handle: Any) -> int:
-    unit = {0: 60, 1: 3600, 2: 86_400, 13: 1}.get(eccodes.codes_get_long(handle, "stepUnits"), 0)
+    unit = _STEP_SECONDS.get(eccodes.codes_get_long(handle, "stepUnits"), 0)
     return unit * (eccodes.codes_get_long(handle, "endStep") - eccodes.codes_get_long(handle, "startStep"))
 
 

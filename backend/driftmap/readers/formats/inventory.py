@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from driftmap.axes.timeline import Timeline
 from driftmap.core.arrays import precision_for
+from driftmap.core.errors import InputError
 from driftmap.readers import tables
 from driftmap.readers.assembling.field import Fragment, Inventory, Origin
 from driftmap.readers.assumptions import Notes, assumptions_of
@@ -15,6 +16,7 @@ from driftmap.readers.options import OpenOptions
 from driftmap.readers.producers import oaflux
 from driftmap.readers.sources.files import SourceFile, reading
 from driftmap.readers.sources.workspace import Workspace
+from driftmap.readers.tables.options import TableOptions
 
 
 def take_inventory(
@@ -36,6 +38,7 @@ def take_inventory(
 
         return NetcdfReader(workspace)
 
+    _refuse_idle_options(sources, options)
     inventory = Inventory()
     # By name, so that the order in which files are given never changes the result.
     for source in sorted(sources, key=lambda source: source.name):
@@ -45,6 +48,22 @@ def take_inventory(
         inventory.fragments += oaflux.apply_conventions(found.fragments)
         inventory.unusable |= found.unusable
     return inventory
+
+
+def _refuse_idle_options(sources: Sequence[SourceFile], options: OpenOptions) -> None:
+    """Refuse an option for tables, or for one form of them, that none of the files could use."""
+    is_workbook = {tables.is_workbook(source.path) for source in sources if source.kind == "table"}
+    for name, about in TableOptions.model_fields.items():
+        if name == "missing" or getattr(options, name) == about.default:
+            continue
+        if name == "sheet":
+            form, is_usable = "a workbook", True in is_workbook
+        elif name in ("separator", "encoding"):
+            form, is_usable = "a text table", False in is_workbook
+        else:
+            form, is_usable = "a table", bool(is_workbook)
+        if not is_usable:
+            raise InputError(f"{name} is for {form}, and none of the files is one. Leave it out.", name)
 
 
 def _read_table(source: SourceFile, options: OpenOptions, notes: Notes) -> Inventory:

@@ -43,25 +43,47 @@ def packing_of(variable: StoredArray) -> Packing:
     attrs, dtype = variable.attrs, variable.dtype
     if dtype.kind not in "fiu":
         return Packing()
+    dtype = np.dtype(f"{'u' if _is_unsigned(variable) else dtype.kind}{dtype.itemsize}")
+    scale, offset = (*_numbers(attrs, "scale_factor"), 1.0)[0], (*_numbers(attrs, "add_offset"), 0.0)[0]
+    codes = [code for code in _numbers(attrs, "_FillValue", "missing_value") if abs(code) < LARGEST_VALUE]
+    if "_FillValue" not in attrs and dtype.kind != "f" and dtype.itemsize > 1:
+        ends = np.iinfo(dtype)  # NetCDF's value for what was never written
+        codes.append(float(ends.max) if dtype.kind == "u" else ends.min + 1.0)
+    codes = list(dict.fromkeys(_as_stored(code, dtype) for code in codes))
+    resolution = abs(scale) if scale != 1 and dtype.kind != "f" else 0.0
+    low, high = _valid_range(attrs, dtype, scale, offset)
+    return Packing(scale, offset, tuple(codes), low, high, resolution, dtype)
 
-    def numbers(*keys: str) -> list[float]:
-        found = [np.ravel(attrs[key]) for key in keys if attrs.get(key) is not None]
-        return [float(number) for array in found for number in array if _is_number(number)]
 
-    scale, offset = (*numbers("scale_factor"), 1.0)[0], (*numbers("add_offset"), 0.0)[0]
-    codes = [code for code in numbers("_FillValue", "missing_value") if abs(code) < LARGEST_VALUE]
+def _as_stored(number: float, dtype: np.dtype[Any]) -> float:
+    """An attribute as the array holds it: a double as a float, and the -1 of an unsigned byte as 255."""
     if dtype.kind == "f":
-        # A code written as a double must be compared as the float that the array holds.
-        return Packing(scale, offset, tuple({float(dtype.type(code)) for code in codes}))
-    if "_FillValue" not in attrs and dtype.kind == "i" and dtype.itemsize > 1:
-        codes.append(np.iinfo(dtype).min + 1.0)  # NetCDF's value for what was never written
-    low, high = -LARGEST_VALUE, LARGEST_VALUE
-    if _is_unsigned(variable):
-        codes = [code % 2 ** (8 * dtype.itemsize) for code in codes]
-    # NCEP's packed files state their range in unpacked units, so only a range of the stored type counts.
-    elif np.asarray(attrs.get("valid_range")).dtype == dtype and len(ends := numbers("valid_range")) == 2:
-        low, high = ends[0] - 0.5, ends[1] + 0.5
-    return Packing(scale, offset, tuple(set(codes)), low, high, abs(scale) if scale != 1 else 0.0)
+        return float(dtype.type(number))
+    span = 2 ** (8 * dtype.itemsize)
+    return number % span if dtype.kind == "u" and -span / 2 <= number < 0 else number
+
+
+def _valid_range(attrs: Mapping[str, Any], dtype: np.dtype[Any], scale: float, offset: float) -> list[float]:
+    """The stored values just outside ``valid_range``, or ``valid_min`` and ``valid_max``."""
+    ends = [-LARGEST_VALUE, LARGEST_VALUE]
+    for side, key in enumerate(("valid_min", "valid_max")):
+        key = key if len(_numbers(attrs, key)) == 1 else "valid_range"
+        given, outward = _numbers(attrs, key), 2 * side - 1
+        if len(given) != 1 + (key == "valid_range") or abs(end := given[-side]) >= LARGEST_VALUE:
+            continue
+        if dtype.kind == "f":
+            ends[side] = float(np.nextafter(_as_stored(end, dtype), outward * np.inf))
+        elif np.asarray(attrs[key]).dtype.kind in "iu":
+            is_wrapped = np.asarray(attrs[key]).dtype.itemsize == dtype.itemsize
+            ends[side] = (_as_stored(end, dtype) if is_wrapped else end) + outward / 2
+        elif scale > 0:  # NCEP's packed files give it in unpacked units
+            ends[side] = (end - offset) / scale + outward * 0.51
+    return ends if ends[0] < ends[1] else [-LARGEST_VALUE, LARGEST_VALUE]
+
+
+def _numbers(attrs: Mapping[str, Any], *keys: str) -> list[float]:
+    found = [np.ravel(attrs[key]) for key in keys if attrs.get(key) is not None]
+    return [float(number) for array in found for number in array if _is_number(number)]
 
 
 def loader(
@@ -76,13 +98,13 @@ def loader(
     order = [kept.index(dim) for dim in axes if dim]
     absent = tuple(position for position, dim in enumerate(axes) if dim is None)
     sizes = dict(zip(variable.dims, variable.shape, strict=True))
-    codes = packing_of(variable).codes
+    codes, is_unsigned = packing_of(variable).codes, _is_unsigned(variable)
 
     def load_version(spans: tuple[slice, ...], version: int) -> NDArray[Any]:
         where: dict[str | None, Any] = {**chosen, versions: version, **dict(zip(axes, spans, strict=True))}
         values = variable.read(tuple(where[dim] for dim in variable.dims))
         values = np.expand_dims(np.asarray(values).transpose(order), absent)
-        return values.view(values.dtype.str.replace("i", "u")) if _is_unsigned(variable) else values
+        return values.view(values.dtype.str.replace("i", "u")) if is_unsigned else values
 
     def load(*spans: slice) -> NDArray[Any]:
         # ERA5 lists its final version first; the preliminary one fills in the latest months.
@@ -129,7 +151,11 @@ def _cached_by_slabs(load: Load, length: int, chunk: int, itemsize: int, workspa
 
 
 def _is_unsigned(variable: StoredArray) -> bool:
-    return variable.dtype.kind == "i" and str(variable.attrs.get("_Unsigned")).lower() == "true"
+    """NetCDF 3 has no unsigned types. It marks them, or gives a byte a valid range up to 255."""
+    attrs = variable.attrs
+    is_wide_byte = variable.dtype.itemsize == 1 and "scale_factor" not in attrs
+    is_wide_byte &= 127 < max(_numbers(attrs, "valid_range", "valid_max"), default=0) <= 255
+    return variable.dtype.kind == "i" and (is_wide_byte or str(attrs.get("_Unsigned")).lower() == "true")
 
 
 def _is_number(value: Any) -> bool:

@@ -11,6 +11,7 @@ from driftmap.axes.grid import Grid
 from driftmap.readers.assembling.field import Fragment, Frames, LazyField
 from driftmap.readers.assumptions import Notes
 
+ICE_SHEET_LATITUDE = 59
 _LAND = {"lsm", "land_sea_mask", "land", "sftlf", "frland", "land_binary_mask", "land_area_fraction"}
 _SEA_TEMPERATURE = {"sst", "sea_surface_temperature"}
 
@@ -61,6 +62,11 @@ def _land(grid: Grid, fragments: Sequence[Fragment]) -> tuple[NDArray[np.bool_],
 
     if found := first_map(_LAND):
         fragment, fraction = found
+        if fragment.name.lower() == "frland":  # MERRA-2's land is without its ice sheets
+            if ice := first_map({"frlandice"}):
+                return fraction + ice[1] >= 0.5, f"the file's {fragment.name} and {ice[0].name}"
+            polar = land_mask(grid.lat, grid.lon) & (np.abs(grid.lat) > ICE_SHEET_LATITUDE)[:, None]
+            return (fraction >= 0.5) | polar, f"the file's {fragment.name}, with the built-in ice sheets"
         is_percent = fragment.attrs.get("units") in ("%", "percent")
         # GFS marks sea ice with 2.
         land = fraction >= 50 if is_percent else (fraction >= 0.5) & (fraction < 1.5)

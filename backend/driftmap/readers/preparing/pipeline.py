@@ -29,9 +29,12 @@ def prepare(
 ) -> list[LazyField]:
     """The fields to deliver. ``fragments`` is all that the files hold, which may include a land mask."""
     fields, fluxes, wanted = variables.fields, variables.fluxes, variables.wanted
+    if options.mask == "land" and not fields[0].grid:
+        raise InputError("A series has no grid, so it has no land to hide. Leave mask out.", "mask")
     to_mask = {f.name: f for f in fields if options.mask == "land" or f.name in fluxes}
     land = land_to_hide(next(iter(to_mask.values())), fragments, options.mask, notes) if to_mask else None
-    fields = _resample_all(variables, options, notes)
+    fields = [field.between(-np.inf, variables.last) for field in _resample_all(variables, options, notes)]
+    fields = [field for field in fields if field.time]
     fields = selection.align_times(fields, fluxes, bool(options.variables), notes)
     named = {f.name: hide_cells(f, land) if land is not None and f.name in to_mask else f for f in fields}
     if "total" in wanted and all(flux in named and flux in fluxes for flux in FLUXES):
@@ -53,6 +56,8 @@ def _resample_all(variables: Selection, options: OpenOptions, notes: Notes) -> l
         why = "On sub-daily fluxes the drift is mostly the daily cycle, so they are resampled to days"
         notes.add(f'{why}. The step "native" keeps every time.', "step", step)
     if step is None or step in ("auto", "native"):
+        if options.how != "mean":
+            raise InputError("Nothing is resampled, so how would do nothing. Set a step, such as 1D.", "how")
         return fields
     finest = np.fmin.reduce([field.time.spacing for field in fields])
 

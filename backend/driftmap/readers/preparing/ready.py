@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from driftmap.axes.coordinates import DIMENSIONS, axis_of
 from driftmap.axes.grid import REGRID
-from driftmap.core.arrays import precision_for
+from driftmap.core.arrays import SAMPLED_FRAMES, precision_for, require_single_precision, rounding_share
 from driftmap.core.errors import InputError
 from driftmap.core.lazy import lazy_variable
 
 
 def as_analysis_ready(data: xr.DataArray) -> xr.DataArray:
-    """Float32 on ascending ``(time, lat, lon)`` or ``(time,)``. A series that needs float64 keeps it.
+    """Float32 on ascending ``(time, lat, lon)`` or ``(time,)``. Data that needs float64 keeps it.
 
     An array that is already so is returned itself, and a lazy one stays lazy. Values, units and the range
     of longitudes are left alone: ``driftmap.open`` is what converts fluxes.
@@ -49,7 +49,7 @@ def as_analysis_ready(data: xr.DataArray) -> xr.DataArray:
     variable = data.variable
     if variable._in_memory or (data.ndim == 1 and data.dtype == np.float64):
         values = variable.transpose(*dims).values if list(data.dims) != dims else variable.values
-        dtype = precision_for(values) if data.ndim == 1 and data.dtype.kind == "f" else np.float32
+        dtype = _precision(values)
         if list(data.dims) == dims and values.dtype == dtype and values.flags.c_contiguous:
             return data
         ready = xr.Variable(dims, np.ascontiguousarray(values, dtype))
@@ -59,10 +59,21 @@ def as_analysis_ready(data: xr.DataArray) -> xr.DataArray:
 
         def read(start: int, stop: int) -> NDArray[Any]:
             block = variable.isel(time=slice(start, stop)).compute().transpose(*dims)
+            if block.dtype == np.float64:
+                require_single_precision(block.values, data.name)
             return np.ascontiguousarray(block.values, np.float32)
 
         ready = lazy_variable(dims, [data.sizes[dim] for dim in dims], read)
     return xr.DataArray(ready, {dim: data[dim].variable for dim in dims}, name=data.name, attrs=data.attrs)
+
+
+def _precision(values: NDArray[Any]) -> type[np.floating]:
+    """A grid stays float64 only if float32 would leave nothing of its changes. Its points can be modelled."""
+    if values.dtype != np.float64:
+        return np.float32
+    if values.ndim == 1:
+        return precision_for(values)
+    return np.float64 if rounding_share(values[:SAMPLED_FRAMES]) > 1 else np.float32
 
 
 def without_zone(times: pd.DatetimeIndex) -> pd.DatetimeIndex:

@@ -13,9 +13,11 @@ from driftmap.core.errors import InputError
 from driftmap.core.kernel import kernel
 from driftmap.core.lazy import block_length
 from driftmap.readers.assembling.field import CACHED_VALUES, Frames, LazyField
+from driftmap.readers.assembling.periods import closes_periods
 from driftmap.readers.assumptions import Notes
 from driftmap.readers.options import SECONDS, parse_duration
 
+FEWEST_TO_SPARE_ONE = 4  # values in a step
 _FIRST_MONDAY = 4 * DAY
 _ADJECTIVES = {"hour": "hourly", "day": "daily", "week": "weekly", "month": "monthly", "year": "yearly"}
 
@@ -31,7 +33,8 @@ def wants_daily_means(time: Timeline) -> bool:
 def resample(field: LazyField, step: str, how: str, notes: Notes) -> LazyField:
     """One value per step that holds data, stamped at the step's start."""
     size, unit = parse_duration(step) or (1, "day")
-    starts, stops = _steps(field.time, size, unit)
+    field, dated = _by_period(field, size, unit, notes)
+    starts, stops = _steps(dated, size, unit)
     edges = np.flatnonzero(np.concatenate([[True], starts[1:] != starts[:-1], [True]]))
     counts = np.diff(edges)
     time = field.time.at(starts[edges[:-1]])
@@ -47,6 +50,12 @@ def resample(field: LazyField, step: str, how: str, notes: Notes) -> LazyField:
         notes.add(f"The last value of each {name} step is kept, stamped at the step's start.", "step", step)
     else:
         needed, rule = _values_needed(field.time, lengths, counts)
+        if dated is not field.time and closes_periods(field.time):
+            # A download of whole days ends at 23:00, one stamp short of its last day.
+            is_open = field.time.ticks[edges[1:] - 1] < stops[edges[:-1]]
+            lacks_close = is_open & (counts == needed - 1) & (needed >= FEWEST_TO_SPARE_ONE)
+            needed = needed - lacks_close
+            rule += ", unless it lacks only the value that closes it" if lacks_close.any() else ""
         if not (counts >= needed).any():
             cure = 'Choose a longer period, a shorter step, or how="last".'
             raise InputError(f"No {name} step of {field.name} is complete. {cure}", "step")
@@ -79,6 +88,26 @@ def resample(field: LazyField, step: str, how: str, notes: Notes) -> LazyField:
     elif counts.max() > 1:
         attrs["cell_methods"] = f"{attrs.get('cell_methods', '')} time: mean".strip()
     return replace(field, attrs=attrs, time=time, read=read)
+
+
+def _by_period(field: LazyField, size: float, unit: str, notes: Notes) -> tuple[LazyField, Timeline]:
+    """The field, and the times to group it by: the middles of periods that fill the time, else the stamps."""
+    time = field.time
+    if time.bounds is None or not time.is_seamless:
+        return field, time
+    middles = time.bounds[:, 0] + time.lengths // 2
+    starts, stops = _steps(time.at(middles), size, unit)
+    is_moved = (time.ticks < starts) | (time.ticks >= stops)
+    if not is_moved.any() or (stops - starts <= time.lengths).any() or (np.diff(middles) <= 0).any():
+        return field, time
+    text = (
+        "Values are grouped by the periods that they cover: one that ends at midnight is in the day before."
+    )
+    notes.add(text, "stamps", "end")
+    # The first stamp of a download closes a step that was not asked for.
+    is_alone = np.append(True, starts[1:] != starts[:-1]) & (time.ticks == stops)
+    keep = ~is_alone | is_alone.all()
+    return field.only(keep), time.at(middles[keep])
 
 
 def _sparser_times(field: LazyField) -> Timeline | None:

@@ -51,11 +51,11 @@ def transformed(fields: list[LazyField], transform: str, notes: Notes) -> list[L
 
 def anomaly(data: xr.DataArray) -> xr.DataArray:
     """An array less its seasonal cycle, in memory: what ``transform="anomaly"`` does to a file."""
-    data = as_analysis_ready(data)
+    data = as_analysis_ready(data.compute() if getattr(data, "dtype", None) == np.float64 else data)
     design = Design.of(data["time"])
     _describe_cycle(design)
     if data.dtype == np.float64:  # the fit is in single precision
-        data = data.copy(data=data - data.mean("time"))
+        data = as_analysis_ready(data.copy(data=data - data.mean("time")))
     return fit_field(data, design).residuals(data, "cycle")
 
 

@@ -1,40 +1,65 @@
-"""The period that an accumulated flux covers. Files seldom state it, so it is inferred."""
+"""The period that an accumulated flux covers: as the file states it, or else as its product has it."""
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
 from driftmap.axes.geography import land_mask
-from driftmap.axes.timeline import DAY, HOUR
+from driftmap.axes.timeline import DAY, HOUR, SECOND
 from driftmap.core.errors import InputError
+from driftmap.core.labels import time_method
+from driftmap.core.lazy import block_length, blocks
 from driftmap.readers.assembling.field import Fragment, Frames, LazyField
 from driftmap.readers.assembling.merge import merge_in_time
-from driftmap.readers.options import SECONDS, SINCE_MIDNIGHT, OpenOptions, parse_duration
+from driftmap.readers.options import RESTARTS, SECONDS, OpenOptions, parse_duration
 from driftmap.readers.producers.fluxes import is_from_ecmwf
+from driftmap.readers.producers.stamps import (
+    DAILY_STATISTIC,
+    changes_at_restarts,
+    closing,
+    is_ensemble,
+    restarting,
+)
 
 # No region's mean flux comes near this for days on end, and a day taken for an hour usually passes it.
 IMPLAUSIBLE_FLUX = 900.0
-# With one value a day or fewer, a sum may have been made since. Past these sizes that is the likelier cause.
-DOUBTFUL_FLUX = {"latent": 600.0, "sensible": 250.0}
 LEAST_LATENT_FLUX = 10.0  # hourly sums that are mistaken for daily ones seldom reach it
-_DAILY_STATISTIC = re.compile(r"daily[-_](?:reduce\(.*how=\W?)?(mean|sum|max|min)")
+ASK_FOR_PERIOD = (
+    "Set accumulation to the period that each value covers, such as 1h, 3h or 24h, or to since_midnight "
+    "(ERA5-Land) or since_00_and_12 (ERA-Interim)."
+)
+_CDO_SUM = re.compile(r"\b(hour|day|mon|seas|year|run|tim|timsel)sum\b")
 
 
 @dataclass(frozen=True)
 class Accumulation:
-    """The seconds that each value covers, or None for sums that start again each midnight."""
+    """Each value covers ``seconds``, or the time since the last ``restart``, or else its own bounds."""
 
-    seconds: float | None
     evidence: str
+    seconds: float | None = None
+    restart: str | None = None
+    footing: Literal["chosen", "stated", "guess"] = "guess"
 
     @property
-    def option(self) -> str:
+    def option(self) -> str | None:
         if self.seconds is None:
-            return SINCE_MIDNIGHT
+            return self.restart
         return f"{self.seconds / 3600:.0f}h" if self.seconds % 3600 == 0 else f"{self.seconds:.0f}s"
+
+    def dated(self, fragment: Fragment) -> Fragment:
+        """The fragment with these periods. ERA5 stamps the end of its hour, and its ensemble of its three."""
+        if self.restart:
+            return restarting(fragment, RESTARTS[self.restart] * HOUR)
+        is_native = self.seconds == 3600 or (self.seconds == 10_800 and fragment.origin.stream != "oper")
+        is_unstated = fragment.times.calendar and fragment.times.bounds is None
+        is_overruled = self.footing == "chosen" and fragment.origin.is_grib and not is_unstated
+        if self.seconds and (is_overruled or (is_native and is_unstated and is_from_ecmwf(fragment))):
+            return closing(fragment, int(self.seconds) * SECOND)
+        return fragment
 
 
 class AccumulatedFluxes:
@@ -60,115 +85,152 @@ class AccumulatedFluxes:
     def magnitudes(self) -> dict[str, float]:
         """Each flux's mean absolute value at the record's start, in J m-2."""
         fields = zip(self.fragments, self.fields, strict=True)
-        return {flux: _mean_magnitude(field.head()) for flux, field in fields}
+        return {flux: mean_magnitude(field.head()) for flux, field in fields}
 
     @property
     def is_too_large_for_hours(self) -> bool:
         return max(self.magnitudes.values()) > IMPLAUSIBLE_FLUX * 3600
 
     @property
-    def may_be_days(self) -> bool:
-        time = self.fields[0].time
-        is_large = any(size > DOUBTFUL_FLUX[flux] * 3600 for flux, size in self.magnitudes.items())
-        return is_large and not time.spacing < DAY
-
-    @property
     def may_be_hours(self) -> bool:
         return self.magnitudes.get("latent", np.inf) < LEAST_LATENT_FLUX * 86_400
 
     @cached_property
-    def grows_all_day(self) -> bool:
-        """Whether the values rise from each hour to the next until midnight, on three or more hours a day."""
+    def sizes_by_hour(self) -> dict[float, float]:
+        """The mean absolute value at each hour up to 24, in the record's first days."""
         field = self.fields[0]
-        if not field.time.calendar:
-            return False
-        frames = field.head()
-        hour = (field.time.ticks[: len(frames)] - 1) % DAY
-        sizes = np.array([_mean_magnitude(frames[hour == each]) for each in np.unique(hour)])
-        is_repeated = 3 <= sizes.size <= len(frames) / 2
-        return bool(is_repeated and (np.diff(sizes) > 0).all() and sizes[-1] > 0.75 * sizes.size * sizes[0])
+        if not (field.time.calendar and field.time.spacing < DAY):
+            return {}
+        count = min(len(field.time), max(16, min(48, block_length(field.shape))))
+        sizes = np.array(
+            [
+                mean_magnitude(f)
+                for part in blocks((count, *field.frame))
+                for f in field.read(part.start, part.stop)
+            ]
+        )
+        hour = ((field.time.ticks[:count] - 1) % DAY + 1) / HOUR
+        means = {each: float(sizes[hour == each].mean()) for each in np.unique(hour).tolist()}
+        return means if len(means) < count else {}
+
+    def growth(self, after: int, until: int) -> float:
+        """How values grow between two hours: 1 if in step with the time since the first, 0 if they fall."""
+        hours = [hour for hour in self.sizes_by_hour if after < hour <= until]
+        sizes = np.array([self.sizes_by_hour[hour] for hour in hours])
+        if sizes.size < 2 or not sizes[0] or (sizes[1:] < 0.9 * sizes[:-1]).any():
+            return 0.0
+        return float((sizes[-1] / sizes[0] - 1) / ((hours[-1] - after) / (hours[0] - after) - 1))
 
     @cached_property
     def restarts_daily(self) -> bool | None:
         """Whether the values fall back just after each midnight. None if the hours to tell are absent."""
-        field = self.fields[0]
-        ticks = field.time.ticks
-        midnights = 1 + np.flatnonzero((ticks[1:-1] % DAY == 0) & (ticks[2:] - ticks[:-2] == 2 * HOUR))[:3]
-        if not midnights.size:
+        if (sizes := changes_at_restarts(self.fields[0], DAY, HOUR)) is None:
             return None
-        sizes = np.zeros(4)
-        for at in midnights.tolist():
-            before, whole, after = field.read(at - 1, at + 2).astype(np.float64)
-            sizes += [np.nansum(np.abs(part)) for part in (whole - before, after - whole, whole, after)]
         last_hour, fall, whole_day, first_hour = sizes
-        return bool(fall > 3 * last_hour and first_hour < 0.4 * whole_day) if whole_day else None
+        return bool(fall > 3 * last_hour and first_hour < 0.4 * whole_day)
 
 
-def _mean_magnitude(frames: Frames) -> float:
+def mean_magnitude(frames: Frames) -> float:
     return float(np.nansum(np.abs(frames), dtype=np.float64) / max(1, np.isfinite(frames).sum()))
 
 
 def find_accumulation(fragment: Fragment, fluxes: AccumulatedFluxes, options: OpenOptions) -> Accumulation:
-    if options.accumulation:
-        size, unit = parse_duration(options.accumulation) or (0, "")
-        if not unit and not (fragment.time and fragment.time.calendar):
+    if options.accumulation in RESTARTS:
+        if not fragment.times.calendar:
             problem = f"{fragment.source} has no dates, so no midnights. Give a period."
             raise InputError(problem, "accumulation")
-        return Accumulation(size * SECONDS[unit] if unit else None, "as you chose")
-    period = _ecmwf_period(fragment, fluxes) if is_from_ecmwf(fragment) else None
-    if period is None and fragment.origin.seconds and fragment.origin.mars_class in (None, "rr"):
-        period = Accumulation(fragment.origin.seconds, "as the file states")
+        return Accumulation("as you chose", restart=options.accumulation, footing="chosen")
+    if options.accumulation and (duration := parse_duration(options.accumulation)):
+        return Accumulation("as you chose", duration[0] * SECONDS[duration[1]], footing="chosen")
+    period = _stated_period(fragment) or (
+        _ecmwf_period(fragment, fluxes) if is_from_ecmwf(fragment) else None
+    )
     if period is None:
-        raise InputError(
-            f"{fragment.name} in {fragment.source} is in J m-2, and the file does not show the period that "
-            f"each value covers. Set accumulation to it, such as 1h, 3h or 24h, or to {SINCE_MIDNIGHT}.",
-            "accumulation",
-        )
+        problem = f"{fragment.name} in {fragment.source} is in J m-2, and the file does not show its period."
+        raise InputError(f"{problem} {ASK_FOR_PERIOD}", "accumulation")
     return period
+
+
+def _stated_period(fragment: Fragment) -> Accumulation | None:
+    """The period by a GRIB header, or by the bounds of a sum."""
+    lengths, method, origin = fragment.times.lengths, time_method(fragment.attrs), fragment.origin
+    if fragment.times.bounds is None or method not in (None, "sum"):
+        return None
+    if _CDO_SUM.search(origin.history) and (lengths % DAY).any():
+        return (
+            None  # CDO's bounds are the first and last stamp that it summed, an hour short of their periods
+        )
+    if not (method or origin.is_grib) and is_from_ecmwf(fragment) and lengths.max() > 3 * HOUR:
+        return None  # it may as well be a mean of hourly sums
+    seconds = lengths[0] / SECOND if lengths.min() == lengths.max() > 0 else None
+    return Accumulation("as the file states", seconds, footing="stated")
 
 
 def _ecmwf_period(fragment: Fragment, fluxes: AccumulatedFluxes) -> Accumulation | None:
     """The period by what the file says of its product, else by its times and values."""
     stream, product, members = fragment.origin.stream, fragment.origin.mars_class, fragment.origin.members
     step_type, history = fragment.attrs.get("GRIB_stepType"), fragment.origin.history
-    if product not in (None, "ea", "l5") or members > 10 or re.search(r"\b(day|mon|run)sum\b", history):
-        return None  # forecasts and ERA-Interim accumulate from the start of each run; CDO sums any times
+    if product == "ei" and stream == "oper":
+        return Accumulation("ERA-Interim", restart="since_00_and_12")
+    is_summed = time_method(fragment.attrs) == "sum" and not fluxes.fields[0].time.spacing <= HOUR
+    if product not in (None, "ea", "l5") or members > 10 or is_summed or _CDO_SUM.search(history):
+        return None  # forecasts accumulate from the start of each run, and a sum may be of any hours
     if stream in ("moda", "edmo") or (step_type == "avgad" and stream not in ("mnth", "edmm")):
-        return Accumulation(86_400, "ERA5 monthly means")
-    is_ensemble = stream in ("enda", "edmm") or fragment.attrs.get("GRIB_dataType") in ("em", "es")
-    is_ensemble |= members > 1 or fragment.attrs.get("GRIB_totalNumber") == 10
-    single = Accumulation(10_800, "the ERA5 ensemble") if is_ensemble else Accumulation(3600, "ERA5")
-    if statistic := _DAILY_STATISTIC.search(history + fragment.source):
+        return Accumulation("ERA5 monthly means", 86_400)
+    single = (
+        Accumulation("the ERA5 ensemble", 10_800) if is_ensemble(fragment) else Accumulation("ERA5", 3600)
+    )
+    if statistic := DAILY_STATISTIC.search(history + fragment.source):
         # Only the request says whether a sum is of every hour.
-        whole_day = Accumulation(86_400, "ERA5 daily sums, taken to be of every hour")
+        whole_day = Accumulation("ERA5 daily sums, taken to be of every hour", 86_400)
         return whole_day if statistic[1] == "sum" else replace(single, evidence=f"ERA5 daily {statistic[1]}")
     if stream is None and fluxes.is_on_first_of_month:
         is_monthly = fluxes.fields[0].time.spacing < 32 * DAY
         # ECMWF packs its files, or else names their step type. Others may be a user's own means of hours.
-        is_doubtful = fluxes.may_be_hours and not (step_type or fragment.origin.is_integer)
+        is_doubtful = fluxes.may_be_hours and not (step_type or fragment.is_integer)
         if (is_monthly and step_type != "accum" and not is_doubtful) or fluxes.is_too_large_for_hours:
-            return Accumulation(86_400, "ERA5 monthly means, as the times are the first of each month")
+            return Accumulation("ERA5 monthly means, as the times are the first of each month", 86_400)
         if is_monthly:
             return None
     if product == "l5":
-        return Accumulation(None, "ERA5-Land")
-    return single if product or is_ensemble else _period_by_values(fluxes, stream)
+        return Accumulation("ERA5-Land", restart="since_midnight")
+    return single if product or is_ensemble(fragment) else _period_by_values(fragment, fluxes)
 
 
-def _period_by_values(fluxes: AccumulatedFluxes, stream: str | None) -> Accumulation | None:
+def _period_by_values(fragment: Fragment, fluxes: AccumulatedFluxes) -> Accumulation | None:
     """Tell ERA5, ERA5-Land and ERA-Interim apart by values and grid: their attributes are alike."""
-    field = fluxes.fields[0]
+    field, stream = fluxes.fields[0], fragment.origin.stream
     spacing = field.grid.spacing if field.grid else np.nan
-    if fluxes.restarts_daily or (fluxes.restarts_daily is None and not stream and fluxes.grows_all_day):
-        return Accumulation(None, "ERA5-Land, as the values start again each day")
-    if fluxes.restarts_daily is None and field.grid and abs(spacing - 0.1) < 1e-3:
+    lacks_hours = fluxes.restarts_daily is None
+    if fluxes.restarts_daily or (lacks_hours and not stream and _grows_all_day(fluxes)):
+        return Accumulation("ERA5-Land, as the values start again each day", restart="since_midnight")
+    if lacks_hours and field.grid and abs(spacing - 0.1) < 1e-3:
         # ERA5 can be ordered on this grid too, but then it has values at sea.
         sea = ~land_mask(field.grid.lat, field.grid.lon)
         has_sea = sea.any() and np.isfinite(field.head(1)[0][sea]).all()
         is_land = fluxes.is_too_large_for_hours or not has_sea
-        return Accumulation(None, "ERA5-Land, as the grid is 0.1 degrees") if is_land else None
+        return (
+            Accumulation("ERA5-Land, as the grid is 0.1 degrees", restart="since_midnight")
+            if is_land
+            else None
+        )
     if stream:
-        return Accumulation(3600, "ERA5")
-    may_be_interim = abs(spacing - 0.75) < 1e-3 and not field.time.spacing < 3 * HOUR
-    is_doubtful = may_be_interim or fluxes.is_too_large_for_hours or fluxes.may_be_days
-    return None if is_doubtful else Accumulation(3600, "taken to be hourly ERA5")
+        return Accumulation("ERA5", 3600)
+    if not field.time.spacing < 3 * HOUR:
+        least, most = sorted([fluxes.growth(0, 12), fluxes.growth(12, 24)])
+        if least > 0.6 and most < 1.6:
+            return Accumulation(
+                "ERA-Interim, as the values start again twice a day", restart="since_00_and_12"
+            )
+        is_from_web_api = re.search(
+            "interim|webmars|mars-atls", fragment.origin.history + fragment.source, re.I
+        )
+        is_one_step = set(fluxes.sizes_by_hour) == {3, 15}
+        if abs(spacing - 0.75) < 1e-3 or is_from_web_api or is_one_step or (least and most > 0.6):
+            return None
+    return Accumulation("taken to be hourly ERA5", 3600)
+
+
+def _grows_all_day(fluxes: AccumulatedFluxes) -> bool:
+    sizes = np.array(list(fluxes.sizes_by_hour.values()))
+    return bool(sizes.size >= 3 and (np.diff(sizes) > 0).all() and sizes[-1] > 0.75 * sizes.size * sizes[0])

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,7 @@ _ECMWF = [
     ("mean_surface_latent_heat_flux", "mean_surface_sensible_heat_flux"),
 ]
 _ECCODES = [("avg_slhtf", "avg_ishf"), ("slhtf", "ishf"), ("lhtfl", "shtfl")]
+_GRIB_1 = ("lhf", "shf")  # elsewhere SHF may be the whole surface heat flux, so these need their description
 _UPWARD = {
     ("hfls", "hfss"): "CMIP",
     ("lhtfl", "shtfl"): "NCEP and OAFlux",
@@ -29,7 +30,16 @@ _UPWARD = {
     ("efluxwtr", "hfluxwtr"): "MERRA-2",
 }
 _KNOWN = [*_ECMWF, *_ECCODES, *_UPWARD]
-_CENTRES = {"ecmf": ("down", "as at ECMWF"), "kwbc": ("up", "as at NCEP")}
+_CENTRES = {"ecmf": ("down", "ECMWF"), "kwbc": ("up", "NCEP"), "edzw": ("down", "DWD"), "rjtd": ("up", "JMA")}
+ASK_FOR_SIGN = 'Set positive to "down" (as ECMWF writes fluxes: evaporation is negative) or to "up".'
+
+
+class Direction(NamedTuple):
+    """Which way a flux is positive. It rests on a statement, a producer's convention, or a name alone."""
+
+    way: str
+    why: str
+    footing: Literal["stated", "convention", "name"] = "stated"
 
 
 def flux_attrs(name: str, source: Mapping[str, Any]) -> dict[str, str]:
@@ -37,7 +47,8 @@ def flux_attrs(name: str, source: Mapping[str, Any]) -> dict[str, str]:
     title = "Latent plus sensible" if name == "total" else name.capitalize()
     attrs = {"units": "W m-2", "long_name": f"{title} heat flux, upward"}
     attrs |= {"standard_name": f"surface_upward_{name}_heat_flux"} if name in FLUXES else {}
-    attrs |= {"cell_methods": str(source["cell_methods"])} if "cell_methods" in source else {}
+    if "cell_methods" in source:  # a sum that is divided by its period is a mean
+        attrs["cell_methods"] = str(source["cell_methods"]).replace("time: sum", "time: mean")
     return attrs | ({"synthetic": "true"} if source.get("synthetic") == "true" else {})
 
 
@@ -53,6 +64,11 @@ def flux_units(fragment: Fragment) -> str | None:
 def is_from_ecmwf(fragment: Fragment) -> bool:
     centre = fragment.origin.centre
     return centre == "ecmf" or (centre is None and any(_name(fragment) in pair for pair in _ECMWF))
+
+
+def is_named_by_converter(fragment: Fragment) -> bool:
+    """Whether it has NCEP's name with a suffix, which wgrib2 and NCL give to the flux of any centre."""
+    return _name(fragment) in _ECCODES[2] and _name(fragment) != fragment.name.lower()
 
 
 def find_fluxes(
@@ -72,17 +88,23 @@ def find_fluxes(
     return fluxes
 
 
-def direction(fragment: Fragment, options: OpenOptions) -> tuple[str, str]:
-    """Whether a flux is positive "up" or "down", and what says so."""
+def require_fluxes_for_options(fluxes: Mapping[str, Sequence[Fragment]], options: OpenOptions) -> None:
+    for option in ("positive", "accumulation"):
+        if getattr(options, option) and not fluxes:
+            raise InputError(
+                f"No variable is known to be a heat flux, so {option} would do nothing. Name the flux with "
+                f"latent or sensible, or leave {option} out.",
+                option,
+            )
+
+
+def direction(fragment: Fragment, options: OpenOptions) -> Direction:
     if options.positive:
-        return options.positive, "as you chose"
+        return Direction(options.positive, "as you chose")
     if found := _known_direction(fragment):
         return found
-    raise InputError(
-        f"{fragment.source} does not show whether {fragment.name} is positive upward or downward. Set "
-        'positive to "down" (as ECMWF writes fluxes: evaporation is negative) or to "up".',
-        "positive",
-    )
+    problem = f"{fragment.source} does not show whether {fragment.name} is positive upward or downward."
+    raise InputError(f"{problem} {ASK_FOR_SIGN}", "positive")
 
 
 def _name(fragment: Fragment) -> str:
@@ -139,20 +161,34 @@ def _ticks(fragments: Sequence[Fragment]) -> NDArray[Any]:
     return np.concatenate([each.time.ticks for each in fragments if each.time])
 
 
-def _known_direction(fragment: Fragment) -> tuple[str, str] | None:
+def _known_direction(fragment: Fragment) -> Direction | None:
     name, attrs, centre = _name(fragment), fragment.attrs, fragment.origin.centre
     if (positive := str(attrs.get("positive", "")).lower().removesuffix("ward")) in ("up", "down"):
-        return positive, "as the file states"
+        return Direction(positive, "as the file states")
     description = " ".join(str(attrs.get(key, "")) for key in ("long_name", "comment", "comments")).lower()
     if stated := re.search(r"positive\W+(up|down)|(up|down)wards?\W+(?:is )?positive", description):
-        return stated[1] or stated[2], "as the file states"
+        return Direction(stated[1] or stated[2], "as the file states")
+    is_from_grib = "GRIB_stepType" in attrs or is_named_by_converter(fragment)
     # ECMWF's standard_name says upward of values that are downward, so it is not read for these names.
     if any(name in pair for pair in _ECMWF + _ECCODES[:2]):
         if name in _ECMWF[0] and flux_units(fragment) == "W" and is_from_ecmwf(fragment):
             return None  # someone has converted it, and may have turned it too
         is_own_name = centre is None and name in _ECMWF[2] and flux_units(fragment) == "W"
         if not is_own_name:
-            return _CENTRES.get("ecmf" if is_from_ecmwf(fragment) else str(centre))
+            return _as_at("ecmf" if is_from_ecmwf(fragment) else centre)
+    if is_from_grib and centre and name in (*_ECCODES[2], *_GRIB_1):
+        return _as_at(centre)
     if stated := re.search(r"(up|down)ward", f"{attrs.get('standard_name', '')} {description}"):
-        return stated[1], "as the file states"
-    return next((("up", f"as in {who}") for pair, who in _UPWARD.items() if name in pair), None)
+        return Direction(stated[1], "as the file states")
+    if is_named_by_converter(fragment):
+        return Direction("up", "as at NCEP, though the file names no centre", "name")
+    if name in _ECCODES[2] and centre in _CENTRES and "oaflux" not in fragment.source.lower():
+        return _as_at(centre)
+    return next(
+        (Direction("up", f"as in {who}", "convention") for pair, who in _UPWARD.items() if name in pair), None
+    )
+
+
+def _as_at(centre: str | None) -> Direction | None:
+    way, who = _CENTRES.get(str(centre), ("", ""))
+    return Direction(way, f"as at {who}", "convention") if way else None

@@ -20,7 +20,7 @@ def apply_conventions(fragments: Sequence[Fragment]) -> list[Fragment]:
 
 def _in_tenths(fragment: Fragment) -> Fragment:
     """Fluxes are stored in tenths of W m-2 with a code for land, whatever a copy's attributes say."""
-    if not fragment.origin.is_integer:
+    if not fragment.is_integer:
         return fragment
     scale = 0.1 if fragment.packing.scale == 1 else fragment.packing.scale
     return replace(

@@ -1,85 +1,200 @@
-"""Heat fluxes in W m-2, positive upward."""
+"""Heat fluxes in W m-2, positive upward. What is guessed of them is checked against their values."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from driftmap.axes.timeline import DAY, SECOND
-from driftmap.readers.assembling.field import Fragment, Frames, LazyField
-from driftmap.readers.assembling.merge import merge_in_time
+from driftmap.core.errors import InputError
+from driftmap.readers.assembling.field import Fragment, LazyField
+from driftmap.readers.assembling.periods import Window, distinct_times, merge_by_period
 from driftmap.readers.assumptions import Notes
 from driftmap.readers.options import OpenOptions
-from driftmap.readers.producers.accumulation import AccumulatedFluxes, Accumulation, find_accumulation
-from driftmap.readers.producers.fluxes import direction, flux_attrs, flux_units
+from driftmap.readers.producers.accumulation import (
+    ASK_FOR_PERIOD,
+    IMPLAUSIBLE_FLUX,
+    AccumulatedFluxes,
+    Accumulation,
+    find_accumulation,
+    mean_magnitude,
+)
+from driftmap.readers.producers.fluxes import ASK_FOR_SIGN, Direction, direction, flux_attrs, flux_units
+from driftmap.readers.producers.stamps import with_usual_periods
+
+# In W m-2, as means over a record. Past these, a sum that was made after the download is the likelier cause.
+DOUBTFUL_FLUX = {"latent": 350.0, "sensible": 200.0}
+LEAST_FLUX = 0.15  # a rate that is divided by an hour again stays below it
+MOST_CONDENSATION = 10.0  # no surface gains more latent heat than this for long
+_SINCE = {"since_midnight": "00 UTC", "since_00_and_12": "00 and 12 UTC", None: "each period opened"}
+
+
+@dataclass(frozen=True)
+class _Conversion:
+    """How a fragment becomes an upward rate. A rate has no accumulation."""
+
+    fragment: Fragment
+    direction: Direction
+    accumulation: Accumulation | None
+
+    @property
+    def footing(self) -> str | None:
+        return self.accumulation.footing if self.accumulation else None
+
+    @property
+    def kind(self) -> tuple[object, ...]:
+        """Files of one kind are checked as one."""
+        ticks, origin = self.fragment.times.ticks, self.fragment.origin
+        step = round(np.log2(max(1, self.fragment.times.spacing) / DAY)) if ticks.size > 1 else None
+        period = self.footing == "stated" or self.accumulation
+        return self.fragment.name, self.direction, period, origin.is_download, step
 
 
 def as_upward_rates(
-    fluxes: Mapping[str, Sequence[Fragment]], options: OpenOptions, first: float, last: float, notes: Notes
+    fluxes: Mapping[str, Sequence[Fragment]],
+    wanted: Sequence[str],
+    options: OpenOptions,
+    window: Window,
+    notes: Notes,
 ) -> dict[str, LazyField]:
-    """Each flux in W m-2, positive upward, from one tick to another."""
-
-    def is_accumulated(fragment: Fragment) -> bool:
-        return (flux_units(fragment) or ("J" if options.accumulation else "W")) == "J"
-
-    accumulated = AccumulatedFluxes({flux: list(filter(is_accumulated, fluxes[flux])) for flux in fluxes})
+    """The wanted fluxes in W m-2, positive upward. Each of ``fluxes`` is evidence for the other."""
+    conversions = _conversions(fluxes, options)
+    _check_against_values(conversions, options)
     fields = {}
-    for flux, fragments in fluxes.items():
-        parts, sums = [], []
-        for fragment in fragments:
-            way, why = direction(fragment, options)
-            sign = 1 if way == "up" else -1
-            period = find_accumulation(fragment, accumulated, options) if is_accumulated(fragment) else None
-            _note_conversion(flux, fragment, way, why, period, notes)
-            if period and period.seconds is None:
-                sums.append(fragment.decoded(sign))
-            else:
-                parts.append(fragment.decoded(sign / (period.seconds or 1) if period else sign))
-        if sums:
-            parts.append(_deaccumulate(merge_in_time(sums, first - DAY, last)))
-        attrs = flux_attrs(flux, fragments[0].attrs)
-        fields[flux] = replace(merge_in_time(parts, first, last), name=flux, attrs=attrs)
+    for flux in wanted:
+        for conversion in conversions[flux]:
+            _note_conversion(flux, conversion, notes)
+        attrs = flux_attrs(flux, fluxes[flux][0].attrs)
+        fields[flux] = replace(_converted(conversions[flux], window, notes), name=flux, attrs=attrs)
     return fields
 
 
-def _note_conversion(
-    flux: str, fragment: Fragment, way: str, why: str, period: Accumulation | None, notes: Notes
-) -> None:
-    name, origin, sign = fragment.name, fragment.origin, "" if way == "up" else "-"
+def _conversions(
+    fluxes: Mapping[str, Sequence[Fragment]], options: OpenOptions
+) -> dict[str, list[_Conversion]]:
+    fragments = [each for parts in fluxes.values() for each in parts]
+    sums = {each for each in fragments if (flux_units(each) or ("J" if options.accumulation else "W")) == "J"}
+    if options.accumulation and not sums:
+        if all(mean_magnitude(parts[0].decoded().sample()) <= IMPLAUSIBLE_FLUX for parts in fluxes.values()):
+            problem = f"{fragments[0].name} is in W m-2 already, so it has no accumulation. Leave that out."
+            raise InputError(problem, "accumulation")
+        sums = set(fragments)  # their units are wrong
+    evidence = AccumulatedFluxes({flux: [f for f in parts if f in sums] for flux, parts in fluxes.items()})
+    conversions = defaultdict(list)
+    for flux, parts in fluxes.items():
+        rates = iter(with_usual_periods([each for each in parts if each not in sums]))
+        for fragment in parts:
+            way = direction(fragment, options)
+            period = find_accumulation(fragment, evidence, options) if fragment in sums else None
+            conversions[flux].append(
+                _Conversion(period.dated(fragment) if period else next(rates), way, period)
+            )
+    return conversions
+
+
+def _converted(
+    conversions: Sequence[_Conversion], window: Window, notes: Notes, compare: bool = True
+) -> LazyField:
+    # Where each forecast step has a file of its own, only all of them together show running sums.
+    stated = [each.fragment for each in conversions if each.footing == "stated"]
+    lengths = distinct_times(stated).lengths if stated else None
+    by_bounds = lengths is not None and lengths.min() < lengths.max()
+    rates, sums = [], []
+    for each in conversions:
+        sign, period = 1 if each.direction.way == "up" else -1, each.accumulation
+        if period and (period.seconds is None or (by_bounds and each.footing == "stated")):
+            sums.append(each.fragment.decoded(sign))
+        else:
+            rates.append(each.fragment.decoded(sign / ((period and period.seconds) or 1)))
+    if sums:
+        rates.append(merge_by_period(sums, "sum", window, notes, compare))
+    return merge_by_period(rates, "mean", window, notes, compare)
+
+
+def _check_against_values(conversions: Mapping[str, Sequence[_Conversion]], options: OpenOptions) -> None:
+    """Stop and ask where the result would be no heat flux."""
+    sizes: dict[Accumulation | None, list[tuple[float, _Conversion]]] = defaultdict(list)
+    for flux, parts in conversions.items():
+        kinds = defaultdict(list)
+        for part in parts:
+            kinds[part.kind].append(part)
+        for alike in kinds.values():
+            lead, field = alike[0], _converted(alike, Window(), Notes(), compare=False)
+            sample, limit = field.sample(), _largest_flux(flux, lead, field)
+            if limit < IMPLAUSIBLE_FLUX and (not field.time.spacing < DAY or mean_magnitude(sample) > limit):
+                sample = field.scattered()  # one season may be calm, or stormy
+            size = mean_magnitude(sample)
+            if size > limit and not options.accumulation:
+                raise _wrong_size(lead, size, "large for a heat flux: its values may have been summed")
+            if size:
+                sizes[lead.accumulation].append((size, lead))
+            is_alone = flux == "sensible" and "latent" not in conversions
+            _check_sign(lead, float(np.nanmean(sample)) if size and flux == "latent" else 0, is_alone)
+    for found in sizes.values():
+        size, lead = max(found, key=lambda pair: pair[0])
+        if lead.footing == "guess" and size < LEAST_FLUX and not lead.fragment.origin.is_download:
+            raise _wrong_size(
+                lead, size, "small for a heat flux. If it is in W m-2 already, the period is 1s"
+            )
+
+
+def _largest_flux(flux: str, conversion: _Conversion, field: LazyField) -> float:
+    period, origin = conversion.accumulation, conversion.fragment.origin
+    if not (period and period.footing == "guess" and period.seconds) or period.seconds == 86_400:
+        return IMPLAUSIBLE_FLUX
+    is_certain = origin.is_download and (origin.stream or origin.mars_class)
+    return (
+        IMPLAUSIBLE_FLUX
+        if is_certain or field.time.spacing <= period.seconds * SECOND
+        else DOUBTFUL_FLUX[flux]
+    )
+
+
+def _wrong_size(conversion: _Conversion, size: float, doubt: str) -> InputError:
+    fragment, period = conversion.fragment, conversion.accumulation
+    cure = (
+        ASK_FOR_PERIOD
+        if period
+        else (
+            "If they are in J m-2, set accumulation to their period, such as 1h. If each sums 24 rates, "
+            "set it to 24s. If some are codes for no value, set missing."
+        )
+    )
+    return InputError(
+        f"{fragment.name} in {fragment.source} would be about {size:.3g} W m-2 "
+        f"({period.evidence if period else 'as its units say'}), which is too {doubt}. {cure}",
+        "accumulation",
+    )
+
+
+def _check_sign(conversion: _Conversion, evaporation: float, is_alone: bool) -> None:
+    """Evaporation shows which way a latent flux points. Nothing shows it of a sensible one that is alone."""
+    fragment, (way, why, footing) = conversion.fragment, conversion.direction
+    name = f"{fragment.name} in {fragment.source}"
+    if footing != "stated" and evaporation < (0 if footing == "name" else -MOST_CONDENSATION):
+        doubt = f"Taken as positive {way}ward ({why}), {name} would show condensation, not evaporation."
+        raise InputError(f"{doubt} {ASK_FOR_SIGN}", "positive")
+    if footing == "name" and is_alone:
+        raise InputError(
+            f"{name} has the name that converters give every centre's flux. {ASK_FOR_SIGN}", "positive"
+        )
+
+
+def _note_conversion(flux: str, conversion: _Conversion, notes: Notes) -> None:
+    name, (way, why, _), period = conversion.fragment.name, conversion.direction, conversion.accumulation
     if period is None:
         done = "unchanged" if way == "up" else "multiplied by -1"
         notes.add(f"{flux} is {name}, in W m-2, {way}ward ({why}): {done}.", "positive", way)
-        if origin.periods_differ and not origin.mars_class:
-            notes.add(f"The values of {name} are means over periods of different lengths, as stored.")
         return
-    if period.seconds is None:
-        done = f"since 00 UTC, {way}ward: differenced within each day, and divided by the seconds between"
-        done += ", negated" if sign else ""
-    else:
+    if period.seconds:
+        sign = "" if way == "up" else "-"
         done = f"over {period.seconds / 3600:g} h, {way}ward: divided by {sign}{period.seconds:.0f}"
+    else:
+        since = _SINCE[period.restart]
+        done = f"since {since}, {way}ward: differenced, and divided by the seconds between"
+        done += ", negated" if way == "down" else ""
     notes.add(f"{flux} is {name}, in J m-2 {done} ({period.evidence}).", "accumulation", period.option)
     notes.add(
         f"The file's fluxes are positive {way}ward ({why}). The result is positive upward.", "positive", way
     )
-
-
-def _deaccumulate(sums: LazyField) -> LazyField:
-    """Rates from sums since the last midnight. The sum stamped at midnight is the whole day before."""
-    ticks = sums.time.ticks
-    if not ticks.size:
-        return sums
-    midnight = (ticks - 1) // DAY * DAY
-    continues = np.concatenate([[False], midnight[1:] == midnight[:-1]])
-    elapsed = ticks - np.where(continues, np.roll(ticks, 1), midnight)
-    lengths, counts = np.unique(elapsed, return_counts=True)
-    # After a gap, or at the first midnight, the difference is a mean over a longer time than the others.
-    per_second = np.where(elapsed == lengths[counts.argmax()], SECOND / elapsed, np.nan).astype(np.float32)
-
-    def read(start: int, stop: int) -> Frames:
-        lead = int(continues[start])
-        frames = sums.read(start - lead, stop)
-        later = 1 + np.flatnonzero(continues[start - lead + 1 : stop])
-        frames[later] -= frames[later - 1]
-        return frames[lead:] * per_second[start:stop, None, None]
-
-    return replace(sums, read=read, resolution=2 * sums.resolution * SECOND / lengths[counts.argmax()])
