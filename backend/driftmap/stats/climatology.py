@@ -31,11 +31,10 @@ class Basis:
     Terms with the same number in ``groups`` belong together, such as a harmonic's sine and cosine.
     """
 
-    terms: NDArray[np.float32]
+    terms: Singles
     groups: NDArray[np.intp]
-
-    def at(self, times: slice | NDArray[np.intp]) -> NDArray[np.float32]:
-        return np.ascontiguousarray(self.terms[:, times])
+    transform: Doubles
+    """Makes them of the ``regressors``."""
 
 
 def usual_harmonics(clock: Clock) -> int:
@@ -69,16 +68,21 @@ def regressors(
 
 
 def make_basis(
-    clock: Clock, steps: Doubles, harmonics: int, *, fitted: int | None = None, trend: bool = True
+    clock: Clock,
+    steps: Doubles,
+    harmonics: int,
+    *,
+    fitted: int | None = None,
+    trend: bool = True,
+    steps_per_term: int = STEPS_PER_TERM,
 ) -> Basis:
     """The orthonormal terms at ``steps``, of which all, or the first ``fitted``, hold the data."""
     fitted = fitted or steps.size
     groups = regressors(clock, steps, steps[[0, fitted - 1]], harmonics, trend)
-    functions = np.array([term for group in groups for term in group])
-    numbers = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+    functions, numbers = np.vstack(groups), np.repeat(np.arange(len(groups)), [len(each) for each in groups])
     transform, kept = orthonormalise(functions[:, :fitted], floor=0.05)
-    limit = max(1, fitted // STEPS_PER_TERM)
-    return Basis((transform[:limit] @ functions).astype(np.float32), numbers[kept][:limit])
+    used = slice(max(1, fitted // steps_per_term))
+    return Basis((transform[used] @ functions).astype(np.float32), numbers[kept[used]], transform[used])
 
 
 def orthonormalise(functions: Doubles, floor: float = 0.0) -> tuple[Doubles, NDArray[np.intp]]:
@@ -97,15 +101,15 @@ def orthonormalise(functions: Doubles, floor: float = 0.0) -> tuple[Doubles, NDA
     return transform, np.array(kept, np.intp)
 
 
-def fit_terms(series: Singles, terms: Singles, *, absolute: bool = False, ridge: float = 1e-9) -> Doubles:
-    """Least-squares coefficients, ``(cell, term)``, of the series or of their absolute values.
+def fit_terms(series: Singles, terms: Singles, *, ridge: float = 1e-9) -> Doubles:
+    """Least-squares coefficients, ``(cell, term)``.
 
     ``ridge`` holds back the terms that a cell's gaps leave undetermined.
     """
     length = series.shape[1]
     # Measured from one of its own values, a cell keeps its precision and a constant one is fitted exactly.
-    origin = np.zeros(len(series), np.float32) if absolute else _first_values(series)
-    sums, counts = project(series, terms, origin, np.array([0, length]), absolute)
+    origin = _first_values(series)
+    sums, counts = project(series, terms, origin, np.array([0, length]))
     coefficients = sums[:, 0] / length
     gappy = np.flatnonzero(counts < length)
     if gappy.size:
@@ -136,7 +140,7 @@ def _first_values(series: Singles) -> NDArray[np.float32]:
 
 @kernel(fastmath=VECTOR_MATH)
 def project(
-    series: Singles, terms: Singles, origin: NDArray[np.float32], edges: NDArray[np.intp], absolute: bool
+    series: Singles, terms: Singles, origin: NDArray[np.float32], edges: NDArray[np.intp]
 ) -> tuple[Doubles, NDArray[np.intp]]:
     """Sums of term times value between the edges, ``(cell, segment, term)``, and each cell's count."""
     sums = np.zeros((len(series), edges.size - 1, len(terms)))
@@ -148,7 +152,7 @@ def project(
             for cell in range(len(series)):
                 values, zero, count = series[cell, start:stop], origin[cell], np.float32(0)
                 for n in range(values.size):
-                    value = abs(values[n]) if absolute else values[n] - zero
+                    value = values[n] - zero
                     work[n] = value if value == value else np.float32(0)
                     count += np.float32(1) if value == value else np.float32(0)
                 counts[cell] += int(count)

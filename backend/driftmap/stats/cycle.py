@@ -14,7 +14,7 @@ from driftmap.core import limits
 from driftmap.core.arrays import Doubles
 from driftmap.core.tiles import drop_sparse, read_sample
 from driftmap.stats import autoregression as ar
-from driftmap.stats.climatology import HARMONICS, make_basis, remove_terms
+from driftmap.stats.climatology import HARMONICS, MONTHLY_HARMONICS, make_basis, remove_terms
 from driftmap.stats.trend import Design, Fit, fit_field
 
 SHORT_STEPS = 4000
@@ -112,7 +112,8 @@ def _choose_harmonics(
         sums = ar.lag_sums(anomalies, scale, joined).whole()
         return (_deviance(sums, scale) + TERM_PENALTY * len(terms))[sums.dd > 0].sum()
 
-    return min(range(HARMONICS + 1), key=cost)
+    most = MONTHLY_HARMONICS if clock.step.unit == "month" else HARMONICS
+    return min(range(most + 1), key=cost)
 
 
 def _deviance(sums: ar.Sums, scale: Doubles) -> Doubles:

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from driftmap.axes.step import scattered
 from driftmap.core.arrays import Indices, Singles
-from driftmap.core.kernel import VECTOR_MATH, kernel
+from driftmap.core.kernel import kernel
 
 Float = TypeVar("Float", bound=np.floating)
 
-SAMPLED_VALUES, FEWEST_VALUES = 256, 16
+GLANCED_VALUES, SAMPLED_VALUES, FEWEST_VALUES = 16, 256, 16
 WILD = 8  # 35 standard deviations of a normal variable
 GAP = 3
 ONE_IN = 50  # values are trimmed from each end
@@ -35,22 +35,37 @@ def fences(ordered: NDArray[np.floating]) -> tuple[float, float]:
 
 def set_wild_values_aside(series: Singles) -> Indices:
     """Make each cell's wild values missing, in place. Gives each cell's count of them."""
-    return _set_aside(series, np.sort(series[:, scattered(series.shape[1], SAMPLED_VALUES)]))
+    # Only a cell that strays far from a few of its values needs a large sample sorted.
+    glance = np.sort(series[:, scattered(series.shape[1], GLANCED_VALUES)])
+    suspects, counts = np.flatnonzero(_strays(series, glance)), np.zeros(len(series), np.int64)
+    samples = np.sort(series[suspects[:, None], scattered(series.shape[1], SAMPLED_VALUES)])
+    counts[suspects] = _set_aside(series, suspects, samples)
+    return counts
 
 
-@kernel(fastmath=VECTOR_MATH)
-def _set_aside(series: Singles, samples: Singles) -> Indices:
-    """Each row of ``samples`` is sorted, with its missing values last."""
-    counts = np.zeros(len(series), np.int64)
+@kernel()
+def _strays(series: Singles, glance: Singles) -> NDArray[np.bool_]:
+    found = np.ones(len(series), np.bool_)
     for cell in range(len(series)):
-        values, sample, count = series[cell], samples[cell], np.int32(0)
-        limits = fences(sample[: np.count_nonzero(sample == sample)])
-        low, high = np.float32(limits[0]), np.float32(limits[1])
+        last = glance.shape[1] - 1
+        while last > 0 and np.isnan(glance[cell, last]):
+            last -= 1
+        if last > 4 and glance[cell, last - 2] > glance[cell, 2]:
+            middle, reach = glance[cell, last // 2], WILD * (glance[cell, last - 2] - glance[cell, 2])
+            found[cell] = _any_beyond(series[cell], np.float32(middle - reach), np.float32(middle + reach))
+    return found
+
+
+@kernel()
+def _set_aside(series: Singles, cells: Indices, samples: Singles) -> Indices:
+    """Each row of ``samples`` is sorted, with its missing values last."""
+    counts = np.zeros(cells.size, np.int64)
+    for row, cell in enumerate(cells):
+        values, sample = series[cell], samples[row]
+        low, high = fences(sample[: np.count_nonzero(sample == sample)])
         for n in range(values.size):
-            count += np.int32((values[n] < low) | (values[n] > high))
-        if count:
-            counts[cell] = count
-            values[(values < low) | (values > high)] = np.nan
+            if values[n] < low or values[n] > high:
+                values[n], counts[row] = np.nan, counts[row] + 1
     return counts
 
 

@@ -6,39 +6,20 @@ from numpy.typing import NDArray
 from driftmap.core.analysis import Arrays
 from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.core.kernel import VECTOR_MATH, kernel
-from driftmap.core.tiles import spaced
 from driftmap.stats import autoregression as ar
 from driftmap.stats.climatology import CHUNK, remove_terms
-from driftmap.stats.screening import WILD, set_wild_values_aside
+from driftmap.stats.screening import set_wild_values_aside
 
 FOLDS = 8
-GLANCED_VALUES = 16
 BATCH = 32  # steps: bursts of noise that are shorter than this count in its error
 LARGEST_SWELL = 3  # e-foldings within one season
 
 
 def make_anomalies(series: Singles, terms: Singles) -> Indices:
     """Remove wild values and the climatology, in place. Gives each cell's count of wild values."""
-    # Screening sorts a large sample, which only a cell that fails this glance needs.
-    glance = np.sort(series[:, spaced(series.shape[1], GLANCED_VALUES)])
-    low, high = glance[:, 2], glance[np.arange(len(series)), (glance == glance).sum(axis=1) - 3]
-    suspects = np.flatnonzero(_strays(series, (low + high) / 2, WILD * (high - low)) | ~(high > low))
-    screened, counts = series[suspects], np.zeros(len(series), np.intp)
-    counts[suspects] = set_wild_values_aside(screened)
-    series[suspects] = screened
+    counts = set_wild_values_aside(series)
     remove_terms(series, terms)
     return counts
-
-
-@kernel(fastmath=VECTOR_MATH)
-def _strays(series: Singles, middle: Singles, reach: Singles) -> NDArray[np.bool_]:
-    found = np.zeros(len(series), np.bool_)
-    for cell in range(len(series)):
-        values, centre, farthest, count = series[cell], middle[cell], reach[cell], np.int32(0)
-        for n in range(values.size):
-            count = np.int32(count + (abs(values[n] - centre) > farthest))
-        found[cell] = count > 0
-    return found
 
 
 def measure_cells(

@@ -1,6 +1,6 @@
 """The times up to a forecast's start and after it. Nothing here sees a later time of the data."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import ceil
 
@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftmap.axes.clock import Clock
-from driftmap.stats.climatology import Basis, make_basis
+from driftmap.fields.local.cell_fit import CellFitter
+from driftmap.fields.local.design import LocalDesign
 
 SEASON_REACH = 1 / 8  # of a year to either side: about 45 days
 SEASON_STEPS = 1000  # the season widens until each cell has this many steps,
@@ -28,7 +29,7 @@ class ForecastAxis:
     leads: int
     harmonics: int
     cells: int
-    _bases: dict[int, Basis] = field(default_factory=dict, repr=False)
+    _fitters: dict[int, CellFitter] = field(default_factory=dict, repr=False)
 
     @cached_property
     def slots(self) -> NDArray[np.intp]:
@@ -38,16 +39,23 @@ class ForecastAxis:
     def start(self) -> int:
         return self.slots.size - 1
 
-    def basis(self, fitted: int) -> Basis:
-        """The terms of a climatology that is fitted to the first times and used on all, the leads too."""
-        if fitted not in self._bases:
-            past, years = self.clock.steps, self.years(fitted)
-            steps = np.append(past, past[-1] + np.arange(1, self.leads + 1))
+    @cached_property
+    def steps(self) -> NDArray[np.float64]:
+        """Of the past, and then of the leads."""
+        return np.append(self.clock.steps, self.clock.steps[-1] + np.arange(1, self.leads + 1))
+
+    def fitter(self, fitted: int) -> CellFitter:
+        """The local model of the first times."""
+        if fitted not in self._fitters:
+            years, step = self.years(fitted), self.clock.step
             harmonics = self.harmonics if years >= 1 else min(self.harmonics, int(years >= YEARS_FOR_CYCLE))
-            self._bases[fitted] = make_basis(
-                self.clock, steps, harmonics, fitted=fitted, trend=years >= YEARS_FOR_TREND
+            clock = replace(
+                self.clock,
+                steps=self.clock.steps[:fitted],
+                step=replace(step, joined=step.joined[: fitted - 1]),
             )
-        return self._bases[fitted]
+            self._fitters[fitted] = CellFitter(LocalDesign(clock, harmonics, years >= YEARS_FOR_TREND))
+        return self._fitters[fitted]
 
     def years(self, fitted: int) -> float:
         """How many seasonal cycles the first times span: without end, if there is no such cycle."""

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from driftmap.core.analysis import Arrays
 from driftmap.core.arrays import Doubles, Singles
+from driftmap.fields.forecast.climate import fit_climate
 from driftmap.fields.forecast.distribution import NORMAL
 from driftmap.fields.forecast.linear import TINY
 from driftmap.fields.forecast.model import (
@@ -23,7 +24,6 @@ from driftmap.fields.forecast.model import (
     varies,
 )
 from driftmap.stats import autoregression as ar
-from driftmap.stats.standardisation import fit_climate, standardise
 
 TRIAL_SHARE = 0.25
 SEASON_EVIDENCE = 3  # standard errors
@@ -62,7 +62,7 @@ class Choice:
         )
 
     def forecast(self, training: Training, history: Singles, recent: Singles) -> Arrays:
-        """Every cell's forecast. ``history`` is overwritten."""
+        """Every cell's forecast."""
         training = replace(training, narrow=self.narrow)
         if self.common is None:
             return forecast_cells(self.own, training, history, recent)
@@ -114,8 +114,7 @@ def _season_matters(sample: Singles, training: Training) -> bool:
     axis, fitted = training.axis, training.fitted
     if axis.reach(fitted, narrow=True) == axis.reach(fitted, narrow=False):
         return False
-    anomalies = sample.copy()
-    fit_climate(anomalies, training.basis)
+    anomalies = training.standardise(sample, fit_climate(sample.copy(), training.fitter))
     joined, near = axis.clock.step.joined[: fitted - 1], axis.in_season(fitted, True)[: fitted - 1]
     if not ((joined & near).any() and (joined & ~near).any()):
         return False
@@ -148,9 +147,7 @@ def _likelihood_ratio(common: ForecastModel, training: Training, history: Single
     """The likelihood-ratio statistic of each cell's own mean, relaxation and noise against the common."""
     assert common.climate
     assert common.pooled
-    anomalies = history.copy()
-    standardise(anomalies, training.basis, common.climate)
-    sums = training.sums(anomalies).whole()
+    sums = training.sums(training.standardise(history, common.climate)).whole()
     count, decay = sums.n.clip(1), 1 - common.pooled.lag_one
     expected = common.pooled.variance * (1 - common.pooled.lag_one**2)
     common_error = (sums.dd + 2 * decay * sums.xd + decay**2 * sums.xx) / count

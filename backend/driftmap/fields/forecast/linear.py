@@ -1,4 +1,4 @@
-"""The linear part of a forecast: the AR(2) process of ``autoregression``, run on from the latest values."""
+"""The linear part of a forecast: a periodic AR(2) process, run on from the latest values."""
 
 from typing import NamedTuple
 
@@ -22,6 +22,16 @@ class Dynamics(NamedTuple):
     variance: Doubles
     noise: Doubles
     is_own: NDArray[np.bool_]
+
+
+class Seasons(NamedTuple):
+    """What the local model adds to the lag-1 correlation, and its factor of the noise's variance.
+
+    Both are ``(case, step)``, from the step that led to the case's start.
+    """
+
+    slope: Singles
+    noise: Singles
 
 
 class LinearForecast(NamedTuple):
@@ -67,11 +77,11 @@ def look_ahead(
     slots: NDArray[np.intp],
     cases: tuple[NDArray[np.intp], NDArray[np.intp]],
     dynamics: Dynamics,
-    leads: int,
+    seasons: Seasons,
 ) -> LinearForecast:
     """The linear forecast from each case, given as cell and time. It reads no later value."""
     by_cell = np.array([np.broadcast_to(values, len(anomalies)) for values in dynamics[:4]])
-    return LinearForecast(*_look_ahead(anomalies, slots, cases[0], cases[1], by_cell, leads))
+    return LinearForecast(*_look_ahead(anomalies, slots, cases[0], cases[1], by_cell, *seasons))
 
 
 def _squared_error(sums: ar.Sums, fit: ar.Correlations) -> Doubles:
@@ -92,8 +102,10 @@ def _look_ahead(
     cells: NDArray[np.intp],
     times: NDArray[np.intp],
     dynamics: Doubles,
-    leads: int,
+    slopes: Singles,
+    noises: Singles,
 ) -> tuple[Singles, Singles, Doubles, Doubles]:
+    leads = slopes.shape[1] - 1
     mean = np.full((cells.size, leads), np.nan, np.float32)
     spread = np.full((cells.size, leads), np.nan, np.float32)
     state, freshness = np.zeros((4, cells.size)), np.zeros(cells.size)
@@ -114,18 +126,20 @@ def _look_ahead(
         now, age = float(series[latest]), slots[time] - slots[latest]
         known = latest > 0 and slots[latest - 1] == slots[latest] - 1 and not np.isnan(series[latest - 1])
         before = float(series[latest - 1]) if known else lag_one * now
-        doubt = 1.0 if known else 1 + second**2 / (1 - second**2)  # the first step's noise, and the guess's
-        first, response, earlier, squares = lag_one * (1 - second), 1.0, 0.0, 0.0
+        # The variances of the last two values, and their covariance. An unknown one is guessed.
+        of_now, of_before, shared = 0.0, 0.0 if known else noise / (1 - second**2), 0.0
         for step in range(-age, leads):
             if step == 0:
                 state[0, case] = now / np.sqrt(variance)
                 state[1, case] = (now - before) / typical_move
+            at = max(step, 0)
+            first = lag_one + slopes[case, at + 1] - second * (lag_one + slopes[case, at])
             now, before = first * now + second * before, now
-            squares += response**2
+            carried = first**2 * of_now + 2 * first * second * shared + second**2 * of_before
+            shared = first * of_now + second * shared
+            of_now, of_before = carried + noise * noises[case, at + 1], of_now
             if step >= 0:
-                mean[case, step] = now
-                spread[case, step] = np.sqrt(noise * (squares + (doubt - 1) * response**2))
-            response, earlier = first * response + second * earlier, response
+                mean[case, step], spread[case, step] = now, np.sqrt(of_now)
         state[2, case], state[3, case] = total / count / np.sqrt(variance), np.log(activity / moves)
         freshness[case] = lag_one ** (2 * age)
     return mean, spread, state, freshness

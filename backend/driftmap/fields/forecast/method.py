@@ -24,7 +24,7 @@ from driftmap.fields.forecast.axis import ForecastAxis
 from driftmap.fields.forecast.choices import Choice, choose
 from driftmap.fields.forecast.linear import RECENT_STEPS
 from driftmap.fields.forecast.model import FEWEST_STEPS, Training, varies
-from driftmap.stats.climatology import HARMONICS
+from driftmap.fields.local.design import MEAN_HARMONICS
 from driftmap.stats.screening import set_wild_values_aside
 
 SAMPLE_VALUES = 2**21
@@ -75,7 +75,7 @@ class Forecasting(SeasonalAnalysis):
         (data,) = inputs
         past = self.times(data)
         start = self.start or dates.label(data["time"], int(past[-1]))
-        harmonics = HARMONICS if self.harmonics is None else self.harmonics
+        harmonics = MEAN_HARMONICS if self.harmonics is None else self.harmonics
         return self.with_cycle(data, past[:-1]).model_copy(update={"start": start, "harmonics": harmonics})
 
     def stages(self, inputs: Inputs) -> Sequence[Stage]:

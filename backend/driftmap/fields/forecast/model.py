@@ -1,26 +1,29 @@
 """One forecast model: fitted to a sample of the cells, then carried to every cell."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from driftmap.axes.step import scattered
 from driftmap.core.analysis import Arrays
 from driftmap.core.arrays import Singles
 from driftmap.fields.forecast.axis import YEARS_FOR_SLOW_STATE, ForecastAxis
+from driftmap.fields.forecast.climate import Climate, fit_climate, fit_shared_climate
 from driftmap.fields.forecast.correction import Correction, fit_correction
-from driftmap.fields.forecast.linear import Dynamics, cell_dynamics, look_ahead, pooled_dynamics
+from driftmap.fields.forecast.linear import Dynamics, Seasons, cell_dynamics, look_ahead, pooled_dynamics
+from driftmap.fields.local.cell_fit import CellFitter
+from driftmap.fields.local.design import TimeFunctions
 from driftmap.stats import autoregression as ar
-from driftmap.stats.climatology import Basis
-from driftmap.stats.standardisation import Climate, fit_climate, fit_shared_climate
 
 Cases = tuple[NDArray[np.intp], NDArray[np.intp]]
 """Cells, and the times from which they are forecast."""
 
 FITTED_CASES = 48_000
 TRIAL_CASES = 12_000
+USUAL_STEPS = 512  # are averaged for a season's usual slope and noise
 FEWEST_STEPS = ar.FEWEST_INCREMENTS
 
 
@@ -61,12 +64,39 @@ class Training:
     narrow: bool = False
 
     @property
-    def basis(self) -> Basis:
-        return self.axis.basis(self.fitted)
+    def fitter(self) -> CellFitter:
+        return self.axis.fitter(self.fitted)
+
+    @cached_property
+    def functions(self) -> TimeFunctions:
+        """The axis gives a short record only the terms that can go on past its end."""
+        return replace(self.fitter.design.functions, holds_ends=False)
 
     @cached_property
     def in_season(self) -> NDArray[np.bool_]:
         return self.axis.in_season(self.fitted, self.narrow)
+
+    def climate_at(self, climate: Climate, times: slice) -> tuple[Singles, Singles]:
+        """Its mean and spread at some times of the axis, which may go on into the leads."""
+        return climate.at(self.functions, self.axis.steps[times])
+
+    def standardise(self, series: Singles, climate: Climate) -> Singles:
+        """Series from the axis's first time on, as standardised anomalies."""
+        mean, spread = self.climate_at(climate, slice(series.shape[1]))
+        return (series - mean) / spread
+
+    def seasons(self, climate: Climate, cases: Cases) -> Seasons:
+        """How the steps from each case on differ from the season's usual one."""
+        cells, steps = cases[0] % len(climate.mean), self.axis.steps
+        ahead = steps[cases[1], None] + np.arange(-1, self.axis.leads)
+        slope, noise = climate.one_step(self.functions, cells, ahead)
+        times = np.flatnonzero(self.in_season[: self.fitted])
+        usual = steps[None, times[scattered(times.size, USUAL_STEPS)]]
+        usual_slope, usual_noise = (
+            each.mean(axis=1, keepdims=True)[cells]
+            for each in climate.one_step(self.functions, np.arange(len(climate.mean)), usual)
+        )
+        return Seasons(slope - usual_slope, noise / usual_noise)
 
     def sums(self, anomalies: Singles) -> ar.Sums:
         joined = self.axis.clock.step.joined[: self.fitted - 1]
@@ -88,6 +118,7 @@ class SampleFit:
     """A model with the sample's own coefficients, which can forecast the sample from any of its times."""
 
     model: ForecastModel
+    coefficients: Climate
     dynamics: Dynamics
     training: Training
     mean: Singles
@@ -95,8 +126,8 @@ class SampleFit:
     anomalies: Singles
 
     def predict(self, cases: Cases, later: NDArray[np.intp]) -> Prediction:
-        axis = self.training.axis
-        linear = look_ahead(self.anomalies, axis.slots, cases, self.dynamics, axis.leads)
+        seasons = self.training.seasons(self.coefficients, cases)
+        linear = look_ahead(self.anomalies, self.training.axis.slots, cases, self.dynamics, seasons)
         location, scale, classes = self.model.correction.apply(linear)
         mean, unit = self.climate(cases, later)
         return Prediction(mean + unit * location, unit * scale, classes)
@@ -115,22 +146,23 @@ def outcomes(series: Singles, cases: Cases, later: NDArray[np.intp]) -> Singles:
 def fit_sample(sample: Singles, training: Training, *, alike: bool, trial: bool = False) -> SampleFit:
     """Fit to the training times of a sample. A ``trial`` fit is rougher and quicker."""
     axis, fitted = training.axis, training.fitted
-    known = sample[:, :fitted].copy()
-    climate = (fit_shared_climate if alike else fit_climate)(known, training.basis)
+    climate = (fit_shared_climate if alike else fit_climate)(sample[:, :fitted].copy(), training.fitter)
+    mean, scale = training.climate_at(climate, slice(sample.shape[1]))
+    anomalies = (sample - mean) / scale
+    known = anomalies[:, :fitted].copy()
     sums = training.sums(known)
     pooled = pooled_dynamics(sums) if len(sample) > 1 else None
     dynamics = pooled if alike and pooled else cell_dynamics(sums, pooled)
     cases = training.cases(known, slice(0, fitted - 1), TRIAL_CASES if trial else FITTED_CASES)
-    linear = look_ahead(known, axis.slots, cases, dynamics, axis.leads)
+    linear = look_ahead(known, axis.slots, cases, dynamics, training.seasons(climate, cases))
     correction = fit_correction(
         linear,
         outcomes(known, cases, axis.later(cases[1], fitted)),
         tails=not trial,
         slow=axis.years(fitted) >= YEARS_FOR_SLOW_STATE,
     )
-    mean, scale = climate.at(training.basis.at(slice(sample.shape[1])))
     model = ForecastModel(climate if alike else None, pooled, correction)
-    return SampleFit(model, dynamics, training, mean, scale, (sample - mean) / scale)
+    return SampleFit(model, climate, dynamics, training, mean, scale, anomalies)
 
 
 def varies(series: Singles) -> NDArray[np.bool_]:
@@ -142,18 +174,19 @@ def varies(series: Singles) -> NDArray[np.bool_]:
 def forecast_cells(model: ForecastModel, training: Training, history: Singles, recent: Singles) -> Arrays:
     """Every cell's forecast from its ``recent`` values, which end at the start.
 
-    ``history`` holds the training times. It is overwritten unless the model has one climate for all.
+    ``history`` holds the training times.
     """
     axis, (count, length) = training.axis, recent.shape
     if model.climate and model.pooled:
         climate, dynamics = model.climate, model.pooled
     else:
-        climate = fit_climate(history, training.basis)
-        dynamics = cell_dynamics(training.sums(history), model.pooled)
-    mean, unit = climate.at(training.basis.at(slice(-length - axis.leads, None)))
+        climate = fit_climate(history, training.fitter)
+        dynamics = cell_dynamics(training.sums(training.standardise(history, climate)), model.pooled)
+    mean, unit = training.climate_at(climate, slice(-length - axis.leads, None))
     anomalies = (recent - mean[:, :length]) / unit[:, :length]
     cases = np.arange(count), np.full(count, length - 1)
-    linear = look_ahead(anomalies, axis.slots[-length:], cases, dynamics, axis.leads)
+    seasons = training.seasons(climate, (cases[0], np.full(count, axis.start)))
+    linear = look_ahead(anomalies, axis.slots[-length:], cases, dynamics, seasons)
     location, scale, classes = model.correction.apply(linear)
     mean, unit = mean[:, length:], unit[:, length:]
     return {

@@ -56,13 +56,17 @@ class CellFitter:
         anomalies = series.copy()
         mean = self._remove_climatology(anomalies)
         n, yy, yd, dd = _plain_sums(series, anomalies, bounds, *design.runs, design.class_sizes.size)
-        spread = self.cycle.log_scale(yy, n)
-        steadied = shrink_groups(spread.coefficients, spread.variance, design.cycle_groups, caution=1)
-        steadied = np.where(is_balanced(spread)[:, None], steadied, spread.coefficients)
+        spread = self.spread(yy, n)
         count, (yy, yd, dd) = n.sum(axis=1), (sums.sum(axis=1) for sums in (yy, yd, dd))
         rate = np.divide(-yd, yy, out=np.zeros(cells), where=yy > 0)
         scale = np.sqrt(np.divide(dd + rate * yd, yy, out=np.zeros(cells), where=yy > 0).clip(0))
-        return Anomalies(series, anomalies, mean, bounds, set_aside, steadied, rate, scale, count)
+        return Anomalies(series, anomalies, mean, bounds, set_aside, spread, rate, scale, count)
+
+    def spread(self, squares: Doubles, counts: Doubles) -> Doubles:
+        """The coefficients of its logarithm, from the anomalies' sums over classes, ``(cell, class)``."""
+        fit = self.cycle.log_scale(squares, counts)
+        steadied = shrink_groups(fit.coefficients, fit.variance, self.design.cycle_groups, caution=1)
+        return np.where(is_balanced(fit)[:, None], steadied, fit.coefficients)
 
     def spreads(self, cells: Anomalies) -> Singles:
         """``(cell, class)``."""
@@ -97,7 +101,7 @@ class CellFitter:
         sparse = _valid_counts(series) < VALUES_PER_MEAN_TERM * len(terms)
         coefficients[sparse] = np.pad(fit_terms(series[sparse], terms[:1]), ((0, 0), (0, len(terms) - 1)))
         subtract_terms(series, terms, coefficients)
-        scores, counts = project(series, terms, zero, design.block_edges, False)
+        scores, counts = project(series, terms, zero, design.block_edges)
         influence = scores / counts.clip(1)[:, None, None] / np.sqrt(1 - design.mean_leverage)
         return RegressionFit(coefficients, influence, np.where(sparse, np.inf, 1))
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from driftmap.axes.clock import Clock
 from driftmap.core.arrays import Doubles, Indices, Singles
-from driftmap.stats.climatology import STEPS_PER_TERM, WHOLE_YEAR, orthonormalise, regressors
+from driftmap.stats.climatology import WHOLE_YEAR, make_basis, regressors
 
 MEAN_HARMONICS = 6
 CYCLE_HARMONICS = 2  # of the rate, the spread and the noise
@@ -40,16 +40,16 @@ class TimeFunctions:
     mean_transform: Doubles
     cycle_transform: Doubles
     slow_terms: int
+    trend: bool = True
+    holds_ends: bool = True
 
     def mean(self, steps: Doubles) -> Singles:
         """``(term, time)``: the constant, the trend, and the daily and seasonal cycles."""
-        plain = _plain(self.clock, self._within_reach(steps), self.harmonics, trend=True)[0]
-        return (self.mean_transform @ plain).astype(np.float32)
+        return self._terms(self.mean_transform, steps, self.harmonics, self.trend)
 
     def cycle(self, steps: Doubles) -> Singles:
         """The constant, the daily cycle and the first seasonal harmonics."""
-        plain = _plain(self.clock, self._within_reach(steps), min(self.harmonics, CYCLE_HARMONICS))[0]
-        return (self.cycle_transform @ plain).astype(np.float32)
+        return self._terms(self.cycle_transform, steps, min(self.harmonics, CYCLE_HARMONICS), False)
 
     def slow(self, steps: Doubles) -> Singles:
         """A cosine series over the record. Outside it, their means over its nearest third."""
@@ -63,10 +63,16 @@ class TimeFunctions:
         """Which of so many parts of the year each step is in."""
         return _phase(steps, self.clock.year if self.harmonics else None, parts)
 
+    def _terms(self, transform: Doubles, steps: Doubles, harmonics: int, trend: bool) -> Singles:
+        groups = regressors(
+            self.clock, self._within_reach(steps), self.clock.steps[[0, -1]], harmonics, trend
+        )
+        return (transform @ np.vstack(groups)).astype(np.float32)
+
     def _within_reach(self, steps: Doubles) -> Doubles:
         """A record of under a year says nothing of other seasons, so its ends hold, at the same hour."""
         clock, last = self.clock, self.clock.steps[-1] + 1
-        if self.harmonics and clock.year and last > WHOLE_YEAR * clock.year:
+        if not self.holds_ends or (self.harmonics and clock.year and last > WHOLE_YEAR * clock.year):
             return steps
         beyond, day = steps - steps.clip(0, last), clock.day or 1
         return steps - np.sign(beyond) * day * np.ceil(np.abs(beyond) / day)
@@ -79,17 +85,17 @@ class LocalDesign:
     are consecutive, and how they disagree gives every sampling error.
     """
 
-    def __init__(self, clock: Clock, harmonics: int) -> None:
+    def __init__(self, clock: Clock, harmonics: int, trend: bool = True) -> None:
         steps, joined = clock.steps, clock.step.joined
-        mean_transform, self.mean_groups = _orthonormal(clock, harmonics, STEPS_PER_TERM, trend=True)
-        cycle_harmonics = min(harmonics, CYCLE_HARMONICS)
-        cycle_transform, self.cycle_groups = _orthonormal(clock, cycle_harmonics, STEPS_PER_CYCLE_TERM)
+        mean = make_basis(clock, steps, harmonics, trend=trend)
+        waves = min(harmonics, CYCLE_HARMONICS)
+        cycle = make_basis(clock, steps, waves, trend=False, steps_per_term=STEPS_PER_CYCLE_TERM)
+        self.mean_terms, self.mean_groups, self.cycle_groups = mean.terms, mean.groups, cycle.groups
         per_term = max(STEPS_PER_SLOW_TERM, YEARS_PER_SLOW_TERM * (clock.year or 0))
         slow = min(MOST_SLOW_TERMS, int(steps.size / per_term))
-        self.functions = TimeFunctions(clock, harmonics, mean_transform, cycle_transform, slow)
+        self.functions = TimeFunctions(clock, harmonics, mean.transform, cycle.transform, slow, trend)
         octaves = np.log2(np.arange(1, slow + 1)).astype(int)
         self.noise_groups = np.append(self.cycle_groups, self.cycle_groups.max() + 1 + octaves)
-        self.mean_terms = self.functions.mean(steps)
 
         years = round(steps.size / clock.year) if clock.year else 0
         blocks = min(max(FEWEST_BLOCKS, years, 2 * slow + 2), MOST_BLOCKS, max(1, joined.size // 2))
@@ -103,8 +109,7 @@ class LocalDesign:
         self.class_sizes = sizes.astype(float)
         self.class_edges = (present // (SEASONS * HOURS)).searchsorted(np.arange(blocks + 1))
         """The classes of block ``b`` run from ``class_edges[b]`` to the next."""
-        starts = steps[:-1][joined]
-        terms = (*self.functions.cycle(starts), *self.functions.slow(starts))
+        terms = (*cycle.terms[:, :-1][:, joined], *self.functions.slow(steps[:-1][joined]))
         self.noise_terms = np.array([np.bincount(classes, term) / sizes for term in terms]).T
         """``(class, term)``: the class's mean of each cycle term, then of each slow term."""
         self.cycle_terms = np.ascontiguousarray(self.noise_terms[:, : self.cycle_groups.size])
@@ -141,21 +146,6 @@ def leverage(terms: NDArray[np.floating], weights: Doubles, edges: Indices) -> D
     grams = np.array([(terms[a:b].T * weights[a:b]) @ terms[a:b] for a, b in pairwise(edges)])
     shares = np.linalg.pinv(grams.sum(axis=0), hermitian=True) @ grams
     return np.einsum("bij,bji->i", shares, shares).clip(0, 0.7)
-
-
-def _plain(clock: Clock, steps: Doubles, harmonics: int, trend: bool = False) -> tuple[Doubles, Indices]:
-    groups = regressors(clock, steps, clock.steps[[0, -1]], harmonics, trend)
-    numbers = np.repeat(np.arange(len(groups)), [len(group) for group in groups])
-    return np.array([term for group in groups for term in group]), numbers
-
-
-def _orthonormal(
-    clock: Clock, harmonics: int, steps_per_term: int, trend: bool = False
-) -> tuple[Doubles, Indices]:
-    plain, groups = _plain(clock, clock.steps, harmonics, trend)
-    transform, kept = orthonormalise(plain, floor=0.05)
-    limit = max(1, clock.steps.size // steps_per_term)
-    return transform[:limit], groups[kept][:limit]
 
 
 def _phase(steps: Doubles, length: float | None, parts: int) -> Indices:

@@ -107,7 +107,7 @@ class Evaluation:
 
     @cached_property
     def spread(self) -> Singles:
-        return _exponential(combine(self._cycle_terms, self._of("spread")))
+        return exponential(combine(self._cycle_terms, self._of("spread")))
 
     @cached_property
     def rate(self) -> Singles:
@@ -130,7 +130,7 @@ class Evaluation:
 
     @cached_property
     def noise(self) -> Singles:
-        curves, noise = self.model.curves, _exponential(combine(self._noise_terms, self._of("noise")))
+        curves, noise = self.model.curves, exponential(combine(self._noise_terms, self._of("noise")))
         if curves.log_h.any():
             noise *= curves.tables[1](self._z)
         if curves.log_k.any():
@@ -188,13 +188,13 @@ class Evaluation:
         return np.where((self.x >= low) & (self.x <= high), there, free)
 
 
-def _exponential(logarithm: Singles) -> Singles:
+def exponential(logarithm: Singles) -> Singles:
     return np.exp(logarithm.clip(-60, 60, out=logarithm), out=logarithm)
 
 
-def combine(terms: Singles, coefficients: Singles) -> Singles:
+def combine(terms: NDArray[np.floating], coefficients: Singles) -> Singles:
     """``terms @ coefficients``, but rounded alike for any selection of times and cells, which BLAS is not."""
-    return _product(np.ascontiguousarray(terms), np.ascontiguousarray(coefficients))
+    return _product(np.ascontiguousarray(terms, np.float32), np.ascontiguousarray(coefficients))
 
 
 @kernel()

@@ -1,0 +1,79 @@
+"""The local model as a forecast takes it: the climatology, and the seasons of the spread, rate and noise."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from driftmap.core.arrays import Doubles, Indices, Singles
+from driftmap.fields.local.cell_fit import Anomalies, CellFitter
+from driftmap.fields.local.design import TimeFunctions
+from driftmap.fields.local.model import combine, exponential
+from driftmap.fields.local.shape import SharedCurves
+from driftmap.stats.shrinkage import shrink_groups
+
+SMALLEST_SPREAD = 0.15  # of the cell's usual one, for a season that rests at a bound
+QUIETEST = 0.01  # noise of a step, over the spread
+
+
+class Climate(NamedTuple):
+    """Coefficients, ``(cell, term)``; of the logarithms for ``spread`` and ``noise``. One row serves all."""
+
+    mean: Doubles
+    spread: Doubles
+    rate: Doubles
+    noise: Doubles
+    least_spread: Singles
+
+    def at(self, functions: TimeFunctions, steps: Doubles) -> tuple[Singles, Singles]:
+        """The mean and the spread, ``(cell, time)``."""
+        return combine(self.mean, functions.mean(steps)), self._spread(functions.cycle(steps))
+
+    def one_step(self, functions: TimeFunctions, cells: Indices, steps: Doubles) -> tuple[Singles, Singles]:
+        """The lag-1 slope and the noise's variance of standardised anomalies, at ``steps[cell, time]``."""
+        distinct, places = np.unique(steps, return_inverse=True)
+        terms, later = functions.cycle(distinct), self._spread(functions.cycle(distinct + 1))
+        slope = (1 - combine(self.rate, terms)) * self._spread(terms) / later
+        noise = (exponential(combine(self.noise, terms)) / later).clip(QUIETEST, 1 / QUIETEST)
+        return slope[cells[:, None], places], noise[cells[:, None], places] ** 2
+
+    def _spread(self, terms: Singles) -> Singles:
+        return np.maximum(exponential(combine(self.spread, terms)), self.least_spread)
+
+
+def fit_climate(series: Singles, fitter: CellFitter) -> Climate:
+    """Each cell's own, with every group of terms shrunk by its sampling noise."""
+    cells, groups = fitter.anomalies(series), fitter.design.cycle_groups
+    rate, noise = (
+        shrink_groups(fit.coefficients[:, : groups.size], fit.variance[:, : groups.size], groups, caution=1)
+        for fit in fitter.dynamics(cells, SharedCurves.flat(np.zeros(1)))[:2]
+    )
+    return Climate(_shrunk_mean(cells, fitter), cells.spread, rate, noise, _least_spread(cells.anomalies))
+
+
+def fit_shared_climate(series: Singles, fitter: CellFitter) -> Climate:
+    """One for all the cells: the climatology of their average, and the spread of them all about it."""
+    design = fitter.design
+    mean = _shrunk_mean(fitter.anomalies(_average(series).astype(np.float32)), fitter)
+    squares = _average((series - mean @ design.mean_terms) ** 2)
+    known = np.flatnonzero((design.class_of_step >= 0) & np.isfinite(squares[0, :-1]))
+    sums, counts = (
+        np.bincount(design.class_of_step[known], weights, design.class_sizes.size)[None]
+        for weights in (squares[0, known], np.ones(known.size))
+    )
+    spread = fitter.spread(sums, counts)
+    return Climate(mean, spread, 0 * spread, spread, _least_spread(np.sqrt(squares)))
+
+
+def _shrunk_mean(cells: Anomalies, fitter: CellFitter) -> Doubles:
+    return shrink_groups(cells.mean.coefficients, cells.mean.variance, fitter.design.mean_groups)
+
+
+def _average(series: NDArray[np.floating]) -> Doubles:
+    count = np.isfinite(series).sum(axis=0)
+    return (np.nansum(series, axis=0, dtype=float) / np.where(count, count, np.nan))[None]
+
+
+def _least_spread(anomalies: NDArray[np.floating]) -> Singles:
+    """A constant cell gets one too small to see."""
+    return np.fmax(SMALLEST_SPREAD * _average(np.abs(anomalies.T)).T, 1e-30).astype(np.float32)
