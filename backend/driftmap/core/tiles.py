@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from driftmap.core.analysis import LARGEST_SHARD, split
 from driftmap.core.arrays import Singles
 from driftmap.core.kernel import kernel
+from driftmap.core.threads import map_in_threads
 
 Tile = tuple[slice, slice]
 """One row of values per cell."""
@@ -73,7 +74,8 @@ def read_sample(data: xr.DataArray, times: NDArray[np.intp], cells: int, rows: i
         top, left, right = row[near[0]], column[near[0]], column[near[-1]]
         return read_tile(data, (slice(top, top + 1), slice(left, right + 1)), times, column[near] - left)[1]
 
-    series = np.concatenate([read(np.flatnonzero(stretch == one)) for one in np.unique(stretch)])
+    stretches = [np.flatnonzero(stretch == one) for one in np.unique(stretch)]
+    series = np.concatenate(list(map_in_threads(read, stretches)))
     return np.where(np.isinf(series), np.float32(np.nan), series)
 
 

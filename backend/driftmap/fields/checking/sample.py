@@ -1,4 +1,4 @@
-"""The part of a record on which a fit is checked as it ends: a coarser grid, over at most so many times."""
+"""The part of a record on which a method is chosen, or a fit is checked as it ends."""
 
 from math import ceil, prod, sqrt
 from typing import NamedTuple
@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
+from driftmap.core.analysis import SHARDS_TO_FILL_CORES, equal_parts
 from driftmap.core.arrays import Indices
+from driftmap.core.threads import map_in_threads
 from driftmap.core.tiles import SPIED_FRAMES, spaced
-from driftmap.fields.binning.record import FieldRecord
 
 FEWEST_VALUES, MOST_VALUES = 2**17, 2**20
 ONE_VALUE_IN = 256
@@ -25,22 +26,33 @@ class CellSample(NamedTuple):
 
 
 def take_sample(data: xr.DataArray) -> CellSample:
-    """The record's last times, at rows and columns that are spread evenly over its cells with data."""
+    """For the check: the record's last times, on a coarser grid."""
     first = max(0, data.shape[0] - MOST_TIMES)
-    data, cells = data[first:], np.arange(prod(data.shape[1:])).reshape(data.shape[1:])
     values = np.clip(data.size // ONE_VALUE_IN, FEWEST_VALUES, MOST_VALUES)
-    wanted = int(np.clip(values // data.shape[0], FEWEST_CELLS, MOST_CELLS))
-    if cells.size > wanted:
-        spied = spaced(data.shape[0], SPIED_FRAMES)
-        seen = np.any([np.isfinite(data.variable[index].values) for index in spied], axis=0)
-        seen |= not seen.any()
-        across = min(seen.any(axis=0).sum(), ceil(sqrt(wanted)))
-        rows = _spread_over(seen.sum(axis=1), wanted // across)
-        columns = _spread_over(seen[rows].sum(axis=0), wanted // rows.size)
-        data, cells = data[:, rows, columns], cells[np.ix_(rows, columns)]
-    blocks = FieldRecord.of(data).blocks(slice(0, data.shape[0]))
-    held = data.copy(data=np.concatenate([data.variable[times].values for times in blocks]))
-    return CellSample(held, first, cells.reshape(-1))
+    wanted = int(np.clip(values // (data.shape[0] - first), FEWEST_CELLS, MOST_CELLS))
+    grid = coarser_grid(data[first:], wanted)
+    cells = np.arange(prod(data.shape[1:])).reshape(data.shape[1:])[np.ix_(*grid)]
+    return CellSample(in_memory(data[(slice(first, None), *grid)]), first, cells.reshape(-1))
+
+
+def coarser_grid(data: xr.DataArray, wanted: int) -> tuple[Indices, ...]:
+    """The rows and columns of about ``wanted`` cells, spread evenly over those with data."""
+    if prod(data.shape[1:]) <= wanted:
+        return tuple(map(np.arange, data.shape[1:]))
+    spied = spaced(data.shape[0], SPIED_FRAMES)
+    seen = np.any([np.isfinite(data.variable[index].values) for index in spied], axis=0)
+    seen |= not seen.any()
+    across = min(seen.any(axis=0).sum(), ceil(sqrt(wanted)))
+    rows = _spread_over(seen.sum(axis=1), wanted // across)
+    return rows, _spread_over(seen[rows].sum(axis=0), wanted // rows.size)
+
+
+def in_memory(data: xr.DataArray) -> xr.DataArray:
+    """Read on every core, because a few cells of a file cost nearly as much as whole frames."""
+    parts = equal_parts(slice(0, len(data)), min(len(data), SHARDS_TO_FILL_CORES))
+    return data.copy(
+        data=np.concatenate(list(map_in_threads(lambda times: data.variable[times].values, parts)))
+    )
 
 
 def _spread_over(counts: Indices, wanted: int) -> Indices:

@@ -5,12 +5,13 @@ from math import prod, sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
-import xarray as xr
 
 from driftmap.core.analysis import Analysis, Inputs
 from driftmap.core.arrays import Doubles, Singles
 from driftmap.core.errors import InputError
+from driftmap.core.threads import map_in_threads
 from driftmap.fields.binning.record import FieldRecord
+from driftmap.fields.checking.sample import coarser_grid, in_memory
 from driftmap.fields.methods.windowed import WindowedMethod
 
 TRIAL_VALUES = 2**18
@@ -45,7 +46,7 @@ def local_wins(
 
     ``predict(method, training, sample)`` fits either to the blanked sample, and evaluates it on the whole.
     """
-    sample = tuple(map(_sample, inputs))
+    sample = _sample(inputs)
     first, values = sample[0], np.array([each.values for each in sample], float)
     try:
         pooled = pooled.resolve(sample)
@@ -80,7 +81,7 @@ def local_wins(
         return -np.log(noise).sum(axis=0) - (TAILS + len(sample)) / 2 * np.log1p(squares / (TAILS - 2))
 
     try:
-        gain = log_likelihoods(local) - log_likelihoods(pooled)
+        gain = np.subtract(*map_in_threads(log_likelihoods, (local, pooled)))
     except InputError:  # too few steps are left for one of them
         return False
     # On a grid a near tie goes to the pooled method, which gains far more from the cells that were left out.
@@ -89,14 +90,10 @@ def local_wins(
     return bool(batches.sum() > margin + len(sample) * HINDSIGHT / len(first) * gain.size)
 
 
-def _sample(data: xr.DataArray) -> xr.DataArray:
+def _sample(inputs: Inputs) -> Inputs:
     """The middle of a long record, on a coarser grid."""
-    cells = prod(data.shape[1:])
-    length = min(data.shape[0], max(SHORTEST_TRIAL, TRIAL_VALUES // cells))
-    first, wanted = (data.shape[0] - length) // 2, TRIAL_VALUES // length
-    strides, left = {}, cells / wanted
-    for count, dim in enumerate(sorted(data.dims[1:], key=data.sizes.__getitem__)):
-        strides[dim] = min(data.sizes[dim], max(1, round(left ** (1 / (2 - count)))))
-        left /= strides[dim]
-    coarse = {dim: slice(stride // 2, None, stride) for dim, stride in strides.items()}
-    return data.isel({"time": slice(first, first + length)} | coarse).compute()
+    data = inputs[0]
+    length = min(len(data), max(SHORTEST_TRIAL, TRIAL_VALUES // prod(data.shape[1:])))
+    times = slice((len(data) - length) // 2, (len(data) + length) // 2)
+    grid = coarser_grid(data[times], TRIAL_VALUES // length)
+    return tuple(in_memory(each[(times, *grid)]) for each in inputs)
