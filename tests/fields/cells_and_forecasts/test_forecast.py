@@ -9,6 +9,7 @@ from scipy import integrate, stats
 import driftmap
 from driftmap.axes import dates
 from driftmap.core.errors import InputError
+from driftmap.fields import views
 from driftmap.fields.forecast import Forecast
 from driftmap.fields.forecast.distribution import PredictiveMixture
 from tests.fields.cells_and_forecasts.processes import (
@@ -265,3 +266,20 @@ def test_spring_does_not_teach_its_direction_to_autumn(real_data):
     latent = driftmap.open(real_data / "grids/gothenburg", step="1D")["latent"]
     crps = driftmap.forecast(latent, start="2003-10-05").verification["crps"].mean("lead")
     assert crps.sel(model="driftmap") < crps.sel(model=["persistence", "climatology"]).min()
+
+
+def test_maps_cells_and_forecasts_are_of_one_model():
+    """Forty years of months, with a rate that follows the season."""
+    random, time = np.random.default_rng(3), xr.date_range("1980", periods=480, freq="MS")
+    wave, values = np.cos(2 * np.pi * np.arange(480) / 12), np.zeros((480, 3, 4))
+    for n in range(479):
+        values[n + 1] = (0.6 + 0.35 * wave[n]) * values[n] + random.standard_normal((3, 4))
+    data = as_grid(values + 5 * wave[:, None, None], time)
+    for start in (468, 474):
+        maps = driftmap.estimate(data[:start], "local").predict(data[start : start + 2]).isel(time=0)
+        forecast = driftmap.forecast(data, dates.label(data["time"], start), steps=1)
+        np.testing.assert_allclose(forecast.mean()[0], data[start] + maps["drift"], atol=0.5)
+        np.testing.assert_allclose(forecast.std()[0], maps["diffusion"], rtol=0.25)
+    result, cells = driftmap.estimate(data, "local"), driftmap.estimate_cells(data, sampling="points")
+    spread = views.field(result, "anomaly").std("time")
+    np.testing.assert_allclose(cells["spread"], spread, rtol=0.06)

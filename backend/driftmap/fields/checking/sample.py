@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 import xarray as xr
 
-from driftmap.core.analysis import SHARDS_TO_FILL_CORES, equal_parts
+from driftmap.core.analysis import SHARDS_TO_FILL_CORES
 from driftmap.core.arrays import Indices
 from driftmap.core.threads import map_in_threads
 from driftmap.core.tiles import SPIED_FRAMES, spaced
+from driftmap.fields.binning.record import FieldRecord
 
 FEWEST_VALUES, MOST_VALUES = 2**17, 2**20
 ONE_VALUE_IN = 256
@@ -49,10 +50,9 @@ def coarser_grid(data: xr.DataArray, wanted: int) -> tuple[Indices, ...]:
 
 def in_memory(data: xr.DataArray) -> xr.DataArray:
     """Read on every core, because a few cells of a file cost nearly as much as whole frames."""
-    parts = equal_parts(slice(0, len(data)), min(len(data), SHARDS_TO_FILL_CORES))
-    return data.copy(
-        data=np.concatenate(list(map_in_threads(lambda times: data.variable[times].values, parts)))
-    )
+    parts = FieldRecord.of(data).blocks(slice(0, len(data)), ceil(len(data) / SHARDS_TO_FILL_CORES))
+    values = map_in_threads(lambda times: data.variable[times].values, parts)
+    return data.copy(data=np.concatenate(list(values)))
 
 
 def _spread_over(counts: Indices, wanted: int) -> Indices:

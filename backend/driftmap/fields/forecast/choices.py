@@ -114,7 +114,7 @@ def _season_matters(sample: Singles, training: Training) -> bool:
     axis, fitted = training.axis, training.fitted
     if axis.reach(fitted, narrow=True) == axis.reach(fitted, narrow=False):
         return False
-    anomalies = training.standardise(sample, fit_climate(sample.copy(), training.fitter))
+    anomalies = training.standardise(sample, fit_climate(sample.copy(), training.fitter), slice(fitted))
     joined, near = axis.clock.step.joined[: fitted - 1], axis.in_season(fitted, True)[: fitted - 1]
     if not ((joined & near).any() and (joined & ~near).any()):
         return False
@@ -147,7 +147,7 @@ def _likelihood_ratio(common: ForecastModel, training: Training, history: Single
     """The likelihood-ratio statistic of each cell's own mean, relaxation and noise against the common."""
     assert common.climate
     assert common.pooled
-    sums = training.sums(training.standardise(history, common.climate)).whole()
+    sums = training.sums(history, common.climate).whole()
     count, decay = sums.n.clip(1), 1 - common.pooled.lag_one
     expected = common.pooled.variance * (1 - common.pooled.lag_one**2)
     common_error = (sums.dd + 2 * decay * sums.xd + decay**2 * sums.xx) / count

@@ -10,9 +10,10 @@ from driftmap.fields.local.cell_fit import Anomalies, CellFitter
 from driftmap.fields.local.design import TimeFunctions
 from driftmap.fields.local.model import combine, exponential
 from driftmap.fields.local.shape import SharedCurves
+from driftmap.stats.autoregression import typical_size
 from driftmap.stats.shrinkage import shrink_groups
 
-SMALLEST_SPREAD = 0.15  # of the cell's usual one, for a season that rests at a bound
+SMALLEST_SPREAD = 0.04  # of a large anomaly of the cell, for a season that rests at a bound
 QUIETEST = 0.01  # noise of a step, over the spread
 
 
@@ -58,11 +59,11 @@ def fit_shared_climate(series: Singles, fitter: CellFitter) -> Climate:
     squares = _average((series - mean @ design.mean_terms) ** 2)
     known = np.flatnonzero((design.class_of_step >= 0) & np.isfinite(squares[0, :-1]))
     sums, counts = (
-        np.bincount(design.class_of_step[known], weights, design.class_sizes.size)[None]
+        np.bincount(design.class_of_step[known], weights, design.class_sizes.size)[None].astype(float)
         for weights in (squares[0, known], np.ones(known.size))
     )
     spread = fitter.spread(sums, counts)
-    return Climate(mean, spread, 0 * spread, spread, _least_spread(np.sqrt(squares)))
+    return Climate(mean, spread, 0 * spread, spread, _least_spread(np.sqrt(squares).astype(np.float32)))
 
 
 def _shrunk_mean(cells: Anomalies, fitter: CellFitter) -> Doubles:
@@ -74,6 +75,5 @@ def _average(series: NDArray[np.floating]) -> Doubles:
     return (np.nansum(series, axis=0, dtype=float) / np.where(count, count, np.nan))[None]
 
 
-def _least_spread(anomalies: NDArray[np.floating]) -> Singles:
-    """A constant cell gets one too small to see."""
-    return np.fmax(SMALLEST_SPREAD * _average(np.abs(anomalies.T)).T, 1e-30).astype(np.float32)
+def _least_spread(anomalies: Singles) -> Singles:
+    return np.float32(SMALLEST_SPREAD) * typical_size(anomalies).astype(np.float32)[:, None]

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from driftmap.axes.step import scattered
 from driftmap.core.analysis import Arrays
-from driftmap.core.arrays import Singles
+from driftmap.core.arrays import Indices, Singles
 from driftmap.fields.forecast.axis import YEARS_FOR_SLOW_STATE, ForecastAxis
 from driftmap.fields.forecast.climate import Climate, fit_climate, fit_shared_climate
 from driftmap.fields.forecast.correction import Correction, fit_correction
@@ -23,7 +23,7 @@ Cases = tuple[NDArray[np.intp], NDArray[np.intp]]
 
 FITTED_CASES = 48_000
 TRIAL_CASES = 12_000
-USUAL_STEPS = 512  # are averaged for a season's usual slope and noise
+USUAL_STEPS = 256  # are averaged for a season's usual slope and noise
 FEWEST_STEPS = ar.FEWEST_INCREMENTS
 
 
@@ -76,14 +76,13 @@ class Training:
     def in_season(self) -> NDArray[np.bool_]:
         return self.axis.in_season(self.fitted, self.narrow)
 
-    def climate_at(self, climate: Climate, times: slice) -> tuple[Singles, Singles]:
+    def climate_at(self, climate: Climate, times: slice | Indices) -> tuple[Singles, Singles]:
         """Its mean and spread at some times of the axis, which may go on into the leads."""
         return climate.at(self.functions, self.axis.steps[times])
 
-    def standardise(self, series: Singles, climate: Climate) -> Singles:
-        """Series from the axis's first time on, as standardised anomalies."""
-        mean, spread = self.climate_at(climate, slice(series.shape[1]))
-        return (series - mean) / spread
+    def standardise(self, values: Singles, climate: Climate, times: slice | Indices) -> Singles:
+        mean, spread = self.climate_at(climate, times)
+        return (values - mean) / spread
 
     def seasons(self, climate: Climate, cases: Cases) -> Seasons:
         """How the steps from each case on differ from the season's usual one."""
@@ -96,12 +95,19 @@ class Training:
             each.mean(axis=1, keepdims=True)[cells]
             for each in climate.one_step(self.functions, np.arange(len(climate.mean)), usual)
         )
-        return Seasons(slope - usual_slope, noise / usual_noise)
+        # In a cycle that the record holds only once, the weather would pass for a seasonal rate.
+        repeats = not self.functions.harmonics or self.axis.years(self.fitted) >= YEARS_FOR_SLOW_STATE
+        return Seasons((slope - usual_slope) * repeats, noise / usual_noise)
 
-    def sums(self, anomalies: Singles) -> ar.Sums:
+    def sums(self, series: Singles, climate: Climate | None = None) -> ar.Sums:
+        """Over the season's increments of standardised anomalies, or of values with this climate."""
         joined = self.axis.clock.step.joined[: self.fitted - 1]
         in_season = joined & self.in_season[: self.fitted - 1]
-        return ar.lag_sums(anomalies, np.ones(len(anomalies)), in_season if in_season.any() else joined)
+        used = in_season if in_season.any() else joined
+        times = np.flatnonzero(np.append(used, False) | np.append(False, used))
+        values = series.take(times, axis=1)
+        anomalies = values if climate is None else self.standardise(values, climate, times)
+        return ar.lag_sums(anomalies, np.ones(len(series)), used[times[:-1]])
 
     def cases(self, sample: Singles, times: slice, limit: int) -> Cases:
         """At most ``limit`` cases with a value, in time order, from the season if it has any."""
@@ -181,7 +187,7 @@ def forecast_cells(model: ForecastModel, training: Training, history: Singles, r
         climate, dynamics = model.climate, model.pooled
     else:
         climate = fit_climate(history, training.fitter)
-        dynamics = cell_dynamics(training.sums(training.standardise(history, climate)), model.pooled)
+        dynamics = cell_dynamics(training.sums(history, climate), model.pooled)
     mean, unit = training.climate_at(climate, slice(-length - axis.leads, None))
     anomalies = (recent - mean[:, :length]) / unit[:, :length]
     cases = np.arange(count), np.full(count, length - 1)
