@@ -21,7 +21,7 @@ from driftmap.fields.charts import model
 from driftmap.fields.charts.series import TruthFigure, against_truth
 from driftmap.fields.checking.check import check_in_full
 from driftmap.fields.checking.tables import CheckMapQuery, CheckQuery, check_map, check_table, overall
-from driftmap.fields.fitted import FittedField
+from driftmap.fields.fitted import FittedField, place_of_cell
 from driftmap.fields.mapped import MappedResult, on_grid
 from driftmap.fields.methods import FIELD_METHODS
 from driftmap.fields.methods.auto import Auto
@@ -221,7 +221,7 @@ class FieldResult(FittedField, MappedResult):
         return {"Method": self.table.attrs["method"]} | self.method.summary(self.table.attrs) | checked
 
     def details(self) -> dict[str, Any]:
-        return {
-            "has_truth": has_truth(self),
-            "curves_by_cell": on_grid(self) and self.by_state().cell is not None,
-        }
+        """``typical_cell`` is where the curves are shown without a point. None if all cells share them."""
+        place = place_of_cell(self.cell_numbers, self.by_state().cell if on_grid(self) else None)
+        point = {axis: round(place[axis].item(), 4) for axis in ("lat", "lon")} if place else None
+        return {"has_truth": has_truth(self), "typical_cell": point}

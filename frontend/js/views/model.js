@@ -48,7 +48,7 @@ export default function show(page) {
   const times = page.result.time.slice(0, -1);
   const control = timeControl(page, times);
   const time = () => times[control.index()];
-  const place = page.result.curves_by_cell ? ["lat", "lon"] : [];
+  const place = page.result.typical_cell ? ["lat", "lon"] : [];
   const where = () => ({ time: time(), ...cellOfCurves(page) });
   const curves = page.load(["time", ...place], (signal) => getPair(page.job, "curves", where(), signal));
   const states = loadFigure(page, "/figures/states", ["picture", ...place], () => pictured(page));
@@ -58,7 +58,7 @@ export default function show(page) {
   const on = { click: (/** @type {{ x: string | number }} */ { x }) => page.set({ time: timeAt(page, x) }) };
   return () =>
     html`<div class="toolbar">
-        ${control.view()}${place.length ? pointControls(page) : nothing}${exportButton(page, () => viewsOf(page, time()))}
+        ${control.view()}${place.length ? pointControls(page, cellOfCurves(page)) : nothing}${exportButton(page, () => viewsOf(page, time()))}
       </div>
       ${panel(curves, curvePair)}
       <div class="columns">

@@ -31,7 +31,7 @@ export default function show(page) {
   const times = page.result.time.slice(0, -1);
   const control = timeControl(page, times);
   const loaded = page.load(
-    ["time", "level", ...(page.result.curves_by_cell ? ["lat", "lon"] : [])],
+    ["time", "level", ...(page.result.typical_cell ? ["lat", "lon"] : [])],
     (signal) => {
       const query = { time: times[control.index()], level: page.number("level") ?? 0.9 };
       const maps = onGrid
@@ -62,7 +62,7 @@ export default function show(page) {
   return () =>
     html`<div class="toolbar">
         ${selectControl(page, { key: "level", label: "Level", options: LEVELS })}${control.view()}
-        ${page.result.curves_by_cell ? pointControls(page) : nothing}
+        ${page.result.typical_cell ? pointControls(page, cellOfCurves(page)) : nothing}
         ${onGrid ? html`<a class="button end" href=${stippled}>Stipple averages and trends</a>` : nothing}
       </div>
       ${panel(loaded, draw)}`;

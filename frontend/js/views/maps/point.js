@@ -14,23 +14,26 @@ import { href } from "../../lib/router.js";
 
 const BOX_HINT = "Type south, north, west and east in degrees, such as 30, 45, -75, -50.";
 
-/** @param {JobPage} page */
-export function pointControls(page) {
-  /** @param {string} key @param {string} label @param {number} max */
+/** @param {JobPage} page @param {Point | null} [shown] The point that holds until one is chosen. */
+export function pointControls(page, shown) {
+  /** @param {"lat" | "lon"} key @param {string} label @param {number} max */
   const control = (key, label, max) =>
     inputField({
       label,
       type: "number",
       min: -max,
       max,
-      value: page.get(key) ?? "",
-      onChange: (text, input) => input.reportValidity() && page.set({ [key]: text, box: null }),
+      value: page.get(key) ?? shown?.[key] ?? "",
+      onChange: (text, input) => input.reportValidity() && page.set({ ...shown, [key]: text, box: null }),
     });
   return [control("lat", "Latitude", 90), control("lon", "Longitude", 360)];
 }
 
-/** The chosen point, for a field result whose curves differ by cell. @param {import("../../lib/result.js").ResultPage} page */
-export const cellOfCurves = (page) => (page.result.curves_by_cell ? selection(page).point : null);
+/** The point of a field result whose curves differ by cell. @param {import("../../lib/result.js").ResultPage} page */
+export function cellOfCurves(page) {
+  const typical = /** @type {Point | null} */ (page.result.typical_cell);
+  return typical && (selection(page).point ?? typical);
+}
 
 /** @param {JobPage} page @param {string} label */
 export const boxControl = (page, label) =>
