@@ -201,7 +201,7 @@ def test_a_lazy_difference_is_tested_as_its_sides(result, louder):
     )
 
 
-def test_a_changed_array_is_the_users_own(result, tmp_path):
+def test_a_changed_map_is_refused_and_the_data_is_tested_on_its_values(result, tmp_path):
     loaded = result.maps()["diffusion"][:, :3, :3].compute()
     loaded.to_netcdf(tmp_path / "b.nc")
     assert b"lineage" not in (tmp_path / "b.nc").read_bytes()
@@ -210,9 +210,23 @@ def test_a_changed_array_is_the_users_own(result, tmp_path):
         loaded.copy(data=loaded.values + 1),
         pickle.loads(pickle.dumps(loaded)),
         xr.load_dataarray(tmp_path / "b.nc"),
-        views.field(result, "value"),
+        loaded.where(loaded > 0),
+        loaded - loaded.mean("time"),
     ):
-        assert significance(own, trend=True).attrs["tested"] == "values"
+        with pytest.raises(InputError, match="tested on the data behind it"):
+            significance(own, trend=True)
+    assert significance(views.field(result, "value"), trend=True).attrs["tested"] == "values"
+
+
+def test_a_joint_fits_noise_is_tested_on_its_own_variable():
+    first, second = (regional(years=3, shape=(2, 3), seed=seed)[0] for seed in (27, 28))
+    maps = driftmap.estimate_joint(first, second.rename("y"), fit="local").maps()
+    xr.testing.assert_allclose(
+        significance(maps["diffusion_y"], trend=True),
+        significance(as_fitted(second, "diffusion"), trend=True),
+    )
+    with pytest.raises(InputError, match="Only the drift"):
+        significance(maps["noise_correlation"], trend=True)
 
 
 def test_a_quantity_without_a_known_error_is_not_tested(result):

@@ -29,7 +29,7 @@ NETCDF = "application/x-netcdf"
 MEDIA_TYPES = {"binary": BINARY, "csv": CSV, "nc": NETCDF}
 CSV_ROWS_AT_ONCE = 2**16
 LONGEST_NAME = 120
-_VARIABLE_ATTRS = {"units", "long_name", "standard_name", "synthetic"}
+_VARIABLE_ATTRS = {"units", "fitted", "long_name", "standard_name", "synthetic"}
 
 
 def responses(formats: Iterable[str]) -> dict[int | str, dict[str, Any]]:

@@ -1,7 +1,7 @@
 """The way from a fitted array back to the data that it was fitted to.
 
 It is kept in the array's ``encoding``. That survives selection and loading, is dropped by arithmetic, and is
-not written to files.
+not written to files. The attribute ``fitted`` outlasts it, and says that the way has been lost.
 """
 
 from dataclasses import dataclass
@@ -49,7 +49,7 @@ class Lineage:
 
 
 def with_lineage(array: xr.DataArray, *inputs: xr.DataArray, raw: bool = False) -> xr.DataArray:
-    traced = array.copy(deep=False)
+    traced = array.assign_attrs(fitted="true")
     traced.encoding[KEY] = Lineage(array, inputs, raw)
     return traced
 
@@ -57,6 +57,10 @@ def with_lineage(array: xr.DataArray, *inputs: xr.DataArray, raw: bool = False) 
 def lineage_of(array: xr.DataArray) -> Lineage | None:
     """None for an array that no fit made."""
     return array.encoding.get(KEY)
+
+
+def is_fitted(array: xr.DataArray) -> bool:
+    return array.attrs.get("fitted") == "true"
 
 
 def inherited(array: xr.DataArray) -> dict[str, Lineage]:

@@ -18,7 +18,7 @@ from driftmap import readers
 from driftmap.axes.grid import require_grid
 from driftmap.core.errors import InputError
 from driftmap.core.lazy import as_slice
-from driftmap.fields.lineage import Lineage, lineage_of
+from driftmap.fields.lineage import Lineage, is_fitted, lineage_of
 from driftmap.fields.methods.base import ESTIMATED
 from driftmap.fields.uncertainty.blocks import Question, Sample, UntestableError, level, sample_blocks
 from driftmap.fields.uncertainty.one_step import OneStep, Statistic
@@ -48,7 +48,8 @@ def significance(
     With ``trend``, the slope that was tested comes too.
 
     A result's drift or diffusion, or a selection of it, is tested on the increments that it was fitted to.
-    Any other array is tested on its own values. The attribute ``tested`` says which.
+    A changed copy of one is refused. Any other array is tested on its own values. The attribute ``tested``
+    says which.
     """
     from scipy.stats import false_discovery_control
 
@@ -127,6 +128,13 @@ def _samples(traced: list[_Traced], question: Question) -> tuple[list[Sample], B
         raise UntestableError(
             "Only the drift, the diffusion and the data have a known sampling error. Test one of those.",
             "coefficient",
+        )
+    if not names and any(is_fitted(each.field) for each in traced):
+        raise UntestableError(
+            "A fitted map is tested on the data behind it, which arithmetic, masking or a file has parted it "
+            "from. Test the result's own maps, with the one to subtract as the second argument, and mask or "
+            "convert afterwards.",
+            "field",
         )
     paired = len(traced) == 2 and traced[0].field.indexes["time"].equals(traced[1].field.indexes["time"])
 

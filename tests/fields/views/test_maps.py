@@ -39,6 +39,7 @@ def test_an_average_says_what_went_into_it():
         "units": "",
         "when": "15 February, 2012-2013",
         "samples": 2,
+        "fitted": "true",
     }
     assert views.average(field, day_of_year="02-29").attrs["samples"] == 1
     with pytest.raises(InputError, match="30 February"):

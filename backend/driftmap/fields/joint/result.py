@@ -20,6 +20,7 @@ from driftmap.core.result import Query, ResultView
 from driftmap.fields.fitted import cell_numbers, place_of_cell, require_alike
 from driftmap.fields.joint.base import ROLES, JointModel, leading_direction
 from driftmap.fields.joint.method import Joint, model_of, require_pair
+from driftmap.fields.lineage import with_lineage
 from driftmap.fields.mapped import MappedResult, as_quantity
 from driftmap.fields.methods.base import ESTIMATED, coefficient_attrs, cut_to_table
 from driftmap.fields.tables.queries import Moment, Point
@@ -140,7 +141,11 @@ class JointResult(MappedResult):
             return model.evaluate(name, key[0], self._cells.variable[key[1:]].values.reshape(-1), x, y)
 
         marks = synthetic_mark(self.table) | synthetic_mark(pair[0]) | synthetic_mark(pair[1])
-        return derive(pair[0], compute, name, self._attrs(name) | marks, model.working_values)
+        array = derive(pair[0], compute, name, self._attrs(name) | marks, model.working_values)
+        coefficient, _, axis = name.partition("_")
+        if coefficient not in ESTIMATED:
+            return with_lineage(array, pair[0])
+        return with_lineage(array.rename(coefficient), pair[list(ROLES).index(axis)]).rename(name)
 
     @cached_property
     def _cells(self) -> xr.DataArray:
