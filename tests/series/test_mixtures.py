@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 
 import driftmap
 from driftmap.series import moving_mixture
+from driftmap.series.paper import read_calcium
 
 
 def test_each_window_has_the_plain_moments():
@@ -47,3 +48,20 @@ def test_a_gap_is_not_bridged():
 def test_an_impossible_window_is_refused(window):
     with pytest.raises(driftmap.InputError, match="window must hold"):
         moving_mixture(np.sin(np.arange(200.0)), window=window)
+
+
+def collapsed(result):
+    """The share of windows with a component of under two increments, or of next to no width."""
+    spread = result["diffusion"] * result.attrs["step_size"] ** 0.5
+    lone, narrow = result["weight"] * result["count"] < 2, result["sigma"] < 0.05 * spread
+    return (lone | narrow).any("component").mean().item()
+
+
+def test_no_component_rests_on_one_outlier():
+    x = np.random.default_rng(3).standard_t(4, 1500).cumsum()
+    assert collapsed(moving_mixture(x, stride=5)) == 0
+
+
+@pytest.mark.slow
+def test_no_component_collapses_on_calcium(real_data):
+    assert collapsed(moving_mixture(read_calcium(real_data / "tables" / "ngrip-seierstad-2014.xlsx"))) == 0

@@ -25,6 +25,7 @@ from driftmap.stats.mixture import fit_mixtures
 from driftmap.stats.screening import Screen
 
 INCREMENTS_PER_COMPONENT = 5
+PRIOR = 2.0  # increments like the window's own in each component, so that none rests on one outlier
 MOST_DEFAULT_WINDOWS = 20_000
 EM_COST = 4  # of an increment in a window
 SCREENED_VALUES = 2**17
@@ -145,7 +146,7 @@ class MovingMixture(SeriesAnalysis):
         stops = np.searchsorted(starts_at, places[centres] + window // 2, "right")
         count = stops - starts
         fitted = valid[centres] & (count >= INCREMENTS_PER_COMPONENT * self.components)
-        mixture = fit_mixtures(moves, starts, np.where(fitted, stops, starts), self.components)
+        mixture = fit_mixtures(moves, starts, np.where(fitted, stops, starts), self.components, PRIOR)
         # From the narrowest, so that a component keeps its meaning from one window to the next.
         order = np.argsort(mixture.sigma, axis=1)
         found = {

@@ -5,6 +5,10 @@ M step takes the moments weighted by those (Dempster, Laird and Rubin 1977, J. R
 
 A sample is standardised in float64 and iterated in float32, in plain loops that the compiler vectorises.
 After any M step the mixture's mean and second moment equal the sample's.
+
+The likelihood has no bound where a component shrinks onto one value. A ``prior`` gives each component that
+many more values with the sample's own mean and variance, which keeps both moments: a conjugate prior, as in
+Fraley and Raftery (2007, J. Classification 24, 155-181).
 """
 
 from typing import Any, NamedTuple
@@ -51,22 +55,22 @@ def fit_mixture(
         raise InputError("The sample has no valid values, so no mixture can be fitted.")
     fitted = np.zeros((3, components)) if start is None else np.array(start, float).reshape(3, -1)
     work = workspace(values.size, fitted.shape[1])
-    outcome = fit_sample(values, fitted, start is not None, tolerance, max_iterations, work)
+    outcome = fit_sample(values, fitted, start is not None, tolerance, max_iterations, 0.0, work)
     return Mixture._make([*fitted, *outcome[2:]])
 
 
 def fit_mixtures(
-    values: ArrayLike, starts: ArrayLike, stops: ArrayLike, components: int = 3, tolerance: float = TOLERANCE
+    values: ArrayLike, starts: ArrayLike, stops: ArrayLike, components: int = 3, prior: float = 0.0
 ) -> Mixture:
     """Fit each ``values[start:stop]``, which must hold no NaN."""
     bounds = np.stack([starts, stops], axis=1).astype(np.int64)
-    fitted, outcomes = _fit_each(np.ascontiguousarray(values, float), bounds, components, tolerance)
+    fitted, outcomes = _fit_each(np.ascontiguousarray(values, float), bounds, components, prior)
     weight, mean, sigma = fitted.swapaxes(0, 1)
     return Mixture(weight, mean, sigma, outcomes[:, 0], outcomes[:, 1].astype(int), outcomes[:, 2] == 1)
 
 
 @kernel()
-def _fit_each(values: Doubles, bounds: Indices, components: int, tolerance: float) -> tuple[Doubles, Doubles]:
+def _fit_each(values: Doubles, bounds: Indices, components: int, prior: float) -> tuple[Doubles, Doubles]:
     fitted = np.full((len(bounds), 3, components), np.nan)
     outcomes = np.full((len(bounds), 3), np.nan)
     longest = 0
@@ -77,7 +81,9 @@ def _fit_each(values: Doubles, bounds: Indices, components: int, tolerance: floa
         sample = values[bounds[group, 0] : bounds[group, 1]]
         outcomes[group, 1] = 0
         if sample.size:
-            outcome = fit_sample(sample, fitted[group], np.bool_(False), tolerance, MAX_ITERATIONS, work)
+            outcome = fit_sample(
+                sample, fitted[group], np.bool_(False), TOLERANCE, MAX_ITERATIONS, prior, work
+            )
             outcomes[group, 0], outcomes[group, 1], outcomes[group, 2] = outcome[2:]
     return fitted, outcomes
 
@@ -95,6 +101,7 @@ def fit_sample(
     resume: bool | np.bool_,
     tolerance: float,
     max_iterations: int | np.int64,
+    prior: float,
     work: Singles,
 ) -> tuple[float, float, float, int, bool]:
     """Write weights, means and sigmas to the rows of ``fitted``, from which ``resume`` also starts.
@@ -130,6 +137,8 @@ def fit_sample(
     while iterations < max_iterations and not converged:
         before, likelihood = likelihood, _e_step(work, padded, fitted) / count
         _m_step(work, padded, count, fitted)
+        if prior:
+            _add_prior(fitted, count, prior)
         iterations += 1
         converged = abs(likelihood - before) < tolerance
     for c in range(components):
@@ -241,6 +250,15 @@ def _m_step(work: Singles, padded: int, count: int, fitted: Doubles) -> None:
         shift = np.float64(total) / members
         fitted[0, c], fitted[1, c] = members / count, centre + shift
         fitted[2, c] = np.sqrt(max(np.float64(squares) / members - shift**2, VARIANCE_FLOOR))
+
+
+@kernel()
+def _add_prior(fitted: Doubles, count: int, prior: float) -> None:
+    for c in range(fitted.shape[1]):
+        members = fitted[0, c] * count
+        own, mean = members / (members + prior), fitted[1, c]
+        fitted[0, c], fitted[1, c] = (members + prior) / (count + prior * fitted.shape[1]), own * mean
+        fitted[2, c] = np.sqrt(own * fitted[2, c] ** 2 + (1 - own) * (1 + own * mean**2))
 
 
 @kernel(fastmath={"contract"}, inline="always")

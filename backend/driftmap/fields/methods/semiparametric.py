@@ -228,7 +228,7 @@ def _fit_states(
         if counts[k]:
             sample = grouped[filled[k] - counts[k] : filled[k]]
             mean, variance, likelihood, iterations, converged = fit_sample(
-                sample, fitted, np.bool_(False), TOLERANCE, np.int64(MAX_ITERATIONS), work
+                sample, fitted, np.bool_(False), TOLERANCE, np.int64(MAX_ITERATIONS), 0.0, work
             )
             out[DRIFT, k], out[DIFFUSION, k] = kramers_moyal(np.float64(counts[k]), mean, variance, dt, raw)
             out[COUNT, k], out[LIKELIHOOD, k] = counts[k], likelihood
