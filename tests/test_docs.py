@@ -194,6 +194,15 @@ def test_series_models_example(run):
 
 def test_series_questions_example(run):
     made = run("series-questions.md")
+    drift = {
+        term["term"]: term["coefficient"] for term in made.equation.to_dict()["terms"] if term["of"] == "F"
+    }
+    assert drift == pytest.approx({"x": 1, "x^3": -1}, abs=0.15)
+    for passage in (made.there, made.back):
+        assert passage.record.lower < passage.mean < passage.record.upper
+    assert made.events["mean_duration"][1] == pytest.approx(made.events["mean_duration"][0].item(), rel=0.15)
+    assert made.levels["level"][1].values == pytest.approx(made.levels["level"][0].values, abs=0.2)
+    assert made.warning.attrs["verdict"].count("shows no trend") == 2
     np.testing.assert_allclose(made.moving["weight"].sum("component"), 1, rtol=1e-5)
     typical = np.diff(made.values).var() / 0.01
     assert (made.moving["diffusion"] ** 2).mean().item() == pytest.approx(typical, rel=0.05)

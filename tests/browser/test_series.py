@@ -70,6 +70,31 @@ def test_a_built_in_process_from_choice_to_surrogates(dashboard):
     )
 
 
+def test_a_models_answers(dashboard, server):
+    job = server.run(server.generate("series", process="double_well", steps=50_000), "x", "km", members=2)
+    page = dashboard.open(f"#/job/{job['id']}")
+    finished(dashboard)
+    expect(page.get_by_role("region", name="Equation")).to_contain_text(re.compile(r"F = .* x - .* x\^3"))
+    expect(page.get_by_role("group", name="Mean first-passage times")).to_contain_text("The record")
+    expect(page.get_by_text("The restoring rate shows no trend.")).to_be_visible()
+    for label in (
+        "events above",
+        "Return levels of high",
+        "Restoring rate through time",
+        "Noise through time",
+    ):
+        expect(page.get_by_role("figure", name=label).locator(".scatterlayer .trace").first).to_be_attached()
+    dashboard.check_accessibility()
+
+    page.get_by_role("group", name="Values").get_by_text("Below").click()
+    page.get_by_label("Threshold").fill("-1.5")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("group", name="Events")).to_contain_text("Events below \N{MINUS SIGN}1.5")
+    expect(page.get_by_role("figure", name="Return levels of low")).to_be_visible()
+    listed = pd.read_csv(dashboard.download(page.get_by_role("link", name="Events as CSV")))
+    assert listed.filter(like="peak").squeeze().max() < -1.5
+
+
 def test_an_uploaded_series_and_its_moving_mixture(dashboard, server):
     values = PROCESSES["ou"].generate(2000).values
     table = xr.Dataset({"level": ("time", values)}, {"time": pd.date_range("2000", periods=2000)})

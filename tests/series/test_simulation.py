@@ -104,7 +104,7 @@ def test_the_density_is_boltzmanns(name, potential):
 def test_ou_passage_times_are_siegerts(start, target):
     sign = np.sign(target - start)
     exact = np.sqrt(np.pi) * quad(lambda z: erfcx(-z), 2 * sign * start, 2 * sign * target)[0]
-    assert stationary.fokker_planck_passage(known("ou", 1.5), start, target).mean == pytest.approx(
+    assert np.exp(stationary.log_passage_time(known("ou", 1.5), start, target)) == pytest.approx(
         exact, rel=1e-3
     )
 
@@ -114,7 +114,7 @@ def test_the_double_well_passage_time_is_pontryagins(process):
         return np.exp(-8 * (x**4 / 4 - x**2 / 2))
 
     exact = quad(lambda y: 8 / weight(y) * quad(weight, -4, y)[0], -1, 1)[0]
-    assert stationary.fokker_planck_passage(known("double_well", 2.5), -1, 1).mean == pytest.approx(
+    assert np.exp(stationary.log_passage_time(known("double_well", 2.5), -1, 1)) == pytest.approx(
         exact, rel=1e-4
     )
     for method, by in (("km", "fokker-planck"), ("hybrid", "fokker-planck"), ("mz", "simulation")):

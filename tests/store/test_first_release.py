@@ -106,6 +106,9 @@ def assert_answers_as_then(server, release, request):
         # That release solved the Fokker-Planck equation for a refit, and not for the curves that it stored.
         model = driftmap.series.load(release / "data" / "results" / f"{JOBS['compare']}.nc", "km")
         expected["times"][0]["mean"] = model.passage_time(expected["start"], expected["target"]).mean
+        # Its errors left out the uncertainty of the fit.
+        for then, now in zip(expected["times"], answer.json()["times"], strict=True):
+            assert now["standard_error"] > then.pop("standard_error")
     assert_holds(decode(answer.content, request["type"]), expected, request["path"])
 
 

@@ -10,8 +10,9 @@ from driftmap.axes import dates
 from driftmap.core.analysis import Arrays
 from driftmap.core.arrays import Doubles
 from driftmap.series import diagnostics
-from driftmap.series.model import UNSTABLE, Model
+from driftmap.series.model import Model
 from driftmap.series.options import ModelName
+from driftmap.series.questions import UNSTABLE
 from driftmap.series.recommend import HeldOutScores, listed, log_scores, recommend
 from driftmap.series.regular import RegularSeries
 from driftmap.series.scores import BINS, EnsembleScore, observed_statistics

@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 from driftmap.core.parameters import choose
 from driftmap.series.bands import BlockBootstrap, bands
 from driftmap.series.equation import Equation
-from driftmap.series.model import UNSTABLE, Model, UnstableModelWarning
+from driftmap.series.model import Model, UnstableModelWarning
 from driftmap.series.models import ESTIMATORS
 from driftmap.series.options import FitOptions, ModelName
+from driftmap.series.questions import UNSTABLE
 from driftmap.series.regular import RegularSeries, as_regular, as_series
 
 

@@ -1,6 +1,9 @@
 """What people ask of a fitted series model. Every answer comes from the curves that the model shows."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,9 +12,16 @@ import xarray as xr
 from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
 from driftmap.series import stationary
+from driftmap.series.answers.early_warning import WarningOptions, early_warning
+from driftmap.series.answers.events import EventOptions, ReturnOptions, events, return_levels
+from driftmap.series.answers.passage import Passage, PassageOptions, markov_refits, passage
+from driftmap.series.answers.polynomials import EquationOptions, equation
+from driftmap.series.equation import Equation
+from driftmap.series.observation import wrap
 from driftmap.series.options import Scheme, SimulateOptions
 from driftmap.series.simulation import Simulator
 from driftmap.series.storage import StoredModel
+from driftmap.stats.terms import Formula
 
 SHORT_STEP = 0.03  # of the relaxation time
 DENSITY_STEPS = 8_000_000
@@ -30,6 +40,12 @@ class Questions(StoredModel, ABC):
         """Whether ``drift`` and ``diffusion`` are the whole process: no memory, jumps, seasons or period."""
 
     @abstractmethod
+    def describe(self) -> str: ...
+
+    @abstractmethod
+    def curves(self) -> xr.Dataset: ...
+
+    @abstractmethod
     def stable_states(self) -> Doubles: ...
 
     def stationary_density(
@@ -40,36 +56,90 @@ class Questions(StoredModel, ABC):
         asked = SimulateOptions.parse(steps=steps, seed=seed, scheme=scheme)
         x = stationary.density_points(self)
         # A long step of the fitted curves has a wider density than the diffusion with those curves.
-        solved = self._has_fokker_planck(scheme) and -self.mean_slope * self.step / self.substeps < SHORT_STEP
+        solved = self.has_fokker_planck(scheme) and -self.mean_slope * self.step / self.substeps < SHORT_STEP
         if solved:
             density = stationary.fokker_planck_density(self, x)
         else:
             density = stationary.simulated_density(
-                Simulator(self, scheme), x, max(asked.steps, 1000), asked.seed
+                self.simulator(scheme), x, max(asked.steps, 1000), asked.seed
             )
         by = "fokker-planck" if solved else "simulation"
         attrs = {"long_name": "stationary density", "units": self.labels.unit(-1, 0), "by": by}
         return xr.DataArray(density, {"x": ("x", x, self.labels.attrs())}, "x", "density", attrs)
 
-    def passage_time(self, start: float, target: float, **options: Any) -> stationary.Passage:
+    def passage_time(self, start: float, target: float, **options: Any) -> Passage:
         """The mean time to first reach ``target`` from ``start``. ``PassageOptions`` lists the options."""
-        asked = stationary.PassageOptions.parse(start=start, target=target, **options)
+        asked = PassageOptions.parse(start=start, target=target, **options)
         self._require_stable()
         for name, value in (("start", asked.start), ("target", asked.target)):
             stationary.require_reachable(self, value, name)
-        if asked.simulate or not self._has_fokker_planck(asked.scheme):
-            return stationary.simulated_passage(Simulator(self, asked.scheme), asked)
-        return stationary.fokker_planck_passage(self, asked.start, asked.target)
+            low, high = self.observation.limits
+            if not low <= value <= high:
+                raise InputError(
+                    f"The series stays between {low:g} and {high:g}. Choose a value there.", name
+                )
+        return passage(self, asked, self._refits)
+
+    def passage_times(
+        self, start: float | None = None, target: float | None = None, **options: Any
+    ) -> tuple[Passage, Passage]:
+        """The passage there and the passage back. An omitted end is that of ``usual_passage``."""
+        usual = self.usual_passage()
+        ends = (usual[0] if start is None else start, usual[1] if target is None else target)
+        return self.passage_time(*ends, **options), self.passage_time(ends[1], ends[0], **options)
 
     def usual_passage(self) -> tuple[float, float]:
         """From the lowest stable state to the highest, or else from the median to the 95th percentile."""
         wells = self.stable_states()
         start, target = (wells[[0, -1]] if wells.size > 1 else self.quantiles([0.5, 0.95])).tolist()
+        if self.period:
+            start, target = wrap(
+                np.array([start, target]), self.observation.lowest_angle or 0, self.period
+            ).tolist()
         digits = 2 - int(np.floor(np.log10(np.ptp(self.states) / 2)))
         return round(start, digits), round(target, digits)
 
-    def _has_fokker_planck(self, scheme: Scheme) -> bool:
-        return self.is_diffusion and scheme != "stratonovich"
+    def equation(self, **options: Any) -> Formula:
+        """The few terms of the drift and the noise that the data supports, with standard errors.
+
+        It prints as ``text``, and has ``latex`` and ``to_dict()``. It takes ``degree`` and ``centre``.
+        """
+        return equation(self, EquationOptions.parse(**options))
+
+    def events(self, threshold: float | None = None, **options: Any) -> xr.Dataset:
+        """How often, how long and how far the series passes a threshold, observed beside modelled.
+
+        It takes ``below``, ``shortest``, ``members`` and ``seed``.
+        """
+        self._require_stable()
+        return events(self, EventOptions.parse(threshold=threshold, **options))
+
+    def return_levels(self, periods: Iterable[float] = (), **options: Any) -> xr.Dataset:
+        """The level that is passed once in each period. It takes ``below``, ``members`` and ``seed``."""
+        self._require_stable()
+        return return_levels(self, ReturnOptions.parse(periods=periods, **options))
+
+    def early_warning(self, **options: Any) -> xr.Dataset:
+        """The restoring rate and the noise through time, and tests of their trends.
+
+        It takes ``window``, ``detrend``, ``members`` and ``seed``.
+        """
+        self._require_stable()
+        return early_warning(self, WarningOptions.parse(**options))
+
+    def has_fokker_planck(self, scheme: Scheme) -> bool:
+        return self.is_diffusion and scheme != "stratonovich" and self.observation.bounds == (None, None)
+
+    def simulator(self, scheme: Scheme = "euler", observed: bool = False) -> Simulator:
+        """Runs as they would be recorded, or else the process: unblurred, but within the record's bounds."""
+        seen = self.observation
+        return Simulator(
+            self, scheme, seen if observed else replace(seen, filter=None, noise=0, resolution=0)
+        )
+
+    @cached_property
+    def _refits(self) -> list[Equation]:
+        return markov_refits(self)
 
     def _require_stable(self) -> None:
         if not self.stable:

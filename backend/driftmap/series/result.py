@@ -11,22 +11,20 @@ from pydantic import Field
 from driftmap.core import limits
 from driftmap.core.analysis import Progress
 from driftmap.core.parameters import Seed
-from driftmap.core.result import Format, Listing, Query, ReportLine, Result, ResultView
+from driftmap.core.result import Listing, Query, ReportLine, Result, ResultView
 from driftmap.figures.words import latitude, longitude
 from driftmap.series import storage, summary
+from driftmap.series.answers import views as answers
+from driftmap.series.answers.views import FORMATS
 from driftmap.series.charts import comparison, mixture
 from driftmap.series.charts.comparison import ModelQuery
 from driftmap.series.methods import SCORED_FITS
 from driftmap.series.mixtures import MovingMixture
 from driftmap.series.model import Model
-from driftmap.series.options import ModelName
 from driftmap.series.record import RECORD, with_record
 from driftmap.series.source import as_modelled
 from driftmap.series.surrogates import as_columns, as_dataset
 from driftmap.writers.files import is_csv, write_table
-
-FORMATS: tuple[Format, ...] = ("json", "csv", "nc")
-PASSAGE_STEPS = 20_000_000  # for each model, so that an answer takes a second or so at worst
 
 
 class SurrogateQuery(ModelQuery):
@@ -34,14 +32,6 @@ class SurrogateQuery(ModelQuery):
     steps: int = Field(1000, ge=1, le=limits.MAX_SURROGATE_VALUES)
     seed: Seed = 0
     start: float | None = None
-
-
-class PassageQuery(Query):
-    start: float | None = None
-    target: float | None = None
-    model: ModelName | None = Field(None, description="Default: every stable model")
-    members: int = Field(400, ge=2, le=limits.MAX_PASSAGE_MEMBERS)
-    seed: Seed = 0
 
 
 class ThinningQuery(Query):
@@ -61,34 +51,6 @@ def _surrogates(result: "SeriesResult", query: SurrogateQuery) -> xr.Dataset:
     limits.require_at_most(values, limits.MAX_SURROGATE_VALUES, "Values in the download", cure, "members")
     model, scheme = result.model(query.model), result.table.attrs["scheme"]
     return as_dataset(model.simulate(query.steps, query.members, query.seed, scheme, query.start))
-
-
-def _passage(result: "SeriesResult", query: PassageQuery) -> dict[str, Any]:
-    """Mean first-passage times. By default between two stable states, or else up to the 95th percentile.
-    Simulation sees the series only at its steps. The Fokker-Planck equation, given for km as well, also
-    counts crossings between steps, so its time is shorter."""
-    leading = result.model(query.model)
-    span = dict(zip(("start", "target"), leading.usual_passage(), strict=True))
-    span |= query.model_dump(include=set(span), exclude_none=True)
-    models = [leading] if query.model else list(map(result.model, storage.models_in(result.table)))
-    steps = max(PASSAGE_STEPS // query.members // max(model.substeps for model in models), 1)
-    runs = {
-        "members": query.members,
-        "steps": steps,
-        "seed": query.seed,
-        "scheme": result.table.attrs["scheme"],
-    }
-    times = []
-    for model in (model for model in models if query.model or model.stable):
-        found = [model.passage_time(**span, **runs)]
-        if found[0].by != "simulation":
-            found.append(model.passage_time(**span, **runs, simulate=True))
-        times += [{"model": model.method} | passage._asdict() for passage in found]
-    return span | {
-        "followed_for": steps * leading.step,
-        "time_unit": leading.labels.time_unit,
-        "times": times,
-    }
 
 
 def _moving_mixture(result: "MixtureResult", query: ThinningQuery) -> xr.Dataset:
@@ -141,9 +103,9 @@ class SeriesResult(OneSeriesResult):
             for_csv=as_columns,
             download="{job} {method} surrogates",
         ),
-        "passage": ResultView(_passage, PassageQuery, slow=True, formats=()),
+        **answers.TABLES,
     }
-    figures = comparison.FIGURES
+    figures = comparison.FIGURES | answers.FIGURES
 
     @cached_property
     def loaded(self) -> xr.Dataset:
@@ -152,6 +114,10 @@ class SeriesResult(OneSeriesResult):
             return self.table.compute()
         record = as_modelled(self.inputs[0], self.table.attrs["anomaly"] == "true")
         return with_record(self.table.compute(), record)
+
+    @property
+    def has_record(self) -> bool:
+        return RECORD in self.table or bool(self.inputs)
 
     def model(self, name: str | None = None) -> Model:
         """One of the fitted models: by default the recommended one."""

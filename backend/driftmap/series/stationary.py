@@ -1,56 +1,22 @@
-"""Stationary densities and mean first-passage times: by Fokker-Planck without memory, else by simulation.
+"""Stationary densities and mean first-passage times by the Fokker-Planck equation, and simulated densities.
 
 The formulas for a diffusion on a line are those of Gardiner's Handbook of Stochastic Methods, chapter 5.
 """
 
-from typing import Literal, NamedTuple
-
 import numpy as np
-from pydantic import Field
 
-from driftmap.core import limits
-from driftmap.core.analysis import split
 from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
-from driftmap.core.parameters import Parameters, Seed
 from driftmap.core.threads import map_in_threads
 from driftmap.series.equation import ESCAPE, Equation
-from driftmap.series.options import SchemeChoice
 from driftmap.series.scores import histogram
-from driftmap.series.simulation import STEPS_AT_ONCE, Simulator, Trajectory
+from driftmap.series.simulation import Simulator, Trajectory
 
 DENSITY_POINTS = 201
 DENSITY_MARGIN = 0.15  # of the observed range, on each side
 DENSITY_MEMBERS = 16
 QUADRATURE_POINTS = 4001
 TAIL_REACH = 8  # standard deviations of the tail beyond the observed range
-
-
-class PassageOptions(Parameters):
-    start: float = Field(title="Start", description="The value that the series starts from.")
-    target: float = Field(title="Target", description="The value that it has to reach.")
-    members: int = Field(
-        1000, ge=2, le=limits.MAX_MEMBERS, title="Members", description="The number of simulated runs."
-    )
-    steps: int = Field(
-        200_000, ge=1, le=10**9, title="Steps", description="How long a simulated run is followed at most."
-    )
-    seed: Seed = 0
-    scheme: SchemeChoice = "euler"
-    simulate: bool = Field(
-        False, title="Simulate", description="Simulate even where the Fokker-Planck equation applies."
-    )
-
-
-class Passage(NamedTuple):
-    """The mean time to first reach a value, in the model's unit of time."""
-
-    mean: float
-    standard_error: float
-    by: Literal["fokker-planck", "simulation"]
-    members: int = 0
-    unfinished: int = 0
-    """Runs that had not arrived when they were stopped. If none arrived, ``mean`` is infinite."""
 
 
 def density_points(equation: Equation) -> Doubles:
@@ -60,23 +26,22 @@ def density_points(equation: Equation) -> Doubles:
 
 def fokker_planck_density(equation: Equation, x: Doubles) -> Doubles:
     """``p(x)``, proportional to ``exp(integral of 2 F / b^2) / b^2``."""
-    grid = _quadrature_grid(equation)
+    grid = _quadrature_grid(equation, QUADRATURE_POINTS)
     log_density = _log_density(equation, grid)
     return np.exp(np.interp(x, grid, log_density - _log_integral(log_density, grid)[-1], -np.inf, -np.inf))
 
 
-def fokker_planck_passage(equation: Equation, start: float, target: float) -> Passage:
+def log_passage_time(
+    equation: Equation, start: float, target: float, points: int = QUADRATURE_POINTS
+) -> float:
     """``T = integral from start to target of 2 P(y) / (b^2 p) dy``, where ``P`` is the mass behind ``y``."""
-    grid = _quadrature_grid(equation, start, target)
+    grid = _quadrature_grid(equation, points, start, target)
     log_density = _log_density(equation, grid)
     if target < start:
         grid, log_density = grid[::-1], log_density[::-1]
     integrand = _log_integral(log_density, grid) - log_density + np.log(2 / equation.diffusion(grid) ** 2)
     between = (grid >= min(start, target)) & (grid <= max(start, target))
-    with np.errstate(over="ignore"):
-        return Passage(
-            float(np.exp(_log_integral(integrand[between], grid[between])[-1])), 0.0, "fokker-planck"
-        )
+    return float(_log_integral(integrand[between], grid[between])[-1])
 
 
 def simulated_density(simulator: Simulator, x: Doubles, steps: int, seed: int) -> Doubles:
@@ -90,41 +55,6 @@ def simulated_density(simulator: Simulator, x: Doubles, steps: int, seed: int) -
     return np.mean(list(map_in_threads(member, range(DENSITY_MEMBERS))), axis=0)
 
 
-def simulated_passage(simulator: Simulator, options: PassageOptions) -> Passage:
-    """Follow runs from ``start`` until a value is at or past ``target``.
-
-    The mean is all the time followed over the number of arrivals: the maximum-likelihood estimate for
-    exponential times with right censoring, and the plain mean if every run arrives.
-    """
-    steps = options.members * options.steps
-    limits.require_at_most(
-        steps, limits.MAX_PASSAGE_STEPS, "Members times steps", "Lower one of them.", "members"
-    )
-    direction = np.sign(options.target - options.start)
-
-    def follow(member: int) -> tuple[int, bool]:
-        run, done = Trajectory(simulator, options.seed, member, options.start), 0
-        while done <= options.steps:
-            values = run.take(min(max(256, done // 2), STEPS_AT_ONCE, options.steps + 1 - done))
-            arrived = direction * (values - options.target) >= 0
-            if arrived.any():
-                return done + int(arrived.argmax()), True
-            done += values.size
-        return options.steps, False
-
-    members = range(options.members)
-    parts = map_in_threads(
-        lambda shard: [follow(m) for m in members[shard]], split(len(members), options.steps)
-    )
-    steps, arrived = np.concatenate(list(parts)).T
-    if not arrived.any():
-        return Passage(np.inf, np.nan, "simulation", options.members, options.members)
-    times = steps * simulator.equation.step
-    mean = times.sum() / arrived.sum()
-    error = np.std(times - mean * arrived, ddof=1) * np.sqrt(times.size) / arrived.sum()
-    return Passage(float(mean), float(error), "simulation", options.members, int(np.sum(arrived == 0)))
-
-
 def require_reachable(equation: Equation, value: float, field: str) -> None:
     low, high = equation.states[[0, -1]]
     if not abs(value - equation.mean) < ESCAPE / 10 * (high - low):
@@ -134,14 +64,14 @@ def require_reachable(equation: Equation, value: float, field: str) -> None:
         )
 
 
-def _quadrature_grid(equation: Equation, *wanted: float) -> Doubles:
+def _quadrature_grid(equation: Equation, points: int, *wanted: float) -> Doubles:
     """The table's states, and on each side as far as the density reaches."""
     ends = equation.states[[0, -1]]
     slopes, outward = -np.array(equation.outer_slopes), np.array([-1, 1])
     reach = np.maximum(outward * equation.drift(ends), 0) / slopes
     reach += TAIL_REACH * equation.diffusion(ends) / np.sqrt(2 * slopes)
     low, high = min([ends[0], *wanted]) - reach[0], max([ends[1], *wanted]) + reach[1]
-    pieces = [np.linspace(a, b, QUADRATURE_POINTS) for a, b in ((low, ends[0]), ends, (ends[1], high))]
+    pieces = [np.linspace(a, b, points) for a, b in ((low, ends[0]), ends, (ends[1], high))]
     return np.unique(np.concatenate([*pieces, equation.states, wanted]))
 
 

@@ -66,7 +66,7 @@ class _Regression(NamedTuple):
     def cost(self) -> float:
         return float(np.log(max(self.swept[-1, -1], EXACT)) + self.prices[self.kept].sum())
 
-    def toggled(self, term: int) -> "_Regression":
+    def toggled(self, term: int | np.integer) -> "_Regression":
         column, kept = self.swept[term], self.kept.copy()
         swept = self.swept - np.outer(column, column) / column[term]
         swept[term] = swept[:, term] = column / abs(column[term])

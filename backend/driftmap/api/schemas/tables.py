@@ -89,13 +89,27 @@ class Stippling(BaseModel):
     note: str = Field(description="What the dots mean, or why there are none")
 
 
+class RecordedPassages(BaseModel):
+    passages: int
+    mean: Number = Field(description="Null if there was none")
+    lower: float
+    upper: Number
+
+
 class PassageTime(BaseModel):
     model: ModelName
+    start: float
+    target: float
     by: Literal["fokker-planck", "simulation"]
-    mean: float | None = Field(description="Null if no run arrived")
-    standard_error: float | None
+    mean: Number = Field(description="Null if no run arrived")
+    standard_error: Number = Field(description="From the fitted curves' uncertainty, and from the runs")
+    lower: Number = Field(description="With `upper`, the 90% interval")
+    upper: Number
     members: int
     unfinished: int
+    as_recorded: bool = Field(description="Whether runs were seen at the record's steps and with its noise")
+    extrapolated: bool
+    record: RecordedPassages | None
 
 
 class Passages(BaseModel):
@@ -104,6 +118,35 @@ class Passages(BaseModel):
     time_unit: str
     followed_for: float = Field(description="How long a simulated run is followed at most")
     times: list[PassageTime]
+    back: list[PassageTime] = Field(description="The same from `target` to `start`")
+
+
+class EquationTerm(BaseModel):
+    of: str = Field(description="The left-hand side")
+    term: str
+    coefficient: float
+    standard_error: Number
+
+
+class SeriesEquation(BaseModel):
+    model: ModelName
+    text: str
+    latex: str
+    terms: list[EquationTerm]
+    notes: list[str]
+
+
+class OfSurrogates(LabelledArrays):
+    model: ModelName
+    members: int
+    seed: int
+
+
+class OfExtremes(OfSurrogates):
+    side: Literal["above", "below"]
+    source: list[Literal["observed", "modelled", "lower", "upper"]] = Field(
+        description="`lower` and `upper` hold 90% of the surrogate records"
+    )
 
 
 SeriesScores = table(
@@ -261,6 +304,33 @@ ANSWERS: dict[str, type[BaseModel]] = {
     ),
     "surrogates": table("Surrogates", "surrogate! [member][elapsed]", diverged=list[int]),
     "passage": Passages,
+    "equation": SeriesEquation,
+    "threshold-events": table(
+        "ThresholdEvents",
+        "count rate share mean_duration longest_duration mean_peak extreme_peak [source]",
+        "duration! peak! [time]",
+        base=OfExtremes,
+        doc="`time` is the start of each of the record's events.",
+        time=Times,
+        threshold=float,
+        shortest=int,
+    ),
+    "return-levels": table(
+        "ReturnLevels", "level [source][period]", base=OfExtremes, period=list[float], extrapolated=list[int]
+    ),
+    "early-warning": table(
+        "EarlyWarning",
+        "rate noise variance autocorrelation [time]",
+        "rate_error noise_error variance_error autocorrelation_error [time]",
+        "change change_error kendall_tau p_value [indicator]",
+        base=OfSurrogates,
+        doc="`time` is the end of each window.",
+        time=Times,
+        indicator=list[Literal["rate", "noise", "variance", "autocorrelation"]],
+        window=float,
+        verdict=str,
+        notes=str,
+    ),
     "moving-mixture": table(
         "MixtureThroughTime",
         "value drift diffusion [time]",

@@ -9,6 +9,7 @@ import { count, number } from "../../lib/format.js";
 import { parametersOf } from "../../lib/jobs.js";
 import { html, nothing } from "../../lib/lit.js";
 import { go, href } from "../../lib/router.js";
+import { isAnswer, questions } from "./questions.js";
 import { passageCard, surrogateCard } from "./tools.js";
 
 /**
@@ -117,16 +118,19 @@ export async function showComparison(page) {
     sample: isHeldOut && page.get("sample") === "held_out" ? "held_out" : null,
   });
   const figures = new Map(
-    about.figures.map(({ name, path, options }) => {
-      const query = () =>
-        Object.fromEntries(Object.entries(chosen()).filter(([key]) => options.includes(key)));
-      return [name, loadFigure(page, path, options, query)];
-    }),
+    about.figures
+      .filter(({ name }) => !isAnswer(name))
+      .map(({ name, path, options }) => {
+        const query = () =>
+          Object.fromEntries(Object.entries(chosen()).filter(([key]) => options.includes(key)));
+        return [name, loadFigure(page, path, options, query)];
+      }),
   );
   /** @param {string[]} names */
   const charts = (...names) =>
     names.flatMap((name) => figures.get(name) ?? []).map((one) => panel(one, chart));
   const passage = figures.has("stationary-density") && passageCard(page, about.value_title);
+  const answers = questions(page, data, about);
   const surrogates = surrogateCard(page, data, about.default_model);
   const models = data.model.map((model) => [model, model]);
   const samples = { in_sample: "In sample", held_out: "Held-out half" };
@@ -152,7 +156,8 @@ export async function showComparison(page) {
       <div class="columns series-pairs">
         ${charts("residual-acf", "residual-variance", "noise-acf", "pawula")}
       </div>
-      <h2>Rare events and surrogates</h2>
+      ${answers()}
+      <h2>Passages and surrogates</h2>
       ${
         passage
           ? html`<div class="columns series-pairs">${charts("stationary-density")}${passage()}</div>`

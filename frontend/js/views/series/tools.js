@@ -6,7 +6,7 @@ import { panel } from "../../components/states.js";
 import { table } from "../../components/table.js";
 import { api, apiUrl, send } from "../../lib/api.js";
 import { save } from "../../lib/download.js";
-import { number, withUnits } from "../../lib/format.js";
+import { count, number, withUnits } from "../../lib/format.js";
 import { html, nothing } from "../../lib/lit.js";
 
 /**
@@ -14,19 +14,49 @@ import { html, nothing } from "../../lib/lit.js";
  * @typedef {import("../../lib/api.js").Schemas} Schemas
  */
 
+/** A mean time with its 90% interval. @param {{ mean: number | null, lower: number | null, upper: number | null }} time */
+function timeWithInterval({ mean, lower, upper }) {
+  if (mean == null) return lower ? `over ${number(lower, 2)}` : null;
+  const interval = upper == null ? `over ${number(lower, 2)}` : `${number(lower, 2)} to ${number(upper, 2)}`;
+  return html`${number(mean)} <span class="muted">(${interval})</span>`;
+}
+
+/** @param {Schemas["PassageTime"]} time */
+function modelledTime(time) {
+  const { extrapolated, unfinished, members } = time;
+  return html`${timeWithInterval(time)}
+  ${extrapolated ? html`<span class="badge warn">Extrapolated</span>` : nothing}
+  ${unfinished ? html`<div class="muted">${unfinished} of ${members} runs unfinished</div>` : nothing}`;
+}
+
+/** @param {Schemas["RecordedPassages"] | null} own */
+const recordedTime = (own) =>
+  own?.passages
+    ? html`${timeWithInterval(own)}
+        <div class="muted">${count(own.passages, "passage")}</div>`
+    : "no passage";
+
 /** @param {Schemas["Passages"]} found */
-function passageTable({ times, followed_for, time_unit }) {
-  const rows = times.map(({ model, by, mean, standard_error: error, members, unfinished }) => [
-    model,
-    mean == null ? `over ${number(followed_for)}` : number(mean) + (error ? ` ± ${number(error, 2)}` : ""),
-    by === "simulation"
-      ? `${members} runs${unfinished ? `, ${unfinished} unfinished` : ""}`
-      : "Fokker-Planck",
-  ]);
-  const columns = ["Model", withUnits("Mean time", time_unit), "By"];
+function passageTable({ start, target, times, back, time_unit }) {
+  /** @param {Schemas["PassageTime"]} time */
+  const how = ({ by, as_recorded }) =>
+    as_recorded ? "runs, as recorded" : by === "simulation" ? "runs of the process" : "Fokker-Planck";
+  const rows = [
+    ...(times[0].record ? [["The record", recordedTime(times[0].record), recordedTime(back[0].record)]] : []),
+    ...times.map((time, index) => [
+      html`${time.model} <span class="muted">${how(time)}</span>`,
+      modelledTime(time),
+      modelledTime(back[index]),
+    ]),
+  ];
+  const [from, to] = [number(start, 4), number(target, 4)];
+  const columns = [withUnits("Mean time", time_unit), `${from} to ${to}`, `${to} to ${from}`];
   const exact = times.some(({ by }) => by !== "simulation");
   return html`${table({ label: "Mean first-passage times", columns, rows })}
-  ${exact ? html`<p class="muted">Fokker-Planck also counts crossings between two steps, so its time is shorter.</p>` : nothing}`;
+    <p class="muted">
+      Brackets hold 90% intervals, with the uncertainty of the fit.
+      ${exact ? "Fokker-Planck also counts crossings between two steps, which a record misses." : nothing}
+    </p>`;
 }
 
 /** @param {JobPage} page @param {string} subject */

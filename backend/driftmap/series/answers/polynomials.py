@@ -1,0 +1,132 @@
+"""A model's equation: the sparse polynomials nearest to its drift ``F`` and its squared diffusion ``b^2``.
+
+Each curve is fitted by least squares, weighted by the Fisher information that the record holds at each
+state: ``n h / b^2`` for ``F`` and ``n / 2 b^4`` for ``b^2``, from ``n`` increments of length ``h``. Terms
+are selected by BIC. This is sparse regression as in Boninsegna, Nueske and Clementi (2018, J. Chem. Phys.
+148, 241723), but on the fitted curves, so it inherits the model's corrections.
+"""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+from pydantic import Field
+
+from driftmap.core.arrays import Doubles
+from driftmap.core.parameters import Parameters
+from driftmap.series import stationary
+from driftmap.series.season import harmonics
+from driftmap.stats.selection import select_terms
+from driftmap.stats.terms import Formula, Symbol, Term, TermSum
+
+if TYPE_CHECKING:
+    from driftmap.series.questions import Questions
+
+NEAR_ZERO = 3  # standard deviations from the mean
+# Of a curve's weighted mean square. Smoothing alone leaves smaller terms, which a long record would keep.
+LEAST_DRIFT_SHARE, LEAST_NOISE_SHARE = 0.003, 0.0003
+KERNEL_DRIFTS = ("km", "mz", "emr")
+POOR_FIT = 0.05
+LONG_STEP = 0.1  # of the relaxation time
+DIFFUSION = Symbol("dx = F dt + b dW", r"dx = F\,dt + b\,dW")
+JUMP_DIFFUSION = Symbol(f"{DIFFUSION.text} + J dN", rf"{DIFFUSION.latex} + J\,dN")
+
+Powers = dict[str | Symbol, int]
+Basis = tuple[list[Powers], Doubles, list[Symbol]]
+"""The candidate terms, their values on (state, term), and the lines that define their variable."""
+
+
+class EquationOptions(Parameters):
+    degree: int = Field(5, ge=1, le=9, title="Degree", description="The highest power that is tried.")
+    centre: float | None = Field(
+        None,
+        title="Centre",
+        description="The value that powers are taken about. Omit it for 0, or for a mean far from 0.",
+    )
+
+
+def equation(model: "Questions", asked: EquationOptions) -> Formula:
+    powers, design, defined = _waves(model, asked) if model.period else _powers(model, asked)
+    variance = model.diffusion_table**2
+    drift, own_scatter = _unsmoothed_drift(model)
+    curves = (
+        ("F", drift, own_scatter, model.step / (variance * _inflation(model)), LEAST_DRIFT_SHARE),
+        ("b^2", variance, 0, 1 / (2 * variance**2), LEAST_NOISE_SHARE),
+    )
+    lines: list[TermSum | Symbol] = [JUMP_DIFFUSION if model.jumps else DIFFUSION]
+    notes, count = list(_notes(model)), model.counts.sum()
+    for left, curve, scatter, information, least_share in curves:
+        weights = model.counts * information
+        signal, weighted = weights @ curve**2 - scatter, design.T * weights
+        penalty = max(np.log(count), least_share * signal) + np.arange(len(powers))
+        # In these units each increment adds 1 to the sum of squares, by its scatter about the curve.
+        fit = select_terms(weighted @ design, weighted @ curve, signal + count, count, penalty=penalty)
+        errors = fit.standard_errors
+        terms = [Term(fit.coefficients[k], errors[k], powers[k]) for k in np.flatnonzero(fit.kept)]
+        lines.append(TermSum(Symbol(left, left), terms))
+        missed = weights @ (curve - design @ fit.coefficients) ** 2 - scatter
+        if missed > max(POOR_FIT * signal, 5 * (np.log(count) + np.sqrt(2 * scatter))):
+            notes.append(f"The terms miss {missed / signal:.0%} of the mean square of {left}.")
+    return Formula([*lines, *defined], notes)
+
+
+def _powers(model: "Questions", asked: EquationOptions) -> Basis:
+    centre = _usual_centre(model) if asked.centre is None else asked.centre
+    stationary.require_reachable(model, centre or model.mean, "centre")
+    orders, shift = np.arange(asked.degree + 1), f"y = x {'-' if centre > 0 else '+'} {abs(centre):.12g}"
+    powers: list[Powers] = [{"y" if centre else "x": order} for order in orders.tolist()]
+    return powers, (model.states - centre)[:, None] ** orders, [Symbol(shift, shift)] * bool(centre)
+
+
+def _waves(model: "Questions", asked: EquationOptions) -> Basis:
+    """An angle's curves are periodic, so its terms are a Fourier series about its mean direction."""
+    period, count = model.period or 1, (asked.degree + 1) // 2
+    mean = np.angle(model.counts @ np.exp(2j * np.pi * model.states / period)) / (2 * np.pi) % 1 * period
+    centre = float(f"{mean:.4g}") if asked.centre is None else asked.centre
+    waves = [(wave, f"{order} " * (order > 1)) for order in range(1, count + 1) for wave in ("cos", "sin")]
+    powers: list[Powers] = [{Symbol(f"{wave}({k}y)", rf"\{wave}({k}y)"): 1} for wave, k in waves]
+    design = np.vstack([np.ones(model.states.size), harmonics((model.states - centre) / period, count)]).T
+    turned = f"(x {'-' if centre >= 0 else '+'} {abs(centre):.12g}) / {period:.12g}"
+    return [{}, *powers], design, [Symbol(f"y = 2 pi {turned}", rf"y = 2 \pi {turned}")]
+
+
+def _unsmoothed_drift(model: "Questions") -> tuple[Doubles, int]:
+    """The drift, and the chi-square that it holds of the increments' scatter.
+
+    A kernel flattens a double well's drift by a tenth, so a kernel estimate is taken before it is smoothed.
+    """
+    if model.finite_time or model.method not in KERNEL_DRIFTS:
+        return model.drift_table, 0
+    count, moved = model.moments.sums[:, :2].T
+    return moved / np.maximum(count, 1) / model.step, int(np.count_nonzero(count))
+
+
+def _usual_centre(model: "Questions") -> float:
+    spread = np.sqrt(np.average((model.states - model.mean) ** 2, weights=model.counts))
+    return (
+        0 if abs(model.mean) < NEAR_ZERO * spread else round(model.mean, 2 - int(np.floor(np.log10(spread))))
+    )
+
+
+def _inflation(model: "Questions") -> float:
+    """How much less the record tells of the drift than a path with white noise, seen all the time, would."""
+    colour = (model.innovation_scale / max(1 - model.noise_memory.sum(), 1e-3)) ** 2
+    decay = 2 * abs(model.mean_slope) * model.step
+    return float(colour * (np.expm1(decay) / decay if model.finite_time else 1))
+
+
+def _notes(model: "Questions") -> Iterator[str]:
+    labels = model.labels
+    subject = (
+        labels.long_name
+        + (f", in {labels.units}" if labels.units not in ("", "1") else "")
+        + " (synthetic)" * labels.synthetic
+    )
+    yield f"x is {subject}. The unit of time is {labels.time_unit!r}. Each ± is a standard error."
+    if jumps := model.jumps:
+        sizes = f"a mean of {jumps.mean:.3g} and a standard deviation of {jumps.std:.3g}"
+        yield f"N counts jumps, {jumps.rate:.3g} in a unit of time. Their sizes J have {sizes}."
+    if model.depth or model.season:
+        yield f"The terms leave out memory and seasons. The whole model has {model.describe()}."
+    if not model.finite_time and -model.mean_slope * model.step > LONG_STEP:
+        yield "The step is long beside the relaxation time: these are the coefficients of one step."

@@ -1,0 +1,99 @@
+"""A model's record on the model's clock, and surrogates that are sampled as the record is."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, NamedTuple, TypeVar
+
+import numpy as np
+import xarray as xr
+from pydantic import Field
+
+from driftmap.axes.clock import any_clock
+from driftmap.core import limits
+from driftmap.core.analysis import split
+from driftmap.core.arrays import Doubles
+from driftmap.core.errors import InputError
+from driftmap.core.threads import map_in_threads
+from driftmap.series.simulation import Trajectory
+
+if TYPE_CHECKING:
+    from driftmap.series.questions import Questions
+
+Statistic = TypeVar("Statistic")
+
+BAND = (0.05, 0.95)
+DEFAULT_STEPS = 20_000_000  # over all members
+FEWEST_MEMBERS, MOST_MEMBERS = 39, 199  # with the record they make 40 and 200, so that a 5% test is exact
+LONGEST_UNEVEN_INTERVAL = 10  # of the median interval: a longer one is a gap
+
+Members = Annotated[
+    int | None,
+    Field(
+        ge=19,
+        le=limits.MAX_COMPARED_MEMBERS,
+        title="Members",
+        description="The number of surrogate records. Omit it for 199, or as few as 39 on a long series.",
+    ),
+]
+
+
+class Record(NamedTuple):
+    """The valid values, with times in the model's unit."""
+
+    values: Doubles
+    time: xr.DataArray
+    """The record's own axis, such as dates."""
+    elapsed: Doubles
+    clock: Doubles
+    """The time covered before each value, and last in all. It stands still in gaps."""
+    year: float | None
+
+    @classmethod
+    def of(cls, model: "Questions") -> "Record":
+        record, unit = model.record, model.labels.time_unit
+        if record is None:
+            raise InputError("This model was saved without its record. Fit and save it again.")
+        if "time" not in record.coords:
+            record = record.assign_coords(time=("time", np.arange(record.size) * model.step, {"units": unit}))
+        clock, valid = any_clock(record["time"]), record.notnull().values
+        regular = clock.step.joined.any()
+        step = model.step if regular else clock.step.size
+        steps = (clock.slots() if regular else clock.steps)[valid]
+        spans = np.diff(steps.astype(float), append=np.inf)
+        spans[spans > (1 if regular else LONGEST_UNEVEN_INTERVAL)] = 1
+        year = clock.year * step if clock.year and unit == clock.step.unit else None
+        covered = np.append(0, np.cumsum(spans)) * step
+        return cls(record.values[valid].astype(float), record["time"][valid], steps * step, covered, year)
+
+
+def is_blurred(model: "Questions") -> bool:
+    """Whether noise, rounding or a filter stands between the process and its record."""
+    return bool(model.observation.noise or model.observation.filter)
+
+
+def over_surrogates(
+    model: "Questions",
+    record: Record,
+    statistic: Callable[[Doubles], Statistic],
+    members: int | None,
+    seed: int,
+) -> list[Statistic]:
+    """A statistic of runs of the model, each seen at the record's times. Runs that diverge are left out."""
+    places = np.rint(record.elapsed / model.step).astype(int)
+    steps, simulator = int(places[-1]) + 1, model.simulator(observed=True)
+    numbers = range(members or int(np.clip(DEFAULT_STEPS // steps, FEWEST_MEMBERS, MOST_MEMBERS)))
+    limits.require_at_most(
+        len(numbers) * steps, limits.MAX_PASSAGE_STEPS, "Members times steps", "Lower members.", "members"
+    )
+
+    def measure(shard: slice) -> list[Statistic]:
+        found = []
+        for member in numbers[shard]:
+            run = Trajectory(simulator, seed, member)
+            values = run.take(steps)[places]
+            found += [] if run.diverged else [statistic(values)]
+        return found
+
+    kept = [each for part in map_in_threads(measure, split(len(numbers), steps)) for each in part]
+    if len(kept) < len(numbers) / 2:
+        raise InputError("Most runs of this model diverge, so it has no surrogates. Try another model.")
+    return kept

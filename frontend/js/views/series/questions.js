@@ -1,0 +1,152 @@
+/** What one fitted model answers: its equation, events and return levels, and early warnings. */
+
+import { chart, getFigure } from "../../components/chart.js";
+import { choiceControl, inputControl, selectControl } from "../../components/controls.js";
+import { attempt, panel, toast } from "../../components/states.js";
+import { table } from "../../components/table.js";
+import { api, apiUrl } from "../../lib/api.js";
+import { copy } from "../../lib/download.js";
+import { count, number, sentence, withUnits } from "../../lib/format.js";
+import { html, nothing } from "../../lib/lit.js";
+
+/**
+ * @typedef {import("../../lib/page.js").JobPage} JobPage
+ * @typedef {import("../../lib/api.js").Schemas} Schemas
+ * @typedef {() => Schemas["SeriesEquation"]["model"] | undefined} Chosen
+ */
+
+const STATISTICS = /** @type {const} */ ([
+  "count",
+  "rate",
+  "share",
+  "mean_duration",
+  "longest_duration",
+  "mean_peak",
+  "extreme_peak",
+]);
+
+/** Whether a figure is drawn here. @param {string} name */
+export const isAnswer = (name) => /^(events|return-levels|warning-)/.test(name);
+
+/** @param {{ labels: Record<string, string>, units: Record<string, string> }} found @param {string} name */
+const titled = ({ labels, units }, name) => withUnits(sentence(labels[name]), units[name]);
+
+/** @param {string} url @param {string} text */
+const downloadLink = (url, text) => html`<a class="button quiet small end" href=${url} download>${text}</a>`;
+
+/** @param {JobPage} page @param {Chosen} model */
+function equationCard(page, model) {
+  const found = page.load(["model"], (signal) =>
+    api.get("/jobs/{job_id}/equation", { path: { job_id: page.job.id }, query: { model: model() }, signal }),
+  );
+  /** @param {Schemas["SeriesEquation"]} equation */
+  function draw({ model, text, latex, notes }) {
+    const lines = text.split("\n").slice(0, -notes.length).join("\n");
+    const copyLatex = () => attempt(() => copy(latex).then(() => toast("Copied the LaTeX.")));
+    return html`<div class="page-head">
+        <h3>Equation of ${model}</h3>
+        <button type="button" class="quiet small" @click=${copyLatex}>Copy LaTeX</button>
+      </div>
+      <pre>${lines}</pre>
+      <p class="muted">${notes.join(" ")}</p>`;
+  }
+  return () => html`<section class="card" aria-label="Equation">${panel(found, draw)}</section>`;
+}
+
+/** @param {Schemas["ThresholdEvents"]} found */
+function eventTable(found) {
+  const rows = STATISTICS.map((name) => {
+    const [observed, modelled, lower, upper] = found[name];
+    const range = lower == null || upper == null ? null : `${number(lower)} to ${number(upper)}`;
+    const outside = observed != null && (observed < (lower ?? observed) || observed > (upper ?? observed));
+    const mark = outside ? html`<span class="badge warn">Record outside</span>` : nothing;
+    return [titled(found, name), observed, modelled, range && html`${range} ${mark}`];
+  });
+  const columns = [
+    `Events ${found.side} ${number(found.threshold, 4)}`,
+    "Observed",
+    found.model,
+    "90% of runs",
+  ];
+  return html`${table({ label: "Events", columns, rows })}
+    <p class="muted">The model is counted in ${count(found.members, "run")} as long as the record.</p>`;
+}
+
+/** @param {JobPage} page @param {Chosen} model */
+function events(page, model) {
+  const path = { job_id: page.job.id };
+  const side = () => ({ model: model(), below: page.get("side") === "below" });
+  const query = () => ({
+    ...side(),
+    threshold: page.number("threshold"),
+    shortest: page.number("shortest") ?? 1,
+  });
+  const found = page.load(["model", "side", "threshold", "shortest"], async (signal) => ({
+    counts: await api.get("/jobs/{job_id}/threshold-events", { path, query: query(), signal }),
+    figure: await getFigure(page.job.id, "/figures/events", query(), signal),
+  }));
+  const levels = page.load(["model", "side"], (signal) =>
+    getFigure(page.job.id, "/figures/return-levels", side(), signal),
+  );
+  const sides = { above: "Above", below: "Below" };
+  return () => {
+    const placeholder = found.value && String(Number(found.value.counts.threshold.toPrecision(4)));
+    const file = apiUrl("/jobs/{job_id}/threshold-events", { path, query: { ...query(), format: "csv" } });
+    return html`<h2>Events and return levels</h2>
+      <div class="toolbar">
+        ${choiceControl(page, { key: "side", label: "Values", options: sides, clears: ["threshold"] })}
+        ${inputControl(page, { key: "threshold", label: "Threshold", type: "number", placeholder })}
+        ${inputControl(page, { key: "shortest", label: "Values in a row", type: "number", min: 1, step: 1, fallback: 1 })}
+        ${downloadLink(file, "Events as CSV")}
+      </div>
+      ${panel(found, ({ figure }) => chart(figure))}
+      <div class="columns series-pairs">
+        ${found.error ? nothing : html`<section class="card">${panel(found, ({ counts }) => eventTable(counts))}</section>`}
+        ${panel(levels, chart)}
+      </div>`;
+  };
+}
+
+/** @param {JobPage} page @param {Chosen} model */
+function earlyWarning(page, model) {
+  const path = { job_id: page.job.id };
+  const query = () => ({ model: model(), window: page.number("window") ?? undefined });
+  const found = page.load(["model", "window"], async (signal) => {
+    const tests = await api.get("/jobs/{job_id}/early-warning", { path, query: query(), signal });
+    const draw = (/** @type {string} */ name) =>
+      getFigure(page.job.id, `/figures/warning-${name}`, query(), signal);
+    return { tests, figures: await Promise.all(tests.indicator.map(draw)) };
+  });
+  const windows = [0.1, 0.25, 0.5].map((share) => [String(share), `${100 * share}% of the record`]);
+  return () =>
+    html`<h2>Early warning</h2>
+      <div class="toolbar">
+        ${selectControl(page, { key: "window", label: "Window", options: windows, fallback: "0.25" })}
+        ${downloadLink(apiUrl("/jobs/{job_id}/early-warning", { path, query: { ...query(), format: "csv" } }), "Indicators as CSV")}
+      </div>
+      ${panel(
+        found,
+        ({ tests, figures }) =>
+          html`<p class="note">${tests.verdict} ${tests.notes}</p>
+            <div class="columns series-pairs">${figures.map((figure) => chart(figure))}</div>
+            <p class="muted">
+              Each window is drawn at its end. p is the share of ${count(tests.members, "surrogate")} of
+              ${tests.model} with as strong a trend. The variance rises with a weaker drift and with louder
+              noise alike.
+            </p>`,
+      )}`;
+}
+
+/** @param {JobPage} page @param {Schemas["SeriesComparison"]} data @param {Schemas["ResultDescription"] & { default_model: string }} about */
+export function questions(page, data, about) {
+  const model = () => data.model.find((one) => one === page.get("model"));
+  const canSimulate = about.figures.some(({ name }) => isAnswer(name));
+  const parts = [equationCard, ...(canSimulate ? [events, earlyWarning] : [])].map((part) =>
+    part(page, model),
+  );
+  const options = data.model.map((one) => [one, one]);
+  return () =>
+    html`<h2>The equation</h2>
+      ${options.length > 1 ? html`<div class="toolbar">${selectControl(page, { key: "model", label: "Answers from", options, fallback: about.default_model })}</div>` : nothing}
+      ${parts.map((part) => part())}`;
+}
