@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-all check benchmark pins
+.PHONY: run test test-all check benchmark pins check-pins
 
 run: .venv/.run
 	$(BIN)/driftmap serve $(ARGS)
@@ -28,6 +28,9 @@ benchmark: .venv/.dev
 pins: $(BIN)/uv
 	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet -o constraints.txt
+
+check-pins: $(BIN)/uv
+	$(BIN)/python scripts/check_pins.py
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
