@@ -1,5 +1,6 @@
 """What the commands that read files share."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +12,7 @@ from driftmap.core.errors import InputError
 from driftmap.core.files import require_folder
 from driftmap.core.terminal import console
 from driftmap.readers.assumptions import assumptions_of
+from driftmap.readers.sources.files import list_files
 
 Files = Annotated[list[Path], typer.Argument(help="NetCDF, GRIB or table files.", show_default=False)]
 Flux = Annotated[
@@ -20,7 +22,8 @@ Flux = Annotated[
 
 def open_files(files: list[Path], output: Path | None, reading: dict[str, Any]) -> xr.Dataset:
     """Open the files, with daily means of sub-daily fluxes by default, and print what was assumed."""
-    check_output(files, output)
+    named = [Path(value) for value in reading.values() if isinstance(value, str) and os.path.isfile(value)]  # noqa: PTH113
+    check_output([*files, *named], output)  # an option may name a file too
     dataset = readers.open(files, **{"step": "auto"} | reading)
     for assumption in assumptions_of(dataset):
         console.print(assumption.text, style="dim")
@@ -33,9 +36,17 @@ def check_output(files: list[Path], output: Path | None) -> None:
         return
     if output.is_dir():
         raise InputError(f"{output} is a folder. Name a file in it, such as {output / 'maps.nc'}.", "output")
-    if output.exists() and any(file.exists() and output.samefile(file) for file in files):
+    if output.exists() and not output.is_file():
+        raise InputError(f"{output} is not a regular file. Choose another name for the output.", "output")
+    if (
+        output.exists()
+        and files
+        and any(file.exists() and output.samefile(file) for file in list_files(files))
+    ):
         raise InputError(f"{output} is one of the inputs. Choose another name for the output.", "output")
     require_folder(output)
+    if not os.access(output.parent, os.W_OK):
+        raise InputError(f"The folder {output.parent} is read-only. Choose another for the output.", "output")
 
 
 def input_record(dataset: xr.Dataset, files: list[Path]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """The ``driftmap`` command. Only the subcommand that is called gets imported, so help is instant."""
 
+import signal
 import sys
 from collections.abc import Sequence
 from pkgutil import resolve_name
@@ -8,15 +9,17 @@ from typing import Annotated, Any
 import typer
 
 from driftmap import __version__
+from driftmap.cli.stopping import handling_stops, stopping_at_once
 from driftmap.kinds import KINDS
 
+LOCAL = "Analyse files, without a server"
 # Panel -> command -> (place, summary). A place is "module:name", of a function or a group of commands,
 # or empty for the command of a kind of result.
 COMMANDS = {
     "Start here": {
         "serve": ("serve:command", "Run the dashboard, the REST API and a worker."),
     },
-    "Analyse files, without a server": {
+    LOCAL: {
         "inspect": ("inspect:command", "Show what files hold and what reading them assumes."),
         **{kind.command: ("", kind.summary) for kind in KINDS},
         "simulate": ("saved_models:simulate", "Draw surrogate series from a saved model."),
@@ -97,6 +100,13 @@ def _option_hint(command: Any, field: str | None) -> str:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    # The other commands have more than files to put right, so a stop unwinds them.
+    is_local = any(name in COMMANDS[LOCAL] for name in arguments[:1])
+    with stopping_at_once() if is_local else handling_stops(signal.default_int_handler):
+        _run(arguments)
+
+
+def _run(arguments: Sequence[str]) -> None:
     command: Any = typer.main.get_command(build_app(arguments))
     try:
         command(list(arguments), prog_name="driftmap")

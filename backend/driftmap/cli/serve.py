@@ -1,6 +1,7 @@
 """``driftmap serve``."""
 
 import errno
+import fcntl
 import gc
 import os
 import signal
@@ -10,6 +11,7 @@ import webbrowser
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
+from tempfile import TemporaryFile
 from threading import Thread
 from typing import Annotated
 
@@ -37,7 +39,17 @@ def command(
 ) -> None:
     """Run the dashboard and the REST API, with a worker unless DRIFTMAP_BROKER_URL names a team's broker."""
     settings = load_settings(data_dir)
-    Folders(settings.data_dir).create()
+    try:
+        Folders(settings.data_dir).create()
+        with TemporaryFile(dir=settings.data_dir) as probe:
+            if settings.embedded:  # SQLite would report only "disk I/O error"
+                fcntl.lockf(probe, fcntl.LOCK_EX)
+    except OSError as error:
+        raise InputError(
+            f"The data folder {settings.data_dir} cannot be used ({error.strerror}). Choose one that you can "
+            "write to, on a file system with locks, such as a local disk.",
+            "data_dir",
+        ) from None
     with ExitStack() as held:
         if settings.embedded:
             _hold_data_folder(settings, held)

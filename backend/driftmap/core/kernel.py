@@ -1,6 +1,10 @@
 """How kernels are compiled."""
 
+import os
+import stat
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
@@ -20,6 +24,29 @@ def kernel(**options: Any) -> Callable[[Function], Function]:
     # Results must not depend on what a process compiled or loaded before. Left to itself, a kernel inherits
     # fast-math from its first caller, and a call may reach either of two differently rounded copies.
     fastmath = options.pop("fastmath", False)
-    return numba.njit(
-        cache=True, nogil=True, error_model="numpy", fastmath=fastmath, forceinline=bool(fastmath), **options
+    options |= {"nogil": True, "error_model": "numpy", "fastmath": fastmath, "forceinline": bool(fastmath)}
+
+    def compiled(function: Function) -> Function:
+        try:
+            return numba.njit(cache=True, **options)(function)
+        except RuntimeError:  # Numba can write neither to the install nor to the home folder
+            folder = _private_temporary_folder()
+            if folder:
+                numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
+            return numba.njit(cache=bool(folder), **options)(function)
+
+    return compiled
+
+
+def _private_temporary_folder() -> Path | None:
+    """None if it cannot be made, or if another user could put code in it."""
+    try:
+        folder = Path(tempfile.gettempdir(), f"driftmap-kernels-{os.getuid()}")
+        folder.mkdir(0o700, exist_ok=True)
+    except OSError:
+        return None
+    found = folder.lstat()
+    is_private = (
+        found.st_uid == os.getuid() and stat.S_ISDIR(found.st_mode) and found.st_mode & 0o777 == 0o700
     )
+    return folder if is_private else None

@@ -21,10 +21,16 @@ def map_in_threads(function: Callable[[Item], Outcome], items: Iterable[Item]) -
     """Like ``map``. Unlike ``Executor.map`` it runs only a little ahead, which bounds memory."""
     threads = thread_count()
     pending: deque[Future[Outcome]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
+    pool, interrupted = ThreadPoolExecutor(threads), False
+    try:
         for item in items:
             pending.append(pool.submit(function, item))
             if len(pending) > 2 * threads:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
+    except KeyboardInterrupt:
+        interrupted = True
+        raise
+    finally:
+        pool.shutdown(wait=not interrupted, cancel_futures=True)

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from functools import partial
 from math import prod
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from driftmap.core.analysis import LARGEST_SHARD, Analysis, Inputs, Progress, run
+from driftmap.core.files import scratch_folder
 from driftmap.core.lazy import Positions, blocks, lazy_like, select_from_frames
 
 HELD_VALUES = 2**25
@@ -37,8 +37,8 @@ def run_on_copy(
         yield run(analysis, inputs, progress), inputs
         return
     report = progress or (lambda fraction: None)
-    with TemporaryDirectory(prefix=".driftmap-", dir=scratch) as folder:
-        inputs = copy_to_disk(inputs, times, Path(folder), lambda done: report(COPY_SHARE * done))
+    with scratch_folder(scratch) as folder:
+        inputs = copy_to_disk(inputs, times, folder, lambda done: report(COPY_SHARE * done))
         yield run(analysis, inputs, lambda done: report(COPY_SHARE + (1 - COPY_SHARE) * done)), inputs
 
 
@@ -48,8 +48,8 @@ def readable_by_cell(data: xr.DataArray) -> Iterator[xr.DataArray]:
     if data.variable._in_memory or data.ndim == 1 or data.size <= LARGEST_SHARD:
         yield data.compute()
         return
-    with TemporaryDirectory(prefix=".driftmap-") as folder:
-        yield copy_to_disk((data,), np.arange(data.shape[0]), Path(folder), lambda done: None)[0]
+    with scratch_folder() as folder:
+        yield copy_to_disk((data,), np.arange(data.shape[0]), folder, lambda done: None)[0]
 
 
 def copy_to_disk(inputs: Inputs, times: NDArray[np.intp] | None, folder: Path, progress: Progress) -> Inputs:

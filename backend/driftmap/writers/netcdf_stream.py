@@ -5,12 +5,11 @@ around those runs is small, and is sent with the computed values in between.
 """
 
 from collections.abc import Iterator
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import xarray as xr
 
+from driftmap.core.files import scratch_folder
 from driftmap.core.lazy import blocks
 from driftmap.core.netcdf import NETCDF_LOCK
 from driftmap.core.threads import map_in_threads
@@ -29,8 +28,8 @@ def stream_netcdf(maps: xr.Dataset, title: str) -> tuple[int, Iterator[bytes | m
         if array.ndim and array.dtype.kind == "f"
     }
     small = maps.drop_vars(large).compute()
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "frame.nc")
+    with scratch_folder() as folder:
+        path = folder / "frame.nc"
         with NETCDF_LOCK:
             small.to_netcdf(path, engine="netcdf4")
         reserve(path, large, missing=np.nan)

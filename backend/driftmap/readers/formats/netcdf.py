@@ -1,5 +1,6 @@
 """NetCDF 3 and 4, checked for truncation and for references to other files before the library opens them."""
 
+import fcntl
 import weakref
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -74,7 +75,12 @@ class NetcdfReader:
 
 
 def _open_raw(path: Path) -> netCDF4.Dataset:
-    file = netCDF4.Dataset(path)
+    try:
+        file = netCDF4.Dataset(path)
+    except OSError:
+        with path.open("rb") as probe:  # the library does not say why. If it is the lock, this raises that
+            fcntl.flock(probe, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        raise
     file.set_auto_maskandscale(False)
     if file.disk_format == "HDF5":
         # The library would keep up to 64 MB for every variable of every open file.

@@ -1,5 +1,6 @@
 """From the paths that a user gives to the files to read, each identified by its content."""
 
+import errno
 import glob
 import hashlib
 import os
@@ -46,6 +47,7 @@ _OTHER_FORMATS = {
 }
 _GRID_SUFFIXES = {".nc", ".nc3", ".nc4", ".cdf", ".netcdf", ".grib", ".grib1", ".grib2", ".grb", ".grb2"}
 _ZARR_MARKS = (".zgroup", "zarr.json")
+_LOCK_ERRORS = (errno.ENOLCK, errno.EAGAIN, errno.ENOTSUP, 524)  # the last is Linux's own ENOTSUPP
 # Damage can raise these, but so can a mistake in a reader.
 _PROGRAMMING_ERRORS = (TypeError, AttributeError, LookupError, ArithmeticError, AssertionError)
 
@@ -76,6 +78,11 @@ def reading(name: str) -> Iterator[None]:
             f"{name} cannot be opened ({error.strerror}). Check that it is still there."
         ) from error
     except Exception as error:
+        if getattr(error, "errno", None) in _LOCK_ERRORS:
+            raise InputError(
+                f"{name} cannot be locked, as HDF5 wants. Set HDF5_USE_FILE_LOCKING=FALSE before Python "
+                "starts, or import driftmap before netCDF4 and h5py."
+            ) from error
         cause = getattr(error, "strerror", None) or str(error)[:200] or type(error).__name__
         raise InputError(f"{name} is corrupt or truncated ({cause}). Download or copy it again.") from error
 

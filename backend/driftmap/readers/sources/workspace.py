@@ -3,8 +3,8 @@
 import weakref
 from contextlib import ExitStack
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
+from driftmap.core.files import scratch_folder
 from driftmap.core.memo import Memo
 
 CHUNK_CACHE_BYTES = 256 * 2**20
@@ -22,7 +22,7 @@ class Workspace:
         weakref.finalize(self, self.resources.close)
 
     def new_folder(self) -> Path:
-        return Path(self.resources.enter_context(TemporaryDirectory(prefix="driftmap-unpacked-")))
+        return self.resources.enter_context(scratch_folder(prefix="driftmap-unpacked-"))
 
     def close(self) -> None:
         self.resources.close()
