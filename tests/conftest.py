@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from driftmap import synthetic
+from tests.support.old_sqlite import sitecustomize  # noqa: F401
 from tests.support.required import require
 
 pytest_plugins = ["tests.support.server", "tests.support.team", "tests.support.lab"]

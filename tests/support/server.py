@@ -16,6 +16,7 @@ import xarray as xr
 from driftmap.store.local_server import find_local_server
 
 PATIENCE_SECONDS = 300  # a first run compiles the kernels
+OLD_SQLITE = Path(__file__).parent / "old_sqlite"
 
 
 def eventually(condition, seconds=PATIENCE_SECONDS):
@@ -36,6 +37,7 @@ def environment(data_dir, **settings):
     return (
         inherited
         | {"DRIFTMAP_DATA_DIR": str(data_dir), "DRIFTMAP_DEMO": "none", "DRIFTMAP_PRECOMPILE": "no"}
+        | {"PYTHONPATH": os.pathsep.join(filter(None, [str(OLD_SQLITE), os.environ.get("PYTHONPATH")]))}
         | given
     )
 
