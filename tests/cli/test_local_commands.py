@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from threading import Event
 
 import numpy as np
@@ -14,6 +15,7 @@ import pytest
 from driftmap.cli.main import main
 from driftmap.core.threads import map_in_threads
 from driftmap.kinds import KINDS
+from driftmap.readers.sources.files import reading
 from tests.support.server import eventually
 
 # A command whose work swallows KeyboardInterrupt, as libraries' callbacks do, or never returns to Python.
@@ -128,6 +130,21 @@ def test_ctrl_c_in_the_library_does_not_wait_for_running_shards(monkeypatch):
     release.set()
     eventually(lambda: ended)
     assert started == [0]
+
+
+@pytest.mark.parametrize("then", [None, RuntimeError("a library's own error")])
+def test_ctrl_c_that_a_reader_swallows_is_raised_again(then):
+    def read():
+        with reading("a.nc"):
+            with suppress(KeyboardInterrupt):
+                signal.raise_signal(signal.SIGINT)
+            if then:
+                raise then
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        read()
+    assert signal.signal(signal.SIGINT, before) is signal.default_int_handler
 
 
 def run_python(code, *arguments, **variables):

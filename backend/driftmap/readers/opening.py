@@ -7,6 +7,7 @@ from typing import Any
 import xarray as xr
 
 from driftmap.axes.coordinates import COORDINATE_ATTRS
+from driftmap.core.interrupts import keeping_interrupts
 from driftmap.core.labels import synthetic_mark
 from driftmap.core.lazy import lazy_variable
 from driftmap.readers.assembling.field import LazyField
@@ -22,6 +23,7 @@ from driftmap.readers.sources.workspace import Workspace
 EAGER_VALUES = 2**24
 
 
+@keeping_interrupts()
 def open(paths: Paths, mask: str = "auto", step: str | None = None, **options: Any) -> xr.Dataset:
     """Open NetCDF, GRIB, Zarr or tables, or folders and archives of them, as one analysis-ready dataset.
 

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from driftmap.core import limits
 from driftmap.core.errors import DriftmapError, InputError, listed
+from driftmap.core.interrupts import keeping_interrupts
 from driftmap.readers import tables
 from driftmap.readers.assumptions import Notes
 from driftmap.readers.sources.archives import ARCHIVES, Unpacker
@@ -65,7 +66,8 @@ class SourceFile:
 def reading(name: str) -> Iterator[None]:
     """Turn whatever a format's library raises into a message that names the file."""
     try:
-        yield
+        with keeping_interrupts():
+            yield
     except (DriftmapError, MemoryError, ImportError, NameError):
         raise  # no fault of the file
     except _PROGRAMMING_ERRORS as error:
