@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
-from math import ceil
+from math import ceil, prod
 from typing import Any, ClassVar
 
 import numpy as np
@@ -32,6 +32,8 @@ DEFAULT_FLUX = "latent"
 LARGEST_SHARD = 2**24
 SMALLEST_SHARD = 2**20
 SHARDS_TO_FILL_CORES = 8
+USUAL_BYTES_PER_CELL = 256
+USUAL_BYTES_PER_SERIES = 2**18
 
 
 def split(length: int, values_each: float) -> list[slice]:
@@ -120,6 +122,19 @@ class Analysis(Parameters):
     def resolve(self, inputs: Inputs) -> "Analysis":
         """This method with omitted parameters chosen from the data, or the method that it stands for."""
         return self
+
+    def expected_size(self, inputs: Inputs) -> int:
+        """About how many bytes of arrays the result will hold. Quick, like ``check``, which has passed.
+
+        This suits a result with some dozens of maps, or of curves. One that grows with time or with a
+        parameter should say how.
+        """
+        return sum(
+            USUAL_BYTES_PER_CELL * prod(data.shape[1:]) + 8 * len(data)
+            if data.ndim > 1
+            else USUAL_BYTES_PER_SERIES
+            for data in inputs
+        )
 
     def times_read_by_cell(self, inputs: Inputs) -> NDArray[np.intp] | None:
         """For a method that reads cells' whole series and not whole maps: the times that it reads."""

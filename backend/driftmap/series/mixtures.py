@@ -85,6 +85,9 @@ class MovingMixture(SeriesAnalysis):
             windows * window, limits.MAX_MIXTURE_INCREMENTS, "Increments fitted", cure, "stride"
         )
 
+    def expected_size(self, inputs: Inputs) -> int:
+        return inputs[0].size // self._window_and_stride(inputs)[1] * 8 * (5 + 3 * self.components)
+
     def resolve(self, inputs: Inputs) -> Self:
         window, stride = self._window_and_stride(inputs)
         return super().resolve(inputs).model_copy(update={"window": window, "stride": stride})

@@ -71,6 +71,9 @@ class Forecasting(SeasonalAnalysis):
             values, limits.MAX_FORECAST_VALUES, "Cells times steps in the forecast", cure, "steps"
         )
 
+    def expected_size(self, inputs: Inputs) -> int:
+        return (12 * self.steps + 8) * prod(inputs[0].shape[1:])
+
     def resolve(self, inputs: Inputs) -> Self:
         (data,) = inputs
         past = self.times(data)

@@ -75,6 +75,9 @@ class Joint(Analysis):
         require_pair(inputs)
         self._candidate(self._asked_for() or "pooled").check(inputs)
 
+    def expected_size(self, inputs: Inputs) -> int:
+        return self._candidate(self._asked_for() or "local").expected_size(inputs)
+
     def times_read_by_cell(self, inputs: Inputs) -> NDArray[np.intp] | None:
         return self._candidate(self._asked_for() or "local").times_read_by_cell(inputs)
 

@@ -54,6 +54,9 @@ class PooledJoint(JointFit, WindowedMethod):
     def states_that_fit(self, record: FieldRecord, window: int) -> int:
         return max(1, int(sqrt(super().states_that_fit(record, 1) / 2)) - 1)
 
+    def bytes_per_time(self, states: int) -> int:
+        return 20 * (states + 1) ** 2 + 8 * (states + 1)
+
     def choose_window(self, record: FieldRecord) -> int:
         return longest_window(record, WANTED_SAMPLES)
 

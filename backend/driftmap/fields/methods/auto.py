@@ -40,6 +40,9 @@ class Auto(Analysis):
     def check(self, inputs: Inputs) -> None:
         self._candidate(PiecewiseLinear).check(inputs)
 
+    def expected_size(self, inputs: Inputs) -> int:
+        return self._candidate(PiecewiseLinear if self.K or self.window else Local).expected_size(inputs)
+
     def times_read_by_cell(self, inputs: Inputs) -> NDArray[np.intp] | None:
         return None if self.K or self.window else self._candidate(Local).times_read_by_cell(inputs)
 

@@ -12,7 +12,7 @@ from driftmap.core.arrays import Doubles
 from driftmap.core.labels import label
 from driftmap.fields.binning import lines
 from driftmap.fields.binning.batches import Batch, batches, window_shards
-from driftmap.fields.binning.curves import Curves, LinearCurves
+from driftmap.fields.binning.curves import NODES_PER_SEGMENT, Curves, LinearCurves
 from driftmap.fields.binning.record import FieldRecord
 from driftmap.fields.binning.states import count_edges, pool_windows
 from driftmap.fields.binning.table import fill_rows
@@ -40,6 +40,10 @@ class PiecewiseLinear(PooledMethod):
 
     method: Literal["piecewise_linear"] = "piecewise_linear"
     K: int | None = states_field(limits.MAX_PIECEWISE_LINEAR_STATES)
+
+    def bytes_per_time(self, states: int) -> int:
+        intervals = 20 * NODES_PER_SEGMENT * states if self.confidence else 0
+        return 14 * (states + 1) + intervals
 
     def choose_window(self, record: FieldRecord) -> int:
         return longest_window(record)

@@ -118,6 +118,9 @@ class PooledMethod(FieldMethod, WindowedMethod):
             raise self._no_intervals()
         super().check(inputs)
 
+    def bytes_per_time(self, states: int) -> int:
+        return super().bytes_per_time(states) + (4 * len(BOUNDS) * states if self.confidence else 0)
+
     def _no_intervals(self) -> InputError:
         return InputError(f"The {self.method} method gives no intervals. Leave confidence out.", "confidence")
 

@@ -96,6 +96,9 @@ class Semiparametric(PooledMethod):
     def states_that_fit(self, record: FieldRecord, window: int) -> int:
         return max(1, super().states_that_fit(record, 1) // (2 + self.components))
 
+    def bytes_per_time(self, states: int) -> int:
+        return super().bytes_per_time(states) + (10 + 12 * self.components) * states
+
     def choose_states(self, record: FieldRecord, window: int) -> int:
         increments = int(record.increments_per_step * window)
         return min(PAPER_STATES, max(increments // INCREMENTS_PER_DEFAULT_STATE, min(5, increments // 40)))

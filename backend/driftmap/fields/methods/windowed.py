@@ -109,6 +109,15 @@ class WindowedMethod(Analysis):
         )
         return self.model_copy(update={"K": states, "window": window})
 
+    def expected_size(self, inputs: Inputs) -> int:
+        record = self.record(inputs)
+        states = self.K or self.choose_states(record, self.window or self.choose_window(record))
+        return (record.steps + 1) * (8 + self.bytes_per_time(max(1, states)))
+
+    def bytes_per_time(self, states: int) -> int:
+        """In the result's table: here a drift, a diffusion and a count for each state."""
+        return 10 * states
+
     def choose_window(self, record: FieldRecord) -> int:
         """The paper's single step, unless the grid is too small to fill any state."""
         if record.increments_per_step >= FEW_CELLS:
