@@ -1,7 +1,7 @@
 /** The shell: it signs in, then shows the view that the address names. */
 
 import { messageOf, opening, toast, toasts, wasAborted } from "./components/states.js";
-import { api, Problem } from "./lib/api.js";
+import { api, Problem, shownAccount } from "./lib/api.js";
 import { html, mount, nothing, redraw } from "./lib/lit.js";
 import { Page } from "./lib/page.js";
 import { loadPlotly } from "./lib/plotly.js";
@@ -10,12 +10,33 @@ import { currentTheme, switchTheme } from "./lib/theme.js";
 
 const NOBODY = /** @type {Page["me"]} */ ({ id: "", name: "", role: "viewer" });
 const PUBLIC_VIEWS = ["sign-in", "join"];
+const CHECK_IDENTITY_MS = 10_000;
 
 let me = NOBODY;
 /** @type {Page | undefined} */
 let current;
 
 const viewName = () => currentRoute().path.split("/")[1] || "home";
+
+/** @param {Page["me"]} person */
+function become(person) {
+  me = person;
+  shownAccount.id = person.id;
+}
+
+/** Another tab may sign in as someone else, and an administrator may change a role or end a session. */
+async function checkIdentity() {
+  const shown = me;
+  if (shown === NOBODY || document.hidden) return;
+  const person = await api.get("/me").catch(() => shown);
+  if (me !== shown || (person.id === me.id && person.role === me.role)) return;
+  toast(
+    person.id === me.id ? `Your role is now ${person.role}.` : `You are now signed in as ${person.name}.`,
+  );
+  become(person);
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  route();
+}
 
 function menu() {
   const here = (/** @type {string[]} */ ...names) => (names.includes(viewName()) ? "page" : nothing);
@@ -55,7 +76,7 @@ async function open(page, name) {
     loadView(name).catch((error) => {
       throw error instanceof NoSuchPage ? new Problem(404, { detail: error.message }) : error;
     }),
-    me === NOBODY && !PUBLIC_VIEWS.includes(name) && api.get("/me").then((person) => (me = person)),
+    me === NOBODY && !PUBLIC_VIEWS.includes(name) && api.get("/me").then(become),
   ]);
   page.signal.throwIfAborted();
   page.me = me;
@@ -67,6 +88,8 @@ async function open(page, name) {
 function route() {
   current?.leave();
   const name = viewName();
+  if (PUBLIC_VIEWS.includes(name)) become(NOBODY);
+  else checkIdentity();
   // Fetch what a result needs while the job itself is being asked for. A failure shows where it is used.
   if (name === "home" || name === "job")
     void Promise.allSettled([loadPlotly(), loadView("job"), loadView("explore")]);
@@ -79,6 +102,8 @@ function route() {
 
 addEventListener("hashchange", () => current?.follow() || route());
 addEventListener("reloadview", route);
+for (const event of ["focus", "visibilitychange", "refused"]) addEventListener(event, checkIdentity);
+setInterval(checkIdentity, CHECK_IDENTITY_MS);
 addEventListener("error", ({ error }) => error && toast(messageOf(error)));
 addEventListener("unhandledrejection", (event) => {
   if (wasAborted(event.reason)) event.preventDefault();

@@ -2,10 +2,13 @@ from datetime import timedelta
 
 import httpx
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from sqlalchemy import update
 
+from driftmap.core.errors import InputError
 from driftmap.store import accounts
-from driftmap.store.base import now
+from driftmap.store.base import new_id, now
 from driftmap.store.schema import open_store
 from driftmap.store.settings import Settings
 from tests.support.people import PASSWORD, enrol, invitation_secret
@@ -41,6 +44,58 @@ def test_attempts_are_limited_for_that_name_only(server):
     assert refused.status_code == 429
     assert int(refused.headers["retry-after"]) > 0
     assert sign_in(server, other.name).status_code == 200
+    accepted(server.http.post(f"/users/{guessed.id}/invitation"))
+    assert sign_in(server, guessed.name).status_code == 401, "a reset clears the lockout"
+
+
+def test_a_reset_ends_the_password_and_sessions_at_once_and_tokens_if_asked(any_server):
+    person = enrol(any_server, "member")
+    reset = accepted(any_server.http.post(f"/users/{person.id}/invitation"))
+    assert (reset["account"]["status"], reset["account"]["role"]) == ("reset", "member")
+    assert [client.get("/me").status_code for client in (person.browser, person.api)] == [401, 200]
+    for password in (PASSWORD, "no account has this hash"):
+        assert sign_in(any_server, person.name, password).status_code == 401
+
+    def check():
+        return any_server.client().post("/join/check", json={"invitation": invitation_secret(reset)})
+
+    assert accepted(check()) == accepted(check()) == {"name": person.name, "status": "reset"}
+    accepted(any_server.http.post(f"/users/{person.id}/invitation", json={"revoke_tokens": True}))
+    assert person.api.get("/me").status_code == check().status_code == 401
+
+
+def test_a_page_cannot_act_as_another_account_than_it_shows(server):
+    shown = {"Driftmap-Account": "someone else"}
+    answer = server.http.post("/me/tokens", json={"label": "mistaken"}, headers=shown)
+    assert answer.status_code == 409
+    assert "mistaken" not in server.http.get("/me/tokens").text
+
+
+def test_a_name_is_found_however_it_is_typed(any_server):
+    mark = new_id()
+    invited = accepted(any_server.http.post("/users", json={"name": f" Seán  O\u2019Brien {mark} Jr."}))
+    assert invited["account"]["name"] == f"Seán O\u2019Brien {mark} Jr."
+    typed = f"sea\u0301n o'brien {mark} jr."
+    assert accepted(any_server.http.get("/users", params={"name": typed})) == [invited["account"]]
+    assert any_server.http.post("/users", json={"name": typed}).status_code == 409
+
+
+@pytest.mark.parametrize(
+    "name", ["Smith, J. (AWI)", "'t Hooft", "李", "Nguyễn Thị", "अनुष्का", "علی\u200cنژد", "a.b+c@example.org"]
+)
+def test_ordinary_names_are_taken_as_they_are(name):
+    assert accounts.checked_name(name) == name
+
+
+@pytest.mark.parametrize("name", ["", " ", "...", "a\0", "a\u202eb", "a\u200bb", "<b>"])
+def test_other_names_are_refused_in_words(name):
+    with pytest.raises(InputError, match=r"^A name"):
+        accounts.checked_name(name)
+
+
+@given(st.text(st.characters(categories=["L", "M", "N", "P", "Zs"]), max_size=20))
+def test_a_name_signs_in_as_it_was_typed_and_as_it_is_shown(typed):
+    assert accounts.login_of(accounts.checked_name(f"a{typed}")) == accounts.login_of(f"a{typed}")
 
 
 def test_an_invitation_works_once_and_only_for_joining(any_server):

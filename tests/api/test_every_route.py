@@ -7,7 +7,13 @@ import pytest
 from tests.support.people import enrol
 from tests.support.server import accepted
 
-OPEN_TO_ALL = {("get", "/health"), ("get", "/ready"), ("post", "/session"), ("post", "/join")}
+OPEN_TO_ALL = {
+    ("get", "/health"),
+    ("get", "/ready"),
+    ("post", "/session"),
+    ("post", "/join"),
+    ("post", "/join/check"),
+}
 OWN_ACCOUNT = ("/me", "/session")
 ADMINISTRATION = ("/users", "/status", "/datasets/from-server")
 # These make something new of the caller's own from another person's dataset.

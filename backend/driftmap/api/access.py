@@ -13,6 +13,7 @@ from driftmap.store import accounts
 from driftmap.store.accounts import BUILT_IN_ADMINISTRATOR, Role
 from driftmap.store.store import Store
 
+ACCOUNT_HEADER = "Driftmap-Account"
 ROLES: tuple[Role, ...] = get_args(Role)
 
 
@@ -69,6 +70,9 @@ async def viewer(
     """Anyone who is signed in."""
     secret = bearer.credentials if bearer else request.cookies.get(cookie_name(request))
     if person := await identify(request.app, secret):
+        # A browser's tabs share one cookie, so a page says whom it shows, and never acts as someone else.
+        if request.headers.get(ACCOUNT_HEADER, person.id) != person.id:
+            raise HTTPException(409, f"This browser is now signed in as {person.name}, so nothing was done.")
         return person
     raise HTTPException(
         401,
@@ -96,6 +100,6 @@ Member = Annotated[Person, Depends(_at_least("member"))]
 Administrator = Annotated[Person, Depends(_at_least("administrator"))]
 
 
-def require_owner(person: Person, owner_id: str | None) -> None:
+def require_owner(person: Person, owner_id: str | None, what: str = "this") -> None:
     if person.role != "administrator" and person.id != owner_id:
-        raise HTTPException(403, "Only its owner or an administrator can change this. Ask one of them.")
+        raise HTTPException(403, f"Only the owner or an administrator can change {what}. Ask one of them.")

@@ -11,6 +11,7 @@ from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
 
 from driftmap.core import limits
+from driftmap.store.accounts import login_of
 
 PER_NAME = RateLimitItemPerMinute(limits.MAX_ATTEMPTS_PER_NAME, limits.ATTEMPT_MINUTES, namespace="name")
 PER_ADDRESS = RateLimitItemPerMinute(
@@ -24,7 +25,7 @@ _limiter = FixedWindowRateLimiter(MemoryStorage())
 def password_attempt(request: Request, name: str) -> Iterator[None]:
     """Count an attempt before it is checked, so that parallel ones count too. Success clears the name."""
     address = request.client.host if request.client else ""
-    for limit, key in ((PER_ADDRESS, address), (PER_NAME, name.casefold())):
+    for limit, key in ((PER_ADDRESS, address), (PER_NAME, login_of(name))):
         if not _limiter.hit(limit, key):
             seconds = max(1, ceil(_limiter.get_window_stats(limit, key).reset_time - time()))
             raise HTTPException(
@@ -33,4 +34,8 @@ def password_attempt(request: Request, name: str) -> Iterator[None]:
                 headers={"Retry-After": str(seconds)},
             )
     yield
-    _limiter.clear(PER_NAME, name.casefold())
+    clear_lockout(name)
+
+
+def clear_lockout(name: str) -> None:
+    _limiter.clear(PER_NAME, login_of(name))

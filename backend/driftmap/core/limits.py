@@ -79,6 +79,8 @@ MAX_JSON_BYTES = 2**20
 MAX_UPLOADED_FILES = 20_000
 MAX_NAME_LENGTH = 200
 MAX_SWEEP_JOBS = 200
+MAX_JOBS_AT_ONCE = 10_000  # to cancel or delete
+MAX_IMPORTS_PER_PERSON = 50  # unfinished: what one will store is not known until it ends
 MAX_PAGE_ITEMS = 500
 MAX_WAIT_SECONDS = 30  # less than a proxy's usual timeout
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+import unicodedata
 from datetime import datetime, timedelta
 from typing import Literal
 from urllib.parse import urlencode
@@ -10,16 +11,21 @@ from sqlalchemy import ColumnElement, ForeignKey, String, delete, select
 from sqlalchemy.exc import IntegrityError
 from sqlalchemy.orm import Mapped, Session, mapped_column, relationship
 
-from driftmap.core.errors import ConflictError, NotFoundError
+from driftmap.core.errors import ConflictError, InputError, NotFoundError
 from driftmap.store.base import Base, new_id, now
 
 Role = Literal["viewer", "member", "administrator"]
-AccountStatus = Literal["built-in", "invited", "active", "disabled"]
+AccountStatus = Literal["built-in", "invited", "reset", "active", "disabled"]
 CredentialKind = Literal["session", "token", "invitation"]
 
 # The account that the server's own token (DRIFTMAP_TOKEN) acts as. It has no password.
 BUILT_IN_ADMINISTRATOR = "admin"
-NAME_PATTERN = r"^\w([\w.@+' -]*\w)?$"
+RESET = ""  # in place of a password's hash, from a reset until the person chooses another
+JOINERS = "\u200c\u200d"  # part of the spelling in Persian and in Indic scripts
+# Keyboards and phones differ in which of these they type.
+PLAIN_PUNCTUATION = str.maketrans(
+    dict.fromkeys("\u2018\u2019\u02bc", "'") | dict.fromkeys("\u2010\u2013", "-") | dict.fromkeys(JOINERS, "")
+)
 LIFETIMES = {"session": timedelta(days=30), "invitation": timedelta(days=7)}
 
 
@@ -30,7 +36,7 @@ class User(Base):
 
     id: Mapped[str] = mapped_column(String(32), primary_key=True, default=new_id)
     name: Mapped[str]
-    login: Mapped[str] = mapped_column(unique=True)  # the name, case-folded
+    login: Mapped[str] = mapped_column(unique=True)  # see login_of
     role: Mapped[Role] = mapped_column(String(16))
     password_hash: Mapped[str | None]
     disabled: Mapped[bool] = mapped_column(default=False)
@@ -40,7 +46,11 @@ class User(Base):
     def status(self) -> AccountStatus:
         if self.id == BUILT_IN_ADMINISTRATOR:
             return "built-in"
-        return "disabled" if self.disabled else "active" if self.password_hash else "invited"
+        if self.disabled:
+            return "disabled"
+        return (
+            "invited" if self.password_hash is None else "reset" if self.password_hash == RESET else "active"
+        )
 
 
 class Credential(Base):
@@ -64,18 +74,37 @@ def _digest(secret: str) -> str:
     return hashlib.sha256(secret.encode()).hexdigest()
 
 
+def login_of(name: str) -> str:
+    """What is the same for all the ways to type a name: letter case, spacing, accents' codes, apostrophes."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().translate(PLAIN_PUNCTUATION).split())
+
+
+def checked_name(typed: str) -> str:
+    name = " ".join(unicodedata.normalize("NFC", typed).split())
+    for character in name:
+        if unicodedata.category(character)[0] not in "LMNP" and character not in f" +{JOINERS}":
+            raise InputError(
+                f"A name holds letters, digits, spaces and punctuation. Leave out {character!r}.", "name"
+            )
+    if not any(map(str.isalnum, name)):
+        raise InputError("A name needs at least one letter or digit.", "name")
+    return name
+
+
 def find_user(session: Session, name: str) -> User | None:
-    return session.scalar(select(User).where(User.login == name.strip().casefold()))
+    # The logins that release 0.1.0 stored are only case-folded.
+    users = (select(User).filter_by(login=login) for login in (name.strip().casefold(), login_of(name)))
+    return next(filter(None, map(session.scalar, users)), None)
 
 
-def get_user(session: Session, user_id: str) -> User:
-    if user := session.get(User, user_id):
+def get_user(session: Session, user_id: str, lock: bool = False) -> User:
+    if user := session.get(User, user_id, with_for_update={"key_share": True} if lock else None):
         return user
     raise NotFoundError(f"No account has the id {user_id!r}. GET /api/v1/users lists them.")
 
 
 def add_user(session: Session, name: str, role: Role, user_id: str | None = None) -> User:
-    user = User(id=user_id or new_id(), name=name, login=name.casefold(), role=role)
+    user = User(id=user_id or new_id(), name=name, login=login_of(name), role=role)
     session.add(user)
     try:
         session.flush()
@@ -102,12 +131,18 @@ def issue(session: Session, user_id: str, kind: CredentialKind, label: str = "")
     return credential, secret
 
 
-def invite(session: Session, user: User) -> tuple[Credential, str]:
-    """A single-use secret with which a person sets their password. It replaces any earlier one."""
+def invite(session: Session, user: User, revoke_tokens: bool = False) -> tuple[Credential, str]:
+    """A single-use secret with which a person sets their password. It replaces any earlier one.
+
+    For someone who has joined this is a reset: their password and sessions end at once.
+    """
     refuse_built_in(user)
     if user.disabled:
         raise ConflictError(f"The account of {user.name} is disabled. Enable it first.")
-    revoke(session, Credential.user_id == user.id, Credential.kind == "invitation")
+    if user.password_hash:
+        user.password_hash = RESET
+    ended = ("invitation", "session", "token") if revoke_tokens else ("invitation", "session")
+    revoke(session, Credential.user_id == user.id, Credential.kind.in_(ended))
     return issue(session, user.id, "invitation")
 
 
@@ -116,9 +151,9 @@ def set_password(session: Session, user_id: str, password_hash: str) -> None:
     revoke(session, Credential.user_id == user_id, Credential.kind != "token")
 
 
-def invitation_link(base_url: str, name: str, secret: str) -> str:
+def invitation_link(base_url: str, secret: str) -> str:
     # In the fragment, which browsers never send, so the secret reaches no proxy's log.
-    return f"{base_url.rstrip('/')}/#/join?{urlencode({'name': name, 'invitation': secret})}"
+    return f"{base_url.rstrip('/')}/#/join?{urlencode({'invitation': secret})}"
 
 
 def refuse_built_in(user: User) -> None:

@@ -26,6 +26,6 @@ def password_matches(password_hash: str | None, password: str) -> bool:
     checked = password_hash or _decoy_hash()
     try:
         with _TURNS:
-            return _HASHER.verify(checked, password) and password_hash is not None
+            return _HASHER.verify(checked, password) and bool(password_hash)
     except VerificationError:
         return False

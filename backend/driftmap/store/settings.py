@@ -30,6 +30,10 @@ class Settings(BaseSettings):
         [], description="Folders that an administrator may import from over HTTP, separated as in PATH."
     )
     max_upload: ByteSize = Field(ByteSize(64 * 2**30), description="The largest upload, such as 64GiB.")
+    max_jobs: int = Field(500, ge=1, description="How many jobs one person may have queued or running.")
+    max_storage: ByteSize = Field(
+        ByteSize(250 * 10**9), description="What one person's uploads, datasets and results may take."
+    )
     demo: Literal["full", "small", "none"] = Field("full", description="The demo made at first start.")
     threads: int | None = Field(None, ge=1, description="Threads of a worker. By default, one per core.")
     precompile: bool = Field(True, description="Whether an idle worker compiles every method as it starts.")

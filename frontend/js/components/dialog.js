@@ -35,13 +35,14 @@ export const closeButton = (label = "Close") =>
   html`<button type="button" @click=${closeAround}>${label}</button>`;
 
 /**
- * @param {{ title: string, text: unknown, action: string, danger?: boolean }} question
+ * @param {{ title: string, text: unknown, option?: unknown, action: string, danger?: boolean }} question
  * @returns {Promise<boolean>}
  */
-export function confirm({ title, text, action, danger = false }) {
+export function confirm({ title, text, option, action, danger = false }) {
   const dialog = openDialog(
     title,
     html`<p>${text}</p>
+      ${option}
       <form method="dialog" class="actions">
         ${closeButton("Cancel")}
         <button class=${danger ? "primary danger" : "primary"} value="yes">${action}</button>

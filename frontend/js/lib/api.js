@@ -50,6 +50,10 @@ export function apiUrl(template, { path = {}, query } = {}) {
   return `/api/v1${filled}${queryString(query)}`;
 }
 
+/** The account that the page shows. Tabs share one cookie, so the server refuses a change made as any other. */
+export const shownAccount = { id: "" };
+const accountHeader = () => (shownAccount.id ? [["Driftmap-Account", shownAccount.id]] : []);
+
 /** The response to a request that succeeded; otherwise throws a `Problem`. @param {string} url @param {RequestInit} [init] */
 export async function send(url, init) {
   const response = await fetch(url, init).catch((error) => {
@@ -58,6 +62,7 @@ export async function send(url, init) {
   if (response.ok) return response;
   if (response.status === 401 && !/^#\/(sign-in|join)/.test(location.hash))
     go("/sign-in", { next: location.hash }, { replace: true });
+  if ([403, 409].includes(response.status)) dispatchEvent(new Event("refused"));
   throw new Problem(response.status, await response.json().catch(() => ({})));
 }
 
@@ -71,7 +76,11 @@ function caller(verb) {
     const response = await send(apiUrl(template, /** @type {Address} */ (address)), {
       method: verb.toUpperCase(),
       signal,
-      ...(body && { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } }),
+      body: body && JSON.stringify(body),
+      headers: {
+        ...(body && { "Content-Type": "application/json" }),
+        ...(verb !== "get" && Object.fromEntries(accountHeader())),
+      },
     });
     return response.status === 204 ? undefined : response.json();
   };
@@ -114,6 +123,7 @@ export function upload(template, form, onProgress, signal) {
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
     request.open("POST", apiUrl(template));
+    for (const [name, value] of accountHeader()) request.setRequestHeader(name, value);
     request.responseType = "json";
     request.upload.onprogress = (event) => onProgress(event.loaded / event.total);
     request.onload = () =>

@@ -19,7 +19,7 @@ export default async function show(page) {
       ${signIn(input("Name", "name", { autocomplete: "username" }), currentPassword("Password", "password"))}
       <p class="muted">
         On your own machine, open the link that <code>driftmap serve</code> printed. On a team's server, an
-        administrator sends you a link for an account or a new password.
+        administrator invites you, or resets a forgotten password.
       </p>
     </section>`;
 }
