@@ -1,4 +1,5 @@
 import re
+import time
 
 import pytest
 from playwright.sync_api import expect
@@ -14,6 +15,11 @@ def stranger(browser, server):
     window.expect_failure(401)
     yield window
     window.finish()
+
+
+def sign_in_as(window, person):
+    cookies = person.browser.cookies.items()
+    window.context.add_cookies([{"name": name, "value": value, "url": window.url} for name, value in cookies])
 
 
 @pytest.mark.slow
@@ -58,8 +64,15 @@ def test_a_shared_link_survives_signing_in(stranger, server):
 @pytest.mark.slow
 def test_an_administrator_changes_a_role_and_disables(dashboard, server):
     person, page = enrol(server, "viewer"), dashboard.open("#/admin")
+    role = page.get_by_label(f"Role of {person.name}")
+    role.press("ArrowDown")
+    expect(page.get_by_role("dialog")).to_contain_text("from viewer to member")
+    page.keyboard.press("Escape")
+    expect(role).to_have_value("viewer")
+    assert person.api.get("/me").json()["role"] == "viewer"
+    role.select_option("member")
     with page.expect_response("**/api/v1/users"):
-        page.get_by_label(f"Role of {person.name}").select_option("member")
+        page.get_by_role("button", name="Change role").click()
     assert person.api.get("/me").json()["role"] == "member"
     row = page.get_by_role("row", name=person.name)
     row.get_by_role("button", name="Disable").click()
@@ -69,14 +82,76 @@ def test_an_administrator_changes_a_role_and_disables(dashboard, server):
 
 
 @pytest.mark.slow
+def test_a_reset_ends_tokens_if_asked_and_its_link_works_once(dashboard, stranger, server):
+    person, admin = enrol(server, "member"), dashboard.open("#/admin")
+    admin.get_by_role("row", name=person.name).get_by_role("button", name="Reset password").click()
+    admin.get_by_label("End their API tokens too").check()
+    dashboard.check_accessibility()
+    admin.get_by_role("dialog").get_by_role("button", name="Reset").click()
+    link = admin.get_by_role("textbox", name="Reset link").input_value().removeprefix(f"{server.url}/")
+    assert person.api.get("/me").status_code == person.browser.get("/me").status_code == 401
+
+    page = stranger.open(link)
+    expect(page.get_by_label("You sign in as")).to_have_value(person.name)
+    page.get_by_label("Choose a password").fill(PASSWORD)
+    page.get_by_role("button", name="Set the password").click()
+    expect(page.get_by_role("link", name=person.name)).to_be_visible()
+    expect(stranger.open(link).get_by_role("alert")).to_contain_text("was used")
+    expect(page.get_by_label("Choose a password")).to_have_count(0)
+
+
+@pytest.mark.slow
+def test_a_page_follows_its_account_and_role_and_never_acts_as_another(stranger, server):
+    first, second = enrol(server, "member"), enrol(server, "member")
+    stranger.expect_failure(409)
+    stranger.page.clock.install()
+    stranger.page.clock.pause_at(time.time() + 1)  # so that only the refusal can tell the page
+    sign_in_as(stranger, first)
+    page = stranger.page
+    page.goto(f"{server.url}/#/account")
+    page.get_by_label("What is it for?").fill("mistaken")
+    sign_in_as(stranger, second)
+    page.get_by_role("button", name="Make a token").click()
+    expect(page.get_by_role("heading", name=second.name)).to_be_visible()
+    assert "mistaken" not in first.api.get("/me/tokens").text + second.api.get("/me/tokens").text
+
+    server.http.patch(f"/users/{second.id}", json={"role": "viewer"}).raise_for_status()
+    page.clock.run_for(10_000)
+    expect(page.get_by_role("link", name="New job")).to_have_count(0)
+    server.http.post(f"/users/{second.id}/invitation").raise_for_status()
+    page.clock.run_for(10_000)
+    expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+    expect(page.get_by_role("link", name=second.name)).to_have_count(0)
+    page.clock.resume()
+
+
+@pytest.mark.slow
+def test_a_delete_question_says_whose_results_go_and_is_not_put_to_a_member(dashboard, stranger, server):
+    owner, other = enrol(server, "member"), enrol(server, "member")
+    recipe = {"generator": "demo", "years": 0.2, "lat_points": 9, "lon_points": 10, "name": new_id()}
+    dataset = server.wait_dataset(owner.api.post("/datasets/synthetic", json=recipe).json()["id"])
+    for person in (owner, other):
+        server.wait_job(person.api.post("/jobs", json={"dataset": dataset["id"]}).json()["id"])
+
+    sign_in_as(stranger, owner)
+    page = stranger.open(f"#/datasets/{dataset['id']}")
+    expect(page.get_by_role("button", name="Edit")).to_be_visible()
+    expect(page.get_by_role("button", name="Delete")).to_have_count(0)
+    stranger.open(f"#/jobs?dataset={dataset['id']}")
+    expect(page.locator("tbody").get_by_role("checkbox")).to_have_count(1)
+    page.get_by_role("button", name="Delete").click()
+    expect(page.get_by_role("dialog")).to_contain_text("Its result stays")
+
+    admin = dashboard.open(f"#/datasets?q={dataset['name']}")
+    admin.get_by_role("button", name="Delete").click()
+    for person in (owner, other):
+        expect(admin.get_by_role("dialog")).to_contain_text(f"1 job of {person.name}")
+
+
+@pytest.mark.slow
 def test_a_viewer_is_offered_nothing_that_would_be_refused(browser, server, demo_jobs):
     window = Dashboard(browser, server.url)
-    window.context.add_cookies(
-        [
-            {"name": name, "value": value, "url": server.url}
-            for name, value in enrol(server, "viewer").browser.cookies.items()
-        ]
-    )
+    sign_in_as(window, enrol(server, "viewer"))
     writes = re.compile(
         r"^(New job|Edit|Delete|Re-run|Change|Estimate|Generate|Compare (the|meth)|Model this)"
     )

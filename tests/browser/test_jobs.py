@@ -93,6 +93,7 @@ def test_a_sweep_then_search_edit_and_delete(dashboard, server, dataset):
     page = dashboard.open(f"#/new?dataset={dataset['id']}")
     page.locator("[name=K]").fill("3, 4")
     page.locator("[name=window]").fill("5,9")
+    expect(page.get_by_text("These 4 jobs will store about")).to_be_visible()
     page.get_by_role("button", name="Run").click()
     expect(page.locator("tbody").get_by_text("Succeeded")).to_have_count(4)
     made = {(job["resolved"]["K"], job["resolved"]["window"]) for job in jobs_of(server, dataset)}
@@ -143,18 +144,56 @@ def test_progress_cancel_and_rerun(dashboard, server, dataset):
 
 
 @pytest.mark.slow
-def test_a_failed_job_says_why_and_reruns_from_the_list(dashboard, server, dataset):
-    # A refused submission makes the server open the data, so only the worker finds the file gone.
-    refused = server.http.post("/jobs", json={"dataset": dataset["id"], "start": "1800", "end": "1801"})
-    assert refused.status_code == 422
-    stored = server.data_dir / "datasets" / f"{dataset['id']}.nc"
-    away = stored.rename(stored.with_suffix(".away"))
-    job = server.wait_job(server.submit(dataset)["id"])
-    away.rename(stored)
-
-    expect(dashboard.open(f"#/job/{job['id']}").get_by_role("alert")).to_contain_text("file is gone")
+def test_every_job_that_matches_is_cancelled_and_deleted_at_once(dashboard, server, dataset):
+    for number in range(27):
+        server.submit(dataset, name=f"Copy {number}")
     page = dashboard.open(f"#/jobs?dataset={dataset['id']}")
-    expect(page.locator("tbody")).to_contain_text("file is gone")
+    page.get_by_label("Select Copy 26").check()
+    page.get_by_role("button", name="Cancel selected").click()
+    with page.expect_response("**/jobs/cancel") as cancelled:
+        page.get_by_role("button", name="Stop them").click()
+    assert len(cancelled.value.request.post_data_json["ids"]) == 1
+    expect(page.get_by_role("group", name="Selected jobs")).to_have_count(0)
+
+    page.get_by_label("Select this page").check()
+    page.get_by_role("button", name="Select all 27").click()
+    expect(page.get_by_text("27 jobs selected")).to_be_visible()
+    dashboard.check_accessibility()
+    page.get_by_role("button", name="Delete selected").click()
+    expect(page.get_by_role("dialog")).to_contain_text("This deletes 27 jobs of yours")
+    page.get_by_role("dialog").get_by_role("button", name="Delete").click()
+    expect(page.get_by_text("No job matches")).to_be_visible()
+    assert jobs_of(server, dataset) == []
+
+
+@pytest.mark.slow
+def test_damaged_files_are_marked_and_made_again_from_the_lists(dashboard, server, dataset):
+    job = server.run(dataset)
+    for folder, identifier in (("datasets", dataset["id"]), ("results", job["computation"])):
+        (server.data_dir / folder / f"{identifier}.nc").write_bytes(b"")
+    page = dashboard.open(f"#/datasets?q={dataset['id']}")
+    expect(page.locator("tbody")).to_contain_text("Damaged")
+    page.get_by_role("button", name="Rebuild").click()
+    expect(page.get_by_role("link", name="Estimate")).to_be_visible()
+    dashboard.open(f"#/jobs?dataset={dataset['id']}")
+    expect(page.locator("tbody")).to_contain_text("is cut short")
+    page.get_by_role("button", name="Re-run").click()
+    expect(page.locator("tbody")).to_contain_text("Succeeded")
+
+
+@pytest.mark.slow
+def test_a_failed_job_says_why_and_reruns_from_the_list(dashboard, server, dataset):
+    # Without the results' folder, only the worker meets a fault.
+    results = server.data_dir / "results"
+    away = results.rename(results.with_suffix(".away"))
+    try:
+        job = server.wait_job(server.submit(dataset)["id"])
+    finally:
+        away.rename(results)
+
+    expect(dashboard.open(f"#/job/{job['id']}").get_by_role("alert")).to_contain_text("No such file")
+    page = dashboard.open(f"#/jobs?dataset={dataset['id']}")
+    expect(page.locator("tbody")).to_contain_text("No such file")
     page.get_by_role("button", name="Re-run").click()
     expect(page.locator("tbody tr")).to_have_text([re.compile("Succeeded")])
     page.get_by_role("link", name=job["name"]).click()

@@ -1,3 +1,4 @@
+import io
 import re
 
 import numpy as np
@@ -7,6 +8,8 @@ import xarray as xr
 import driftmap
 from driftmap.cli.main import main
 from driftmap.core.errors import ConflictError, NotFoundError
+from driftmap.store.base import new_id
+from tests.support.people import enrol
 from tests.support.team import free_port
 
 
@@ -88,6 +91,41 @@ def test_remote_commands_find_the_local_server(command, fluxes, tmp_path):
     command("export", job, "-o", tmp_path / "maps.nc")
     assert xr.load_dataset(tmp_path / "maps.nc")["drift"].shape == fluxes["latent"].shape
     assert "already succeeded" in command("cancel", job, status=1)
+
+
+def test_commands_say_what_a_job_stores_and_delete_many(command, client, fluxes, monkeypatch):
+    dataset, tag = client.upload(fluxes)["id"], new_id()
+    assert "will store about" in command("submit", dataset, "--K", 3, "--dry-run")
+    assert client.estimate_storage(dataset, {"K": [3, 4]})["new"] == 2
+    assert client.jobs(dataset=dataset) == []
+    jobs = [client.wait(job) for job in client.sweep(dataset, {"K": [3, 4]}, tags=[tag])]
+    assert "stores nothing more" in command("submit", dataset, "--K", 3)
+    assert "Cancelled 0 jobs" in command("cancel", "--tag", tag)
+    for unclear in ((), (jobs[0]["id"], "--all"), ("--all", "--tag", "")):
+        command("delete", *unclear, "--yes", status=2)
+    assert "no job 'absent'" in command("delete", jobs[0]["id"], "absent", "--yes", status=1)
+
+    monkeypatch.setattr("sys.stdin", io.StringIO("n\ny\n"))
+    command("delete", "--tag", tag, status=1)
+    assert len(client.jobs(tag=tag)) == 2
+    asked = command("delete", "--tag", tag)
+    assert re.search(r"2 jobs of admin.*Shared results stay, for 1 job.*Deleted 2 jobs", asked, re.DOTALL)
+    assert len(client.jobs(dataset=dataset)) == 1
+
+
+def test_inviting_changes_no_account_and_a_reset_is_asked_for_by_name(command, server):
+    person = enrol(server, "viewer")
+    assert "users reset" in command("users", "invite", person.name, status=1)
+    command("users", "invite", person.name, "--role", "administrator", status=1)
+    assert person.browser.get("/me").json()["role"] == "viewer"
+    command("users", "role", person.name, "member")
+    assert person.browser.get("/me").json()["role"] == "member"
+    assert "/#/join?" in command("users", "reset", person.name, "--revoke-tokens")
+    assert person.browser.get("/me").status_code == person.api.get("/me").status_code == 401
+
+    server.http.patch(f"/users/{person.id}", json={"disabled": True}).raise_for_status()
+    command("users", "invite", person.name, "--role", "administrator", status=1)
+    assert re.search(rf"{person.name} +member +disabled", command("users", "list"))
 
 
 def test_people_are_invited_from_the_command_line(command):

@@ -50,7 +50,7 @@ def test_flux_and_method_have_defaults(lab, dataset):
         ({"k": 5}, 422, "k", "moment, K, window"),
         ({"start": "2050"}, 422, "start", "2001-01-01"),
         ({"dataset": "absent"}, 404, "dataset", "no dataset"),
-        ({"name": "a\0"}, 422, "name", "pattern"),
+        ({"name": "a\0"}, 422, "name", "control character"),
     ],
 )
 def test_a_bad_job_is_refused_with_its_cause_and_not_stored(lab, dataset, asked, status, field, words):
@@ -215,6 +215,21 @@ def test_jobs_are_labelled_searched_filtered_and_paged(lab, dataset):
     refusal(member.patch(f"/jobs/{mine['id']}", json={"name": "Taken"}), 403)
     changed = accepted(lab.http.patch(f"/jobs/{mine['id']}", json={"tags": []}))
     assert (changed["tags"], changed["note"]) == ([], f"<b>{word}</b>")
+
+
+def test_search_takes_its_words_literally_in_any_script(lab, dataset):
+    word, texts = new_id(), ["100%", "a_b", "back\\slash", 'say"so', "it's", "ΩΜΈΓΑ", "海流"]
+    named = {text: lab.submit(dataset, method="probe", name=f"{word} {text}")["id"] for text in texts}
+    tagged = {text: lab.submit(dataset, method="probe", name=word, tags=[text])["id"] for text in texts}
+
+    def found(q="", **query):
+        page = accepted(lab.http.get("/jobs", params={"q": f"{word} {q}", **query}))
+        return {job["id"] for job in page["items"]}
+
+    for text in texts:
+        assert found(text.lower()) == {named[text], tagged[text]}, text
+        assert found(tag=text.lower()) == {tagged[text]}, text
+    assert (found("%"), found("_")) == (found("100%"), found("a_b"))
 
 
 def test_the_schema_and_the_method_list_follow_the_registry(lab):

@@ -1,11 +1,12 @@
 """Identical jobs are each their owner's, and share one computation and its result."""
 
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from driftmap.store.base import new_id
-from tests.support.lab import assert_undisturbed, held_job, person, refusal, stored_files
+from tests.support.lab import assert_undisturbed, held_job, person, refusal, small_grid, stored_files
 from tests.support.server import accepted, eventually
 
 
@@ -77,6 +78,60 @@ def test_the_work_stops_when_the_last_job_is_cancelled(lab, dataset, colleague):
         assert accepted(lab.http.post(f"/jobs/{job['id']}/cancel"))["status"] == "cancelled"
     gate.open()
     eventually(lambda: not files_of(lab, first), 30)
+
+
+def test_many_jobs_are_cancelled_and_deleted_at_once_or_none_is(lab, dataset, colleague):
+    done = lab.run(dataset, method="probe", label=new_id())
+    held, gate, _ = held_job(lab, dataset)
+    theirs = [copy_of(job, colleague)["id"] for job in (done, held)]
+    for action in ("cancel", "delete"):
+        answer = colleague.post(f"/jobs/{action}", json={"ids": [*theirs, held["id"]]})
+        assert "the jobs of admin" in refusal(answer, 403)
+    assert accepted(colleague.post("/jobs/cancel", json={"ids": [*theirs, "absent"]})) == {"ids": theirs[1:]}
+    planned = accepted(colleague.post("/jobs/delete?dry_run=true", json={"ids": theirs[:1]}))
+    assert (planned["freed"], planned["shared"]) == (0, 1)
+
+    ids = [*theirs, done["id"], held["id"]]
+    deleted = accepted(lab.http.post("/jobs/delete", json={"ids": ids}))
+    gate.open()
+    assert (set(deleted["ids"]), deleted["freed"], deleted["shared"]) == (set(ids), done["size"], 0)
+    assert [owner["jobs"] for owner in deleted["owners"]] == [2, 2]
+    assert {lab.http.get(f"/jobs/{job_id}").status_code for job_id in ids} == {404}
+    eventually(lambda: not files_of(lab, done) + files_of(lab, held), 30)
+
+
+def test_a_dataset_says_whose_jobs_would_go_with_it(lab, colleague):
+    dataset = lab.upload(small_grid())["id"]
+    name = copy_of(lab.run(dataset, method="probe"), colleague)["owner"]["name"]
+    owners = accepted(lab.http.get(f"/datasets/{dataset}"))["job_owners"]
+    assert [(owner["name"], owner["jobs"]) for owner in owners] == [("admin", 1), (name, 1)]
+    assert f"1 by admin, 1 by {name}" in refusal(lab.http.delete(f"/datasets/{dataset}"), 409)
+
+
+@pytest.mark.slow
+def test_people_who_submit_cancel_rerun_and_delete_together_lose_nothing_of_each_other_s(lab):
+    dataset = lab.upload(small_grid())["id"]
+
+    def act(seed):
+        client, choices, kept = person(lab), random.Random(seed), []
+        for turn in range(12):
+            body = {"dataset": dataset, "method": "probe", "shards": choices.randint(1, 3), "name": str(turn)}
+            job = accepted(client.post("/jobs", json=body))
+            if turn % 4 == 3:
+                kept.append(job)
+                continue
+            accepted(client.post("/jobs/cancel", json={"ids": [job["id"]]}))
+            assert accepted(client.post(f"/jobs/{job['id']}/rerun"))["id"] == job["id"]
+            client.delete(f"/jobs/{job['id']}").raise_for_status()
+        return kept
+
+    with ThreadPoolExecutor(4) as pool:
+        kept = [job for jobs in pool.map(act, range(4)) for job in jobs]
+    for job in kept:
+        assert_undisturbed(lab, job)
+    assert accepted(lab.http.get("/jobs", params={"dataset": dataset}))["total"] == len(kept)
+    accepted(lab.http.post("/jobs/delete", json={"ids": [job["id"] for job in kept]}))
+    eventually(lambda: not any(files_of(lab, job) for job in kept), 30)
 
 
 def test_running_a_failed_job_again_leaves_its_twin_as_it_was(lab, dataset, colleague):

@@ -10,10 +10,11 @@ import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driftmap.core.errors import ConflictError, NotFoundError
+from driftmap.core.errors import ConflictError
 from driftmap.core.lazy import lazy_variable
 from driftmap.core.netcdf import NETCDF_LOCK
 from driftmap.store import netcdf
+from driftmap.store.damage import DamagedFileError
 
 AXES = {
     "dates": pd.date_range("1979-01-01", periods=300, freq="6h"),
@@ -115,8 +116,17 @@ def test_a_deleted_file_is_reported(tmp_path):
     netcdf.write(grid(AXES["dates"]), tmp_path / "a.nc")
     opened = netcdf.open_stored(tmp_path / "a.nc")
     (tmp_path / "a.nc").unlink()
-    with pytest.raises(NotFoundError, match="deleted"):
+    with pytest.raises(DamagedFileError, match="is missing"):
         opened["latent"][0].load()
+
+
+def test_a_file_that_is_cut_short_while_open_gives_no_values(tmp_path):
+    netcdf.write(grid(AXES["dates"]), tmp_path / "a.nc")
+    opened = netcdf.open_stored(tmp_path / "a.nc")
+    os.truncate(tmp_path / "a.nc", 5000)
+    for part in (opened["latent"][-1], opened["latent"][:, 0, 0]):
+        with pytest.raises(DamagedFileError, match="cannot be read to its end"):
+            part.load()
 
 
 def test_a_later_format_is_refused(tmp_path):

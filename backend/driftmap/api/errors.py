@@ -7,14 +7,18 @@ from http import HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from sqlalchemy.exc import DataError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from driftmap.api.schemas.common import NO_CONTROLS, NO_NUL
 from driftmap.core.errors import ConflictError, DriftmapError, InputError, LimitError, NotFoundError
 from driftmap.jobs.failures import DATABASE_DOWN, NO_ROOM, explain, first_line
+from driftmap.jobs.rebuilding import rebuild
+from driftmap.store.damage import DamagedFileError
 
 MEDIA_TYPE = "application/problem+json"
 MOST_COMPLAINTS = 5
@@ -61,6 +65,7 @@ def problem(
 def install(app: FastAPI) -> None:
     for kind in STATUS:
         app.add_exception_handler(kind, _known)
+    app.exception_handler(DamagedFileError)(_damaged)
     app.exception_handler(HTTPException)(_http)
     app.exception_handler(RequestValidationError)(_invalid)
     app.exception_handler(OSError)(_system)
@@ -74,6 +79,16 @@ async def _known(_: Request, error: Exception) -> Response:
     return problem(status, detail or str(error), getattr(error, "field", None))
 
 
+async def _damaged(request: Request, error: DamagedFileError) -> Response:
+    """Whichever route meets a damaged file starts its rebuilding."""
+    try:
+        outcome = await run_in_threadpool(rebuild, request.app.state.store, error)
+    except tuple(STATUS) as other:  # such as that the file went with its row
+        return await _known(request, other)
+    request.app.state.broker.send_soon()
+    return problem(409, outcome)
+
+
 async def _http(_: Request, error: HTTPException) -> Response:
     return problem(error.status_code, error.detail, headers=error.headers)
 
@@ -83,9 +98,16 @@ async def _invalid(_: Request, error: RequestValidationError) -> Response:
     for item in error.errors()[:MOST_COMPLAINTS]:
         is_syntax = item["type"] == "json_invalid"
         field = "" if is_syntax else ".".join(map(str, item["loc"][1:]))
-        complaints.append((field, f"not valid JSON ({item['ctx']['error']})" if is_syntax else item["msg"]))
+        complaints.append((field, f"not valid JSON ({item['ctx']['error']})" if is_syntax else _plain(item)))
     detail = "; ".join(f"{field or 'The body'}: {text}" for field, text in complaints)
     return problem(422, detail, complaints[0][0] or None)
+
+
+def _plain(complaint: Mapping[str, Any]) -> str:
+    """Pydantic's message, which for users' text would show a regular expression."""
+    if complaint.get("ctx", {}).get("pattern") in (NO_NUL, NO_CONTROLS):
+        return "It holds a line break or another control character that cannot stand here. Remove it."
+    return complaint["msg"]
 
 
 async def _system(_: Request, error: OSError) -> Response:

@@ -1,5 +1,6 @@
 """What datasets and jobs share: paging, searching, and answering the moment that the work ends."""
 
+import json
 from asyncio import sleep
 from time import monotonic
 from typing import Annotated, Any, Generic, TypeVar
@@ -10,10 +11,10 @@ from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Select, func, or_, select
 from sqlalchemy.orm import Session, contains_eager
 
-from driftmap.api.schemas.common import Text
+from driftmap.api.schemas.common import JobOwner, Text
 from driftmap.core import limits
 from driftmap.store.accounts import User
-from driftmap.store.models import ACTIVE, DatasetRow, JobRow
+from driftmap.store.models import ACTIVE, Computation, DatasetRow, JobRow
 from driftmap.store.store import Store
 
 Item = TypeVar("Item")
@@ -50,7 +51,9 @@ class ListQuery(BaseModel):
         rows = rows.outerjoin(table.owner).options(contains_eager(table.owner))
         texts = [func.lower(column) for column in (table.id, table.name, table.note, User.name, *searched)]
         for word in self.q.lower().split():
-            rows = rows.where(or_(*(text.contains(word, autoescape=True) for text in texts)))
+            spellings = {word, json.dumps(word, ensure_ascii=False)[1:-1]}  # tags are stored as JSON
+            found = (text.contains(spelling, autoescape=True) for text in texts for spelling in spellings)
+            rows = rows.where(or_(*found))
         rows = rows.where(*equal_where_given((table.owner_id, self.owner)))
         if self.status:
             rows = rows.where(table.status.in_(self.status))
@@ -62,6 +65,14 @@ class ListQuery(BaseModel):
 
 def equal_where_given(*pairs: tuple[Any, str | None]) -> list[ColumnElement[bool]]:
     return [column == value for column, value in pairs if value is not None]
+
+
+def job_owners(session: Session, chosen: ColumnElement[bool]) -> list[JobOwner]:
+    """Whose these jobs are, with a count for each person."""
+    name = func.coalesce(User.name, "Driftmap").label("name")
+    counts = select(User.id, name, func.count().label("jobs")).select_from(JobRow).join(Computation)
+    counts = counts.outerjoin(JobRow.owner).where(chosen).group_by(User.id, User.name).order_by(User.name)
+    return [JobOwner.model_validate(owner) for owner in session.execute(counts)]
 
 
 async def until_ended(store: Store, table: Table, identifier: str, seconds: float) -> None:

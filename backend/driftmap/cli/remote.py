@@ -14,6 +14,7 @@ Url = Annotated[
     typer.Option(help="The server. Default: DRIFTMAP_URL, or the local one. Its token is DRIFTMAP_TOKEN."),
 ]
 JobId = Annotated[str, typer.Argument(metavar="JOB", help="A job's id, as `driftmap jobs` lists it.")]
+Status = Annotated[str | None, typer.Option(help="queued, running, succeeded, failed or cancelled.")]
 Search = Annotated[str | None, typer.Argument(help="Words to look for.", show_default=False)]
 
 
@@ -26,12 +27,16 @@ def _title(record: dict[str, Any]) -> str:
     return record["name"] + (" (synthetic)" if unlabelled else "")
 
 
+def _status(record: dict[str, Any]) -> str:
+    return "damaged" if record["damage"] else record["status"]
+
+
 def datasets(search: Search = None, url: Url = None, data_dir: DataDir = None) -> None:
     """List a server's datasets, newest first."""
     with Client(url, data_dir=data_dir) as client:
         found = client.datasets(q=search)
     rows = [
-        (d["id"], _title(d), d["status"], " ".join(v["name"] for v in d["variables"]), d["step"], _owner(d))
+        (d["id"], _title(d), _status(d), " ".join(v["name"] for v in d["variables"]), d["step"], _owner(d))
         for d in found
     ]
     print_table(["Id", "Name", "Status", "Variables", "Step", "Owner"], rows)
@@ -39,9 +44,7 @@ def datasets(search: Search = None, url: Url = None, data_dir: DataDir = None) -
 
 def jobs(
     search: Search = None,
-    status: Annotated[
-        str | None, typer.Option(help="queued, running, succeeded, failed or cancelled.")
-    ] = None,
+    status: Status = None,
     url: Url = None,
     data_dir: DataDir = None,
 ) -> None:
@@ -49,16 +52,10 @@ def jobs(
     with Client(url, data_dir=data_dir) as client:
         found = client.jobs(q=search, status=status)
     rows = [
-        (job["id"], _title(job), job["dataset_name"], job["status"], f"{job['progress']:.0%}", _owner(job))
+        (job["id"], _title(job), job["dataset_name"], _status(job), f"{job['progress']:.0%}", _owner(job))
         for job in found
     ]
     print_table(["Id", "Name", "Dataset", "Status", "Done", "Owner"], rows)
-
-
-def cancel(job: JobId, url: Url = None, data_dir: DataDir = None) -> None:
-    """Stop a job that is queued or running."""
-    with Client(url, data_dir=data_dir) as client:
-        console.print(f"{client.cancel(job)['name']} is cancelled.")
 
 
 def export(
@@ -79,38 +76,3 @@ def export(
         else:
             client.save(job, "result.nc", output)
     console.print(f"Wrote {output}", soft_wrap=True)
-
-
-users = typer.Typer(help="Invite and list a server's people, as an administrator.", no_args_is_help=True)
-
-
-@users.command()
-def invite(
-    name: Annotated[str, typer.Argument(help="What the person will sign in with.")],
-    role: Annotated[
-        str | None, typer.Option(help="viewer, member or administrator. Default for a new account: member.")
-    ] = None,
-    url: Url = None,
-    data_dir: DataDir = None,
-) -> None:
-    """Print a link with which a person sets their password. It also replaces a forgotten one."""
-    with Client(url, data_dir=data_dir) as client:
-        people = client.request("GET", "/users")
-        known = next((person for person in people if person["name"].casefold() == name.casefold()), None)
-        if known and role and role != known["role"]:
-            client.request("PATCH", f"/users/{known['id']}", json={"role": role})
-        if known:
-            invitation = client.request("POST", f"/users/{known['id']}/invitation")
-        else:
-            invitation = client.request("POST", "/users", json={"name": name, "role": role or "member"})
-    account = invitation["account"]
-    console.print(f"Send {account['name']} ({account['role']}) this link. It works once, within 7 days:")
-    print(invitation["link"])
-
-
-@users.command("list")
-def list_people(url: Url = None, data_dir: DataDir = None) -> None:
-    """List every account."""
-    with Client(url, data_dir=data_dir) as client:
-        people = client.request("GET", "/users")
-    print_table(["Name", "Role", "Status"], [(p["name"], p["role"], p["status"]) for p in people])

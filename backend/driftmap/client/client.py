@@ -3,7 +3,7 @@
 import json
 import os
 import resource
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
@@ -109,8 +109,17 @@ class Client(Connection):
 
     def sweep(self, dataset: Reference, vary: dict[str, Sequence[Any]], **fields: Any) -> list[Resource]:
         """Queue one job for each combination of the values in ``vary``."""
-        values = {name: list(choices) for name, choices in vary.items()}
-        return self.request("POST", "/jobs/sweep", json={"dataset": _id(dataset), "vary": values, **fields})
+        return self.request("POST", "/jobs/sweep", json=_sweep(dataset, vary, fields))
+
+    def estimate_storage(
+        self, dataset: Reference, vary: dict[str, Sequence[Any]] | None = None, **fields: Any
+    ) -> Resource:
+        """What a job, or with ``vary`` a sweep, would store: ``size`` in bytes. Nothing is queued."""
+        return self.request("POST", "/jobs/estimate", json=_sweep(dataset, vary or {}, fields))
+
+    def usage(self) -> Resource:
+        """What you have queued and stored, beside one person's limits."""
+        return self.request("GET", "/me/usage")
 
     def wait(self, job: Reference) -> Resource:
         """Wait until a job has succeeded. If it fails or is cancelled, raise an error with the cause."""
@@ -130,6 +139,23 @@ class Client(Connection):
 
     def delete_job(self, job: Reference) -> None:
         self.request("DELETE", _path("jobs", job))
+
+    def cancel_jobs(self, jobs: Iterable[Reference]) -> Resource:
+        """Cancel those that are queued or running. Gives their ``ids``."""
+        return self.request("POST", "/jobs/cancel", json={"ids": list(map(_id, jobs))})
+
+    def delete_jobs(self, jobs: Iterable[Reference], dry_run: bool = False) -> Resource:
+        """Delete jobs. Gives their ``ids`` and ``owners``, and the bytes ``freed``; ``dry_run`` only asks."""
+        return self.request(
+            "POST", "/jobs/delete", json={"ids": list(map(_id, jobs))}, params={"dry_run": dry_run}
+        )
+
+    def rebuild(self, dataset: Reference) -> Resource:
+        """If a dataset's stored file is damaged, import it again from its originals, and wait."""
+        rebuilt = self._wait("datasets", self.request("POST", f"{_path('datasets', dataset)}/rebuild"))
+        if rebuilt["error"]:
+            raise DriftmapError(rebuilt["error"])
+        return rebuilt
 
     def delete_dataset(self, dataset: Reference, confirm: bool = False) -> None:
         """Delete a dataset. One that has jobs needs ``confirm=True``, and loses them too."""
@@ -234,6 +260,10 @@ class Client(Connection):
 
 def _id(reference: Reference) -> str:
     return reference if isinstance(reference, str) else reference["id"]
+
+
+def _sweep(dataset: Reference, vary: dict[str, Sequence[Any]], fields: dict[str, Any]) -> dict[str, Any]:
+    return {"dataset": _id(dataset), "vary": {name: list(values) for name, values in vary.items()}, **fields}
 
 
 def _ids(value: Any) -> Any:

@@ -33,7 +33,7 @@ LARGEST_SHARD = 2**24
 SMALLEST_SHARD = 2**20
 SHARDS_TO_FILL_CORES = 8
 USUAL_BYTES_PER_CELL = 256
-USUAL_BYTES_PER_SERIES = 2**18
+USUAL_BYTES_PER_SERIES = 300_000
 
 
 def split(length: int, values_each: float) -> list[slice]:

@@ -12,8 +12,9 @@ from driftmap import readers
 from driftmap.core import limits
 from driftmap.core.analysis import Progress
 from driftmap.core.errors import ConflictError, InputError
-from driftmap.jobs import leases
+from driftmap.jobs import leases, quotas
 from driftmap.jobs.conversion import convert
+from driftmap.jobs.rebuilding import lost_originals
 from driftmap.store.base import new_id
 from driftmap.store.cleanup import cleared_afterwards
 from driftmap.store.folders import publish
@@ -50,6 +51,20 @@ def enqueue(session: Session, dataset: DatasetRow) -> str:
     return dataset.id
 
 
+def require_quota(store: Store, owner_id: str, size: int) -> None:
+    """Refuse an upload that is past its owner's limits before it is sent."""
+    with store.write() as session:
+        quotas.require(session, store.settings, owner_id, imports=1, size=size)
+
+
+def add(store: Store, dataset: DatasetRow) -> str:
+    """Queue a new dataset, if its owner's limits allow."""
+    uploaded = sum(dataset.originals.values()) if dataset.upload_id else 0
+    with store.write() as session:
+        quotas.require(session, store.settings, dataset.owner_id, imports=1, size=uploaded)
+        return enqueue(session, dataset)
+
+
 def derive(store: Store, dataset_id: str, options: dict[str, Any], name: str | None, owner_id: str) -> str:
     """Queue a new dataset from the same originals."""
     options = checked_options(options)
@@ -59,6 +74,9 @@ def derive(store: Store, dataset_id: str, options: dict[str, Any], name: str | N
             raise ConflictError(
                 "A generated dataset has no original files. Generate one with other parameters."
             )
+        if lost := lost_originals(store, parent):
+            raise ConflictError(f"{parent.name} cannot be read again: {lost}. Import the data anew.")
+        quotas.require(session, store.settings, owner_id, imports=1)
         shared = {column: getattr(parent, column) for column in ("source", "upload_id", "originals")}
         return enqueue(
             session, DatasetRow(name=name or parent.name, owner_id=owner_id, options=options, **shared)
@@ -104,11 +122,7 @@ def delete(store: Store, dataset_id: str, confirmed_jobs: Sequence[str]) -> None
         on_dataset = JobRow.computation_id.in_(computations)
         job_ids = session.scalars(select(JobRow.id).where(on_dataset)).all()
         if not set(job_ids) <= set(confirmed_jobs):
-            jobs = "1 job, whose result" if len(job_ids) == 1 else f"{len(job_ids)} jobs, whose results"
-            raise ConflictError(
-                f"{dataset.name} has {jobs} would be deleted with it. To go ahead, repeat with confirm=true.",
-                "confirm",
-            )
+            raise ConflictError(f"{dataset.name} has just gained a job. Look at its jobs, and try again.")
         watch([*subjects, *filter(None, [dataset.upload_id])])
         leases.withdraw(session, subjects)
         session.execute(delete_rows(JobRow).where(on_dataset))

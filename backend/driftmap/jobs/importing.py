@@ -6,10 +6,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import select, update
+from sqlalchemy import update
 
 from driftmap.core.errors import DriftmapError
-from driftmap.jobs import leases, lifecycle
+from driftmap.jobs import leases, rebuilding
 from driftmap.jobs.conversion import convert_in_child
 from driftmap.jobs.failures import DATABASE_DOWN, with_retries
 from driftmap.jobs.isolation import run_isolated
@@ -17,7 +17,7 @@ from driftmap.jobs.leases import Lease
 from driftmap.store.base import new_id
 from driftmap.store.cleanup import clear
 from driftmap.store.folders import publish
-from driftmap.store.models import Computation, DatasetRow
+from driftmap.store.models import DatasetRow
 from driftmap.store.store import Store
 
 log = logging.getLogger(__name__)
@@ -38,6 +38,7 @@ class ImportExecutor:
         columns = run_isolated(
             partial(convert_in_child, paths, dataset.options, target), partial(self._tick, lease)
         )
+        rebuilding.require_same_data(dataset, columns)
         size = publish(target, self.store.folders.dataset(dataset.id))
         self._conclude(lease, columns | {"status": "ready", "progress": 1, "size": size})
 
@@ -65,17 +66,5 @@ class ImportExecutor:
             dataset = session.get(DatasetRow, lease.subject_id, with_for_update={"key_share": True})
             if not (dataset and leases.settle(session.connection(), lease)):
                 return False
-            for name, value in columns.items():
-                setattr(dataset, name, value)
-            # The demo's job is made with its dataset, and waits for it.
-            waiting = (
-                select(Computation)
-                .where(Computation.dataset_id == dataset.id, Computation.status == "queued")
-                .with_for_update()
-            )
-            for job in session.scalars(waiting).all():
-                if dataset.error:
-                    lifecycle.end(session, job, "failed", DriftmapError(dataset.error))
-                else:
-                    lifecycle.start(session, job, cost=0)
+            rebuilding.end_import(session, dataset, columns)
             return True

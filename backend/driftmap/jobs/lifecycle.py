@@ -7,16 +7,17 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import func, select, update
 from sqlalchemy.orm import Session
 
 from driftmap import __version__
 from driftmap.core.errors import DriftmapError
-from driftmap.jobs import leases
+from driftmap.jobs import leases, quotas
 from driftmap.jobs.submission import Submission, prepare
 from driftmap.store.base import new_id, now
 from driftmap.store.cleanup import cleared_afterwards
-from driftmap.store.models import ACTIVE, Computation, DatasetRow, JobRow, JobStatus
+from driftmap.store.damage import damage_of
+from driftmap.store.models import ACTIVE, Computation, DatasetRow, JobRow, JobStatus, Shard
 from driftmap.store.store import Store, find
 
 
@@ -31,6 +32,7 @@ def new_computation(submission: Submission) -> Computation:
         parameters=submission.parameters,
         fingerprint=submission.fingerprint,
         version=__version__,
+        expected_size=submission.expected_size,
     )
 
 
@@ -48,6 +50,12 @@ def start(session: Session, computation: Computation, cost: int) -> None:
     leases.enqueue(session, computation.id, "plan", session.scalar(owners), run=computation.run, cost=cost)
 
 
+def compute_again(session: Session, computation: Computation, damage: str) -> None:
+    """Queue a computation whose result is damaged. Until it ends, its ``error`` says so."""
+    start(session, computation, computation.dataset.size)
+    computation.error = f"{damage} It is being computed again. Try again when the job has succeeded."
+
+
 def end(
     session: Session, computation: Computation, status: JobStatus, error: DriftmapError | None = None
 ) -> None:
@@ -55,8 +63,14 @@ def end(
     computation.status, computation.stage, computation.finished_at = status, None, now()
     if status != "succeeded":
         computation.fingerprint = None
-    if error:
-        computation.error, computation.error_field = str(error), error.field
+    computation.error, computation.error_field = (str(error), error.field) if error else (None, None)
+
+
+def not_yet_computed(session: Session, submissions: Sequence[Submission]) -> list[Submission]:
+    """Those for which there is no computation to share."""
+    asked = [submission.fingerprint for submission in submissions]
+    known = set(session.scalars(select(Computation.fingerprint).where(Computation.fingerprint.in_(asked))))
+    return [submission for submission in submissions if submission.fingerprint not in known]
 
 
 def submit(
@@ -73,6 +87,7 @@ def submit(
     """
     with store.write() as session:
         find(session, DatasetRow, submissions[0].dataset_id, lock=True)
+        _require_quota(store, session, submissions, owner_id)
         return [
             _add(store, session, each, owner_id=owner_id, name=each.name(name), tags=list(tags), note=note)
             for each in submissions
@@ -80,7 +95,7 @@ def submit(
 
 
 def rerun(store: Store, job_id: str) -> str:
-    """Queue a failed or cancelled job again, or let it share an identical computation. Gives its id.
+    """Queue a failed, cancelled or damaged job again, or let it share an identical one's work. Gives its id.
 
     A result of another release stays, and the id is then that of a new job.
     """
@@ -91,17 +106,20 @@ def rerun(store: Store, job_id: str) -> str:
     with _changing(store, [job_id]) as (session, _):
         job = find(session, JobRow, job_id)
         own = job.computation
+        if own.status in ACTIVE or _restarted_if_damaged(store, session, own):
+            return job_id
+        _require_quota(store, session, [submission], job.owner_id)
         if own.status == "succeeded":
             labels = {label: getattr(job, label) for label in ("owner_id", "name", "tags", "note")}
             return _add(store, session, submission, **labels)[0]
-        if own.status in ACTIVE:
-            return job_id
         if identical := _identical(store, session, submission):
             job.computation = identical
+            _take_shortest_line(session, identical)
             return job_id
         _stop_sharing(session, job)
         own = job.computation
         own.fingerprint, own.version, own.restarts = submission.fingerprint, __version__, 0
+        own.expected_size = submission.expected_size
         start(session, own, submission.cost)
         return job_id
 
@@ -133,23 +151,50 @@ def _add(store: Store, session: Session, submission: Submission, **labels: Any) 
     job = JobRow(id=new_id() if identical else computation.id, computation=computation, **labels)
     session.add(job)
     session.flush()
-    if not identical:
+    if identical:
+        _take_shortest_line(session, identical)
+    else:
         start(session, computation, submission.cost)
     return job.id, True
 
 
 def _identical(store: Store, session: Session, submission: Submission) -> Computation | None:
-    """The identical computation, started again if its result has been lost."""
+    """The identical computation, started again if its result is damaged."""
     found = session.scalar(
         select(Computation).filter_by(fingerprint=submission.fingerprint).with_for_update(key_share=True)
     )
-    if found and found.status == "succeeded" and not store.folders.result(found.id).exists():
-        start(session, found, submission.cost)
+    if found:
+        _restarted_if_damaged(store, session, found)
     return found
+
+
+def _restarted_if_damaged(store: Store, session: Session, computation: Computation) -> bool:
+    path = store.folders.result(computation.id)
+    if damage := computation.status == "succeeded" and damage_of(path, computation.size):
+        compute_again(session, computation, damage)
+    return bool(damage)
+
+
+def _require_quota(
+    store: Store, session: Session, submissions: Sequence[Submission], owner_id: str | None
+) -> None:
+    new = not_yet_computed(session, submissions)
+    size = sum(submission.expected_size for submission in new)
+    quotas.require(session, store.settings, owner_id, jobs=len(new), size=size)
 
 
 def _jobs_of(session: Session, computation: Computation) -> Sequence[JobRow]:
     return session.scalars(select(JobRow).filter_by(computation_id=computation.id)).all()
+
+
+def _take_shortest_line(session: Session, computation: Computation) -> None:
+    """Shared work waits in the line of the owner who has least else to do, not behind another's sweep."""
+    if computation.status in ACTIVE:
+        owner = func.coalesce(JobRow.owner_id, "")
+        ahead = select(func.count()).where(Shard.person_id == owner, Shard.subject_id != computation.id)
+        owners = select(owner).where(JobRow.computation_id == computation.id)
+        person = session.scalar(owners.order_by(ahead.scalar_subquery(), JobRow.created_at))
+        session.execute(update(Shard).filter_by(subject_id=computation.id).values(person_id=person))
 
 
 def _stop_sharing(session: Session, job: JobRow) -> None:
@@ -173,6 +218,8 @@ def _changing(store: Store, job_ids: Collection[str]) -> Iterator[tuple[Session,
         watch(computation.id for computation in computations)
         yield session, session.scalars(select(JobRow).where(chosen)).all()
         for computation in computations:
-            if not _jobs_of(session, computation):
+            if _jobs_of(session, computation):
+                _take_shortest_line(session, computation)
+            else:
                 leases.withdraw(session, [computation.id])
                 session.delete(computation)

@@ -20,6 +20,7 @@ from driftmap.registry import METHODS
 
 DEFAULT_GRID_METHOD = "auto"
 DEFAULT_SERIES_METHOD = "compare"
+HEADER_BYTES = 20_000  # of a stored NetCDF file
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Submission:
     flux: str
     analysis: Analysis
     cost: int = 0
+    expected_size: int = 0
     varied: tuple[str, ...] = ()
     """What sets this job apart in its sweep."""
 
@@ -65,7 +67,8 @@ def prepare(
         )
     inputs = analysis.select(data, str(flux))
     analysis.admit(inputs)
-    return Submission(dataset_id, flux, analysis, sum(array.size for array in inputs), varied)
+    cost = sum(array.size for array in inputs)
+    return Submission(dataset_id, flux, analysis, cost, HEADER_BYTES + analysis.expected_size(inputs), varied)
 
 
 def prepare_sweep(

@@ -1,6 +1,6 @@
 """Lazy access to a plain array inside a file. Nothing stays open, and no lock is taken."""
 
-import errno
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,9 +14,9 @@ import numpy as np
 from numba import types
 from numpy.typing import NDArray
 
-from driftmap.core.errors import NotFoundError
 from driftmap.core.kernel import kernel
 from driftmap.core.lazy import Positions, select_from_frames
+from driftmap.store.damage import DamagedFileError
 
 # A map holds a file descriptor, and callers may keep many small arrays, so those are copied.
 SMALLEST_MAP_BYTES = 2**21
@@ -52,6 +52,8 @@ class FileArray:
         """Only these frames are mapped, and only while in use, so the resident size stays small."""
         position, shape = self.offset + start * self._bytes_below(0), (stop - start, *self.shape[1:])
         with stored_file(self.path) as file:
+            if os.fstat(file.fileno()).st_size < self.offset + stop * self._bytes_below(0):
+                raise DamagedFileError(self.path, "cannot be read to its end")
             # Copy-on-write makes the array writable, and Numba compiles anew for a read-only one.
             frames = np.asarray(np.memmap(file, self.dtype, "c", position, shape))
         return frames.copy() if frames.nbytes < SMALLEST_MAP_BYTES else frames
@@ -63,7 +65,7 @@ class FileArray:
             if not _gather(
                 file.fileno(), position, self._bytes_below(0), band.reshape(len(band), -1).view("u1")
             ):
-                raise OSError(errno.EIO, "A stored file cannot be read to its end", self.path.name)
+                raise DamagedFileError(self.path, "cannot be read to its end")
         return band
 
 
@@ -82,9 +84,6 @@ def stored_file(path: Path) -> Iterator[FileIO]:
     try:
         file = FileIO(path)
     except FileNotFoundError:
-        raise NotFoundError(
-            "The stored file is gone: it was deleted, or the data folder does not belong to this database. "
-            "Check DRIFTMAP_DATA_DIR, or import or run it again."
-        ) from None
+        raise DamagedFileError(path, "is missing") from None
     with file:
         yield file

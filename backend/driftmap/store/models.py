@@ -59,8 +59,6 @@ class DatasetRow(OwnedRow, StoredRow):
     preview: Mapped[dict[str, Any] | None] = mapped_column(deferred=True)
 
     owner: Mapped[User | None] = relationship()
-    if TYPE_CHECKING:
-        job_count: Mapped[int]
 
 
 class Computation(StoredRow):
@@ -135,13 +133,6 @@ JobRow.shared_with = column_property(
     .where(_OTHER_JOB.computation_id == JobRow.computation_id)
     .correlate_except(_OTHER_JOB)
     .scalar_subquery()
-)
-DatasetRow.job_count = column_property(
-    select(func.count())
-    .where(JobRow.computation_id == Computation.id, Computation.dataset_id == DatasetRow.id)
-    .correlate_except(JobRow, Computation)
-    .scalar_subquery(),
-    deferred=True,
 )
 
 

@@ -19,6 +19,7 @@ from driftmap.core.analysis import Progress
 from driftmap.core.errors import ConflictError
 from driftmap.core.lazy import blocks, indexed_variable
 from driftmap.core.netcdf import NETCDF_LOCK
+from driftmap.store.damage import DamagedFileError
 from driftmap.store.folders import require_room
 from driftmap.store.mapped import FileArray, stored_file
 from driftmap.writers.contiguous import offsets, reserve
@@ -52,6 +53,15 @@ def write(dataset: xr.Dataset, path: Path, progress: Progress | None = None) -> 
 
 def open_stored(path: Path) -> xr.Dataset:
     """A stored file, with its large variables lazy. It holds nothing open, and threads can share it."""
+    try:
+        return _open(path)
+    except (OSError, RuntimeError, KeyError, AttributeError, ValueError) as error:
+        if (getattr(error, "errno", None) or 0) > 0:  # the system's fault: NetCDF's own codes are negative
+            raise
+        raise DamagedFileError(path, "cannot be read as NetCDF") from error
+
+
+def _open(path: Path) -> xr.Dataset:
     with (
         stored_file(path),
         NETCDF_LOCK,

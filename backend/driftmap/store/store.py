@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
 from threading import RLock
 from typing import Any, TypeVar
 
@@ -12,6 +13,7 @@ from sqlalchemy.orm import Session, sessionmaker
 from driftmap.core.errors import ConflictError, InputError, NotFoundError
 from driftmap.core.memo import Memo
 from driftmap.registry import METHODS
+from driftmap.store.damage import identity, require_whole
 from driftmap.store.database import connect
 from driftmap.store.folders import Folders
 from driftmap.store.models import ACTIVE, Computation, DatasetRow, JobRow
@@ -26,8 +28,9 @@ OPEN_JOBS = 12
 
 _JOB_TO_OPEN = (
     select(JobRow.id, JobRow.name, JobRow.computation_id)
-    .add_columns(Computation.status, Computation.kind, Computation.run, Computation.flux, Computation.method)
+    .add_columns(Computation.status, Computation.kind, Computation.flux, Computation.method)
     .add_columns(Computation.resolved, Computation.input_checksum, Computation.dataset_id)
+    .add_columns(Computation.size, Computation.error)
     .add_columns(DatasetRow.name.label("dataset_name"), DatasetRow.synthetic)
     .join(JobRow.computation)
     .join(Computation.dataset)
@@ -77,10 +80,25 @@ class Store:
 
     def dataset_file(self, dataset_id: str) -> xr.Dataset:
         """The working copy of a dataset that is known to be ready."""
-        return self._datasets(dataset_id, lambda: open_stored(self.folders.dataset(dataset_id)))
+        path = self.folders.dataset(dataset_id)
+        return self._datasets(
+            identity(path), lambda: open_stored(require_whole(path, self.get(DatasetRow, dataset_id).size))
+        )
+
+    def result_file(self, job_id: str) -> Path:
+        """A succeeded job's file, which opens. It does not need the dataset's."""
+        job = self._succeeded_job(job_id)
+        path = require_whole(self.folders.result(job.computation_id), job.size)
+        open_stored(path)
+        return path
 
     def finished_job(self, job_id: str, *kinds: str) -> FinishedJob:
         """A succeeded job of one of these kinds, or of any if none is given."""
+        job = self._succeeded_job(job_id, *kinds)
+        files = map(identity, (self.folders.dataset(job.dataset_id), self.folders.result(job.computation_id)))
+        return self._jobs((job.id, job.name, job.dataset_name, *files), lambda: self._open_job(job))
+
+    def _succeeded_job(self, job_id: str, *kinds: str) -> Row[Any]:
         with self.engine.connect() as connection:
             job = connection.execute(_JOB_TO_OPEN, {"id": job_id}).first()
         if job is None:
@@ -91,9 +109,9 @@ class Store:
                 f"This needs a job with a {' or '.join(kinds)} result."
             )
         if job.status != "succeeded":
-            cure = "Wait until it has succeeded." if job.status in ACTIVE else "Run it again."
+            cure = (job.error or "Wait until it has succeeded.") if job.status in ACTIVE else "Run it again."
             raise ConflictError(f"Job {job_id} has no result: its status is {job.status}. {cure}")
-        return self._jobs((job.id, job.run, job.name, job.dataset_name), lambda: self._open_job(job))
+        return job
 
     def _open_job(self, job: Row[Any]) -> FinishedJob:
         analysis = METHODS[job.resolved["method"]].parse(**job.resolved)
@@ -109,7 +127,7 @@ class Store:
             synthetic=job.synthetic,
             analysis=analysis,
             inputs=analysis.select(self.dataset_file(job.dataset_id), job.flux),
-            table=open_stored(self.folders.result(job.computation_id)),
+            table=open_stored(require_whole(self.folders.result(job.computation_id), job.size)),
         )
 
 
@@ -125,7 +143,9 @@ def find(session: Session, table: type[TableRow], identifier: str, lock: bool = 
 
 def require_ready(dataset: DatasetRow) -> DatasetRow:
     if dataset.status == "importing":
-        raise ConflictError(f"{dataset.name} is still importing. Wait until it is ready.", "dataset")
+        raise ConflictError(
+            dataset.error or f"{dataset.name} is still importing. Wait until it is ready.", "dataset"
+        )
     if dataset.status == "failed":
         raise ConflictError(f"{dataset.name} could not be imported. {dataset.error}", "dataset")
     return dataset

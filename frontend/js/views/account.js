@@ -2,11 +2,11 @@
 
 import { confirm } from "../components/dialog.js";
 import { attempt, empty, panel, toast } from "../components/states.js";
-import { table } from "../components/table.js";
+import { facts, table } from "../components/table.js";
 import { api } from "../lib/api.js";
 import { stylesheet } from "../lib/dom.js";
-import { ago } from "../lib/format.js";
-import { html } from "../lib/lit.js";
+import { ago, bytes, count } from "../lib/format.js";
+import { html, nothing } from "../lib/lit.js";
 import { currentPassword, form, input, newPassword, restart, showOnce } from "./accounts/form.js";
 
 /** @typedef {import("../lib/api.js").Schemas["Token"]} Token */
@@ -50,6 +50,14 @@ function tokenCard(page) {
     </section>`;
 }
 
+/** @param {import("../lib/api.js").Schemas["Usage"]} usage */
+const usageFacts = ({ jobs, max_jobs, imports, max_imports, storage, max_storage }) =>
+  facts({
+    Stored: `${bytes(storage)} of ${bytes(max_storage)}`,
+    "Jobs unfinished": `${count(jobs)} of ${count(max_jobs)}`,
+    Importing: `${imports} of ${max_imports}`,
+  });
+
 function passwordForm() {
   const change = form({ action: "Change password" }, async (body) => {
     await api.post("/me/password", { body });
@@ -72,6 +80,7 @@ export default async function show(page) {
     <a href="#/admin">invite yourself</a>.
   </p>`;
   const [tokens, password] = [tokenCard(page), passwordForm()];
+  const usage = page.load([], (signal) => api.get("/me/usage", { signal }));
   return () =>
     html`<div class="page-head">
         <div class="row">
@@ -82,9 +91,19 @@ export default async function show(page) {
       </div>
       <div class="columns account">
         ${tokens()}
-        <section class="card stack">
-          <h2>Password</h2>
-          ${page.me.id === BUILT_IN_ACCOUNT ? builtIn : password()}
-        </section>
+        <div class="stack">
+          <section class="card stack">
+            <h2>Password</h2>
+            ${page.me.id === BUILT_IN_ACCOUNT ? builtIn : password()}
+          </section>
+          ${
+            page.canWrite
+              ? html`<section class="card stack">
+                  <h2>Your limits</h2>
+                  ${panel(usage, usageFacts)}
+                </section>`
+              : nothing
+          }
+        </div>
       </div>`;
 }

@@ -12,6 +12,7 @@ import { isActive, methods, methodOf, parametersOf } from "../lib/jobs.js";
 import { html, nothing } from "../lib/lit.js";
 import { href } from "../lib/router.js";
 import { jobActions } from "./jobs/actions.js";
+import { jobSelection } from "./jobs/selection.js";
 
 /**
  * @typedef {import("../lib/jobs.js").Job} Job
@@ -40,6 +41,7 @@ const STATUSES = {
 /** @param {Job} job */
 function statusDetail(job) {
   if (isActive(job)) return progressText(job);
+  if (job.damage) return job.damage;
   if (job.status !== "succeeded" || !job.started_at || !job.finished_at) return job.error;
   return `in ${duration((Date.parse(job.finished_at) - Date.parse(job.started_at)) / 1000)}`;
 }
@@ -54,7 +56,7 @@ function row(page, job, changed) {
     html`${job.dataset_name} <small>${job.flux} ${job.synthetic ? syntheticBadge() : nothing}</small>`,
     html`${methodOf(job)}
       <small>${[K && `K ${K}`, window && `window ${window}`].filter(Boolean).join(", ")}</small>`,
-    html`${statusBadge(job)}
+    html`${job.damage ? html`<span class="badge bad">Damaged</span>` : statusBadge(job)}
       ${job.status === "running" ? html`<progress value=${job.progress} aria-label="Progress"></progress>` : nothing}
       <small>${statusDetail(job)}</small>`,
     html`${job.owner?.name ?? "Driftmap"}
@@ -93,24 +95,31 @@ export default async function show(page) {
   page.title("Jobs");
   const [all] = await Promise.all([methods(), stylesheet("/css/views/jobs.css")]);
   const titles = all.map(({ name, title }) => [name, title]);
+  /** @param {{ limit: number, offset?: number }} paging @param {AbortSignal} [signal] */
+  function find(paging, signal) {
+    const { method, tag, dataset } = page.all();
+    const status = /** @type {Job["status"][] | undefined} */ (page.get("status")?.split(","));
+    return api.get("/jobs", {
+      query: { ...listQuery(page), method, tag, dataset, status, ...paging },
+      signal,
+    });
+  }
   const jobs = page.load(
     [...FILTERS, "offset"],
     async (signal) => {
-      const { method, tag, dataset } = page.all();
-      const status = /** @type {Job["status"][] | undefined} */ (page.get("status")?.split(","));
-      const query = { ...listQuery(page), method, tag, dataset, status, limit: PAGE_SIZE };
-      const found = await api.get("/jobs", { query, signal });
+      const found = await find({ limit: PAGE_SIZE }, signal);
       if (!found.items.length) page.set({ offset: null }, { replace: true });
       return { ...found, none: noJobs(page) };
     },
     { refreshAfter: ({ items }) => (items.some(isActive) ? BUSY_MS : IDLE_MS) },
   );
+  const selection = jobSelection(page, FILTERS, find, jobs.reload);
   /** @param {Job[]} items */
   const list = (items) =>
     table({
       label: "Jobs",
-      columns: COLUMNS,
-      rows: items.map((job) => row(page, job, jobs.reload)),
+      columns: [selection.box("Select this page", items), ...COLUMNS],
+      rows: items.map((job) => [selection.box(`Select ${job.name}`, [job]), ...row(page, job, jobs.reload)]),
       keys: items.map(({ id }) => id),
     });
   return () =>
@@ -120,6 +129,6 @@ export default async function show(page) {
         jobs,
         (found) =>
           html`<div class="card jobs">${found.items.length ? list(found.items) : found.none}</div>
-            ${pager(page, found)}`,
+            ${pager(page, found)}${selection.bar(found)}`,
       )}`;
 }

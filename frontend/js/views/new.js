@@ -10,7 +10,7 @@ import { count } from "../lib/format.js";
 import { methods, parseTags } from "../lib/jobs.js";
 import { html, live, nothing } from "../lib/lit.js";
 import { href } from "../lib/router.js";
-import { compareMethods, submit, SWEPT } from "./new/submit.js";
+import { compareMethods, storageNote, submit, SWEPT } from "./new/submit.js";
 
 /**
  * @typedef {import("../lib/api.js").Schemas["Dataset"]} Dataset
@@ -119,23 +119,22 @@ function jobForm(page, all, datasets, values) {
     parameters = schemaForm(shown.schema, { values, several: SWEPT });
   });
 
+  const asked = () => ({
+    dataset: dataset().id,
+    flux: flux() === EVERY_VARIABLE ? dataset().variables.map(({ name }) => name) : flux(),
+    method: shown.name,
+    ...parameters.values(),
+  });
+  const storage = storageNote(page, ["dataset", "flux", "method"], asked);
   const sending = submission(({ job_name, job_tags, job_note, compare }) => {
-    const request = {
-      dataset: dataset().id,
-      flux: flux() === EVERY_VARIABLE ? dataset().variables.map(({ name }) => name) : flux(),
-      method: shown.name,
-      name: job_name.trim() || null,
-      tags: parseTags(job_tags),
-      note: job_note,
-      ...parameters.values(),
-    };
+    const request = { name: job_name.trim() || null, tags: parseTags(job_tags), note: job_note, ...asked() };
     return (compare ? compareMethods(request) : submit(request)).catch((error) => blame([parameters], error));
   });
   /** @param {string} key */
   const setter = (key) => (/** @type {string} */ value) => page.set({ [key]: value }, { replace: true });
 
   return () =>
-    html`<form class="stack" aria-busy=${sending.busy} @submit=${sending.submit}>
+    html`<form class="stack" aria-busy=${sending.busy} @submit=${sending.submit} @input=${storage.update}>
       <section class="card stack" aria-label="Data">
         <div class="fields wide">
           ${selectControl(page, { key: "dataset", label: "Dataset", options: datasets.map(({ id, name }) => [id, name]), clears: ["flux"] })}
@@ -163,6 +162,7 @@ function jobForm(page, all, datasets, values) {
           <div class="row run-row">
             <button class="primary">Run</button>
             ${shown.kind === "field" ? html`<button name="compare" value="yes">Compare methods</button>` : nothing}
+            ${storage.template()}
           </div>
         </div>
       </section>

@@ -8,20 +8,24 @@ from fastapi import APIRouter, HTTPException, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
 from sqlalchemy import select
-from sqlalchemy.orm import undefer
+from sqlalchemy.orm import Session
 
 from driftmap import readers
 from driftmap.api.access import Member, require_owner
-from driftmap.api.dependencies import StoreDep
+from driftmap.api.dependencies import BrokerDep, StoreDep
 from driftmap.api.encoders import json_response
-from driftmap.api.listing import ListQuery, Page, Wait, until_ended
-from driftmap.api.schemas.common import Change, Name, Note, Owned
+from driftmap.api.listing import ListQuery, Page, Wait, job_owners, until_ended
+from driftmap.api.schemas.common import Change, JobOwner, Name, Note, Owned
 from driftmap.api.schemas.results import PlotlyFigure
 from driftmap.core.analysis import variable as variable_of
+from driftmap.core.errors import ConflictError, listed
 from driftmap.fields import views
 from driftmap.figures.preview import preview
 from driftmap.jobs import datasets
-from driftmap.store.models import DatasetRow, DatasetStatus, JobRow, Source
+from driftmap.jobs.rebuilding import rebuild_dataset
+from driftmap.store.damage import DamagedFileError, damage_of
+from driftmap.store.folders import Folders
+from driftmap.store.models import Computation, DatasetRow, DatasetStatus, JobRow, Source
 from driftmap.store.store import Store, find, require_ready
 
 router = APIRouter(prefix="/datasets", tags=["Datasets"])
@@ -46,6 +50,7 @@ class Dataset(Owned):
     options: dict[str, Any] = Field(description="How the files were read, or the generator's parameters.")
     checksum: str | None
     job_count: int
+    job_owners: list[JobOwner]
     is_grid: bool | None
     variables: list[DatasetVariable]
     sizes: dict[str, int]
@@ -54,9 +59,13 @@ class Dataset(Owned):
     end: str | None
 
     @classmethod
-    def of(cls, row: DatasetRow) -> Self:
+    def of(cls, row: DatasetRow, session: Session, folders: Folders) -> Self:
         files = [{"name": PurePath(path).name, "size": size} for path, size in row.originals.items()]
         known = {"files": files, "variables": [], "sizes": {}} | row.outline
+        known["job_owners"] = owners = job_owners(session, Computation.dataset_id == row.id)
+        known["job_count"] = sum(owner.jobs for owner in owners)
+        if row.status == "ready":
+            known["damage"] = damage_of(folders.dataset(row.id), row.size)
         return cls(**{name: known.get(name, getattr(row, name, None)) for name in cls.model_fields})
 
 
@@ -83,16 +92,16 @@ class Geography(BaseModel):
 
 def describe(store: Store, dataset_id: str) -> Dataset:
     with store.read() as session:
-        return Dataset.of(find(session, DatasetRow, dataset_id))
+        return Dataset.of(find(session, DatasetRow, dataset_id), session, store.folders)
 
 
 @router.get("")
 def list_datasets(query: Annotated[DatasetQuery, Query()], store: StoreDep) -> Page[Dataset]:
     """The team's datasets, newest first. `q` searches names, notes and owners."""
-    rows = select(DatasetRow).options(undefer(DatasetRow.job_count))
     with store.read() as session:
-        page = query.page(session, DatasetRow, rows)
-        return Page[Dataset](**page | {"items": list(map(Dataset.of, page["items"]))})
+        page = query.page(session, DatasetRow, select(DatasetRow))
+        items = [Dataset.of(dataset, session, store.folders) for dataset in page["items"]]
+        return Page[Dataset](**page | {"items": items})
 
 
 @router.get("/{dataset_id}")
@@ -139,6 +148,22 @@ def change_dataset(dataset_id: str, change: DatasetChange, person: Member, store
     return describe(store, dataset_id)
 
 
+@router.post("/{dataset_id}/rebuild", status_code=202)
+def rebuild(dataset_id: str, person: Member, store: StoreDep, broker: BrokerDep) -> Dataset:
+    """If its stored file is damaged, import it again from the originals. It keeps its id and its jobs."""
+    require_owner(person, store.get(DatasetRow, dataset_id).owner_id)
+    try:
+        store.open_dataset(dataset_id)
+        with store.write() as session:  # it was copied back after a rebuild had failed
+            find(session, DatasetRow, dataset_id, lock=True).error = None
+    except DamagedFileError as error:
+        outcome = rebuild_dataset(store, dataset_id, error.damage, retry=True)
+        if store.get(DatasetRow, dataset_id).status != "importing":
+            raise ConflictError(outcome) from None
+        broker.send_soon()
+    return describe(store, dataset_id)
+
+
 @router.delete("/{dataset_id}", status_code=204)
 def delete_dataset(
     dataset_id: str,
@@ -147,13 +172,25 @@ def delete_dataset(
     confirm: Annotated[bool, Query(description="Delete its jobs and their results too.")] = False,
 ) -> None:
     """Delete a dataset, or stop its import. One that has jobs gives 409 unless confirmed."""
+    on_dataset = Computation.dataset_id == dataset_id
     with store.read() as session:
-        require_owner(person, find(session, DatasetRow, dataset_id).owner_id)
-        jobs = session.scalars(select(JobRow).join(JobRow.computation).filter_by(dataset_id=dataset_id)).all()
-    others = sum(job.owner_id != person.id for job in jobs)
+        dataset = find(session, DatasetRow, dataset_id)
+        jobs = session.scalars(select(JobRow.id).join(Computation).where(on_dataset)).all()
+        owners = job_owners(session, on_dataset)
+    require_owner(person, dataset.owner_id)
+    others = [owner.name for owner in owners if owner.id != person.id]
     if others and person.role != "administrator":
         raise HTTPException(
             403,
-            f"Other people have jobs on this dataset ({others}). They or an administrator must delete those.",
+            f"Other people have jobs on this dataset: {listed(others)}. "
+            "They or an administrator must delete those.",
         )
-    datasets.delete(store, dataset_id, [job.id for job in jobs] if confirm else [])
+    if jobs and not confirm:
+        results = "1 job, whose result" if len(jobs) == 1 else f"{len(jobs)} jobs, whose results"
+        whose = listed(f"{owner.jobs} by {owner.name}" for owner in owners)
+        raise ConflictError(
+            f"{dataset.name} has {results} would be deleted with it: {whose}. "
+            "To go ahead, repeat with confirm=true.",
+            "confirm",
+        )
+    datasets.delete(store, dataset_id, jobs)

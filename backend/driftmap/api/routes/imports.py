@@ -76,8 +76,7 @@ class BuiltInProcess(BaseModel):
 
 
 def _enqueue(store: Store, broker: Broker, **columns: Any) -> Dataset:
-    with store.write() as session:
-        dataset_id = datasets.enqueue(session, DatasetRow(**columns))
+    dataset_id = datasets.add(store, DatasetRow(**columns))
     broker.send_soon()
     return describe(store, dataset_id)
 
@@ -92,7 +91,10 @@ def _enqueue(store: Store, broker: Broker, **columns: Any) -> Dataset:
 async def upload_dataset(request: Request, person: Member, store: StoreDep, broker: BrokerDep) -> Dataset:
     """Upload files and queue their import as one dataset."""
     # Declared as parameters, the files would be spooled to a temporary folder before the token is checked.
-    upload_id = new_id()
+    upload_id, announced = new_id(), int(request.headers.get("content-length", 0))
+    await run_in_threadpool(
+        datasets.require_quota, store, person.id, min(announced, store.settings.max_upload)
+    )
     async with contextmanager_in_threadpool(cleared_afterwards(store, [upload_id])):
         upload = await uploads.receive(request, store.folders.originals(upload_id), store.settings.max_upload)
         try:

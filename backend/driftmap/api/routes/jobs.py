@@ -1,76 +1,42 @@
 """Submitting, following and managing jobs."""
 
 import json
+from collections import Counter
 from collections.abc import AsyncIterable
-from datetime import datetime
-from typing import Annotated, Any, Self
+from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 from sqlalchemy import String, cast, func, select
 from sqlalchemy.orm import contains_eager
 
-from driftmap.api.access import Member, require_owner
+from driftmap.api.access import Member, Person, require_owner
 from driftmap.api.dependencies import BrokerDep, StoreDep
-from driftmap.api.listing import ListQuery, Page, Wait, equal_where_given, until_ended
-from driftmap.api.schemas.common import (
-    Change,
-    Name,
-    Note,
-    Owned,
-    RegistryEntry,
-    Tags,
-    Text,
-    documented_as,
-    with_each,
+from driftmap.api.listing import ListQuery, Page, Wait, equal_where_given, job_owners, until_ended
+from driftmap.api.schemas.common import JobOwner, Text
+from driftmap.api.schemas.jobs import (
+    Cancellation,
+    Deletion,
+    Estimate,
+    EstimateRequest,
+    Job,
+    JobChange,
+    JobIds,
+    JobRequest,
+    MethodEntry,
+    SweepRequest,
 )
 from driftmap.core.errors import ConflictError, NotFoundError
-from driftmap.jobs import lifecycle
+from driftmap.jobs import lifecycle, quotas
 from driftmap.jobs.submission import prepare, prepare_sweep
 from driftmap.registry import METHODS
 from driftmap.store.models import ACTIVE, Computation, DatasetRow, JobRow, JobStatus
-from driftmap.store.store import find
+from driftmap.store.store import Store, find
 
 router = APIRouter(tags=["Jobs"])
 EVENT_SECONDS = 0.25
-
-
-class Job(Owned):
-    tags: list[str]
-    dataset: str
-    dataset_name: str
-    synthetic: bool
-    flux: str
-    method: str
-    kind: str
-    parameters: dict[str, Any] = Field(description="As asked for, with defaults.")
-    resolved: dict[str, Any] | None = Field(description="The same, with omitted ones chosen from the data.")
-    status: JobStatus
-    stage: str | None
-    seconds_left: float | None
-    input_checksum: str | None
-    version: str = Field(description="Of Driftmap.")
-    summary: dict[str, int | float | str] = Field(description="Facts about the result, such as its step.")
-    started_at: datetime | None
-    finished_at: datetime | None
-    computation: str = Field(description="The id of the work and the result, which identical jobs share.")
-    shared_with: int = Field(description="How many other jobs share them.")
-
-    @classmethod
-    def of(cls, row: JobRow) -> Self:
-        shared, dataset = row.computation, row.computation.dataset
-        fields = {name: getattr(shared, name) for name in cls.model_fields if hasattr(Computation, name)}
-        for name in ("id", "name", "tags", "note", "owner", "created_at", "shared_with"):
-            fields[name] = getattr(row, name)
-        source = {"dataset": dataset.id, "dataset_name": dataset.name, "synthetic": dataset.synthetic}
-        return cls(**fields | source, computation=shared.id)
-
-
-class MethodEntry(RegistryEntry):
-    kind: str
-    needs_grid: bool
 
 
 class JobQuery(ListQuery):
@@ -82,44 +48,9 @@ class JobQuery(ListQuery):
     tag: Text | None = None
 
 
-class JobChange(Change):
-    name: Name | None = None
-    tags: Tags | None = None
-    note: Note | None = None
-
-
-class _Shared(BaseModel):
-    dataset: Text = Field(description="The dataset's id.")
-    flux: Text | None = Field(
-        None, description="Any variable of the dataset. By default latent, or its only one."
-    )
-    name: Name | None = None
-    tags: Tags = []
-    note: Note = ""
-
-
-class _JobRequest(_Shared):
-    model_config = ConfigDict(extra="allow")
-
-    @property
-    def asked(self) -> dict[str, Any]:
-        return {"flux": self.flux, **(self.model_extra or {})}
-
-
-JobRequest = Annotated[_JobRequest, documented_as(with_each(_Shared, METHODS.values(), "Job"))]
-
-
-class SweepRequest(_JobRequest):
-    """A job's fields, which hold for every job, and the values to try for some."""
-
-    vary: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(
-        max_length=20, examples=[{"method": ["nonparametric", "semiparametric"], "K": [50, 100]}]
-    )
-
-
 def describe(job_id: str, store: StoreDep) -> Job:
     with store.read() as session:
-        return Job.of(find(session, JobRow, job_id))
+        return Job.of(find(session, JobRow, job_id), store.folders)
 
 
 def _own_job(job_id: str, person: Member, store: StoreDep) -> str:
@@ -164,6 +95,56 @@ def submit_sweep(body: SweepRequest, person: Member, store: StoreDep, broker: Br
     return [describe(job_id, store) for job_id, _ in outcomes]
 
 
+@router.post("/jobs/estimate")
+def estimate_storage(body: EstimateRequest, person: Member, store: StoreDep) -> Estimate:
+    """What a job or a sweep would store, and whether your limits allow it. Nothing is queued."""
+    submissions = prepare_sweep(body.dataset, store.open_dataset(body.dataset), body.asked, body.vary)
+    with store.read() as session:
+        new = lifecycle.not_yet_computed(session, submissions)
+        usage = quotas.usage(session, store.settings, person.id)
+    size = sum(submission.expected_size for submission in new)
+    refusal = usage.refusal(jobs=len(new), size=size)
+    return Estimate(jobs=len(submissions), new=len(new), size=size, usage=usage, refusal=refusal)
+
+
+def _owners(store: Store, ids: list[str], person: Person) -> list[JobOwner]:
+    """Whose these jobs are. Refuses unless the person may change them all."""
+    with store.read() as session:
+        owners = job_owners(session, JobRow.id.in_(ids))
+    for owner in owners:
+        require_owner(person, owner.id, f"the jobs of {owner.name}")
+    return owners
+
+
+@router.post("/jobs/cancel")
+def cancel_jobs(body: JobIds, person: Member, store: StoreDep) -> Cancellation:
+    """Cancel those of these jobs that are queued or running. If you may not change one, none is changed."""
+    _owners(store, body.ids, person)
+    return Cancellation(ids=lifecycle.cancel(store, body.ids))
+
+
+@router.post("/jobs/delete")
+def delete_jobs(
+    body: JobIds,
+    person: Member,
+    store: StoreDep,
+    dry_run: Annotated[bool, Query(description="Only say what would go.")] = False,
+) -> Deletion:
+    """Delete these jobs, and the results that no other job shares. If you may not delete one, none goes."""
+    owners = _owners(store, body.ids, person)
+    columns = JobRow.id, JobRow.computation_id, JobRow.shared_with, Computation.size
+    with store.read() as session:
+        jobs = session.execute(select(*columns).join(Computation).where(JobRow.id.in_(body.ids))).all()
+    chosen = Counter(job.computation_id for job in jobs)
+    last = [job for job in jobs if chosen[job.computation_id] > job.shared_with]
+    return Deletion(
+        ids=[job.id for job in jobs] if dry_run else lifecycle.delete(store, body.ids),
+        owners=owners,
+        freed=sum({job.computation_id: job.size for job in last}.values()),
+        shared=len(jobs) - len(last),
+    )
+
+
 @router.get("/jobs")
 def list_jobs(query: Annotated[JobQuery, Query()], store: StoreDep) -> Page[Job]:
     """The team's jobs, newest first. `q` searches names, tags, notes, methods, datasets and owners."""
@@ -183,7 +164,7 @@ def list_jobs(query: Annotated[JobQuery, Query()], store: StoreDep) -> Page[Job]
         page = query.page(
             session, JobRow, matching, tags, shared.id, shared.method, shared.flux, DatasetRow.name
         )
-        return Page[Job](**page | {"items": list(map(Job.of, page["items"]))})
+        return Page[Job](**page | {"items": [Job.of(job, store.folders) for job in page["items"]]})
 
 
 @router.get("/jobs/{job_id}")
@@ -228,7 +209,7 @@ def cancel_job(own: OwnJob, store: StoreDep) -> Job:
 
 @router.post("/jobs/{job_id}/rerun", status_code=202)
 def rerun_job(own: OwnJob, store: StoreDep, broker: BrokerDep) -> Job:
-    """Queue a failed or cancelled job again. It shares an identical job's computation, if there is one."""
+    """Queue a job again that failed, was cancelled, or whose result is damaged."""
     job_id = lifecycle.rerun(store, own)
     broker.send_soon()
     return describe(job_id, store)

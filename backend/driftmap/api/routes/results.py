@@ -10,9 +10,8 @@ from driftmap.api.dependencies import StoreDep, finished_job
 from driftmap.api.description import describe_result
 from driftmap.api.encoders import NETCDF, attachment, json_response, responses
 from driftmap.api.schemas.results import ResultDescription
-from driftmap.store.models import DatasetRow
+from driftmap.store.models import DatasetRow, JobRow
 from driftmap.store.results import FinishedJob
-from driftmap.store.store import require_ready
 
 router = APIRouter(default_response_class=FileResponse)
 
@@ -30,13 +29,13 @@ def describe(job: Annotated[FinishedJob, Depends(finished_job())]) -> Response:
 
 
 @router.get("/jobs/{job_id}/result.nc", tags=["Jobs"], responses=responses(["nc"]))
-def get_result(job: Annotated[FinishedJob, Depends(finished_job())], store: StoreDep) -> FileResponse:
+def get_result(job_id: str, store: StoreDep) -> FileResponse:
     """The NetCDF file that a job of any method stored. For a field method, its table over time and state."""
-    return _download(store.folders.result(job.computation_id), job.name)
+    return _download(store.result_file(job_id), store.get(JobRow, job_id).name)
 
 
 @router.get("/datasets/{dataset_id}/data.nc", tags=["Datasets"], responses=responses(["nc"]))
 def get_data(dataset_id: str, store: StoreDep) -> FileResponse:
     """A dataset's values as the methods read them."""
-    dataset = require_ready(store.get(DatasetRow, dataset_id))
-    return _download(store.folders.dataset(dataset.id), dataset.name)
+    store.open_dataset(dataset_id)  # a damaged file must not be sent
+    return _download(store.folders.dataset(dataset_id), store.get(DatasetRow, dataset_id).name)

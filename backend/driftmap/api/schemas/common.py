@@ -10,9 +10,11 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstr
 
 from driftmap.core import limits
 
-# PostgreSQL cannot store NUL.
-Text = Annotated[str, StringConstraints(pattern=r"^[^\x00]*$")]
-_Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=r"^[^\x00-\x1f]*$")]
+NO_NUL = r"^[^\x00]*$"  # PostgreSQL cannot store it
+NO_CONTROLS = r"^[^\x00-\x1f]*$"
+
+Text = Annotated[str, StringConstraints(pattern=NO_NUL)]
+_Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=NO_CONTROLS)]
 Name = Annotated[_Line, Field(max_length=limits.MAX_NAME_LENGTH)]
 Note = Annotated[Text, Field(max_length=10_000)]
 Tags = Annotated[list[Annotated[_Line, Field(max_length=50)]], Field(max_length=20)]
@@ -37,6 +39,12 @@ class Owner(Answer):
     name: str
 
 
+class JobOwner(Answer):
+    id: str | None = Field(description="Null for the demo's job.")
+    name: str
+    jobs: int
+
+
 class Owned(Answer):
     """What a dataset and a job both have."""
 
@@ -49,6 +57,7 @@ class Owned(Answer):
     error: str | None
     error_field: str | None = Field(description="The option that would settle the error.")
     size: int = Field(description="Bytes in the stored file.")
+    damage: str | None = Field(description="What is wrong, if that file is missing or of another size.")
 
 
 class RegistryEntry(BaseModel):

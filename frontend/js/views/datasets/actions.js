@@ -4,9 +4,10 @@ import { inputField, textField } from "../../components/controls.js";
 import { confirm, editDialog } from "../../components/dialog.js";
 import { actionButton } from "../../components/form.js";
 import { api } from "../../lib/api.js";
-import { count, sentence } from "../../lib/format.js";
+import { sentence } from "../../lib/format.js";
 import { html, nothing } from "../../lib/lit.js";
-import { href } from "../../lib/router.js";
+import { href, reloadView } from "../../lib/router.js";
+import { mayChange, whose } from "../jobs/actions.js";
 
 /**
  * @typedef {import("../../lib/api.js").Schemas["Dataset"]} Dataset
@@ -21,13 +22,14 @@ export const hasQuestion = ({ error_field }) => Boolean(error_field) && error_fi
 /** @param {Dataset} dataset */
 export function importBadge(dataset) {
   const { status } = dataset;
+  if (dataset.damage) return html`<span class="badge bad">Damaged</span>`;
   if (hasQuestion(dataset)) return html`<span class="badge warn">Needs an answer</span>`;
   return html`<span class="badge ${TONES[status]}">${sentence(status)}</span>`;
 }
 
-/** @param {Page} page @param {Dataset} dataset */
-export const mayChange = ({ me, canWrite }, dataset) =>
-  canWrite && (me.role === "administrator" || dataset.owner?.id === me.id);
+/** A member may not take other people's results away. @param {Page} page @param {Dataset} dataset */
+const mayDelete = ({ me }, { job_owners }) =>
+  me.role === "administrator" || job_owners.every(({ id }) => id === me.id);
 
 /**
  * Where the analysis of a variable starts. A grid of one cell is best modelled as a series.
@@ -54,16 +56,26 @@ function edit({ id, name, note }, changed) {
   );
 }
 
-/** @param {Dataset} dataset @param {() => void} deleted */
-async function remove({ id }, deleted) {
+/** @param {Dataset} dataset */
+async function rebuild({ id }) {
+  await api.post("/datasets/{dataset_id}/rebuild", { path: { dataset_id: id } });
+  reloadView();
+}
+
+/** @param {Page} page @param {Dataset} dataset @param {() => void} deleted */
+async function remove(page, { id }, deleted) {
   const path = { dataset_id: id };
-  // The count of jobs must be today's, not that of when the page was drawn.
-  const { name, job_count, source } = await api.get("/datasets/{dataset_id}", { path });
-  const results = job_count ? `, with its ${count(job_count, "job")} and all results` : "";
+  // Its jobs must be today's, not those of when the page was drawn.
+  const latest = await api.get("/datasets/{dataset_id}", { path });
+  const { name, owner, job_count, job_owners, source } = latest;
+  if (!mayDelete(page, latest))
+    throw new Error(`“${name}” has ${whose(page, job_owners)}, so only an administrator can delete it.`);
+  const added = owner && owner.id !== page.me.id ? `, which ${owner.name} added,` : "";
+  const results = job_count ? `, with ${whose(page, job_owners)} and all their results` : "";
   const kept = source === "server" ? " The files on the server's disk stay." : "";
   const agreed = await confirm({
     title: job_count ? "Delete this dataset and its results?" : "Delete this dataset?",
-    text: `“${name}” will be deleted${results}. This cannot be undone.${kept}`,
+    text: `“${name}”${added} will be deleted${results}. This cannot be undone.${kept}`,
     action: job_count ? "Delete all" : "Delete",
     danger: true,
   });
@@ -77,6 +89,9 @@ export function datasetActions(page, dataset, { changed, deleted }) {
   if (!mayChange(page, dataset)) return nothing;
   return [
     changed && actionButton("Edit", dataset.name, () => edit(dataset, changed)),
-    actionButton("Delete", dataset.name, () => remove(dataset, deleted)),
+    dataset.damage && actionButton("Rebuild", dataset.name, () => rebuild(dataset)),
+    mayDelete(page, dataset)
+      ? actionButton("Delete", dataset.name, () => remove(page, dataset, deleted))
+      : nothing,
   ];
 }

@@ -20,12 +20,12 @@ const ORIGINS = { upload: "Uploaded", server: "Imported from the server's disk",
 
 /** @param {Page} page @param {Dataset} dataset @param {(latest: Dataset) => void} changed */
 function head(page, dataset, changed) {
-  const { name, synthetic, status, source, owner, created_at, note } = dataset;
+  const { name, synthetic, status, source, owner, created_at, note, damage, error } = dataset;
   const actions = datasetActions(page, dataset, { changed, deleted: () => go("/datasets") });
   return html`<div class="page-head">
       <div class="row">
         <h1>${name}</h1>
-        ${synthetic ? syntheticBadge() : nothing}${status === "ready" ? nothing : importBadge(dataset)}
+        ${synthetic ? syntheticBadge() : nothing}${status === "ready" && !damage ? nothing : importBadge(dataset)}
       </div>
       <div class="row">${actions}</div>
     </div>
@@ -33,6 +33,7 @@ function head(page, dataset, changed) {
       <a href=${href("/datasets")}>All datasets</a> · ${ORIGINS[source]}${owner && ` by ${owner.name}`},
       ${ago(created_at)}
     </p>
+    ${damage && html`<p class="note bad" role="alert">${error ?? damage}</p>`}
     ${note && html`<p class="dataset-note">${note}</p>`}`;
 }
 

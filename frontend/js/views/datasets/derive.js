@@ -2,7 +2,7 @@
 
 import { api } from "../../lib/api.js";
 import { html } from "../../lib/lit.js";
-import { mayChange } from "./actions.js";
+import { mayChange } from "../jobs/actions.js";
 import { creationDialog, creationForm, nameField, typedName } from "./creating.js";
 import { fieldsFor, optionSchema, optionsForm } from "./options-form.js";
 

@@ -21,7 +21,7 @@ const COLUMNS = ["Name", "Contents", "Owner", "Results", "Actions"];
 
 /** @param {Page} page @param {import("./actions.js").Dataset} dataset @param {() => void} refresh */
 function row(page, dataset, refresh) {
-  const isReady = dataset.status === "ready";
+  const isReady = dataset.status === "ready" && !dataset.damage;
   const names = dataset.variables.map(({ name }) => name);
   const next = nextStep(dataset);
   const progress = dataset.status === "importing" ? ` ${Math.floor(100 * dataset.progress)}%` : "";

@@ -33,7 +33,7 @@ async function existing({ signal }, { dataset, flux, lat = null, lon = null }) {
 }
 
 /**
- * The server answers with the earlier job if there is an identical one.
+ * The server answers a request that this person has made before with the job that it made.
  * @param {Page} page @param {Choice} choice @param {{ replace?: boolean }} [options]
  */
 export async function openComparison(page, choice, options) {
