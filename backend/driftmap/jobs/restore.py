@@ -11,8 +11,8 @@ from driftmap.store.models import ACTIVE, Computation, DatasetRow
 from driftmap.store.store import Store
 
 
-def restore(source: Path, store: Store, progress: Progress) -> Contents:
-    with restoring(source, store, progress) as (session, contents):
+def restore(source: Path, store: Store, progress: Progress, skip_damaged: bool = False) -> Contents:
+    with restoring(source, store, progress, skip_damaged) as (session, contents):
         for dataset in session.scalars(select(DatasetRow).where(DatasetRow.status == "importing")).all():
             datasets.enqueue(session, dataset)
         for computation in session.scalars(select(Computation).where(Computation.status.in_(ACTIVE))).all():

@@ -4,7 +4,7 @@ from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 from sqlalchemy import Connection, Engine, func, select
-from sqlalchemy.exc import ArgumentError, OperationalError
+from sqlalchemy.exc import ArgumentError, DatabaseError
 
 from driftmap.core.errors import ConflictError, DriftmapError
 from driftmap.store.accounts import ensure_built_in_administrator
@@ -27,11 +27,15 @@ def open_store(settings: Settings) -> Store:
         raise DriftmapError(
             "DRIFTMAP_DATABASE_URL must look like postgresql://user:password@host/name."
         ) from error
-    except OperationalError as error:
+    except DatabaseError as error:
         cause = str(error.orig).partition("\n")[0]
-        raise DriftmapError(
-            f"The database {database_url(settings)} cannot be opened: {cause}. "
+        cure = (
             "Check that it is running, and that DRIFTMAP_DATABASE_URL names it."
+            if settings.database_url
+            else "If the file is damaged, restore a backup into a new data folder."
+        )
+        raise DriftmapError(
+            f"The database {database_url(settings)} cannot be opened: {cause}. {cure}"
         ) from error
     return store
 
