@@ -23,8 +23,9 @@ def free_port():
 
 
 def program(name):
-    """Debian keeps PostgreSQL's programs off the PATH."""
-    found = shutil.which(name) or max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), default=None)
+    """Debian keeps PostgreSQL's programs off the PATH, and nginx off an ordinary user's."""
+    found = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    found = found or max(Path("/usr/lib/postgresql").glob(f"*/bin/{name}"), default=None)
     return str(require(found, f"{name} is not installed"))
 
 

@@ -52,6 +52,7 @@ class Connection:
             base_url=f"{url}/api/v1",
             headers={"Authorization": f"Bearer {token}"},
             timeout=httpx.Timeout(600, connect=10),
+            verify=httpx.create_ssl_context(),  # by SSL_CERT_FILE, if a lab has its own authority
             # A lab's proxy cannot reach this machine's loopback, and must not see its token.
             trust_env=httpx.URL(url).host not in ("127.0.0.1", "localhost", "::1"),
         )
