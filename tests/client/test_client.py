@@ -93,6 +93,7 @@ def test_remote_commands_find_the_local_server(command, fluxes, tmp_path):
     assert "already succeeded" in command("cancel", job, status=1)
 
 
+@pytest.mark.slow
 def test_commands_say_what_a_job_stores_and_delete_many(command, client, fluxes, monkeypatch):
     dataset, tag = client.upload(fluxes)["id"], new_id()
     assert "will store about" in command("submit", dataset, "--K", 3, "--dry-run")

@@ -10,8 +10,8 @@ from driftmap.core import limits
 from driftmap.core.errors import LimitError
 from driftmap.jobs import datasets, lifecycle, quotas
 from driftmap.jobs.submission import prepare_sweep
-from driftmap.store import accounts
-from driftmap.store.models import Shard
+from driftmap.store import accounts, database
+from driftmap.store.models import Computation, JobRow, Shard
 from driftmap.store.schema import open_store
 from driftmap.store.settings import Settings
 from tests.support.lab import person, refusal, small_grid
@@ -56,6 +56,7 @@ def test_the_limit_on_jobs_is_each_person_s_own_and_holds_for_a_rerun(store):
         lifecycle.rerun(store, jobs[0])
 
 
+@pytest.mark.slow
 def test_requests_that_arrive_together_cannot_pass_the_limit(store):
     def submit(number):
         with suppress(LimitError):
@@ -88,6 +89,15 @@ def test_datasets_count_too(store, monkeypatch):
         datasets.derive(store, store.datasets[0], {}, None, "admin")
 
 
+def test_jobs_in_more_than_one_batch_are_cancelled_and_deleted(store, monkeypatch):
+    monkeypatch.setattr(database, "IDS_AT_A_TIME", 2)
+    jobs = sweep(store, "a", [2, 3, 4]) + sweep(store, "b", [2, 3])
+    assert sorted(lifecycle.cancel(store, jobs + jobs)) == sorted(jobs)
+    lifecycle.delete(store, jobs)
+    with store.read() as session:
+        assert [session.scalars(select(table)).all() for table in (JobRow, Computation, Shard)] == [[]] * 3
+
+
 def test_a_shared_job_does_not_wait_behind_another_person_s_sweep(store):
     def turn_of(subject):
         with store.read() as session:
@@ -100,10 +110,10 @@ def test_a_shared_job_does_not_wait_behind_another_person_s_sweep(store):
     assert turn_of(last) == "a"
 
 
-def test_an_estimate_queues_nothing_and_is_what_the_jobs_then_count_for(lab):
-    dataset, member = lab.upload(small_grid())["id"], person(lab)
-    body = {"dataset": dataset, "method": "probe", "vary": {"shards": [1, 2, 3]}}
-    lab.run(dataset, method="probe", shards=1)
+def test_an_estimate_queues_nothing_and_is_what_the_jobs_then_count_for(lab, dataset):
+    member = person(lab)
+    body = {"dataset": dataset, "method": "probe", "label": "estimated", "vary": {"shards": [1, 2, 3]}}
+    lab.run(dataset, method="probe", label="estimated", shards=1)
     estimate = accepted(member.post("/jobs/estimate", json=body))
     assert (estimate["jobs"], estimate["new"], estimate["refusal"]) == (3, 2, None)
     assert estimate["usage"] == accepted(member.get("/me/usage"))

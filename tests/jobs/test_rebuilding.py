@@ -37,9 +37,8 @@ def test_a_damaged_result_is_computed_again(lab, dataset):
         assert [lab.wait_job(job["id"])[name] for name in ("error", "damage")] == [None, None]
 
 
-@pytest.mark.parametrize(
-    ("spoil", "words"), [SPOILERS[0], *(pytest.param(*each, marks=pytest.mark.slow) for each in SPOILERS[1:])]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("spoil", "words"), SPOILERS)
 def test_a_damaged_dataset_is_rebuilt_from_its_upload_and_keeps_its_jobs(lab, spoil, words):
     dataset = lab.upload(small_grid())
     job, route = lab.run(dataset, method="probe"), f"/datasets/{dataset['id']}/data.nc"

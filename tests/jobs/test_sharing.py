@@ -100,6 +100,7 @@ def test_many_jobs_are_cancelled_and_deleted_at_once_or_none_is(lab, dataset, co
     eventually(lambda: not files_of(lab, done) + files_of(lab, held), 30)
 
 
+@pytest.mark.slow
 def test_a_dataset_says_whose_jobs_would_go_with_it(lab, colleague):
     dataset = lab.upload(small_grid())["id"]
     name = copy_of(lab.run(dataset, method="probe"), colleague)["owner"]["name"]
@@ -134,6 +135,7 @@ def test_people_who_submit_cancel_rerun_and_delete_together_lose_nothing_of_each
     eventually(lambda: not any(files_of(lab, job) for job in kept), 30)
 
 
+@pytest.mark.slow
 def test_running_a_failed_job_again_leaves_its_twin_as_it_was(lab, dataset, colleague):
     first, gate, _ = held_job(lab, dataset, fault="raise")
     second = copy_of(first, colleague)

@@ -2,13 +2,16 @@
 
 import json
 from asyncio import sleep
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from time import monotonic
 from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Query
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, Field
-from sqlalchemy import ColumnElement, Select, func, or_, select
+from sqlalchemy import ColumnElement, Row, Select, func, or_, select
 from sqlalchemy.orm import Session, contains_eager
 
 from driftmap.api.schemas.common import JobOwner, Text
@@ -19,6 +22,7 @@ from driftmap.store.store import Store
 
 Item = TypeVar("Item")
 Table = type[DatasetRow | JobRow]
+JobFacts = Row[str, str | None, str, int, int, str]
 
 
 Wait = Annotated[
@@ -67,12 +71,18 @@ def equal_where_given(*pairs: tuple[Any, str | None]) -> list[ColumnElement[bool
     return [column == value for column, value in pairs if value is not None]
 
 
-def job_owners(session: Session, chosen: ColumnElement[bool]) -> list[JobOwner]:
-    """Whose these jobs are, with a count for each person."""
-    name = func.coalesce(User.name, "Driftmap").label("name")
-    counts = select(User.id, name, func.count().label("jobs")).select_from(JobRow).join(Computation)
-    counts = counts.outerjoin(JobRow.owner).where(chosen).group_by(User.id, User.name).order_by(User.name)
-    return [JobOwner.model_validate(owner) for owner in session.execute(counts)]
+def job_facts(session: Session, chosen: ColumnElement[bool]) -> Sequence[JobFacts]:
+    """Whose these jobs are, and what they store."""
+    columns = JobRow.id, JobRow.owner_id, JobRow.computation_id, JobRow.shared_with, Computation.size
+    jobs = select(*columns, User.name.label("owner_name")).join(JobRow.computation).outerjoin(JobRow.owner)
+    return session.execute(jobs.where(chosen)).all()
+
+
+def job_owners(jobs: Iterable[JobFacts]) -> list[JobOwner]:
+    counts = Counter((job.owner_name or "Driftmap", job.owner_id) for job in jobs)
+    return [
+        JobOwner(id=key, name=name, jobs=counts[name, key]) for name, key in sorted(counts, key=itemgetter(0))
+    ]
 
 
 async def until_ended(store: Store, table: Table, identifier: str, seconds: float) -> None:

@@ -17,6 +17,7 @@ from driftmap.jobs.conversion import convert
 from driftmap.jobs.rebuilding import lost_originals
 from driftmap.store.base import new_id
 from driftmap.store.cleanup import cleared_afterwards
+from driftmap.store.database import batches
 from driftmap.store.folders import publish
 from driftmap.store.models import Computation, DatasetRow, JobRow
 from driftmap.store.store import Store, find
@@ -124,7 +125,8 @@ def delete(store: Store, dataset_id: str, confirmed_jobs: Sequence[str]) -> None
         if not set(job_ids) <= set(confirmed_jobs):
             raise ConflictError(f"{dataset.name} has just gained a job. Look at its jobs, and try again.")
         watch([*subjects, *filter(None, [dataset.upload_id])])
-        leases.withdraw(session, subjects)
+        for batch in batches(subjects):
+            leases.withdraw(session, batch)
         session.execute(delete_rows(JobRow).where(on_dataset))
         session.execute(delete_rows(Computation).filter_by(dataset_id=dataset_id))
         session.delete(dataset)

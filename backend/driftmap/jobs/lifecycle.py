@@ -17,6 +17,7 @@ from driftmap.jobs.submission import Submission, prepare
 from driftmap.store.base import new_id, now
 from driftmap.store.cleanup import cleared_afterwards
 from driftmap.store.damage import damage_of
+from driftmap.store.database import batches
 from driftmap.store.models import ACTIVE, Computation, DatasetRow, JobRow, JobStatus, Shard
 from driftmap.store.store import Store, find
 
@@ -126,20 +127,23 @@ def rerun(store: Store, job_id: str) -> str:
 
 def cancel(store: Store, job_ids: Collection[str]) -> list[str]:
     """Cancel those that are queued or running, and give their ids. What other jobs wait for goes on."""
-    with _changing(store, job_ids) as (session, jobs):
-        active = [job for job in jobs if job.computation.status in ACTIVE]
-        for job in active:
-            _stop_sharing(session, job)
-            end(session, job.computation, "cancelled")
-    return [job.id for job in active]
+    cancelled = []
+    for batch in batches(job_ids):
+        with _changing(store, batch) as (session, jobs):
+            for job in jobs:
+                if job.computation.status in ACTIVE:
+                    _stop_sharing(session, job)
+                    end(session, job.computation, "cancelled")
+                    cancelled.append(job.id)
+    return cancelled
 
 
-def delete(store: Store, job_ids: Collection[str]) -> list[str]:
-    """Delete jobs, and give their ids. A result goes with its last job."""
-    with _changing(store, job_ids) as (session, jobs):
-        for job in jobs:
-            session.delete(job)
-    return [job.id for job in jobs]
+def delete(store: Store, job_ids: Collection[str]) -> None:
+    """Delete jobs. A result goes with its last job."""
+    for batch in batches(job_ids):
+        with _changing(store, batch) as (session, jobs):
+            for job in jobs:
+                session.delete(job)
 
 
 def _add(store: Store, session: Session, submission: Submission, **labels: Any) -> tuple[str, bool]:

@@ -47,7 +47,7 @@ def usage(session: Session, settings: Settings, owner_id: str) -> Usage:
     is_active = Computation.status.in_(ACTIVE)
     jobs, results = session.execute(
         select(
-            func.count().filter(is_active),
+            func.count(case((is_active, 1))),
             func.sum(case((is_active, Computation.expected_size), else_=Computation.size)),
         ).where(
             Computation.id.in_(select(JobRow.computation_id).filter_by(owner_id=owner_id)),

@@ -1,6 +1,7 @@
 """Connections to SQLite or PostgreSQL."""
 
 import json
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,13 @@ from driftmap.store.settings import Settings
 
 SQLITE_FILE = "driftmap.sqlite"
 BUSY_SECONDS = 30
+IDS_AT_A_TIME = 200  # an old SQLite takes 999 values in a statement, and a long write would hold up others
+
+
+def batches(ids: Iterable[str]) -> list[list[str]]:
+    """Each id once, in lists that are short enough for one statement or transaction."""
+    unique = list(dict.fromkeys(ids))
+    return [unique[start : start + IDS_AT_A_TIME] for start in range(0, len(unique), IDS_AT_A_TIME)]
 
 
 def database_url(settings: Settings) -> URL:

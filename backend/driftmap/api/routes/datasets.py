@@ -14,7 +14,7 @@ from driftmap import readers
 from driftmap.api.access import Member, require_owner
 from driftmap.api.dependencies import BrokerDep, StoreDep
 from driftmap.api.encoders import json_response
-from driftmap.api.listing import ListQuery, Page, Wait, job_owners, until_ended
+from driftmap.api.listing import ListQuery, Page, Wait, job_facts, job_owners, until_ended
 from driftmap.api.schemas.common import Change, JobOwner, Name, Note, Owned
 from driftmap.api.schemas.results import PlotlyFigure
 from driftmap.core.analysis import variable as variable_of
@@ -25,7 +25,7 @@ from driftmap.jobs import datasets
 from driftmap.jobs.rebuilding import rebuild_dataset
 from driftmap.store.damage import DamagedFileError, damage_of
 from driftmap.store.folders import Folders
-from driftmap.store.models import Computation, DatasetRow, DatasetStatus, JobRow, Source
+from driftmap.store.models import Computation, DatasetRow, DatasetStatus, Source
 from driftmap.store.store import Store, find, require_ready
 
 router = APIRouter(prefix="/datasets", tags=["Datasets"])
@@ -62,8 +62,8 @@ class Dataset(Owned):
     def of(cls, row: DatasetRow, session: Session, folders: Folders) -> Self:
         files = [{"name": PurePath(path).name, "size": size} for path, size in row.originals.items()]
         known = {"files": files, "variables": [], "sizes": {}} | row.outline
-        known["job_owners"] = owners = job_owners(session, Computation.dataset_id == row.id)
-        known["job_count"] = sum(owner.jobs for owner in owners)
+        jobs = job_facts(session, Computation.dataset_id == row.id)
+        known |= {"job_count": len(jobs), "job_owners": job_owners(jobs)}
         if row.status == "ready":
             known["damage"] = damage_of(folders.dataset(row.id), row.size)
         return cls(**{name: known.get(name, getattr(row, name, None)) for name in cls.model_fields})
@@ -172,12 +172,11 @@ def delete_dataset(
     confirm: Annotated[bool, Query(description="Delete its jobs and their results too.")] = False,
 ) -> None:
     """Delete a dataset, or stop its import. One that has jobs gives 409 unless confirmed."""
-    on_dataset = Computation.dataset_id == dataset_id
     with store.read() as session:
         dataset = find(session, DatasetRow, dataset_id)
-        jobs = session.scalars(select(JobRow.id).join(Computation).where(on_dataset)).all()
-        owners = job_owners(session, on_dataset)
+        jobs = job_facts(session, Computation.dataset_id == dataset_id)
     require_owner(person, dataset.owner_id)
+    owners = job_owners(jobs)
     others = [owner.name for owner in owners if owner.id != person.id]
     if others and person.role != "administrator":
         raise HTTPException(
@@ -193,4 +192,4 @@ def delete_dataset(
             "To go ahead, repeat with confirm=true.",
             "confirm",
         )
-    datasets.delete(store, dataset_id, jobs)
+    datasets.delete(store, dataset_id, [job.id for job in jobs])

@@ -14,8 +14,17 @@ from sqlalchemy.orm import contains_eager
 
 from driftmap.api.access import Member, Person, require_owner
 from driftmap.api.dependencies import BrokerDep, StoreDep
-from driftmap.api.listing import ListQuery, Page, Wait, equal_where_given, job_owners, until_ended
-from driftmap.api.schemas.common import JobOwner, Text
+from driftmap.api.listing import (
+    JobFacts,
+    ListQuery,
+    Page,
+    Wait,
+    equal_where_given,
+    job_facts,
+    job_owners,
+    until_ended,
+)
+from driftmap.api.schemas.common import Text
 from driftmap.api.schemas.jobs import (
     Cancellation,
     Deletion,
@@ -32,6 +41,7 @@ from driftmap.core.errors import ConflictError, NotFoundError
 from driftmap.jobs import lifecycle, quotas
 from driftmap.jobs.submission import prepare, prepare_sweep
 from driftmap.registry import METHODS
+from driftmap.store.database import batches
 from driftmap.store.models import ACTIVE, Computation, DatasetRow, JobRow, JobStatus
 from driftmap.store.store import Store, find
 
@@ -107,20 +117,20 @@ def estimate_storage(body: EstimateRequest, person: Member, store: StoreDep) -> 
     return Estimate(jobs=len(submissions), new=len(new), size=size, usage=usage, refusal=refusal)
 
 
-def _owners(store: Store, ids: list[str], person: Person) -> list[JobOwner]:
-    """Whose these jobs are. Refuses unless the person may change them all."""
+def _own_jobs(store: Store, ids: list[str], person: Person) -> list[JobFacts]:
+    """Those of these jobs that exist. Refuses unless the person may change them all."""
     with store.read() as session:
-        owners = job_owners(session, JobRow.id.in_(ids))
-    for owner in owners:
+        jobs = [job for batch in batches(ids) for job in job_facts(session, JobRow.id.in_(batch))]
+    for owner in job_owners(jobs):
         require_owner(person, owner.id, f"the jobs of {owner.name}")
-    return owners
+    return jobs
 
 
 @router.post("/jobs/cancel")
 def cancel_jobs(body: JobIds, person: Member, store: StoreDep) -> Cancellation:
     """Cancel those of these jobs that are queued or running. If you may not change one, none is changed."""
-    _owners(store, body.ids, person)
-    return Cancellation(ids=lifecycle.cancel(store, body.ids))
+    jobs = _own_jobs(store, body.ids, person)
+    return Cancellation(ids=lifecycle.cancel(store, [job.id for job in jobs]))
 
 
 @router.post("/jobs/delete")
@@ -131,15 +141,15 @@ def delete_jobs(
     dry_run: Annotated[bool, Query(description="Only say what would go.")] = False,
 ) -> Deletion:
     """Delete these jobs, and the results that no other job shares. If you may not delete one, none goes."""
-    owners = _owners(store, body.ids, person)
-    columns = JobRow.id, JobRow.computation_id, JobRow.shared_with, Computation.size
-    with store.read() as session:
-        jobs = session.execute(select(*columns).join(Computation).where(JobRow.id.in_(body.ids))).all()
+    jobs = _own_jobs(store, body.ids, person)
+    ids = [job.id for job in jobs]
+    if not dry_run:
+        lifecycle.delete(store, ids)
     chosen = Counter(job.computation_id for job in jobs)
     last = [job for job in jobs if chosen[job.computation_id] > job.shared_with]
     return Deletion(
-        ids=[job.id for job in jobs] if dry_run else lifecycle.delete(store, body.ids),
-        owners=owners,
+        ids=ids,
+        owners=job_owners(jobs),
         freed=sum({job.computation_id: job.size for job in last}.values()),
         shared=len(jobs) - len(last),
     )
