@@ -36,7 +36,7 @@ def stopping_at_once() -> Iterator[None]:
 
     first = RLock()
 
-    def stop(number: int, _frame: object = None) -> None:
+    def stop(number: int, _frame: object) -> None:
         first.acquire()  # whichever thread comes second waits here for the end
         try:
             remove_unfinished()
@@ -49,7 +49,7 @@ def stopping_at_once() -> Iterator[None]:
         with os.fdopen(heard, "rb", buffering=0) as signals:
             while received := signals.read(1):
                 if signal.getsignal(received[0]) is stop:
-                    stop(received[0])
+                    stop(received[0], None)
 
     heard, told = os.pipe()
     os.set_blocking(told, False)

@@ -189,11 +189,12 @@ def test_what_pandas_writes_is_read_back(read, values, marks, step, newest_first
             ]
         ),
         max_size=40,
-    )
+    ),
+    st.sampled_from([None, None, "1,2", "2,1,3", "1,1"]),
 )
-def test_any_text_is_read_or_refused_with_a_message(read, pieces):
+def test_any_text_is_read_or_refused_with_a_message(read, pieces, time_column):
     try:
-        table = read("".join(pieces))
+        table = read("".join(pieces), time_column=time_column)
     except InputError:
         return
     assert table.indexes["time"].is_monotonic_increasing

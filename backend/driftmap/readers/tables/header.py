@@ -45,24 +45,8 @@ def read_header(layout: Layout, table: ParsedTable) -> list[tuple[str, str]]:
         f"Line {line} names the columns; the data starts on line {layout.first_line}.", "header_line", line
     )
     names = rows[line]
-    if not wanted and _looks_like_data(names):
-        raise InputError(
-            f"Line {line} ({excerpt(layout.above[line - 1])!r}) mixes words and numbers. Correct it if it is "
-            f"data, or set header_line to {line} if it names the columns.",
-            "header_line",
-        )
-    is_spaced_as_prose = layout.schema.separator == " " and layout.above[line - 1].strip() == " ".join(names)
-    if (
-        not wanted
-        and is_spaced_as_prose
-        and _opens_with_dates(layout.schema)
-        and not _STARTS_WITH_TIME.match(names[0])
-    ):
-        raise InputError(
-            f"Line {line} ({excerpt(layout.above[line - 1])!r}) may be a title. Set header_line to 0 if "
-            f"it is, or to {line} if it names the columns.",
-            "header_line",
-        )
+    if not wanted:
+        _require_plain_header(layout, line, names)
     units = next((row for at, row in rows.items() if at > line and _are_units(row, names)), [])
     for row in rows.values():
         if row is not units and filled_width(row) <= layout.schema.width:
@@ -80,9 +64,22 @@ def parse_description(line: str) -> tuple[str, ...] | None:
     return match.groups() if match and not _TIME_NAME.search(match[1]) else None
 
 
-def _looks_like_data(names: list[str]) -> bool:
+def _require_plain_header(layout: Layout, line: int, names: list[str]) -> None:
+    """Ask about a line that may as well be a faulty row, or a title."""
+    schema, text = layout.schema, layout.above[line - 1]
     fractions = sum(bool(re.fullmatch(r"-?\d*\.\d+", name)) for name in names)
-    return 2 * fractions >= len(names) and not any(map(_TIME_NAME.search, names))
+    if 2 * fractions >= len(names) and not any(map(_TIME_NAME.search, names)):
+        doubt = "mixes words and numbers. Correct it if it is data"
+    elif (
+        _is_spaced_as_prose(text, names, schema)
+        and _opens_with_dates(schema)
+        and not _STARTS_WITH_TIME.match(text)
+    ):
+        doubt = "may be a title. Set header_line to 0 if it is"
+    else:
+        return
+    cure = f"or set header_line to {line} if it names the columns"
+    raise InputError(f"Line {line} ({excerpt(text)!r}) {doubt}, {cure}.", "header_line")
 
 
 def _cell(row: list[str], place: int) -> str:
@@ -136,7 +133,7 @@ def _is_prose(
 ) -> bool:
     """Whether a line is a title or a sentence, which has a word for each column only by chance."""
     line = line.strip()
-    is_spaced_as_prose = schema.separator == " " and line == " ".join(cells)
+    is_spaced_as_prose = _is_spaced_as_prose(line, cells, schema)
     if is_spaced_as_prose and _SENTENCE.search(line):
         return True
     if not is_comment or any(map(_STARTS_WITH_TIME.match, cells[: schema.key + 2])):
@@ -148,6 +145,10 @@ def _is_prose(
     if _are_units(cells, []):
         return False
     return _opens_with_dates(schema) or (is_spaced_as_prose and bool(re.match(r"[A-Z][a-z]+ [a-z]{3}", line)))
+
+
+def _is_spaced_as_prose(line: str, cells: list[str], schema: TableSchema) -> bool:
+    return schema.separator == " " and line.strip() == " ".join(cells)
 
 
 def _opens_with_dates(schema: TableSchema) -> bool:

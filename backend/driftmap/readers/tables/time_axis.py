@@ -28,36 +28,35 @@ def take_time(table: ParsedTable, series_name: str) -> Axis:
     options = table.options
     if options.time_column and options.time_column.lower() == "none":
         return _count_rows(table)
-    chosen = _chosen(table, options.time_column) if options.time_column else []
-    column = chosen[0] if chosen else _column_of_dates(table)
-    parts = split_dates.named_parts(table)
-    if len(chosen) > 1:
-        if chosen[0].is_numeric and chosen[0].values.max() < 10_000:
-            return _dated(split_dates.join_parts(split_dates.ordered_parts(chosen), table), table), {}
-        table.use_as_time(chosen[0])
-        days = _read_column(chosen[0], table)[0]
-        table.use_as_time(*chosen[1:])
-        return _dated(days + _chosen_time_of_day(days, chosen, table), table), {}
-    if column is None and options.time_kind in (None, "dates"):
-        if (times := split_dates.unfold_months(table, series_name)) is not None:
-            return _dated(times, table), {}
-        if split := split_dates.date_parts(table):
-            return _dated(split_dates.join_parts(split, table), table), {}
-    column = column or _column_of_numbers(table)
-    if column is None:
+    if (axis := _find_axis(table, series_name)) is None:
         return _count_rows(table)
+    if axis[0].dtype.kind == "M":
+        table.refuse_options('the rows have dates, and time_column is not "none"', "time_step", "time_unit")
+    else:
+        table.refuse_options("the time is a column of numbers", "time_step", "date_order", "date_format")
+    return axis
+
+
+def _find_axis(table: ParsedTable, series_name: str) -> Axis | None:
+    options = table.options
+    column, *later = _chosen(table, options.time_column) if options.time_column else [_column_of_dates(table)]
+    if options.time_kind in (None, "dates"):
+        if column and later and column.is_numeric and column.values.max() < 10_000:
+            return split_dates.join_parts(split_dates.ordered_parts([column, *later]), table), {}
+        if column is None and (times := split_dates.unfold_months(table, series_name)) is not None:
+            return times, {}
+        if column is None and (parts := split_dates.date_parts(table)):
+            return split_dates.join_parts(parts, table), {}
+    if (column := column or _column_of_numbers(table)) is None:
+        return None
+    named = split_dates.named_parts(table)
     table.use_as_time(column)
     times, attrs = _read_column(column, table)
     if times.dtype.kind == "M":
-        return _dated(_add_time_of_day(times, parts, table), table), attrs
-    table.refuse_options("the times are not dates", "date_order", "date_format")
-    table.refuse_options(f"the time is {column.label}", "time_step")
+        return _add_time_of_day(times, later or _time_of_day_columns(times, named, table), table), attrs
+    if later:
+        raise InputError(f"{column.label} holds no dates. Set time_column to one column.", "time_column")
     return times, attrs
-
-
-def _dated(times: Times, table: ParsedTable) -> Times:
-    table.refuse_options('the rows have dates, and time_column is not "none"', "time_step", "time_unit")
-    return times
 
 
 def _read_column(column: Column, table: ParsedTable) -> Axis:
@@ -79,12 +78,11 @@ def _read_column(column: Column, table: ParsedTable) -> Axis:
 
 
 def _chosen(table: ParsedTable, wanted: str) -> list[Column]:
-    known = {
-        spelling.casefold(): column
-        for spell in ("{0.number}", "column_{0.number}", "{0.name} ({0.unit})", "{0.name}")
-        for column in reversed(table.columns)
-        for spelling in [spell.format(column)]
-    }
+    known: dict[str, Column] = {}
+    for column in table.columns:
+        known |= {str(column.number): column, f"column_{column.number}": column}
+    for column in reversed(table.columns):  # a name comes before a number, and the first before its repeats
+        known |= {name.casefold(): column for name in (column.name, f"{column.name} ({column.unit})")}
     names = [wanted] if wanted.casefold() in known else [name.strip() for name in wanted.split(",")]
     if unknown := [name for name in names if name.casefold() not in known]:
         keys = ", ".join(column.key for column in table.columns)
@@ -92,20 +90,6 @@ def _chosen(table: ParsedTable, wanted: str) -> list[Column]:
             f"There is no column {unknown[0]!r}. Set time_column to one of: {keys}.", "time_column"
         )
     return [known[name.casefold()] for name in names]
-
-
-def _chosen_time_of_day(days: Times, chosen: list[Column], table: ParsedTable) -> Times:
-    """What the columns after a whole date add to it: a clock, or the hour, minute and second."""
-    first, *later = chosen
-    if days.dtype.kind != "M":
-        raise InputError(
-            f"{first.label} holds no years or dates. Set time_column to one column.", "time_column"
-        )
-    table.notes.add(f"The time of day is {listed(column.label for column in later)}.")
-    if len(later) == 1 and not later[0].is_numeric:
-        clocks = parse_clocks(later[0].values, table)
-        return require_dates(clocks, later[0], "is not a time of day. Correct it.")
-    return split_dates.time_of_day(split_dates.ordered_parts(later, "hour"))
 
 
 def _kind(column: Column) -> Kind:
@@ -167,25 +151,30 @@ def _is_axis(column: Column) -> bool:
     return bool(is_even or (not column.name and moving.size >= 10))
 
 
-def _add_time_of_day(days: Times, parts: dict[str, Column], table: ParsedTable) -> Times:
+def _time_of_day_columns(days: Times, named: dict[str, Column], table: ParsedTable) -> list[Column]:
+    """A clock, or the hour, minute and second, where the dates are whole days that need them."""
     present = {column.number for column in table.columns}
     clock = next((column for column in table.columns if _kind(column) == "clock"), None)
-    parts = {part: column for part, column in parts.items() if column.number in present}
-    timed = next((each for each in table.columns if each.is_numeric and words_of(each) == "time"), None)
-    if "hour" not in parts and timed:
-        parts["hour"] = timed
-    if not (clock or "hour" in parts) or (days.astype("datetime64[D]") < days).any():
+    hour, *later = (named.get(part) for part in ("hour", "minute", "second"))
+    if not hour or hour.number not in present:
+        hour = next((each for each in table.columns if each.is_numeric and words_of(each) == "time"), None)
+    if not (clock or hour) or (days.astype("datetime64[D]") < days).any():
+        return []
+    days_repeat = not np.diff(days).all()
+    if clock and (days_repeat or re.search("time|hour|utc|zeit|^$", words_of(clock))):
+        return [clock]
+    return [hour, *filter(None, later)] if hour and days_repeat else []
+
+
+def _add_time_of_day(days: Times, columns: list[Column], table: ParsedTable) -> Times:
+    if not columns:
         return days
-    if clock and (re.search("time|hour|utc|zeit|^$", words_of(clock)) or not np.diff(days).all()):
-        table.use_as_time(clock)
-        table.notes.add(f"The time of day is {clock.label}.")
+    table.use_as_time(*columns)
+    table.notes.add(f"The time of day is {listed(column.label for column in columns)}.")
+    if len(columns) == 1 and _kind(clock := columns[0]) == "clock":
         clocks = parse_clocks(clock.values, table)
         return days + require_dates(clocks, clock, "is not a time of day. Correct it.")
-    if "hour" not in parts or np.diff(days).all():
-        return days
-    table.use_as_time(*parts.values())
-    table.notes.add(f"The time of day is {parts['hour'].label}.")
-    return days + split_dates.time_of_day(parts)
+    return days + split_dates.time_of_day(split_dates.ordered_parts(columns, "hour"))
 
 
 def _count_rows(table: ParsedTable) -> Axis:
