@@ -124,7 +124,6 @@ class Questions(StoredModel, ABC):
 
         It takes ``window``, ``detrend``, ``members`` and ``seed``.
         """
-        self._require_stable()
         return early_warning(self, WarningOptions.parse(**options))
 
     def has_fokker_planck(self, scheme: Scheme) -> bool:

@@ -95,6 +95,7 @@ def test_an_angle_may_go_either_way_round(model):
     assert circle.passage_time(0, 1).mean == pytest.approx(1 * (period - 1), rel=0.15)
 
 
+@pytest.mark.slow
 def test_runs_start_in_every_season(model):
     loud_first, quiet_first = (replace(model, season=Season(500, log_noise=(size, 0))) for size in (1, -1))
     times = [each.passage_time(0, 1.5, members=600, steps=5000).mean for each in (loud_first, quiet_first)]

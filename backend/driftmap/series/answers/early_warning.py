@@ -5,9 +5,9 @@ With ``C`` the autocovariance of the detrended series in a window, at two lags `
     rate = log(C(s) / C(t)) / (t - s)          noise^2 = 2 rate C(s) exp(rate s)
 
 These are ``r`` and ``b^2`` of ``dX = -r X dt + b dW``. The variance, ``b^2 / 2r``, rises with either change.
-A trend is the least-squares slope over the windows, divided by its delete-a-block jackknife error (Kuensch
-1989) and ranked among those of the model's surrogates (Dakos et al. 2008, PNAS 105). So divided, it is nearly
-pivotal: the test of one indicator keeps its level while another changes.
+A trend is the generalised least-squares slope over the overlapping windows. It is divided by its
+delete-a-block jackknife error (Kuensch 1989) and ranked among those of the model's surrogates (Dakos et al.
+2008, PNAS 105). So divided, it is nearly pivotal: one indicator's test keeps its level while another changes.
 """
 
 from collections.abc import Iterator
@@ -37,6 +37,7 @@ MOST_BLOCKS, FEWEST_IN_BLOCK, FEWEST_IN_WINDOW = 80, 3, 25
 SHARE_PAST_MEMORY = 0.85  # the autocorrelation by which the noise's own colour has mostly died away
 LEAST_DECAY = 0.6
 FAINTEST_CORRELATION = 0.02
+SLIGHT_TREND = 0.2  # of the variance
 TOO_COARSE = 0.2
 LEAST_COVERED = 0.75
 LONGEST_LAG = 1000
@@ -58,10 +59,10 @@ class WarningOptions(Parameters):
     seed: Seed = 0
 
 
-class Windows:
-    """The record cut into blocks of equally many values. A window is a run of blocks."""
+class Blocks:
+    """The record cut into blocks of equally many values, and the slow mean through them."""
 
-    def __init__(self, model: "Questions", record: Record, asked: WarningOptions) -> None:
+    def __init__(self, record: Record, asked: WarningOptions) -> None:
         size, self.elapsed = record.values.size, record.elapsed
         if size * asked.window < FEWEST_IN_WINDOW:
             raise InputError(
@@ -69,53 +70,72 @@ class Windows:
                 f"{FEWEST_IN_WINDOW}. Widen it, or use a longer series.",
                 "window",
             )
-        blocks = min(MOST_BLOCKS, size // FEWEST_IN_BLOCK)
-        self.edges, width = np.linspace(0, size, blocks + 1).astype(int), round(asked.window * blocks)
-        later = np.arange(blocks) - np.arange(blocks - width + 1)[:, None]
-        self.holds = ((later >= 0) & (later < width)).astype(float)
-        self.ends, self.sizes = self.edges[width:] - 1, np.diff(self.edges).astype(float)
-        centres = self._sums(self.elapsed) / self.sizes
-        self.knots = np.concatenate([self.elapsed[:1], centres, self.elapsed[-1:]])
-        self.smoother = _local_linear(centres, self.knots, asked.detrend * np.ptp(self.elapsed))
-        middles = self.holds @ (centres - centres.mean()) / width
-        self.slope = (middles - middles.mean()) / np.sum((middles - middles.mean()) ** 2)
-        self.model, season = model, model.season
-        self.cycle = season.at(season.mean, self.elapsed) if season and season.mean else 0.0
-        self.lags = _lags(model, self.detrended(record.values), min(size // blocks, LONGEST_LAG))
+        self.edges = np.linspace(0, size, min(MOST_BLOCKS, size // FEWEST_IN_BLOCK) + 1).astype(int)
+        self.sizes = np.diff(self.edges).astype(float)
+        self.centres = self.sums(self.elapsed) / self.sizes
+        self.knots = np.concatenate([self.elapsed[:1], self.centres, self.elapsed[-1:]])
+        self.smoother = _local_linear(self.centres, self.knots, asked.detrend * np.ptp(self.elapsed))
+
+    def sums(self, values: Doubles) -> Doubles:
+        return np.add.reduceat(values, self.edges[:-1])
+
+    def slow_mean(self, values: Doubles) -> Doubles:
+        return np.interp(self.elapsed, self.knots, self.smoother @ (self.sums(values) / self.sizes))
+
+
+class Windows:
+    """Every run of blocks that holds this ``share`` of the record."""
+
+    def __init__(self, model: "Questions", record: Record, blocks: Blocks, share: float) -> None:
+        self.model, self.blocks, season, elapsed = model, blocks, model.season, record.elapsed
+        count, width = blocks.sizes.size, round(share * blocks.sizes.size)
+        later = np.arange(count) - np.arange(count - width + 1)[:, None]
+        self.holds, self.ends = ((later >= 0) & (later < width)).astype(float), blocks.edges[width:] - 1
+        line = np.column_stack(
+            [np.ones(self.ends.size), self.holds @ blocks.centres / width / np.ptp(elapsed)]
+        )
+        weighted = np.linalg.solve(self.holds @ self.holds.T, line).T
+        self.slope = np.linalg.solve(weighted @ line, weighted)[1] / np.ptp(elapsed)
+        self.cycle = season.at(season.mean, elapsed) if season and season.mean else 0.0
+        self.lags = _lags(model, self.detrended(record.values), min(int(blocks.sizes.min()), LONGEST_LAG))
         self.pairs = {lag: _pairs(record, lag) for lag in {1, *self.lags} - {0}}
-        self.counts = {lag: self._sums(kept) for lag, kept in self.pairs.items()}
+        self.counts = {lag: self.blocks.sums(kept) for lag, kept in self.pairs.items()}
         self.intervals = {0: 0.0} | {
-            lag: self._means(self._sums(kept * (self.elapsed[lag:] - self.elapsed[:-lag])), self.counts[lag])
+            lag: self._means(self.blocks.sums(kept * (elapsed[lag:] - elapsed[:-lag])), self.counts[lag])
             for lag, kept in self.pairs.items()
         }
 
     def detrended(self, values: Doubles) -> Doubles:
         values = self.model.on_states(values - self.cycle)
-        return values - np.interp(self.elapsed, self.knots, self.smoother @ (self._sums(values) / self.sizes))
+        return values - self.blocks.slow_mean(values)
 
     def indicators(self, values: Doubles) -> Doubles:
-        """On (indicator, sample, window). The first sample is whole, and each other one lacks a block."""
+        """``INDICATORS`` and then the size of one step's shock, on (indicator, sample, window).
+
+        The first sample is whole, and each other one lacks a block.
+        """
         left = self.detrended(values)
-        variance = self._means(self._sums(left**2), self.sizes)
+        variance = self._means(self.blocks.sums(left**2), self.blocks.sizes)
         covariance = {0: variance} | {
             lag: variance
-            - self._means(self._sums(kept * (left[lag:] - left[:-lag]) ** 2), self.counts[lag]) / 2
+            - self._means(self.blocks.sums(kept * (left[lag:] - left[:-lag]) ** 2), self.counts[lag]) / 2
             for lag, kept in self.pairs.items()
         }
         (s, t), floor = self.lags, FAINTEST_CORRELATION * variance
         near = np.maximum(covariance[s], floor)
         decay = np.clip(covariance[t] / near, FAINTEST_CORRELATION, 1)
         rate = -np.log(decay) / (self.intervals[t] - self.intervals[s])
-        noise = np.sqrt(2 * rate * near * np.exp(rate * self.intervals[s]))
-        return np.stack([rate, noise, variance, covariance[1] / variance])
+        process = near * np.exp(rate * self.intervals[s])
+        noise, shock = (
+            np.sqrt(2 * rate * process),
+            np.sqrt(-np.expm1(-2 * rate * self.intervals[1]) * process),
+        )
+        return np.stack([rate, noise, variance, covariance[1] / variance, shock])
 
     def trends(self, indicators: Doubles) -> tuple[Doubles, Doubles]:
         """Each indicator's slope per unit of time, and its standard error."""
         slopes = indicators @ self.slope
         return slopes[:, 0], _jackknife_error(slopes)
-
-    def _sums(self, values: Doubles) -> Doubles:
-        return np.add.reduceat(values, self.edges[:-1])
 
     def _means(self, sums: Doubles, counts: Doubles) -> Doubles:
         total, count = (
@@ -128,21 +148,21 @@ class Windows:
 def early_warning(model: "Questions", asked: WarningOptions) -> xr.Dataset:
     """Each indicator at the ends of the windows, and the test of its trend on ``indicator``."""
     record, labels = Record.of(model), model.labels
+    blocks = Blocks(record, asked)
+    model = _without_trend(model, record, blocks.slow_mean(record.values))
 
     def studentised(values: Doubles) -> Doubles:
         with np.errstate(invalid="ignore", divide="ignore"):
             return np.nan_to_num(np.divide(*windows.trends(windows.indicators(values))))
 
     with np.errstate(invalid="ignore", divide="ignore"):
-        windows = Windows(model, record, asked)
+        windows = Windows(model, record, blocks, asked.window)
         found = windows.indicators(record.values)
     if not np.isfinite(found).all():
         raise InputError("In some window the series is constant or mostly gaps. Widen the window.", "window")
     null = np.array(over_surrogates(model, record, studentised, asked.members, asked.seed))
-    # Uneven sampling gives the surrogates a trend too, so distances count from their mean.
-    everyone = np.vstack([studentised(record.values), null])
-    distances = np.abs(everyone - everyone.mean(axis=0))
-    p_values = np.mean(distances >= distances[0], axis=0)
+    p_values, signs = _ranked(studentised(record.values), null)
+    found = found[: len(INDICATORS)]
     (slopes, errors), curves, doubts = windows.trends(found), found[:, 0], _jackknife_error(found)
     variables: dict[str, Any] = {}
     for (name, (title, power, per)), curve, doubt in zip(INDICATORS.items(), curves, doubts, strict=True):
@@ -161,15 +181,40 @@ def early_warning(model: "Questions", asked: WarningOptions) -> xr.Dataset:
     variables |= {
         name: ("indicator", values, {"long_name": title}) for name, (values, title) in tests.items()
     }
-    signs = np.sign(everyone[0] - everyone.mean(axis=0)) * (p_values <= LEVEL)
     attrs = {"model": model.method, "members": len(null), "window": asked.window, "seed": asked.seed}
-    words = {"verdict": _verdict(*signs[:2]), "notes": " ".join(_cautions(model, curves[3]))}
+    words = {
+        "verdict": _verdict(*(signs * (p_values <= LEVEL))[:2]),
+        "notes": " ".join(_cautions(model, curves[3])),
+    }
     coords = {"time": record.time[windows.ends].variable, "indicator": list(INDICATORS)}
     return xr.Dataset(variables, coords, attrs | words | labels.mark())
 
 
 def indicators_alone(table: xr.Dataset) -> xr.Dataset:
     return table.drop_dims("indicator")
+
+
+def _without_trend(model: "Questions", record: Record, slow_mean: Doubles) -> "Questions":
+    """A fit takes a moving mean for a very weak drift. The surrogates then need a fit to what is left."""
+    from driftmap.series.fitting import fit  # which imports this module
+
+    if model.period or (model.stable and slow_mean.var() < SLIGHT_TREND * record.values.var()):
+        return model
+    left = xr.DataArray(record.values - slow_mean, {"time": record.time.variable})
+    return fit(left, model.method, model.step if record.regular else None)
+
+
+def _ranked(observed: Doubles, null: Doubles) -> tuple[Doubles, Doubles]:
+    """Each indicator's p-value, and the direction of its trend.
+
+    Uneven sampling gives the surrogates a trend too, so distances count from their mean. Over a long step
+    a change of the rate alone moves either ``b`` or the step's shock, so the noise must move both.
+    """
+    trends = np.vstack([observed, null])
+    trends -= trends.mean(axis=0)
+    p_values, signs = np.mean(np.abs(trends) >= np.abs(trends[0]), axis=0), np.sign(trends[0])
+    p_values[1] = max(p_values[1], p_values[-1]) if signs[1] == signs[-1] else 1
+    return p_values[:-1], signs[:-1]
 
 
 def _verdict(rate: float, noise: float) -> str:

@@ -48,14 +48,13 @@ class EquationOptions(Parameters):
 def equation(model: "Questions", asked: EquationOptions) -> Formula:
     powers, design, defined = _waves(model, asked) if model.period else _powers(model, asked)
     variance = model.diffusion_table**2
-    drift, own_scatter = _unsmoothed_drift(model)
-    curves = (
-        ("F", drift, own_scatter, model.step / (variance * _inflation(model)), LEAST_DRIFT_SHARE),
-        ("b^2", variance, 0, 1 / (2 * variance**2), LEAST_NOISE_SHARE),
-    )
+    curves = {
+        "F": (*_drift_to_fit(model), LEAST_DRIFT_SHARE),
+        "b^2": (variance, 1 / (2 * variance**2), 0, LEAST_NOISE_SHARE),
+    }
     lines: list[TermSum | Symbol] = [JUMP_DIFFUSION if model.jumps else DIFFUSION]
     notes, count = list(_notes(model)), model.counts.sum()
-    for left, curve, scatter, information, least_share in curves:
+    for left, (curve, information, scatter, least_share) in curves.items():
         weights = model.counts * information
         signal, weighted = weights @ curve**2 - scatter, design.T * weights
         penalty = max(np.log(count), least_share * signal) + np.arange(len(powers))
@@ -90,15 +89,17 @@ def _waves(model: "Questions", asked: EquationOptions) -> Basis:
     return [{}, *powers], design, [Symbol(f"y = 2 pi {turned}", rf"y = 2 \pi {turned}")]
 
 
-def _unsmoothed_drift(model: "Questions") -> tuple[Doubles, int]:
-    """The drift, and the chi-square that it holds of the increments' scatter.
+def _drift_to_fit(model: "Questions") -> tuple[Doubles, Doubles, float]:
+    """The drift, an increment's information on it, and the chi-square that it holds of their scatter.
 
     A kernel flattens a double well's drift by a tenth, so a kernel estimate is taken before it is smoothed.
     """
+    inflation = _inflation(model)
     if model.finite_time or model.method not in KERNEL_DRIFTS:
-        return model.drift_table, 0
-    count, moved = model.moments.sums[:, :2].T
-    return moved / np.maximum(count, 1) / model.step, int(np.count_nonzero(count))
+        return model.drift_table, model.step / (model.diffusion_table**2 * inflation), 0
+    (count, moved), variance = model.moments.sums[:, :2].T, model.moments.mean_and_variance()[1]
+    information = model.step**2 / (variance * inflation)
+    return moved / np.maximum(count, 1) / model.step, information, int(np.count_nonzero(count)) / inflation
 
 
 def _usual_centre(model: "Questions") -> float:

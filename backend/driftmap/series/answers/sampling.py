@@ -45,7 +45,8 @@ class Record(NamedTuple):
     elapsed: Doubles
     clock: Doubles
     """The time covered before each value, and last in all. It stands still in gaps."""
-    year: float | None
+    year: float | None = None
+    regular: bool = True
 
     @classmethod
     def of(cls, model: "Questions") -> "Record":
@@ -55,14 +56,16 @@ class Record(NamedTuple):
         if "time" not in record.coords:
             record = record.assign_coords(time=("time", np.arange(record.size) * model.step, {"units": unit}))
         clock, valid = any_clock(record["time"]), record.notnull().values
-        regular = clock.step.joined.any()
+        regular = bool(clock.step.joined.any())
         step = model.step if regular else clock.step.size
         steps = (clock.slots() if regular else clock.steps)[valid]
         spans = np.diff(steps.astype(float), append=np.inf)
         spans[spans > (1 if regular else LONGEST_UNEVEN_INTERVAL)] = 1
         year = clock.year * step if clock.year and unit == clock.step.unit else None
         covered = np.append(0, np.cumsum(spans)) * step
-        return cls(record.values[valid].astype(float), record["time"][valid], steps * step, covered, year)
+        return cls(
+            record.values[valid].astype(float), record["time"][valid], steps * step, covered, year, regular
+        )
 
 
 def is_blurred(model: "Questions") -> bool:

@@ -112,6 +112,10 @@ def _draw_return_levels(result: "SeriesResult", query: ReturnQuery) -> Figure:
     return charts.return_levels(result.view_for("return-levels", query), value_title(result))
 
 
+def _has_record(result: "SeriesResult") -> bool:
+    return result.has_record
+
+
 def _can_simulate(result: "SeriesResult") -> bool:
     return bool(result.table["stable"].any()) and result.has_record
 
@@ -121,12 +125,12 @@ def _indicator_figure(name: str) -> ResultView:
         return charts.indicator(result.view_for("early-warning", query), name)
 
     draw.__doc__ = f"The {INDICATORS[name][0]} in a moving window, with the test of its trend."
-    return ResultView(draw, WarningQuery, available=_can_simulate)
+    return ResultView(draw, WarningQuery, available=_has_record)
 
 
 def _table(compute: Any, query: type[Query], name: str, **more: Any) -> ResultView:
     download = f"{{job}} {{model}} {name}"
-    return ResultView(compute, query, True, _can_simulate, FORMATS, download=download, **more)
+    return ResultView(compute, query, True, _has_record, FORMATS, download=download, **more)
 
 
 TABLES = {

@@ -47,7 +47,9 @@ def return_levels(table: xr.Dataset, value_title: str) -> Figure:
         markers("observed", period, observed, INK, hovertemplate=HOVER),
     ]
     caption = f"Return levels of {'low' if table.attrs['side'] == 'below' else 'high'} values"
-    return chart(caption, traces, axis_title(period, "Return period"), value_title, xaxis={"type": "log"})
+    return chart(
+        caption, traces, axis_title(period, "Return period"), value_title, xaxis={"type": "log", "dtick": 1}
+    )
 
 
 def indicator(table: xr.Dataset, name: str) -> Figure:

@@ -140,10 +140,12 @@ function earlyWarning(page, model) {
 /** @param {JobPage} page @param {Schemas["SeriesComparison"]} data @param {Schemas["ResultDescription"] & { default_model: string }} about */
 export function questions(page, data, about) {
   const model = () => data.model.find((one) => one === page.get("model"));
-  const canSimulate = about.figures.some(({ name }) => isAnswer(name));
-  const parts = [equationCard, ...(canSimulate ? [events, earlyWarning] : [])].map((part) =>
-    part(page, model),
-  );
+  const has = (/** @type {string} */ figure) => about.figures.some(({ name }) => name === figure);
+  const parts = [
+    equationCard(page, model),
+    ...(has("events") ? [events(page, model)] : []),
+    ...(has("warning-rate") ? [earlyWarning(page, model)] : []),
+  ];
   const options = data.model.map((one) => [one, one]);
   return () =>
     html`<h2>The equation</h2>

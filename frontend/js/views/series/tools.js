@@ -14,11 +14,15 @@ import { html, nothing } from "../../lib/lit.js";
  * @typedef {import("../../lib/api.js").Schemas} Schemas
  */
 
+/** @param {number} value @param {number} digits */
+const rounded = (value, digits) => number(Number(value.toPrecision(digits)), digits);
+
 /** A mean time with its 90% interval. @param {{ mean: number | null, lower: number | null, upper: number | null }} time */
 function timeWithInterval({ mean, lower, upper }) {
-  if (mean == null) return lower ? `over ${number(lower, 2)}` : null;
-  const interval = upper == null ? `over ${number(lower, 2)}` : `${number(lower, 2)} to ${number(upper, 2)}`;
-  return html`${number(mean)} <span class="muted">(${interval})</span>`;
+  if (mean == null) return lower ? `over ${rounded(lower, 2)}` : null;
+  const interval =
+    upper == null ? `over ${rounded(lower ?? 0, 2)}` : `${rounded(lower ?? 0, 2)} to ${rounded(upper, 2)}`;
+  return html`${rounded(mean, 3)} <span class="muted">(${interval})</span>`;
 }
 
 /** @param {Schemas["PassageTime"]} time */
