@@ -42,7 +42,7 @@ def test_absent_times_are_gaps(autoregression):
     kept = np.random.default_rng(0).random(3000) > 0.05
     kept[[0, -1]] = True
     absent, missing = (series.compare(x, members=4, bootstrap=0) for x in (whole[kept], whole.where(kept)))
-    xr.testing.assert_allclose(absent, missing)
+    xr.testing.assert_allclose(*(each.dropna("record_time", subset=["record"]) for each in (absent, missing)))
 
 
 @pytest.mark.parametrize(("frequency", "step", "unit"), [("6h", 0.25, "day"), ("MS", 1, "month")])

@@ -12,7 +12,6 @@ def with_record(dataset: xr.Dataset, record: xr.DataArray | None) -> xr.Dataset:
         return dataset
     coords = {}
     if "time" in record.coords:
-        record = record.dropna("time") if record.isnull().any() else record
         times, attrs = record["time"].values, record["time"].attrs
         if times.dtype.kind == "m":
             times, attrs = times / np.timedelta64(1, "D"), {"units": "day"}

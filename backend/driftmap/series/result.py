@@ -109,11 +109,14 @@ class SeriesResult(OneSeriesResult):
 
     @cached_property
     def loaded(self) -> xr.Dataset:
-        """The table in memory. A job does not store its record, so that comes from its input."""
+        return self.table.compute()
+
+    @cached_property
+    def recorded(self) -> xr.Dataset:
+        """The table with its record. A job does not store that, so it comes from the job's input."""
         if RECORD in self.table or not self.inputs:
-            return self.table.compute()
-        record = as_modelled(self.inputs[0], self.table.attrs["anomaly"] == "true")
-        return with_record(self.table.compute(), record)
+            return self.loaded
+        return with_record(self.loaded, as_modelled(self.inputs[0], self.table.attrs["anomaly"] == "true"))
 
     @property
     def has_record(self) -> bool:
@@ -122,7 +125,7 @@ class SeriesResult(OneSeriesResult):
     def model(self, name: str | None = None) -> Model:
         """One of the fitted models: by default the recommended one."""
         name = storage.chosen_model(self.table, name)
-        return self.cached(("model", name), lambda: Model.from_dataset(self.loaded, name))
+        return self.cached(("model", name), lambda: Model.from_dataset(self.recorded, name))
 
     def summary(self) -> dict[str, str]:
         return super().summary() | summary.findings(self.loaded)
@@ -134,7 +137,7 @@ class SeriesResult(OneSeriesResult):
         return summary.report(self.loaded)
 
     def save(self, path: Path, attrs: dict[str, Any], options: Any, progress: Progress) -> None:
-        table = self.view("scores") if is_csv(path) else self.loaded.assign_attrs(attrs)
+        table = self.view("scores") if is_csv(path) else self.recorded.assign_attrs(attrs)
         write_table(table, path, self.method_type.title)
 
 
