@@ -4,7 +4,7 @@ import numpy as np
 import psutil
 import pytest
 
-from driftmap import readers
+from driftmap import Client, readers
 from driftmap.store.base import new_id
 from driftmap.store.netcdf import open_stored
 from tests.support.lab import Gate, person, refusal, small_grid, stored_files
@@ -224,3 +224,22 @@ def test_generators_describe_themselves_and_check_their_parameters(lab):
     assert "years" in generators["demo"]["schema"]["properties"]
     refusal(lab.http.post("/datasets/synthetic", json={"generator": "demo", "years": -1}), 422, "years")
     assert "demo" in refusal(lab.http.post("/datasets/synthetic", json={"generator": "?"}), 422, "generator")
+
+
+def test_a_dataset_takes_the_grid_of_another_and_keeps_it(embedded_lab, tmp_path):
+    lab, fine = embedded_lab, small_grid(steps=4)
+    coarse = lab.upload(fine.isel(lat=slice(None, None, 2), lon=slice(None, None, 3)), "coarse")
+    first = lab.upload(fine, regrid=coarse["id"])
+    assert (first["sizes"], first["options"]["regrid"]["name"]) == (coarse["sizes"], "coarse")
+    lab.http.delete(f"/datasets/{coarse['id']}").raise_for_status()
+    with Client(lab.url, lab.token, progress=False) as client:
+        assert client.derive(first, **first["options"])["sizes"] == coarse["sizes"]
+        assert client.derive(first, regrid=first)["sizes"] == coarse["sizes"]
+        assert client.derive(first, regrid=fine.isel(lat=[0, 1]))["sizes"]["lat"] == 2
+    fine.to_netcdf(tmp_path / "a.nc")
+    for other in (coarse["id"], str(tmp_path / "a.nc")):  # a path is never read for a caller
+        refusal(
+            lab.http.post(f"/datasets/{first['id']}/derive", json={"options": {"regrid": other}}),
+            422,
+            "regrid",
+        )

@@ -7,6 +7,7 @@ import xarray as xr
 from playwright.sync_api import expect
 
 from tests.support.browser import Dashboard
+from tests.support.lab import small_grid
 from tests.support.server import running_server
 
 
@@ -205,3 +206,24 @@ def test_an_administrator_imports_from_the_configured_folders(browser, tmp_path,
         page.get_by_role("button", name="Import", exact=True).click()
         assert shown_dataset(dashboard, server)["source"] == "server"
         dashboard.finish()
+
+
+@pytest.mark.slow
+def test_a_model_is_set_beside_data_on_another_grid(dashboard, server):
+    fine = small_grid()
+    model = server.upload(fine.isel(lat=slice(None, None, 2), lon=slice(None, None, 3)), "model")
+    observed = server.upload(fine, "reanalysis")
+    a, b = (server.run(dataset, method="nonparametric", K=3)["id"] for dataset in (observed, model))
+    dashboard.expect_failure(422)
+    page = dashboard.open(f"#/job/{a}/compare?other={b}")
+    page.get_by_role("button", name="Put B on").click()
+    expect(page.get_by_role("heading", name="Agreement")).to_be_visible()
+    again = server.http.get("/jobs/" + page.url.partition("other=")[2].partition("&")[0]).json()
+    assert (again["dataset_name"], again["parameters"]["K"]) == ("model on the grid of reanalysis", 3)
+
+    page = dashboard.open(f"#/datasets/{again['dataset']}")
+    page.get_by_role("button", name="Select, resample").click()
+    expect(page.get_by_label("Regrid")).to_have_value("Grid of reanalysis")
+    page.get_by_label("Regrid").fill("Grid of model (6 \u00d7 5)")
+    submit(page, "Make the dataset")
+    assert shown_dataset(dashboard, server)["sizes"] == model["sizes"]

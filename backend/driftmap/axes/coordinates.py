@@ -11,8 +11,8 @@ COORDINATE_ATTRS = {
 }
 
 _NAMES = {
-    "lat": {"lat", "lats", "latitude", "latitudes", "nav_lat", "xlat"},
-    "lon": {"lon", "lons", "long", "longitude", "longitudes", "nav_lon", "xlong"},
+    "lat": {"lat", "lats", "latitude", "latitudes", "nav_lat", "xlat", "clat", "latcell"},
+    "lon": {"lon", "lons", "long", "longitude", "longitudes", "nav_lon", "xlong", "clon", "loncell"},
     "time": {"time", "times", "t", "valid_time", "date", "time_counter"},
     "member": {"number", "member", "member_id", "realization", "ensemble", "ens", "ensemble_member"},
     "step": {"step", "forecast_period", "leadtime", "lead_time", "forecast_hour", "forecast_time0"},

@@ -17,9 +17,6 @@ Gridded = TypeVar("Gridded", xr.DataArray, xr.Dataset)
 
 TOLERANCE = 2e-3  # degrees: GRIB 1 rounds coordinates to a thousandth
 LONE_CELL_REACH = 0.5  # degrees, where an axis has one value and so no spacing
-REGRID = (
-    "Regrid it to a regular latitude-longitude grid first, for example with `cdo remapcon,r360x180 in out`."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +32,11 @@ class Grid:
     def of(cls, data: xr.DataArray | xr.Dataset) -> Self:
         """The grid of analysis-ready data, with its longitudes as they are."""
         require_grid(data)
-        lat, lon = (data.coords.variables[axis].values.astype(float) for axis in ("lat", "lon"))
+        return cls.at(*(data.coords.variables[axis].values.astype(float) for axis in ("lat", "lon")))
+
+    @classmethod
+    def at(cls, lat: NDArray[Any], lon: NDArray[Any]) -> Self:
+        """Ascending axes, stored in that order."""
         return cls(lat, lon, np.arange(lat.size), np.arange(lon.size))
 
     @classmethod
@@ -43,12 +44,14 @@ class Grid:
         """Axes in any order, sorted. Longitudes run from -180, and past 180 across the date line."""
         lat, lon = _decimal(lat), _decimal(lon)
         if not (lat.size and lon.size and np.abs(lat).max() <= 90.01 and np.abs(lon).max() <= 1080):
-            raise InputError(f"{source} has latitudes or longitudes that are not degrees. {REGRID}", "files")
+            raise InputError(
+                f"{source} has latitudes or longitudes that are not degrees. Mend them.", "files"
+            )
         lat, rows = np.unique(lat, return_index=True)
         lon = east_of(-180, lon).round(6)
         # A repeated column, such as 360 after 0, is read once.
         _, columns = np.unique(lon.round(4), return_index=True)
-        columns = np.roll(columns, -(_western_edge(lon[columns]) or 0))
+        columns = np.roll(columns, -(western_edge(lon[columns]) or 0))
         return cls(lat, east_of(lon[columns[0]], lon[columns]).round(6), rows, columns)
 
     @property
@@ -77,14 +80,11 @@ class Grid:
 
     def within(self, region: Region, option: str = "region") -> Self:
         """The cells whose centres lie in a region, eastward from its west. There may be none, but no gap."""
-        slack = self.tolerance
-        rows = np.flatnonzero((self.lat >= region.south - slack) & (self.lat <= region.north + slack))
-        offsets = east_of(region.west - slack, self.lon) - region.west
-        columns = np.flatnonzero(offsets <= region.width + slack)
+        rows, columns = map(np.flatnonzero, region.holds(self.lat, self.lon, self.tolerance))
         # Only a global grid can start at any longitude and stay in one piece.
-        if columns.size < self.lon.size or _western_edge(self.lon) is None:
-            columns = columns[np.argsort(offsets[columns])]
-            if rows.size and (columns < columns[:1]).any() and _western_edge(self.lon) is not None:
+        if columns.size < self.lon.size or western_edge(self.lon) is None:
+            columns = columns[np.argsort(east_of(region.west - self.tolerance, self.lon[columns]))]
+            if rows.size and (columns < columns[:1]).any() and western_edge(self.lon) is not None:
                 raise InputError(
                     f"Eastward from {region.west:g} to {region.east:g} lie both ends of the grid ({self}), "
                     "but not its middle. Swap west and east, or choose one end.",
@@ -186,7 +186,7 @@ def area_weights(data: xr.DataArray | xr.Dataset) -> Doubles:
     return np.abs(np.cos(np.deg2rad(data["lat"].values.astype(float))))
 
 
-def _western_edge(lon: Doubles) -> int | None:
+def western_edge(lon: Doubles) -> int | None:
     """Which of ascending longitudes follows the widest gap. None if they go evenly round the globe."""
     gaps = np.diff(lon, prepend=lon[-1] - 360)
     is_global = gaps.size > 1 and gaps[0] > 0 and gaps.max() <= 1.5 * np.sort(gaps)[-2]

@@ -33,6 +33,11 @@ class Region(NamedTuple):
         """Degrees of longitude, up to the whole circle."""
         return 360 if self.east - self.west >= 360 else (self.east - self.west) % 360
 
+    def holds(self, lat: Any, lon: Any, slack: float = 0) -> tuple[Any, Any]:
+        """Which latitudes, and which longitudes, lie between its sides."""
+        is_between = east_of(self.west - slack, lon) - self.west <= self.width + slack
+        return (lat >= self.south - slack) & (lat <= self.north + slack), is_between
+
 
 def east_of(west: float, lon: Any) -> Any:
     """The same longitudes, written within the 360 degrees that start at ``west``."""

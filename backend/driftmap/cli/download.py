@@ -31,12 +31,14 @@ def era5(
     """Download ERA5 latent and sensible heat flux at 00, 06, 12 and 18 UTC, with the land mask.
 
     It needs your own Climate Data Store key, in ~/.cdsapirc. If it stops, run it again: it resumes.
+    Months that came as preliminary data (ERA5T) are fetched again once they are final.
     """
-    area, months = request_area(Region.parse(region), resolution), parse_years(years, date.today())
+    today = date.today()
+    area, months = request_area(Region.parse(region), resolution), parse_years(years, today)
     cells = ((area.north - area.south) / resolution + 1) * (area.width / resolution + 1)
     gigabytes = cells * len(months) * 30.44 * len(HOURS) * 2 * 4 / 1e9
     console.print(f"{len(months)} months of ERA5 go to {output}: {gigabytes:.3g} GB before compression.")
-    download(output, area, resolution, months, console.print)
+    download(output, area, resolution, months, today, console.print)
     folder = shlex.quote(str(output))
     console.print(
         "All is there. Next, add it to the dashboard as daily means:\n"

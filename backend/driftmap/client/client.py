@@ -74,13 +74,13 @@ class Client(Connection):
                 paths = _files(source)
             _allow_open_files(len(paths))
             files = [("files", (path.name, stack.enter_context(path.open("rb")))) for path in paths]
-            form = {"name": name or "", "options": json.dumps(options, default=str)}
+            form = {"name": name or "", "options": json.dumps(_reading(options), default=str)}
             dataset = self.request("POST", "/datasets", files=files, data=form)
         return self._wait("datasets", dataset)
 
     def derive(self, dataset: Reference, name: str | None = None, **options: Any) -> Resource:
         """Read a dataset's original files again, with other options."""
-        body = {"name": name, "options": options}
+        body = {"name": name, "options": _reading(options)}
         return self._wait("datasets", self.request("POST", f"{_path('datasets', dataset)}/derive", json=body))
 
     def generate(self, generator: str, **parameters: Any) -> Resource:
@@ -271,6 +271,18 @@ def _ids(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return list(map(_ids, value))
     return _id(value) if isinstance(value, dict) else value
+
+
+def _reading(options: dict[str, Any]) -> dict[str, Any]:
+    """Reading options. To regrid, a server's dataset goes as its id, and data on this machine as its grid."""
+    other = options.get("regrid")
+    if isinstance(other, dict):
+        return options | {"regrid": other.get("id", other)}
+    if hasattr(other, "dims") or (isinstance(other, str | os.PathLike) and Path(other).exists()):
+        from driftmap.readers import as_regrid
+
+        return options | {"regrid": as_regrid(other)}
+    return options
 
 
 def _path(collection: str, reference: Reference) -> str:

@@ -15,6 +15,7 @@ def require_at_most(count: float, limit: int, what: str, cure: str, field: str |
 # Gridded files: each limit is above the 44-year North Atlantic record and a global 0.25 degree grid.
 MAX_FILES = 200_000
 MAX_CELLS = 10_000_000
+MAX_AXIS_CELLS = 40_000  # of a grid that is given as lists
 MAX_TIMES = 20_000_000
 MAX_VARIABLES = 2_000
 MAX_FIELDS_IN_VARIABLE = 20_000  # its levels, times its members, times its forecast steps

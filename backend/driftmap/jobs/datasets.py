@@ -11,10 +11,11 @@ from sqlalchemy.orm import Session
 from driftmap import readers
 from driftmap.core import limits
 from driftmap.core.analysis import Progress
-from driftmap.core.errors import ConflictError, InputError
+from driftmap.core.errors import ConflictError, InputError, NotFoundError
 from driftmap.jobs import leases, quotas
 from driftmap.jobs.conversion import convert
 from driftmap.jobs.rebuilding import lost_originals
+from driftmap.readers.options import names_a_dataset
 from driftmap.store.base import new_id
 from driftmap.store.cleanup import cleared_afterwards
 from driftmap.store.database import batches
@@ -23,8 +24,16 @@ from driftmap.store.models import Computation, DatasetRow, JobRow
 from driftmap.store.store import Store, find
 
 
-def checked_options(options: dict[str, Any]) -> dict[str, Any]:
-    """The reading options that were given, as JSON."""
+def checked_options(store: Store, options: dict[str, Any]) -> dict[str, Any]:
+    """The reading options as JSON. A dataset's id in ``regrid`` becomes its grid, which so outlives it."""
+    if names_a_dataset(other_id := options.get("regrid")):
+        try:
+            other = store.get(DatasetRow, str(other_id))
+        except NotFoundError as error:
+            raise InputError(f"regrid takes degrees, or a dataset's id. {error}", "regrid") from None
+        if other.status != "ready":
+            raise InputError(f"{other.name} is not ready, so it has no grid to take yet.", "regrid")
+        options = options | {"regrid": readers.as_regrid(store.dataset_file(other.id)) | {"name": other.name}}
     return readers.OpenOptions.parse(**options).model_dump(mode="json", exclude_unset=True)
 
 
@@ -68,7 +77,7 @@ def add(store: Store, dataset: DatasetRow) -> str:
 
 def derive(store: Store, dataset_id: str, options: dict[str, Any], name: str | None, owner_id: str) -> str:
     """Queue a new dataset from the same originals."""
-    options = checked_options(options)
+    options = checked_options(store, options)
     with store.write() as session:
         parent = find(session, DatasetRow, dataset_id, lock=True)
         if parent.source == "synthetic":
@@ -93,7 +102,9 @@ def import_now(
     progress: Progress,
 ) -> DatasetRow:
     """Import files on this machine in this process. They stay where they are. A failure leaves nothing."""
-    originals, options, dataset_id = sizes_on_server(paths), checked_options(options), new_id()
+    if names_a_dataset(other := options.get("regrid")) and Path(str(other)).exists():
+        options = options | {"regrid": readers.as_regrid(other)}
+    originals, options, dataset_id = sizes_on_server(paths), checked_options(store, options), new_id()
     with cleared_afterwards(store, [dataset_id]):
         target = store.folders.work(dataset_id) / "dataset.nc"
         columns = convert(paths, options, target, progress)

@@ -1,5 +1,6 @@
 from .assumptions import Assumption as Assumption
 from .assumptions import assumptions_of as assumptions_of
+from .opening import as_regrid as as_regrid
 from .opening import open as open
 from .options import OpenOptions as OpenOptions
 from .preparing.ready import as_analysis_ready as as_analysis_ready

@@ -1,20 +1,26 @@
 """``driftmap.open``: find the files, list their variables, then choose, merge and prepare them."""
 
+from collections import Counter
 from collections.abc import Sequence
+from contextlib import closing
 from math import prod
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import xarray as xr
 
-from driftmap.axes.coordinates import COORDINATE_ATTRS
+from driftmap.axes.coordinates import COORDINATE_ATTRS, axis_of
+from driftmap.core.errors import InputError
 from driftmap.core.interrupts import keeping_interrupts
 from driftmap.core.labels import synthetic_mark
 from driftmap.core.lazy import lazy_variable
 from driftmap.readers.assembling.field import LazyField
+from driftmap.readers.assembling.regrid import regridded
 from driftmap.readers.assembling.variables import read_variables
 from driftmap.readers.assumptions import Notes, with_assumptions
 from driftmap.readers.formats.inventory import take_inventory
-from driftmap.readers.options import OpenOptions
+from driftmap.readers.options import OpenOptions, names_a_dataset
 from driftmap.readers.preparing.pipeline import prepare
 from driftmap.readers.sources.files import Paths, find_sources
 from driftmap.readers.sources.workspace import Workspace
@@ -27,16 +33,19 @@ EAGER_VALUES = 2**24
 def open(paths: Paths, mask: str = "auto", step: str | None = None, **options: Any) -> xr.Dataset:
     """Open NetCDF, GRIB, Zarr or tables, or folders and archives of them, as one analysis-ready dataset.
 
-    Variables are float32 on ascending ``(time, lat, lon)`` or ``(time,)``, with NaN for missing values. Heat
-    fluxes become ``latent``, ``sensible`` and ``total``, in W m-2, positive upward. ``mask="auto"`` hides
-    land in them, and ``step="1D"`` makes daily means. ``readers.OpenOptions`` lists the other options, and
+    Variables are float32 on ascending ``(time, lat, lon)`` or ``(time,)``, with NaN for missing values, or
+    float64 where float32 would blur their changes. Heat fluxes become ``latent``, ``sensible`` and ``total``,
+    in W m-2, positive upward. ``mask="auto"`` hides land in them, ``step="1D"`` makes daily means, and
+    ``regrid`` takes degrees or another dataset. ``readers.OpenOptions`` lists the other options, and
     ``readers.assumptions_of`` gives what was assumed. A large dataset is read from its files on request.
-    A variable stays float64 where float32 would blur its changes.
     """
+    if "regrid" in options:
+        options["regrid"] = as_regrid(options["regrid"])
     chosen = OpenOptions.parse(mask=mask, step=step, **options)
     workspace, notes = Workspace(), Notes()
     try:
         inventory = take_inventory(find_sources(paths, workspace, notes), chosen, workspace, notes)
+        inventory.fragments = regridded(inventory.fragments, chosen, notes)
         variables = read_variables(inventory, chosen, notes)
         workspace.variables_sharing_chunks = len(variables.fields)
         stored = sum(prod(field.shape) for field in variables.fields)
@@ -51,6 +60,35 @@ def open(paths: Paths, mask: str = "auto", step: str | None = None, **options: A
     else:
         dataset.set_close(workspace.close)
     return dataset
+
+
+def as_regrid(given: Any) -> Any:
+    """The option ``regrid`` as JSON. An xarray object, or the path of gridded files, becomes its grid."""
+    if isinstance(given, xr.Dataset | xr.DataArray):
+        found = {
+            axis_of(str(dim), given[dim].attrs): given[dim].values
+            for dim in given.dims
+            if dim in given.coords
+        }
+        if not ("lat" in found and "lon" in found):
+            cure = "Give degrees, or a dataset that driftmap.open has read."
+            raise InputError(f"The other data has no axes of latitude and longitude. {cure}", "regrid")
+        return {axis: found[axis].astype(float).round(6).tolist() for axis in ("lat", "lon")}
+    if not (isinstance(given, PathLike) or names_a_dataset(given)):
+        return given
+    with closing(Workspace()) as workspace:
+        try:
+            plain, notes = OpenOptions.parse(), Notes()
+            fragments = take_inventory(
+                find_sources(given, workspace, notes), plain, workspace, notes
+            ).fragments
+            grids = Counter(each.grid for each in regridded(fragments, plain, notes) if each.grid)
+        except InputError as error:
+            raise InputError(f"regrid takes degrees, or gridded data. {error}", "regrid") from None
+    if not grids:
+        raise InputError(f"{given} has no grid to take. Give degrees, or gridded data.", "regrid")
+    grid = max(grids, key=lambda each: grids[each] * prod(each.shape))
+    return {"name": Path(given).name[:200] or None, "lat": grid.lat.tolist(), "lon": grid.lon.tolist()}
 
 
 def _dataset(fields: Sequence[LazyField], at_once: bool) -> xr.Dataset:

@@ -1,9 +1,9 @@
 """What a user can ask of ``driftmap.open``. The command line and the dashboard's controls follow from it."""
 
 import re
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import Discriminator, Field, Tag, field_validator
 
 from driftmap.axes.region import Region
 from driftmap.core import limits
@@ -14,6 +14,7 @@ Transform = Literal["log", "log_return", "anomaly", "detrend"]
 
 RESTARTS = {"since_midnight": 24, "since_00_and_12": 12}  # the hours after which a running sum starts again
 
+_NUMBER = re.compile(r"\s*[-+]?(\d{1,4}(\.\d*)?|\.\d+)\s*")
 _UNITS = {
     "second": "s sec second",
     "minute": "min minute",
@@ -37,6 +38,37 @@ def parse_duration(text: str) -> tuple[float, str] | None:
     return None
 
 
+class TargetGrid(Parameters):
+    """The centres of a regular grid's cells, in degrees."""
+
+    name: Text | None = None
+    lat: list[Annotated[float, Field(ge=-90.01, le=90.01)]] = Field(
+        min_length=1, max_length=limits.MAX_AXIS_CELLS
+    )
+    lon: list[Annotated[float, Field(ge=-1080, le=1080)]] = Field(
+        min_length=1, max_length=limits.MAX_AXIS_CELLS
+    )
+
+
+def names_a_dataset(regrid: Any) -> bool:
+    return isinstance(regrid, str) and not _NUMBER.fullmatch(regrid)
+
+
+def _form_of_regrid(value: Any) -> str:
+    if isinstance(value, dict | TargetGrid):
+        return "grid"
+    return "dataset" if names_a_dataset(value) or isinstance(value, bool) else "degrees"
+
+
+# A dataset is named by its id on a server and by its path elsewhere. Whoever knows which puts in its grid.
+Regrid = Annotated[
+    Annotated[float, Field(ge=0.001, le=90), Tag("degrees")]
+    | Annotated[Text, Tag("dataset")]
+    | Annotated[TargetGrid, Tag("grid")],
+    Discriminator(_form_of_regrid),
+]
+
+
 class _GridOptions(Parameters):
     variables: list[Text] | None = Field(
         None,
@@ -50,6 +82,13 @@ class _GridOptions(Parameters):
         title="Region",
         description='South, north, west and east in degrees, such as "20,60,-80,-10", or "north-atlantic". '
         "It may cross Greenwich or the date line.",
+    )
+    regrid: Regrid | None = Field(
+        None,
+        title="Regrid",
+        description="A spacing in degrees, or another dataset whose grid to take (its file, or its id on a "
+        "server). Each cell gets the values of the nearest one."
+        " If omitted, only a grid that is not regular is regridded.",
     )
     start: TypedDate | None = Field(
         None, title="From", description="The first time to keep, such as 1979 or 1979-06-01."

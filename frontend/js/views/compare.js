@@ -25,6 +25,7 @@ import { peerJobs } from "./maps/peers.js";
 import { PERIOD_KEYS, periodControls } from "./maps/period.js";
 import { placePanel } from "./maps/place.js";
 import { startInTheMiddle } from "./maps/point.js";
+import { regridOffer } from "./maps/regrid.js";
 import { compareMethods } from "./new/submit.js";
 
 /**
@@ -120,17 +121,31 @@ export default async function show(page) {
       return { ...frame, ...colours };
     }
     const maps = [map(job.id, subtracting), map(job.id), map(b.id)];
-    await Promise.allSettled(maps);
+    const [subtracted] = await Promise.allSettled(maps);
+    if (subtracted.status === "rejected" && /different grids/.test(subtracted.reason?.message)) {
+      const offer = await regridOffer(page, b);
+      if (offer) return { offer, gap: undefined, limits: undefined };
+    }
     // The difference goes first, because its refusal says best why two jobs do not match.
     const [gap, first, second] = [await maps[0], await maps[1], await maps[2]];
     const both = [...first.limits, ...second.limits];
     const stipple = await frames.stipple({ ...own, ...subtracting });
-    return { b, gap, first, second, stipple, ...subtracting, limits: [Math.min(...both), Math.max(...both)] };
+    return {
+      offer: undefined,
+      b,
+      gap,
+      first,
+      second,
+      stipple,
+      ...subtracting,
+      limits: [Math.min(...both), Math.max(...both)],
+    };
   }
 
   /** @param {Awaited<ReturnType<typeof load>>} answer */
   function draw(answer) {
     if (!answer) return nothing;
+    if (answer.offer) return answer.offer();
     const { b, gap, first, second, stipple, absolute, limits } = answer;
     const subtitle = (/** @type {typeof first} */ { title, when }) =>
       [title, when].filter(Boolean).join(", ");
@@ -157,7 +172,7 @@ export default async function show(page) {
     page,
     [...quantityKeys(page), ...PERIOD_KEYS, "other", "difference", "stipple"],
     load,
-    ({ gap }) => startInTheMiddle(page, gap),
+    ({ gap }) => gap && startInTheMiddle(page, gap),
   );
   const place = placePanel(page, { peers: Promise.resolve(peers), also: () => other()?.id });
   const views = () => [{ label: "The difference", table: "map", query: { ...query(), ...minus() } }];
@@ -171,7 +186,7 @@ export default async function show(page) {
       </div>
       <section class="card stack" aria-label="Maps">
         <div class="row player">
-          ${period.player()}${live.value() ? sheetDownloads("Comparison") : nothing}
+          ${period.player()}${live.value()?.gap ? sheetDownloads("Comparison") : nothing}
         </div>
         ${outcome(waiting, () => live.view(draw))}
       </section>

@@ -72,17 +72,20 @@ def test_paths_that_hold_nothing(tmp_path):
     assert "is an address" in refusal(f"file://{save(era5(times(2), flux(2)), tmp_path / 'a.nc')}")
 
 
-def test_curvilinear_and_unstructured_grids(tmp_path):
-    rows, columns = np.mgrid[:3, :4].astype(float)
-
-    def mesh(lat):
-        coordinates = {"time": times(2), "lat": (("j", "i"), lat), "lon": (("j", "i"), columns)}
-        return xr.Dataset({"x": (("time", "j", "i"), flux(2))}, coordinates)
-
-    assert driftmap.open(save(mesh(rows), tmp_path / "plain.nc"))["x"].shape == (2, 3, 4)
-    assert "curvilinear grid" in refusal(save(mesh(rows + columns / 10), tmp_path / "a.nc"))
-    points = grid(times(2), x=flux(2)).stack(cell=["latitude", "longitude"]).reset_index("cell")
-    assert "cdo remapcon" in refusal(save(points, tmp_path / "b.nc"))
+def test_cells_that_cannot_be_placed(tmp_path):
+    bare = xr.Dataset({"x": (("time", "j", "i"), flux(2))}, {"time": times(2)})
+    assert "curvilinear or projected grid (j, i)" in refusal(save(bare, tmp_path / "a.nc"))
+    metres = bare.assign_coords(lat=(("j", "i"), 1e4 * flux(1)[0]), lon=(("j", "i"), flux(1)[0]))
+    assert "not degrees" in refusal(save(metres, tmp_path / "b.nc"))
+    ship = xr.Dataset(
+        {"x": ("time", [1.0, 2])}, {"time": times(2), "lat": ("time", [1, 2]), "lon": ("time", [3, 4])}
+    )
+    assert "changes with time" in refusal(save(ship, tmp_path / "c.nc"))
+    unknown = bare.rename(j="y", i="x1").assign_coords(
+        y=[0.0, 1, 2], x1=("x1", [0.0, 1, 2, 3], {"axis": "X"})
+    )
+    unknown["crs"] = (), 0, {"grid_mapping_name": "flat_earth"}
+    assert "projection that cannot be used" in refusal(save(unknown, tmp_path / "d.nc"))
 
 
 @pytest.mark.parametrize("way", ["link", "storage", "virtual"])
@@ -158,7 +161,7 @@ def test_a_small_file_that_declares_a_huge_array(tmp_path, shape, cause):
             axis = file.createVariable(name, "f8", (name,), chunksizes=(2,) if length == 2 else (900,))
             if length <= 10**6:
                 axis[:] = np.linspace(0, 80, length)
-        file.createVariable("x", "f4", ("time", "lat", "lon"), chunksizes=(1, 2, 2))
+        file.createVariable("x", "f4", ("time", "lat", "lon"), chunksizes=(1, *np.minimum(shape[1:], 900)))
     assert cause in refusal(tmp_path / "a.nc", LimitError)
 
 

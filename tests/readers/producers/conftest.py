@@ -19,7 +19,7 @@ JOBS = "/api/retrieve/v1/jobs/"
 STORED = {"surface_latent_heat_flux": ("slhf", -360_000), "surface_sensible_heat_flux": ("sshf", -72_000)}
 
 
-def made_up_file(request, path):
+def made_up_file(request, path, final_until):
     """What the service's converter writes, with constant values and land in the westernmost column."""
     north, west, south, east = request["area"]
     spacing = float(request["grid"].split("/")[0])
@@ -43,7 +43,7 @@ def made_up_file(request, path):
         else:
             short, value = STORED[name]
             variables[short] = (list(coords), ones * value, {"units": "J m**-2", "GRIB_stepType": "accum"})
-    expver = ("valid_time", ["0001"] * len(ones))
+    expver = ("valid_time", np.where(coords["valid_time"] < final_until, "0001", "0005"))
     dataset = xr.Dataset(variables, coords | {"number": 0, "expver": expver}, {"GRIB_centre": "ecmf"})
     with NETCDF_LOCK:
         dataset.to_netcdf(path)
@@ -74,7 +74,7 @@ class Handler(BaseHTTPRequestHandler):
             return self.answer(403, {"title": "cost limits exceeded", "detail": "Your request is too large"})
         job = len(store.requests)
         store.requests.append(request)
-        made_up_file(request, store.folder / str(job))
+        made_up_file(request, store.folder / str(job), store.final_until)
         return self.answer(201, {"links": [{"rel": "monitor", "href": f"{store.url}{JOBS}{job}"}]})
 
     def do_GET(self):
@@ -105,6 +105,7 @@ def store(tmp_path_factory, monkeypatch):
     server.url = f"http://127.0.0.1:{server.server_port}"
     server.folder = tmp_path_factory.mktemp("store")
     server.requests, server.licence_accepted, server.most_months = [], True, 12
+    server.final_until = "2100"
     server.failing_year = server.cut_year = None
     monkeypatch.setenv("CDSAPI_URL", f"{server.url}/api")
     monkeypatch.setenv("CDSAPI_KEY", KEY)

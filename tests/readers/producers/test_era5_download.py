@@ -2,6 +2,7 @@ from datetime import date
 
 import numpy as np
 import pytest
+import xarray as xr
 from typer.testing import CliRunner
 
 import driftmap
@@ -15,8 +16,8 @@ GRID_NAME = "40_41_-30_-29_0.5deg"
 TODAY = date(2025, 4, 3)
 
 
-def fetch(folder, years="2019-2020", area=AREA):
-    download(folder, area, 0.5, parse_years(years, TODAY), lambda _: None)
+def fetch(folder, years="2019-2020", area=AREA, today=TODAY):
+    download(folder, area, 0.5, parse_years(years, today), today, lambda _: None)
 
 
 def test_the_command_asks_for_the_papers_data(store, tmp_path):
@@ -60,14 +61,45 @@ def test_a_batch_that_is_too_large_is_halved(store, tmp_path):
     store.most_months = 4
     fetch(tmp_path, "2019")
     assert [len(request["month"]) for request in store.requests[1:]] == [3, 3, 3, 3]
-    assert missing_batches(tmp_path, GRID_NAME, parse_years("2019", TODAY)) == []
+    assert missing_batches(tmp_path, GRID_NAME, parse_years("2019", TODAY), TODAY) == []
 
 
 def test_only_published_months_are_asked_for_and_the_rest_later(store, tmp_path):
     fetch(tmp_path, "2025")
     assert store.requests[1]["month"] == ["01", "02"]
-    (later,) = missing_batches(tmp_path, GRID_NAME, parse_years("2025", date(2026, 2, 1)))
+    (later,) = missing_batches(tmp_path, GRID_NAME, parse_years("2025", date(2026, 2, 1)), TODAY)
     assert later.months == tuple(range(3, 13))
+
+
+def versions(folder):
+    files = sorted(folder.glob("*-??.nc"))
+    return {path.stem[-10:]: set(xr.load_dataset(path)["expver"].values.tolist()) for path in files}
+
+
+@pytest.mark.parametrize("most_months", [12, 3])
+def test_preliminary_months_are_fetched_again_once_they_are_final(store, tmp_path, most_months):
+    store.final_until = "2024-12-01T07"
+    fetch(tmp_path, "2024", today=date(2025, 2, 20))
+    asked = len(store.requests)
+    fetch(tmp_path, "2024", today=date(2025, 3, 20))
+    assert (len(store.requests), versions(tmp_path)) == (asked, {"2024_01-12": {"0001", "0005"}})
+    store.final_until, store.most_months = "2100", most_months
+    fetch(tmp_path, "2024")
+    assert list(versions(tmp_path).values()) == [{"0001"}] * (12 // most_months)
+    assert driftmap.open(tmp_path).sizes["time"] == 4 * 366
+    assert missing_batches(tmp_path, GRID_NAME, parse_years("2024", TODAY), TODAY) == []
+
+
+def test_a_preliminary_file_stays_until_its_replacement_has_arrived(store, tmp_path):
+    store.final_until = "2025"
+    fetch(tmp_path, "2025")
+    store.final_until, store.failing_year = "2100", ["2025"]
+    with pytest.raises(DriftmapError, match="same command again"):
+        fetch(tmp_path, "2025", today=date(2025, 7, 10))
+    assert versions(tmp_path) == {"2025_01-02": {"0005"}}
+    store.failing_year = None
+    fetch(tmp_path, "2025", today=date(2025, 7, 10))
+    assert versions(tmp_path) == {"2025_01-06": {"0001"}}
 
 
 @pytest.mark.parametrize(

@@ -110,7 +110,7 @@ async def upload_dataset(request: Request, person: Member, store: StoreDep, brok
             source="upload",
             upload_id=upload_id,
             originals=upload.files,
-            options=datasets.checked_options(fields.options),
+            options=datasets.checked_options(store, fields.options),
         )
 
 
@@ -131,7 +131,7 @@ def import_from_server(
         owner_id=person.id,
         source="server",
         originals=originals,
-        options=datasets.checked_options(body.options),
+        options=datasets.checked_options(store, body.options),
     )
 
 

@@ -40,7 +40,7 @@ def require_comparable(first: xr.DataArray, second: xr.DataArray) -> None:
         grids = [Grid.of(each) if is_grid(each) else "no grid" for each in (first, second)]
         raise InputError(
             f"The two results are on different grids: {grids[0]}, and {grids[1]}. "
-            "Compare results of one dataset, or import both with the same region and spacing.",
+            "Put one dataset on the other's grid with regrid, and fit it again.",
             "minus",
         )
     units = [each.attrs.get("units") or "no unit" for each in (first, second)]

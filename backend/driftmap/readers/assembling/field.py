@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftmap.axes.grid import Grid
+from driftmap.axes.mesh import Mesh
+from driftmap.axes.places import Places
 from driftmap.axes.step import scattered
 from driftmap.axes.timeline import Timeline
 from driftmap.core.kernel import kernel
@@ -28,7 +30,8 @@ LARGEST_VALUE = 1e30  # beyond it are only codes for missing values, declared or
 class LazyField:
     """A decoded variable. ``read(start, stop)`` returns a new ``(time, lat, lon)`` array, free to change.
 
-    A series has no grid, and frames of one cell. ``resolution`` is the precision of its packed values.
+    A series has no grid, and frames of one cell, or of one row of ``places``.
+    ``resolution`` is the precision of its packed values.
     """
 
     name: str
@@ -39,10 +42,11 @@ class LazyField:
     read: Callable[[int, int], Frames]
     resolution: float = 0.0
     dtype: type[np.floating] = np.float32
+    places: Places | None = None
 
     @property
     def frame(self) -> tuple[int, int]:
-        return self.grid.shape if self.grid else (1, 1)
+        return self.grid.shape if self.grid else (1, len(self.places.names) if self.places else 1)
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -110,6 +114,7 @@ class Origin:
     mars_class: str | None = None  # ea for ERA5, l5 for ERA5-Land, rr for regional reanalyses
     history: str = ""
     members: int = 1
+    spacing: float = np.nan  # of the grid in the file, in degrees, before any region or regridding
     is_download: bool = False  # as the archive wrote it, so that nobody has summed or converted it since
     is_grib: bool = False
     is_table: bool = False
@@ -139,6 +144,8 @@ class Fragment:
     member: int | None = None
     qualifiers: Mapping[str, str] = field(default_factory=dict)
     dtype: type[np.floating] = np.float32
+    mesh: Mesh | None = None  # in place of a grid, until it is regridded
+    places: Places | None = None
 
     @property
     def times(self) -> Timeline:
@@ -151,7 +158,7 @@ class Fragment:
 
     def decoded(self, factor: float = 1.0) -> LazyField:
         """The values times a factor, on the ascending grid."""
-        rows, columns = (self.grid.rows, self.grid.columns) if self.grid else (np.zeros(1, np.intp),) * 2
+        rows, columns = self._cells()
         row_span, column_span = (slice(int(axis.min()), int(axis.max()) + 1) for axis in (rows, columns))
         rows, columns = rows - row_span.start, columns - column_span.start
         stored_frame = int(rows.max() + 1) * int(columns.max() + 1)
@@ -181,7 +188,17 @@ class Fragment:
             return frames
 
         time, resolution = self.times, packing.resolution * abs(factor)
-        return LazyField(self.name, self.source, self.attrs, time, self.grid, read, resolution, self.dtype)
+        return LazyField(
+            self.name, self.source, self.attrs, time, self.grid, read, resolution, self.dtype, self.places
+        )
+
+    def _cells(self) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The stored rows and columns to read, in the order to deliver them."""
+        if self.grid:
+            return self.grid.rows, self.grid.columns
+        if self.mesh:
+            return np.arange(self.mesh.shape[0]), np.arange(self.mesh.shape[1])
+        return np.zeros(1, np.intp), self.places.columns if self.places else np.zeros(1, np.intp)
 
 
 @dataclass

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftmap.axes.grid import same_grid
+from driftmap.axes.places import same_places
 from driftmap.axes.timeline import Timeline, joined
 from driftmap.core import limits
 from driftmap.core.errors import InputError
@@ -27,10 +28,13 @@ def merge_in_time(
         if not same_grid(lead.grid, part.grid):
             raise InputError(
                 f"{lead.name} is on different grids in {lead.source} ({lead.grid or 'none'}) and "
-                f"{part.source} ({part.grid or 'none'}). Choose a region that both cover at one resolution, "
-                "or open them separately.",
+                f"{part.source} ({part.grid or 'none'}). Put them on one with regrid, choose a region that "
+                "both cover at one resolution, or open them separately.",
                 "region",
             )
+        if not same_places(lead.places, part.places):
+            problem = f"{lead.name} is at different places in {lead.source} and {part.source}."
+            raise InputError(f"{problem} Open them separately.", "files")
     count = sum(len(part.time) for part in parts)
     limits.require_at_most(count, limits.MAX_TIMES, f"Times of {lead.name}", "Open fewer files.")
     if len(parts) == 1 and np.all(lead.time.ticks[1:] > lead.time.ticks[:-1]):

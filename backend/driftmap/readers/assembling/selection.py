@@ -10,6 +10,7 @@ import numpy as np
 
 from driftmap.axes.coordinates import DIMENSIONS
 from driftmap.axes.grid import Grid, same_grid
+from driftmap.axes.places import same_places
 from driftmap.axes.region import Region
 from driftmap.axes.timeline import DAY, MONTH_SPREAD, common_calendar, month_starts
 from driftmap.core.errors import InputError, listed, no_such_variable
@@ -91,9 +92,12 @@ def select_region(fragments: Sequence[Fragment], region: str, notes: Notes) -> l
         return cells.with_usual_longitudes() if cells and 0 not in cells.shape else None
 
     inside = [replace(each, grid=cut(each.grid)) for each in fragments if cut(each.grid)]
+    places = {each: each.within(box) for each in {f.places for f in fragments} if each}
+    inside += [replace(f, places=places[f.places]) for f in fragments if f.places and places[f.places].names]
     if not inside:
         grid = next((each.grid for each in fragments if each.grid), None)
-        cure = f"It covers {grid}." if grid else "It is a series, which has no grid."
+        no_grid = "None of its places lies there." if places else "It is a series, which has no grid."
+        cure = f"It covers {grid}." if grid else no_grid
         raise InputError(
             f"The data has no cell in the region {region} (south, north, west, east). {cure}", "region"
         )
@@ -119,18 +123,23 @@ def keep_one_grid(
     """The variables on the grid of the fluxes, or else on the grid that holds the most data."""
     by_grid: list[list[str]] = []
     for name, (fragment, *_) in groups.items():
-        alike = next((names for names in by_grid if same_grid(groups[names[0]][0].grid, fragment.grid)), None)
+        alike = next((names for names in by_grid if _same_space(groups[names[0]][0], fragment)), None)
         if alike is None:
             by_grid.append(alike := [])
         alike.append(name)
 
     def weight(names: list[str]) -> tuple[bool, int]:
-        grid = groups[names[0]][0].grid
-        return bool(set(names) & set(fluxes)), len(names) * (grid.lat.size * grid.lon.size if grid else 0)
+        grid, places = groups[names[0]][0].grid, groups[names[0]][0].places
+        cells = grid.lat.size * grid.lon.size if grid else len(places.names) if places else 0
+        return bool(set(names) & set(fluxes)), len(names) * cells
 
     kept = max(by_grid, key=weight)
     _leave_out(list(groups), kept, "on another grid", asked, notes)
     return kept
+
+
+def _same_space(one: Fragment, other: Fragment) -> bool:
+    return same_grid(one.grid, other.grid) and same_places(one.places, other.places)
 
 
 def keep_one_calendar(groups: dict[str, list[Fragment]], asked: bool, notes: Notes) -> list[str]:

@@ -16,6 +16,7 @@ from driftmap.readers.assembling.periods import Window, distinct_times, merge_by
 from driftmap.readers.assembling.screening import screened
 from driftmap.readers.assumptions import Notes
 from driftmap.readers.options import OpenOptions
+from driftmap.readers.preparing.stations import without_places
 from driftmap.readers.producers.fluxes import FLUXES, find_fluxes, require_fluxes_for_options
 from driftmap.readers.producers.rates import as_upward_rates
 from driftmap.readers.producers.stamps import method_of, with_stated_periods, with_usual_periods
@@ -76,7 +77,8 @@ def _usable(
     for fixed in (each for each in inventory.fragments if not each.time):
         unusable.setdefault(fixed.name, f"{fixed.name} in {fixed.source} has no time axis. Add one.")
     # Where every grid was refused, the series beside them are not what the user came for.
-    if not fragments or (inventory.unusable and not options.variables and not any(f.grid for f in fragments)):
+    has_space = any(each.grid or each.places for each in fragments)
+    if not fragments or (inventory.unusable and not options.variables and not has_space):
         nothing = "The files hold no numeric variable. Check that they are the right ones."
         raise InputError(next(iter(unusable.values()), nothing), "files")
     fragments = selection.select_member(fragments, options.member, notes)
@@ -108,7 +110,7 @@ def _chosen(
     question = next((note for note in notes if note.option == "positive"), None)
     if question and set(options.variables) & {*FLUXES, "total"} - set(known):
         raise InputError(question.text, "positive")
-    wanted = selection.resolve_names(options.variables, known, aliases, unusable)
+    wanted = selection.resolve_names(without_places(options.variables, fragments), known, aliases, unusable)
     needed = {*wanted, *FLUXES} if "total" in wanted and "total" in derived else set(wanted)
     return {name: group for name, group in (fluxes | others).items() if name in needed}, wanted
 

@@ -4,7 +4,7 @@ cfgrib wants one hypercube per file, drops what does not fit it and writes an in
 """
 
 from collections import defaultdict
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -12,13 +12,14 @@ from itertools import islice
 from math import prod
 from pathlib import Path
 from threading import RLock
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, Literal, NamedTuple
 
 import eccodes
 import numpy as np
 from numpy.typing import NDArray
 
-from driftmap.axes.grid import REGRID, Grid
+from driftmap.axes.grid import Grid
+from driftmap.axes.mesh import Mesh
 from driftmap.axes.timeline import SECOND, Timeline, ticks_of_digits
 from driftmap.readers.assembling.field import LARGEST_VALUE, Fragment, Inventory, Origin
 from driftmap.readers.formats.stored import require_grid_size
@@ -56,11 +57,20 @@ class _Message(NamedTuple):
     """How long a period the values cover; 0 for an instant."""
 
 
+class _Layout(NamedTuple):
+    """The shape and order of a message's values, and their grid or else their mesh."""
+
+    shape: tuple[int, int]
+    order: Literal["C", "F"]
+    grid: Grid | None = None
+    mesh: Mesh | None = None
+
+
 def read_grib(source: SourceFile, workspace: Workspace) -> Inventory:
     inventory = Inventory()
     firsts: dict[tuple[Any, ...], dict[str, Any]] = {}
     series: dict[tuple[Any, ...], list[_Message]] = defaultdict(list)
-    grids: dict[str, tuple[Grid, str] | None] = {}
+    grids: dict[str, _Layout | None] = {}
     offset, field = -1, 0
     with _opened(source.path) as file:
         for handle in _handles(file):
@@ -68,7 +78,7 @@ def read_grib(source: SourceFile, workspace: Workspace) -> Inventory:
             parameter = [_integer(handle, key) for key in _PARAMETER_KEYS[edition]]
             key: tuple[Any, ...] = (grid, *parameter, *map(partial(_integer, handle), _SERIES_KEYS[edition]))
             if grid not in grids:
-                grids[grid] = _grid(handle, source.name)
+                grids[grid] = _layout(handle, source.name, partial(workspace.meshes, grid))
             if key not in firsts:
                 firsts[key] = _describe(handle, "var_" + "_".join(map(str, parameter)))
             previous, offset = offset, eccodes.codes_get_long(handle, "offset")
@@ -76,24 +86,25 @@ def read_grib(source: SourceFile, workspace: Workspace) -> Inventory:
             date, clock = (eccodes.codes_get_long(handle, key) for key in ("validityDate", "validityTime"))
             seconds = _seconds(handle) if firsts[key]["stepType"] != "instant" else 0
             series[key].append(_Message(offset, field, date, clock, seconds))
-            if (layout := grids[grid]) and prod(layout[0].shape) <= SMALL_GRID:
-                workspace.chunks((source.path, offset, field), partial(_values, handle, layout[1]))
+            if (layout := grids[grid]) and prod(layout.shape) <= SMALL_GRID:
+                workspace.chunks((source.path, offset, field), partial(_values, handle, layout))
     for key, messages in series.items():
         first, layout = firsts[key], grids[key[0]]
         if layout is None:
-            kind = f"is on a {first['gridType']} grid, which is reduced, unstructured or curvilinear"
-            inventory.unusable[first["name"]] = f"{first['name']} in {source.name} {kind}. {REGRID}"
+            inventory.unusable[first["name"]] = (
+                f"{first['name']} in {source.name} is on a grid ({first['gridType']}) whose points the file "
+                "does not place. Regrid it first, for example with `cdo sp2gp` or `cdo remapnn`."
+            )
         else:
             messages.sort(key=lambda message: (message.date, message.clock))
-            inventory.fragments.append(_fragment(first, messages, *layout, source, workspace))
+            inventory.fragments.append(_fragment(first, messages, layout, source, workspace))
     return inventory
 
 
 def _fragment(
     first: dict[str, Any],
     messages: list[_Message],
-    grid: Grid,
-    scan: str,
+    layout: _Layout,
     source: SourceFile,
     workspace: Workspace,
 ) -> Fragment:
@@ -110,9 +121,11 @@ def _fragment(
     if first["stepType"] != "instant" and origin.mars_class != "l5" and not origin.is_monthly:
         time = time.since(time.ticks - seconds * SECOND)
     qualifiers = {key: str(first[key]) for key in ("typeOfLevel", "bottomLevel", "stepType", "marsType")}
-    load = partial(_load, source.path, [message[:2] for message in messages], scan, workspace)
+    load = partial(_load, source.path, [message[:2] for message in messages], layout, workspace)
     attrs = {key: value for key, value in attrs.items() if value}
-    fragment = Fragment(first["name"], source.name, attrs, time, grid, load, origin=origin)
+    fragment = Fragment(
+        first["name"], source.name, attrs, time, layout.grid, load, origin=origin, mesh=layout.mesh
+    )
     return replace(fragment, level=first["level"], member=first["number"], qualifiers=qualifiers)
 
 
@@ -128,28 +141,35 @@ def _describe(handle: Any, code: str) -> dict[str, Any]:
     }
 
 
-def _grid(handle: Any, name: str) -> tuple[Grid, str] | None:
-    """The grid and the order of its points, if it is one of latitudes and longitudes."""
-    if _text(handle, "gridType") not in ("regular_ll", "regular_gg"):
+def _layout(handle: Any, name: str, shared: Callable[[Callable[[], Mesh]], Mesh]) -> _Layout | None:
+    """None for spectral coefficients, and for points whose positions are in another file."""
+    kind, count = _text(handle, "gridType") or "", _integer(handle, "numberOfPoints") or 0
+    if kind in ("", "sh", "unstructured_grid") or _integer(handle, "alternativeRowScanning"):
         return None
-    require_grid_size(max(_integer(handle, "numberOfPoints") or 0, prod(_grid_shape(handle))), name)
-    by_columns, alternating = (
-        _integer(handle, key) for key in ("jPointsAreConsecutive", "alternativeRowScanning")
-    )
-    scan = "F" if by_columns else "C"
-    if alternating:
+    has_rows = _integer(handle, "Ni") is not None and not eccodes.codes_is_missing(handle, "Ni")
+    shape = (_integer(handle, "Nj") or 0, _integer(handle, "Ni") or 0) if has_rows else (1, count)
+    require_grid_size(max(count, prod(shape)), name)
+    layout = _Layout(shape, "F" if _integer(handle, "jPointsAreConsecutive") else "C")
+
+    def degrees(key: str) -> NDArray[np.float64]:
+        return eccodes.codes_get_array(handle, key).reshape(shape, order=layout.order)
+
+    try:
+        if kind in ("regular_ll", "regular_gg"):
+            return layout._replace(
+                grid=Grid.from_file(degrees("latitudes")[:, 0], degrees("longitudes")[0], name)
+            )
+        kind = kind.partition("_")[0] if kind.startswith(("reduced", "rotated")) else "projected"
+        mesh = shared(lambda: Mesh(degrees("latitudes"), degrees("longitudes"), kind))
+        return layout._replace(mesh=mesh) if mesh.cells.size > 1 else None
+    except (eccodes.KeyValueNotFoundError, eccodes.FunctionNotImplementedError):
         return None
-    lat, lon = (
-        eccodes.codes_get_array(handle, key).reshape(_grid_shape(handle), order=scan)
-        for key in ("latitudes", "longitudes")
-    )
-    return Grid.from_file(lat[:, 0], lon[0], name), scan
 
 
 def _load(
     path: Path,
     places: list[tuple[int, ...]],
-    scan: Any,
+    layout: _Layout,
     workspace: Workspace,
     times: slice,
     rows: slice,
@@ -163,7 +183,7 @@ def _load(
         def decode(offset: int, field: int) -> NDArray[np.float32]:
             file.seek(offset)
             with closing(_handles(file)) as handles:
-                return _values(next(islice(handles, field, None)), scan)
+                return _values(next(islice(handles, field, None)), layout)
 
         for frame, place in zip(frames, places[times], strict=True):
             kept = workspace.chunks.peek((path, *place))
@@ -171,9 +191,9 @@ def _load(
     return frames
 
 
-def _values(handle: Any, scan: Any) -> NDArray[np.float32]:
+def _values(handle: Any, layout: _Layout) -> NDArray[np.float32]:
     eccodes.codes_set(handle, "missingValue", 10 * LARGEST_VALUE)
-    return eccodes.codes_get_values(handle).astype(np.float32).reshape(_grid_shape(handle), order=scan)
+    return eccodes.codes_get_values(handle).astype(np.float32).reshape(layout.shape, order=layout.order)
 
 
 @contextmanager
@@ -194,10 +214,6 @@ def _handles(file: BinaryIO) -> Generator[Any, None, None]:
             yield handle
         finally:
             eccodes.codes_release(handle)
-
-
-def _grid_shape(handle: Any) -> tuple[int, int]:
-    return eccodes.codes_get_long(handle, "Nj"), eccodes.codes_get_long(handle, "Ni")
 
 
 def _seconds(handle: Any) -> int:

@@ -1,6 +1,7 @@
 """What the files hold, by the reader of each format. Its library is imported only when needed."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -45,7 +46,10 @@ def take_inventory(
         read = reader(source.kind)
         with reading(source.name):
             found = read(source)
-        inventory.fragments += oaflux.apply_conventions(found.fragments)
+        inventory.fragments += [
+            replace(each, origin=replace(each.origin, spacing=each.grid.spacing)) if each.grid else each
+            for each in oaflux.apply_conventions(found.fragments)
+        ]
         inventory.unusable |= found.unusable
     return inventory
 

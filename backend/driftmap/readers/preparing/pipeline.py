@@ -18,6 +18,7 @@ from driftmap.readers.assumptions import Notes
 from driftmap.readers.options import OpenOptions
 from driftmap.readers.preparing.masks import hide_cells, land_to_hide
 from driftmap.readers.preparing.resample import resample, wants_daily_means
+from driftmap.readers.preparing.stations import split_by_place
 from driftmap.readers.preparing.transforms import transformed
 from driftmap.readers.producers.fluxes import FLUXES, flux_attrs
 
@@ -46,7 +47,7 @@ def prepare(
     limits.require_at_most(values, limits.MAX_VALUES, "Values", cure, "variables")
     for transform in options.transform or []:
         fields = transformed(fields, transform, notes)
-    return fields
+    return split_by_place(fields, options.variables, notes)
 
 
 def _resample_all(variables: Selection, options: OpenOptions, notes: Notes) -> list[LazyField]:

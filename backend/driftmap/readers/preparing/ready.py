@@ -8,7 +8,6 @@ import xarray as xr
 from numpy.typing import NDArray
 
 from driftmap.axes.coordinates import DIMENSIONS, axis_of
-from driftmap.axes.grid import REGRID
 from driftmap.core.arrays import SAMPLED_FRAMES, precision_for, require_single_precision, rounding_share
 from driftmap.core.errors import InputError
 from driftmap.core.lazy import lazy_variable
@@ -105,5 +104,7 @@ def _axes(data: xr.DataArray) -> dict[Any, str]:
             "data",
         )
     if any(c.ndim == 2 and axis_of(str(name), c.attrs) == "lat" for name, c in data.coords.items()):
-        raise InputError(f"The array is on a curvilinear grid. {REGRID}", "data")
+        raise InputError(
+            "The array is on a curvilinear grid. Open its file with driftmap.open, which regrids it.", "data"
+        )
     return found

@@ -112,7 +112,7 @@ def _by_period(field: LazyField, size: float, unit: str, notes: Notes) -> tuple[
 
 def _sparser_times(field: LazyField) -> Timeline | None:
     """The times of a column that is measured less often than its table's rows, such as a buoy's waves."""
-    if field.grid:
+    if field.grid or field.places:
         return None
     rows = np.flatnonzero(np.isfinite(field.read(0, len(field.time))))
     return field.time.at(field.time.ticks[rows]) if rows.size > 2 and np.diff(rows).min() > 1 else None

@@ -199,8 +199,7 @@ def _ecmwf_period(fragment: Fragment, fluxes: AccumulatedFluxes) -> Accumulation
 
 def _period_by_values(fragment: Fragment, fluxes: AccumulatedFluxes) -> Accumulation | None:
     """Tell ERA5, ERA5-Land and ERA-Interim apart by values and grid: their attributes are alike."""
-    field, stream = fluxes.fields[0], fragment.origin.stream
-    spacing = field.grid.spacing if field.grid else np.nan
+    field, stream, spacing = fluxes.fields[0], fragment.origin.stream, fragment.origin.spacing
     lacks_hours = fluxes.restarts_daily is None
     if fluxes.restarts_daily or (lacks_hours and not stream and _grows_all_day(fluxes)):
         return Accumulation("ERA5-Land, as the values start again each day", restart="since_midnight")

@@ -12,12 +12,15 @@ from typing import Any
 from driftmap.axes.region import Region, east_of
 from driftmap.core.errors import DriftmapError, InputError, LimitError
 from driftmap.core.files import written_aside
+from driftmap.core.netcdf import NETCDF_LOCK
 
 COLLECTION = "reanalysis-era5-single-levels"
 FLUXES = ["surface_latent_heat_flux", "surface_sensible_heat_flux"]
 HOURS = ["00:00", "06:00", "12:00", "18:00"]
 FIRST_YEAR = 1940
 PUBLISHED_AFTER = timedelta(days=7)
+# ECMWF replaces a month of preliminary data (ERA5T, version 5) two to three months after it ends.
+FINAL_AFTER_MONTHS = 3
 # The client's own default is to keep trying for 16 hours. A download that stops can be resumed.
 TRIES = 6
 SECONDS_BETWEEN_TRIES = 30
@@ -72,9 +75,21 @@ def request_area(region: Region, resolution: float) -> Region:
     return region._replace(west=west, east=west + (360 - resolution if region.width == 360 else region.width))
 
 
-def missing_batches(folder: Path, grid_name: str, months: Sequence[Month]) -> list[CdsRequest]:
-    """The requests for the months that the folder lacks, judged by its files' names."""
+def missing_batches(folder: Path, grid_name: str, months: Sequence[Month], today: date) -> list[CdsRequest]:
+    """The requests for the months that the folder lacks, and for files whose preliminary months are final."""
     present: set[Month] = set()
+    needed = set(months)
+    for path, held in _files(folder, grid_name).items():
+        ages = [12 * (today.year - year) + today.month - month for year, month in _preliminary(path) & needed]
+        (needed if max(ages, default=0) > FINAL_AFTER_MONTHS else present).update(held)
+    wanted = enumerate(sorted(needed - present))
+    runs = groupby(wanted, lambda item: (item[1][0], item[1][1] - item[0]))
+    return [CdsRequest(year, tuple(month for _, (_, month) in run)) for (year, _), run in runs]
+
+
+def _files(folder: Path, grid_name: str) -> dict[Path, set[Month]]:
+    """The months in each file of fluxes, by its name."""
+    files = {}
     for match in filter(None, (_FILE_NAME.fullmatch(path.name) for path in folder.glob("era5_*.nc"))):
         if match["grid"] != grid_name:
             raise InputError(
@@ -83,14 +98,41 @@ def missing_batches(folder: Path, grid_name: str, months: Sequence[Month]) -> li
             )
         if match["year"]:
             held = range(int(match["first"]), int(match["last"]) + 1)
-            present.update((int(match["year"]), month) for month in held)
-    wanted = enumerate(month for month in months if month not in present)
-    runs = groupby(wanted, lambda item: (item[1][0], item[1][1] - item[0]))
-    return [CdsRequest(year, tuple(month for _, (_, month) in run)) for (year, _), run in runs]
+            files[folder / match[0]] = {(int(match["year"]), month) for month in held}
+    return files
+
+
+def _preliminary(path: Path) -> set[Month]:
+    """The months in which a file has preliminary values. The service gives each time's version."""
+    import netCDF4
+    import numpy as np
+
+    from driftmap.readers.sources.files import reading
+
+    with reading(path.name), NETCDF_LOCK, netCDF4.Dataset(path) as file:
+        if "expver" not in file.variables:
+            return set()
+        time, versions = file["valid_time"], np.atleast_1d(file["expver"][...]).astype(int)
+        stamps = time[:][np.broadcast_to(versions != 1, time.shape)]
+        return {(stamp.year, stamp.month) for stamp in np.asarray(netCDF4.num2date(stamps, time.units))}
+
+
+def _remove_replaced(folder: Path, grid_name: str) -> None:
+    """Delete a file with preliminary values once later ones hold all its months, and not before."""
+    files, later = _files(folder, grid_name), set[Month]()
+    for path in sorted(files, key=lambda path: path.stat().st_mtime_ns, reverse=True):
+        if files[path] <= later and _preliminary(path):
+            path.unlink()
+        later |= files[path]
 
 
 def download(
-    folder: Path, area: Region, resolution: float, months: Sequence[Month], report: Callable[[str], None]
+    folder: Path,
+    area: Region,
+    resolution: float,
+    months: Sequence[Month],
+    today: date,
+    report: Callable[[str], None],
 ) -> None:
     """Fill ``folder`` with the land mask and the fluxes of ``months``. ``report`` gets the progress."""
     grid_name = "_".join(f"{degrees:g}" for degrees in (*area, resolution)) + "deg"
@@ -98,7 +140,8 @@ def download(
         "area": [area.north, area.west, area.south, area.east],
         "grid": f"{resolution:g}/{resolution:g}",  # a list of two has been costed as two requests
     }
-    pending = missing_batches(folder, grid_name, months)
+    _remove_replaced(folder, grid_name)
+    pending = missing_batches(folder, grid_name, months, today)
     mask = folder / f"era5_{grid_name}_mask.nc"
     if not pending and mask.exists():
         return
@@ -122,6 +165,7 @@ def download(
                 CdsRequest(batch.year, batch.months[:half]),
                 CdsRequest(batch.year, batch.months[half:]),
             )
+        _remove_replaced(folder, grid_name)
 
 
 def _selection(batch: CdsRequest) -> dict[str, list[str]]:

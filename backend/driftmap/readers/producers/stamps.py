@@ -134,8 +134,8 @@ def _ends_periods(fragment: Fragment) -> bool:
 
 def _is_land_at_midnight(fragment: Fragment, time: Timeline) -> bool:
     """Whether these are ERA5-Land's sums of whole days, which are stamped 00 UTC of the day after."""
-    origin, spacing = fragment.origin, fragment.grid.spacing if fragment.grid else np.nan
-    is_land = origin.mars_class == "l5" or (origin.mars_class is None and abs(spacing - 0.1) < 1e-3)
+    origin = fragment.origin
+    is_land = origin.mars_class == "l5" or (origin.mars_class is None and abs(origin.spacing - 0.1) < 1e-3)
     is_daily = time.spacing == DAY and not (time.ticks % DAY).any()
     return is_land and is_daily and method_of(fragment) == "sum" and not time_method(fragment.attrs)
 

@@ -8,6 +8,7 @@ from driftmap.core.files import scratch_folder
 from driftmap.core.memo import Memo
 
 CHUNK_CACHE_BYTES = 256 * 2**20
+MOST_MESHES = 16
 BYTES_PER_ENTRY = 2000  # its key and its array's header, which count where a block is one small GRIB message
 
 
@@ -17,8 +18,10 @@ class Workspace:
     def __init__(self) -> None:
         self.chunks = Memo(CHUNK_CACHE_BYTES, lambda block: block.nbytes + BYTES_PER_ENTRY)
         self.variables_sharing_chunks = 2
+        self.meshes = Memo(MOST_MESHES)  # so that a model's many files share one, and its search tree
         self.resources = ExitStack()
         self.resources.callback(self.chunks.clear)
+        self.resources.callback(self.meshes.clear)
         weakref.finalize(self, self.resources.close)
 
     def new_folder(self) -> Path:

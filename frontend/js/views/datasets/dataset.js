@@ -60,7 +60,8 @@ function provenance({ files, options, checksum }) {
     </summary>
     <div class="stack">
       ${files.length ? table({ label: "Original files", columns: ["File", "Size"], rows }) : nothing}
-      <pre>${JSON.stringify(options, null, 2)}</pre>
+      <pre>
+${JSON.stringify(options, (key, value) => (key === "regrid" && value?.lat ? `${value.name ?? "A grid"}: ${value.lat.length} × ${value.lon.length} cells` : value), 2)}</pre>
       ${checksum && html`<small class="checksum">Checksum: ${checksum}</small>`}
     </div>
   </details>`;

@@ -17,14 +17,24 @@ const NEW_DATASET = "This makes a new dataset from the same files. The present o
 /** The dataset's name with what differs, as in "london (step 1W)". @param {Dataset} dataset @param {Options} options */
 function derivedName({ name, options: before }, options) {
   const changes = Object.keys({ ...before, ...options })
-    .filter((key) => String(before[key] ?? "") !== String(options[key] ?? ""))
-    .map((key) => `${key.replaceAll("_", " ")} ${[options[key] ?? "default"].flat().join(", ")}`);
+    .filter((key) => JSON.stringify(before[key]) !== JSON.stringify(options[key]))
+    .map((key) =>
+      key === "regrid" && options.regrid && typeof options.regrid !== "number"
+        ? "regridded"
+        : `${key.replaceAll("_", " ")} ${[options[key] ?? "default"].flat().join(", ")}`,
+    );
   return `${name} (${changes.join("; ") || "copy"})`.slice(0, LONGEST_NAME);
 }
 
 /** @param {Dataset} dataset @param {Options} options @param {string} [name] */
 const derive = (dataset, options, name = derivedName(dataset, options)) =>
   api.post("/datasets/{dataset_id}/derive", { path: { dataset_id: dataset.id }, body: { options, name } });
+
+/** The same files on all of another dataset's grid. @param {Dataset} dataset @param {Dataset} other */
+export function onGridOf(dataset, other) {
+  const options = { ...dataset.options, region: undefined, regrid: other.id };
+  return derive(dataset, options, `${dataset.name} on the grid of ${other.name}`.slice(0, LONGEST_NAME));
+}
 
 /** @param {Dataset} dataset */
 export async function prepare(dataset) {

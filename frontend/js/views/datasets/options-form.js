@@ -10,8 +10,8 @@ import { html, nothing } from "../../lib/lit.js";
  * @typedef {import("../../components/schema-form.js").Schema} Schema
  */
 
-const PREPARING = ["variables", "region", "start", "end", "step", "how", "transform"];
-const TABLES = ["sheet", "header_line", "separator", "decimal", "missing", "time_column", "time_kind"];
+const PREPARING = ["variables", "region", "start", "end", "step", "how", "stamps", "regrid", "missing"];
+const TABLES = ["sheet", "header_line", "separator", "decimal", "time_column", "time_kind"];
 TABLES.push("date_order", "date_format", "time_step", "time_unit", "repeats", "encoding");
 
 /** @type {Record<string, Record<string, string>>} */
@@ -27,6 +27,7 @@ const SUGGESTIONS = {
   region: { "north-atlantic": "0 to 80°N, 90°W to 0" },
   missing: { none: "No number means a missing value" },
 };
+const MOST_GRIDS = 100;
 const TRANSFORMS = {
   log: "Logarithm",
   log_return: "Log return",
@@ -37,14 +38,50 @@ const TRANSFORMS = {
 /** @type {Schema | undefined} */
 let known;
 
-export const optionSchema = async () => (known ??= await api.get("/import-options"));
+/** The ids of the datasets whose grids can be taken, by what the form calls them. @type {Record<string, string>} */
+let grids = {};
+
+/** It also looks up the grids that there are now. */
+export async function optionSchema() {
+  const [schema, { items }] = await Promise.all([
+    known ?? api.get("/import-options"),
+    api.get("/datasets", { query: { status: ["ready"], limit: MOST_GRIDS } }),
+  ]);
+  const gridded = items.filter(({ is_grid }) => is_grid);
+  grids = Object.fromEntries(
+    gridded.map(({ id, name, sizes }) => [`${gridName({ name })} (${sizes.lat} × ${sizes.lon})`, id]),
+  );
+  return (known = schema);
+}
+
+/** @param {{ name?: string | null }} grid */
+const gridName = ({ name }) => (name ? `Grid of ${name}` : "The grid that was given");
 
 /** Plain fields for the options with these names. @param {Schema} schema @param {string[]} names @param {Options} values */
 export function fieldsFor(schema, names, values) {
   const present = names.filter((name) => name in schema.properties);
   const properties = Object.fromEntries(present.map((name) => [name, schema.properties[name]]));
-  const shown = { ...values, ...(values.missing?.length === 0 && { missing: "none" }) };
-  return schemaForm({ ...schema, properties }, { values: shown, suggestions: SUGGESTIONS });
+  const own = values.regrid?.lat ? gridName(values.regrid) : undefined;
+  /** @type {Options} */
+  const named = { ...grids, ...(own && { [own]: values.regrid }) };
+  const shown = {
+    ...values,
+    ...(values.missing?.length === 0 && { missing: "none" }),
+    ...(own && { regrid: own }),
+  };
+  const regrid = [["1", "One degree"], ...Object.keys(named).map((name) => [name, ""])];
+  const form = schemaForm(
+    { ...schema, properties },
+    { values: shown, suggestions: { ...SUGGESTIONS, regrid } },
+  );
+  return {
+    ...form,
+    /** @returns {Options} */
+    values() {
+      const given = form.values();
+      return Object.hasOwn(named, given.regrid) ? { ...given, regrid: named[given.regrid] } : given;
+    },
+  };
 }
 
 /** @param {string} legend @param {Record<string, string> | string[]} choices Labels by value, or values. @param {string[]} initial */
@@ -76,11 +113,12 @@ function tickBoxes(legend, choices, initial) {
 export function optionsForm(schema, values, { variables = [], isGrid = null, omit = [] } = {}) {
   const hidden = [
     ...omit,
-    "transform",
     variables.length ? "variables" : "",
-    isGrid === false ? "region" : "",
+    ...(isGrid === false ? ["region", "regrid"].filter((name) => !(name in values)) : []),
   ];
-  const others = Object.keys(schema.properties).filter((name) => ![...PREPARING, ...TABLES].includes(name));
+  const others = Object.keys(schema.properties).filter(
+    (name) => ![...PREPARING, ...TABLES, "transform"].includes(name),
+  );
   const forms = [PREPARING, others, TABLES].map((names) =>
     fieldsFor(
       schema,
@@ -90,7 +128,7 @@ export function optionsForm(schema, values, { variables = [], isGrid = null, omi
   );
   const [preparing, grids, tables] = forms;
   const showGrids = isGrid !== false || others.some((name) => name in values);
-  const showTables = isGrid !== true;
+  const showTables = isGrid !== true || TABLES.some((name) => name in values);
   const chosen = tickBoxes("Variables", variables, variables);
   const transforms = tickBoxes("Transform, in this order", TRANSFORMS, values.transform ?? []);
 
