@@ -65,7 +65,9 @@ class Mesh:
             is_inside = distance <= reach[cell]
             doubtful = np.flatnonzero(~is_inside & (distance <= furthest[cell]))
             is_inside[doubtful] = self._surrounds(points[doubtful])
-            found[rows] = np.where(is_inside, self.cells.take(cell, mode="clip"), -1).reshape(-1, grid.lon.size)
+            found[rows] = np.where(is_inside, self.cells.take(cell, mode="clip"), -1).reshape(
+                -1, grid.lon.size
+            )
         return found
 
     @property
