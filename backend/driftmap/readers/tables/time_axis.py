@@ -39,10 +39,11 @@ def take_time(table: ParsedTable, series_name: str) -> Axis:
 
 def _find_axis(table: ParsedTable, series_name: str) -> Axis | None:
     options = table.options
-    column, *later = _chosen(table, options.time_column) if options.time_column else [_column_of_dates(table)]
+    chosen = _chosen(table, options.time_column) if options.time_column else []
+    column, later = chosen[0] if chosen else _column_of_dates(table), chosen[1:]
     if options.time_kind in (None, "dates"):
-        if column and later and column.is_numeric and column.values.max() < 10_000:
-            return split_dates.join_parts(split_dates.ordered_parts([column, *later]), table), {}
+        if later and chosen[0].is_numeric and chosen[0].values.max() < 10_000:
+            return split_dates.join_parts(split_dates.ordered_parts(chosen), table), {}
         if column is None and (times := split_dates.unfold_months(table, series_name)) is not None:
             return times, {}
         if column is None and (parts := split_dates.date_parts(table)):
