@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
 import driftmap
 from benchmarks.measure import Row, Scale, best_time
@@ -111,6 +112,31 @@ def read_raw(paths: Sequence[Path]) -> None:
                 file[name][:]
 
 
+def write_model(path: Path, days: int, shape: tuple[int, int]) -> Path:
+    """Synthetic daily values on a global curvilinear grid."""
+    lat, lon = np.meshgrid(
+        np.linspace(-78, 84, shape[0]), np.linspace(0, 360, shape[1], False), indexing="ij"
+    )
+    where = {"lat": (("j", "i"), lat + 5 * np.sin(np.deg2rad(lon))), "lon": (("j", "i"), lon)}
+    values = np.random.default_rng(0).standard_normal((days, *shape), np.float32)
+    time = pd.date_range("2000", periods=days)
+    xr.Dataset({"tos": (("time", "j", "i"), values)}, where | {"time": time}).to_netcdf(path)
+    return path
+
+
+def regrid_with_scipy(path: Path) -> None:
+    """The nearest cell on the sphere, with no test of what the model covers."""
+
+    def on_sphere(lat: Any, lon: Any) -> NDArray[Any]:
+        lat, lon = np.deg2rad(lat).ravel(), np.deg2rad(lon).ravel()
+        return np.column_stack([np.cos(lat) * np.cos(lon), np.cos(lat) * np.sin(lon), np.sin(lat)])
+
+    with xr.open_dataset(path) as data:
+        wanted = np.meshgrid(np.arange(-90, 91), np.arange(-180, 180), indexing="ij")
+        nearest = KDTree(on_sphere(data["lat"].values, data["lon"].values)).query(on_sphere(*wanted))[1]
+        data["tos"].values.reshape(data.sizes["time"], -1)[:, nearest]
+
+
 def run(scale: Scale) -> Iterator[Row]:
     months, shape, target = (24, (161, 181), 1.0) if scale == "full" else (1, (12, 14), None)
     with TemporaryDirectory() as scratch:
@@ -125,6 +151,14 @@ def run(scale: Scale) -> Iterator[Row]:
         peer = best_time(partial(read_with_xarray, paths, engine="cfgrib", indexpath=""))
         name = f"Daily fluxes from GRIB, {len(paths)} files"
         yield Row(name, best_time(partial(read_all, paths)), "cfgrib and NumPy", peer, min_ratio=target)
+        model = write_model(Path(scratch, "model.nc"), 30 * months, (2 * shape[0], 2 * shape[1]))
+        ours = best_time(lambda: driftmap.open(model, regrid=1).load())
+        yield Row(
+            "A curvilinear grid on one degree",
+            ours,
+            "xarray and SciPy",
+            best_time(partial(regrid_with_scipy, model)),
+        )
         if scale == "full" and sys.platform == "linux":
             command = [sys.executable, "-c", PEAK_MEMORY, str(Path(scratch, "new"))]
             peak = int(subprocess.check_output(command, cwd=Path(__file__).parents[1])) / 1024

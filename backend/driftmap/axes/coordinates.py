@@ -23,7 +23,8 @@ _NAMES = {
 def axis_of(name: str, attrs: Mapping[str, Any]) -> str | None:
     """One of lat, lon, time, member, step and expver, or None."""
     units, standard = str(attrs.get("units", "")).strip().lower(), str(attrs.get("standard_name", ""))
-    if standard.startswith(("grid_l", "projection_")):
+    is_rotated = name in ("rlat", "rlon") or re.search("in rotated|^rotated l", str(attrs.get("long_name")))
+    if is_rotated or standard.startswith(("grid_l", "projection_")):
         return None
     if match := re.fullmatch(r"deg(?:rees?)?[ _]?(n|north|e|east)", units):
         return "lat" if match[1][0] == "n" else "lon"

@@ -117,6 +117,7 @@ def test_a_day_of_hourly_era5_runs_from_one_to_midnight(download, lazily):
     assert stamps_of(daily) == ["01-01 00", "01-02 00", "01-03 00"]
     for name in ("latent", "sensible", "tp"):
         assert_upward(daily[name], expected)
+    assert daily["latent"].attrs["cell_methods"] == "time: mean"
     assert_upward(daily["t2m"], by_day(flux(72), 24))
     assert_upward(
         driftmap.open(download, step="1D", start="2001-01-02", end="2001-01-02")["latent"], expected[1:2]

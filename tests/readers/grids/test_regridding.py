@@ -91,6 +91,20 @@ def test_a_variable_takes_the_coordinates_that_it_names(tmp_path):
     assert driftmap.open(save(data, tmp_path / "a.nc"))["lat"][0] == 40
 
 
+def test_true_coordinates_come_before_nominal_ones(tmp_path):
+    lat, lon = tilted()
+    data = on_mesh(lat, lon, flux(1, shape=lat.shape))
+    nominal = data.assign_coords(j=("j", lat[:, 0], NORTH), i=("i", lon[0], EAST))
+    xr.testing.assert_equal(*(driftmap.open(save(each, tmp_path / "a.nc")) for each in (data, nominal)))
+
+
+@pytest.mark.parametrize("regrid", [None, 1])
+def test_a_swapped_region_is_refused_on_any_grid(tmp_path, regrid):
+    lat, lon = tilted()
+    path = save(on_mesh(lat, lon, flux(1, shape=lat.shape)), tmp_path / "a.nc")
+    assert asked_for(path, region="40,50,-35,-39", regrid=regrid) == "region"
+
+
 def test_wrfs_coordinates_at_every_time(tmp_path):
     lat, lon = tilted()
     dims, minutes = ("Time", "south_north", "west_east"), {"units": "minutes since 2001-01-01"}

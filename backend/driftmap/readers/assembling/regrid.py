@@ -68,15 +68,18 @@ def _sources(fragments: Sequence[Fragment], regular_too: bool) -> dict[Fragment,
 
 def _target(source: Grid | Mesh, options: OpenOptions, notes: Notes) -> Grid:
     chosen, region = options.regrid, Region.parse(options.region) if options.region else None
+    covered = extent(source)
     if isinstance(chosen, TargetGrid):
         degrees, target = None, _grid_of(chosen)
         name = f"the grid of {chosen.name}" if chosen.name else "the grid that you gave"
     else:
         degrees = float(chosen) if chosen else like_spacing(source)
+        target = regular_grid(degrees, covered)
         # With a region, two datasets get the same cells whatever each of them covers.
-        target = regular_grid(degrees, region if region and chosen else extent(source))
+        if region and chosen and 0 not in target.shape and 0 not in target.within(region).shape:
+            target = regular_grid(degrees, region)
         name = f"a regular grid of {degrees:g} degrees"
-    if not all(inside.any() for inside in extent(source).holds(target.lat, target.lon)):
+    if not all(inside.any() for inside in covered.holds(target.lat, target.lon)):
         cure = "Choose a finer spacing, or another grid or region."
         raise InputError(f"No cell of {name} lies where the data is ({source}). {cure}", "regrid")
     cells, cure = (

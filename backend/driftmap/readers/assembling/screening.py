@@ -15,7 +15,7 @@ from driftmap.readers.missing import is_code, outlying_code
 SAMPLED_VALUES = 2**19
 NEVER_CODES = (-99, 999)  # a grid has so many values that some are 99 or -9.99
 # Ice or an outage may come only after the sample. These are looked for where no true value comes near them.
-LATER_CODES = (-999.0, -999.9, -1000.0, -9999.0, -9999.9, -99_999.0, -32_767.0, -32_768.0)
+LATER_CODES = (-999.0, -999.9, -1000.0, -9999.0, -9999.9, -99_999.0, -32_767.0, -32_768.0, 9999.0, 1e20)
 
 
 def screened(fragments: Sequence[Fragment], missing: Sequence[float] | None, notes: Notes) -> list[Fragment]:
@@ -42,7 +42,7 @@ def screened(fragments: Sequence[Fragment], missing: Sequence[float] | None, not
     if missing is None and lead.packing.scale == 1:
         reach = np.fmax.reduce(np.abs(sample), axis=None)
         least = np.fmin.reduce(sample, axis=None)
-        codes += [code for code in LATER_CODES if least > code / 10 and reach < -code / 3]
+        codes += [code for code in LATER_CODES if least > -abs(code) / 10 and 0 < reach < abs(code) / 3]
     dtype = _precision(sample, lead)
 
     def amended(fragment: Fragment) -> Fragment:

@@ -103,7 +103,7 @@ class _Fragments:
         if layers and not (grid or mesh or places):
             raise Unusable(self.why_no_space(layers))
         level_dim = next(iter(layers or [d for d in others if d != member_dim and d in self.variables]), None)
-        levels = self.labels(level_dim)
+        levels = None if is_list else self.labels(level_dim)
         if len(layers) > 1 or (layers and levels is None):
             raise Unusable(f"also varies along {', '.join(layers)}. Select one position along that first.")
         members = [None] if member_dim is None else self.labels(member_dim) or range(sizes[member_dim])

@@ -59,8 +59,14 @@ class CFFile:
         def rank(name: str) -> tuple[bool, ...]:
             variable = self.variables[name]
             is_dated = " since " in str(variable.attrs.get("units", ""))
-            is_valid = name == "valid_time"
-            return bool(variable.dims), is_valid, is_dated, name in dims, name == "time", name in own
+            # An ocean model's one-dimensional latitudes are only nominal near its poles.
+            is_mesh = (
+                axis in ("lat", "lon")
+                and len(variable.dims) > 1
+                and "time" not in map(self.axes.get, variable.dims)
+            )
+            is_true = is_mesh or name == "valid_time"
+            return bool(variable.dims), is_true, is_dated, name in dims, name == "time", name in own
 
         return max(found, key=rank, default=None)
 

@@ -22,8 +22,8 @@ MOST_UNNAMED_STATIONS = 1000
 _STATIONS = re.compile(r"n?_?(stat|stn|site|loc|place|city|cities|buoy|gauge|mooring)", re.IGNORECASE)
 _CELLS = re.compile(r"cell|nod|col|elem|face|grid|values", re.IGNORECASE)
 _PROJECTED_AXES = {
-    "Y": {"y", "yc", "rlat", "grid_latitude", "projection_y_coordinate"},
-    "X": {"x", "xc", "rlon", "grid_longitude", "projection_x_coordinate"},
+    "Y": {"y", "yc", "lat", "rlat", "grid_latitude", "projection_y_coordinate"},
+    "X": {"x", "xc", "lon", "rlon", "grid_longitude", "projection_x_coordinate"},
 }
 
 

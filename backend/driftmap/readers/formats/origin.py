@@ -11,7 +11,7 @@ from driftmap.readers.formats.stored import StoredArray
 _PRODUCER_KEYS = {"institution", "center", "centre", "data_source", "originating_or_generating_center"}
 _CENTRES = {
     "ecmf": r"ecmwf|european cent(re|er)|era5|mars\.internal",
-    "kwbc": r"\bncep\b|national centers for environmental prediction",
+    "kwbc": r"\bncep\b|\bnmc\b|national centers for environmental prediction",
     "edzw": r"\bdwd\b|deutscher wetterdienst|offenbach",
     "rjtd": r"\bjma\b|japan\w* meteorological",
 }
@@ -26,7 +26,7 @@ def origin_of(variables: Mapping[str, StoredArray], attrs: Mapping[str, Any], so
     producers += [str(variable.attrs.get("center", "")) for variable in variables.values()]
     about = f"{texts.get('source', '')} {texts.get('title', '')}"
     is_ecmwf = "expver" in variables or re.search(_CENTRES["ecmf"], history, re.IGNORECASE)
-    centre = _centre(" ".join(producers)) or ("ecmf" if is_ecmwf else _centre(about))
+    centre = _centre(" ".join(producers)) or _centre(about) or ("ecmf" if is_ecmwf else None)
     stream = re.search(r'"stream": \[?"(\w+)"', history) or re.search(r"stream-([a-z]{4})", source)
     # Resampling in xarray keeps the attributes, but not the versions along time, the packing or these units.
     is_download = any(

@@ -11,6 +11,7 @@ from driftmap.axes.step import find_step
 from driftmap.axes.timeline import DAY, MONTH_SPREAD, SECOND, Timeline, month_starts
 from driftmap.core.errors import InputError
 from driftmap.core.kernel import kernel
+from driftmap.core.labels import time_method
 from driftmap.core.lazy import block_length
 from driftmap.readers.assembling.field import CACHED_VALUES, Frames, LazyField
 from driftmap.readers.assembling.periods import closes_periods
@@ -85,7 +86,7 @@ def resample(field: LazyField, step: str, how: str, notes: Notes) -> LazyField:
     attrs = dict(field.attrs)
     if how == "last":  # a mean over a shorter step is no mean over this one
         attrs |= {"cell_methods": "time: point"} if counts.max() > 1 else {}
-    elif counts.max() > 1:
+    elif counts.max() > 1 and time_method(attrs) != "mean":
         attrs["cell_methods"] = f"{attrs.get('cell_methods', '')} time: mean".strip()
     return replace(field, attrs=attrs, time=time, read=read)
 

@@ -182,8 +182,9 @@ def _known_direction(fragment: Fragment) -> Direction | None:
         return Direction(stated[1], "as the file states")
     if is_named_by_converter(fragment):
         return Direction("up", "as at NCEP, though the file names no centre", "name")
-    if name in _ECCODES[2] and centre in _CENTRES and "oaflux" not in fragment.source.lower():
-        return _as_at(centre)
+    if name in _ECCODES[2] and (usual := _as_at(centre)) and "oaflux" not in fragment.source.lower():
+        # NCEP's own files have this name, and may only mention another centre.
+        return usual if usual.way == "up" else usual._replace(footing="name")
     return next(
         (Direction("up", f"as in {who}", "convention") for pair, who in _UPWARD.items() if name in pair), None
     )

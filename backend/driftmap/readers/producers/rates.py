@@ -140,15 +140,13 @@ def _check_against_values(conversions: Mapping[str, Sequence[_Conversion]], opti
 
 
 def _largest_flux(flux: str, conversion: _Conversion, field: LazyField) -> float:
+    """Lower where the period is a guess, and the times leave room for a sum made since."""
     period, origin = conversion.accumulation, conversion.fragment.origin
-    if not (period and period.footing == "guess" and period.seconds) or period.seconds == 86_400:
-        return IMPLAUSIBLE_FLUX
     is_certain = origin.is_download and (origin.stream or origin.mars_class)
-    return (
-        IMPLAUSIBLE_FLUX
-        if is_certain or field.time.spacing <= period.seconds * SECOND
-        else DOUBTFUL_FLUX[flux]
-    )
+    if not period or period.footing != "guess" or period.seconds == 86_400 or is_certain:
+        return IMPLAUSIBLE_FLUX
+    has_room = not field.time.spacing <= (period.seconds or 3600) * SECOND
+    return DOUBTFUL_FLUX[flux] if has_room else IMPLAUSIBLE_FLUX
 
 
 def _wrong_size(conversion: _Conversion, size: float, doubt: str) -> InputError:
@@ -158,7 +156,7 @@ def _wrong_size(conversion: _Conversion, size: float, doubt: str) -> InputError:
         if period
         else (
             "If they are in J m-2, set accumulation to their period, such as 1h. If each sums 24 rates, "
-            "set it to 24s. If some are codes for no value, set missing."
+            "set it to 24s. If they are right, set it to 1s. If some mean no value, set missing."
         )
     )
     return InputError(

@@ -44,12 +44,14 @@ def method_of(fragment: Fragment) -> str | None:
     attrs = fragment.attrs
     if stated := time_method(attrs):
         return stated
-    if step_type := attrs.get("GRIB_stepType"):
+    step_type, description = attrs.get("GRIB_stepType"), str(attrs.get("long_name"))
+    if step_type and step_type != "instant":
         return _STEP_TYPES.get(str(step_type))
     if is_from_ecmwf(fragment):
-        if fragment.name.lower() in _ECMWF_SUMS or flux_units(fragment) == "J":
+        is_energy = flux_units(fragment) == "J" and "integral" not in description
+        if not step_type and (fragment.name.lower() in _ECMWF_SUMS or is_energy):
             return "sum"
-        if _ECMWF_MEANS.match(fragment.name) or _ECMWF_MEANS.match(str(attrs.get("long_name"))):
+        if _ECMWF_MEANS.match(fragment.name) or _ECMWF_MEANS.match(description):
             return "mean"
     return "mean" if is_named_by_converter(fragment) and "wgrib2" in fragment.origin.history else None
 
@@ -67,6 +69,10 @@ def with_stated_periods(fragments: Sequence[Fragment], stamps: str | None) -> li
     if stamps and not time.calendar:
         raise InputError("These times are numbers, which are kept as they are. Leave stamps out.", "stamps")
     if stamps == "end" and not is_running(time):
+        if len(time) < 2 or not time.since(_step_before(time, time.ticks)).is_seamless:
+            raise InputError(
+                "The times have no regular step to take for their period. Leave stamps out.", "stamps"
+            )
         return [_since(each, _step_before(time, each.times.ticks)) for each in fragments]
     if time.bounds is not None and (method_of(fragments[0]) == "point" or not time.lengths.any()):
         return [replace(each, time=each.times.at(each.times.ticks)) for each in fragments]
@@ -118,8 +124,6 @@ def _since(fragment: Fragment, opens: NDArray[np.int64]) -> Fragment:
 
 
 def _step_before(time: Timeline, ticks: NDArray[np.int64]) -> NDArray[np.int64]:
-    if len(time) < 2:
-        raise InputError("A single time does not show how long its period is. Leave stamps out.", "stamps")
     if time.spacing < 27 * DAY:
         return ticks - int(time.spacing)
     return month_starts(time.at(ticks - 1).months() + 1 - round(time.spacing / (30.4 * DAY)), time.calendar)
