@@ -53,11 +53,12 @@ class RunShards(bootsteps.StartStopStep):  # type: ignore[misc]
         if isinstance(concurrency, int):
             os.environ["DRIFTMAP_THREADS"] = str(concurrency)
 
+        from driftmap.api import answers
         from driftmap.jobs.worker import WorkerProcess
         from driftmap.store.schema import open_store
 
         try:
-            process = WorkerProcess(open_store(settings), worker)
+            process = WorkerProcess(open_store(settings), worker, answers.compute)
         except DriftmapError as error:
             sys.exit(f"Error: {error}")
         if takes_over:

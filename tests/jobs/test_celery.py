@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -131,6 +132,29 @@ def test_a_worker_can_be_told_to_leave_a_queue_and_to_take_it_again(team):
     assert status_after_a_while(team, f"/jobs/{job['id']}") == "queued"
     control(team).add_consumer("jobs")
     assert_undisturbed(team, job)
+
+
+@pytest.mark.slow
+def test_with_no_worker_for_views_a_heavy_one_says_so_and_a_frame_is_served(team):
+    celery_worker(team, "--queues", "imports,jobs")
+    job = team.run(team.dataset, method="nonparametric")
+    accepted(team.http.get(f"/jobs/{job['id']}/map"))
+    accepted(team.http.get(f"/jobs/{job['id']}/limits"))
+    assert "--queues views" in refusal(team.http.get(f"/jobs/{job['id']}/map?statistic=mean"), 503)
+    eventually(lambda: not team.query("SELECT id FROM shards"), 30)
+    celery_worker(team, "--queues", "views")
+    accepted(team.http.get(f"/jobs/{job['id']}/map?statistic=mean"))
+
+
+@pytest.mark.slow
+def test_a_killed_workers_view_goes_to_another(team):
+    workers = {worker.pid: worker for worker in team.add_workers(2)}
+    job, gate = team.run(team.dataset, method="probe", label=new_id()), Gate(team)
+    with ThreadPoolExecutor(1) as pool:
+        answer = pool.submit(team.http.get, f"/jobs/{job['id']}/probe/pass", params={"gate": str(gate.path)})
+        workers.pop(gate.arrived()[0]).kill()
+        gate.open()
+        assert [accepted(answer.result())["pid"]] == list(workers)
 
 
 @pytest.mark.slow

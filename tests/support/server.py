@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 import tempfile
@@ -89,6 +90,16 @@ class Server:
         return httpx.Client(
             base_url=f"{self.url}/api/v1", headers=headers, timeout=PATIENCE_SECONDS, trust_env=False
         )
+
+    def ask(self, path, token=None, **query):
+        """Send a GET, and give its connection unread. Closing that abandons the request."""
+        target = httpx.URL(f"/api/v1{path}", params=query)
+        head = (
+            f"GET {target} HTTP/1.1\r\nHost: 127.0.0.1\r\nAuthorization: Bearer {token or self.token}\r\n\r\n"
+        )
+        connection = socket.create_connection(("127.0.0.1", self.port))
+        connection.sendall(head.encode())
+        return connection
 
     def try_upload(self, source, name=None, **options):
         """Upload an xarray object, a path or a list of paths. Gives the dataset once ready or failed."""

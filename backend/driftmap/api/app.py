@@ -11,6 +11,7 @@ from driftmap.api.access import viewer
 from driftmap.api.metrics import RequestTimer
 from driftmap.api.result_routes import result_router
 from driftmap.api.unknown_parameters import refuse_unknown_parameters
+from driftmap.api.waiting import WaitingRoom
 from driftmap.jobs.broker import Broker
 from driftmap.jobs.celery_app import make_app
 from driftmap.registry import RESULTS
@@ -32,6 +33,7 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.state.store = Store(settings)
     app.state.broker = Broker(app.state.store, make_app(settings))
+    app.state.waiting_room = WaitingRoom(app.state.store, app.state.broker)
     known = Depends(refuse_unknown_parameters)
     for found in pkgutil.iter_modules(routes.__path__):
         module = import_module(f"{routes.__name__}.{found.name}")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
+from driftmap.api.waiting import WaitingRoom
 from driftmap.jobs.broker import Broker
 from driftmap.store.results import FinishedJob
 from driftmap.store.store import Store
@@ -18,8 +19,13 @@ async def _broker(request: Request) -> Broker:
     return request.app.state.broker
 
 
+async def _waiting_room(request: Request) -> WaitingRoom:
+    return request.app.state.waiting_room
+
+
 StoreDep = Annotated[Store, Depends(_store)]
 BrokerDep = Annotated[Broker, Depends(_broker)]
+WaitingRoomDep = Annotated[WaitingRoom, Depends(_waiting_room)]
 
 
 def finished_job(*kinds: str) -> Callable[[str, Store], FinishedJob]:

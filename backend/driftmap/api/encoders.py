@@ -9,8 +9,7 @@ from urllib.parse import quote
 import numpy as np
 import orjson
 import xarray as xr
-from fastapi import Response
-from fastapi.responses import StreamingResponse
+from starlette.responses import Response, StreamingResponse
 
 from driftmap.axes import dates
 from driftmap.axes.step import has_dates

@@ -85,12 +85,14 @@ def _run(
 
     from driftmap.api.app import create_app
     from driftmap.api.guards import single_use_token
+    from driftmap.jobs import views
     from driftmap.jobs.demo import ensure_demo
     from driftmap.jobs.roster import live_workers
     from driftmap.jobs.upgrading import adopt_unfinished_work
     from driftmap.store.schema import open_store
 
     store = open_store(settings)
+    views.forget_all(store)
     adopt_unfinished_work(store)
     ensure_demo(store)
     supervisor.is_beating = lambda: bool(live_workers(store))

@@ -14,6 +14,7 @@ from pydantic import BaseModel, PlainValidator, TypeAdapter, WithJsonSchema, cre
 from pydantic import Field as Option
 
 from driftmap.core.analysis import Analysis, Progress
+from driftmap.core.effort import declare_heavy
 from driftmap.core.errors import InputError
 from driftmap.core.labels import is_synthetic
 from driftmap.core.memo import Memo
@@ -69,7 +70,12 @@ class ResultView:
     """Takes the result and a query. A table gives xarray, or a dict if it has no ``formats``."""
     query: type[Query] = Query
     slow: bool = False
-    """Whether it reads so much of the record that its answers should be cached."""
+    """Whether it always takes long. Its answers are then cached, and on a server a worker computes them.
+
+    So it does for any other view that makes a pass over the data: see ``core.effort``.
+    """
+    cached: bool = False
+    """Whether its answers are cached although it is quick."""
     available: Callable[[Any], bool] = lambda result: True
     formats: tuple[Format, ...] = ("json", "binary", "csv", "nc")
     streamed: bool = False
@@ -255,7 +261,9 @@ class Result:
         for name, value in query:
             if any(isinstance(each, JobId) for each in (value if isinstance(value, tuple) else [value])):
                 raise InputError(f"In Python, {name} takes the other result itself, not a job's id.", name)
-        if not view.slow:
+        if view.slow:
+            declare_heavy()
+        elif not view.cached:
             return view.compute(self, query)
         return self.kept(
             (view.compute, *query.part(self.query_of(view.query)).values()), lambda: view.compute(self, query)

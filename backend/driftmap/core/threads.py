@@ -2,11 +2,14 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
 from typing import TypeVar
 
 import numba
+
+from driftmap.core.effort import as_pass
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -19,6 +22,15 @@ def thread_count() -> int:
 
 def map_in_threads(function: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:
     """Like ``map``. Unlike ``Executor.map`` it runs only a little ahead, which bounds memory."""
+    items, tell = as_pass(items)
+    tell(0)
+    with closing(_run_ahead(function, items)) as outcomes:
+        for done, outcome in enumerate(outcomes, 1):
+            tell(done)
+            yield outcome
+
+
+def _run_ahead(function: Callable[[Item], Outcome], items: Iterable[Item]) -> Generator[Outcome]:
     threads = thread_count()
     pending: deque[Future[Outcome]] = deque()
     pool, interrupted = ThreadPoolExecutor(threads), False

@@ -44,7 +44,7 @@ MAPS = {
         selection.point_values, queries.PointQuery, available=on_grid, formats=("json", "csv", "nc")
     ),
     "limits": ResultView(
-        selection.colour_limits, queries.LimitsQuery, slow=True, available=on_grid, formats=()
+        selection.colour_limits, queries.LimitsQuery, cached=True, available=on_grid, formats=()
     ),
     "export": ResultView(_export, queries.ExportQuery, formats=("nc", "csv"), streamed=True),
 }

@@ -34,7 +34,7 @@ def make_app(settings: Settings) -> Celery:
     )
     if settings.embedded:
         app.conf.update(
-            broker_url="filesystem://",
+            broker_url="filesystem://localhost",
             broker_transport=f"{folder_transport.__name__}:Transport",
             broker_transport_options={"control_folder": str(Folders(settings.data_dir).broker())},
         )

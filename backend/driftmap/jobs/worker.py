@@ -14,7 +14,7 @@ from sqlalchemy import Row, delete
 
 from driftmap.core.errors import DriftmapError
 from driftmap.core.threads import thread_count
-from driftmap.jobs import folder_transport, isolation, leases, roster
+from driftmap.jobs import folder_transport, isolation, leases, roster, views
 from driftmap.jobs.broker import Broker
 from driftmap.jobs.claiming import ShardRunner
 from driftmap.jobs.consuming import ChannelPerQueue
@@ -39,7 +39,7 @@ log = logging.getLogger("driftmap.worker")
 
 
 class WorkerProcess:
-    def __init__(self, store: Store, celery: Any) -> None:
+    def __init__(self, store: Store, celery: Any, compute_view: views.Compute) -> None:
         """``celery`` is Celery's own worker, before it has made its pool, which is always one of threads."""
         self.store, self.celery, self.id = store, celery, new_id()
         self.broker = Broker(store, celery.app)
@@ -48,6 +48,7 @@ class WorkerProcess:
         self.runners = {
             "imports": ShardRunner(store, self.id, ImportExecutor(store)),
             "jobs": ShardRunner(store, self.id, self.jobs, retries_alone=True),
+            "views": ShardRunner(store, self.id, views.ViewExecutor(store, compute_view)),
         }
         self.threads = threads_by_queue(celery.app.amqp.queues.consume_from, thread_count())
         celery.pool_cls, celery.min_concurrency = TaskPool, sum(self.threads.values())
@@ -129,6 +130,7 @@ class WorkerProcess:
 
     def _tidy(self) -> None:
         sweep(self.store)
+        views.trim(self.store)
         folder_transport.drop_unread_queues(self.store.folders.broker())
         with self.store.write_unsynced() as connection:
             roster.forget_the_dead(connection)

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from driftmap.core import limits
 from driftmap.core.analysis import Progress
+from driftmap.core.effort import declare_heavy
 from driftmap.core.parameters import Seed
 from driftmap.core.result import Listing, Query, ReportLine, Result, ResultView
 from driftmap.figures.words import latitude, longitude
@@ -49,6 +50,7 @@ def _surrogates(result: "SeriesResult", query: SurrogateQuery) -> xr.Dataset:
     cure = "Lower members or steps, or download the model and run driftmap simulate."
     values = query.members * query.steps
     limits.require_at_most(values, limits.MAX_SURROGATE_VALUES, "Values in the download", cure, "members")
+    declare_heavy()
     model, scheme = result.model(query.model), result.table.attrs["scheme"]
     return as_dataset(model.simulate(query.steps, query.members, query.seed, scheme, query.start))
 
@@ -93,7 +95,7 @@ class SeriesResult(OneSeriesResult):
 
     methods = SCORED_FITS
     tables: ClassVar[Mapping[str, ResultView]] = {
-        "comparison": ResultView(summary.comparison, slow=True, formats=("json",)),
+        "comparison": ResultView(summary.comparison, cached=True, formats=("json",)),
         "scores": ResultView(summary.scores, formats=FORMATS, download="{job} scores"),
         "model.nc": ResultView(_model_file, ModelQuery, formats=("nc",), download="{job} {method} model"),
         "surrogates": ResultView(
@@ -147,7 +149,7 @@ class MixtureResult(OneSeriesResult):
     methods = (MovingMixture,)
     tables: ClassVar[Mapping[str, ResultView]] = {
         "moving-mixture": ResultView(
-            _moving_mixture, ThinningQuery, slow=True, formats=FORMATS, download="{job}"
+            _moving_mixture, ThinningQuery, cached=True, formats=FORMATS, download="{job}"
         )
     }
     figures = mixture.FIGURES

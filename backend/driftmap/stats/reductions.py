@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from driftmap.core.analysis import split
 from driftmap.core.arrays import Doubles, Singles
+from driftmap.core.effort import declare_heavy
 from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.core.lazy import as_slice, blocks
 from driftmap.core.threads import map_in_threads
@@ -37,6 +38,8 @@ def in_shards(
 ) -> Iterator[Outcome]:
     """Give each shard's blocks to ``work``, and yield what it returns, in order of time."""
     chosen = np.arange(field.shape[0]) if rows is None else rows
+    if chosen.size == field.shape[0] > 1 and prod(field.shape[1:]) > 1:
+        declare_heavy()
     shards = split(chosen.size, prod(field.shape[1:]))
     return map_in_threads(lambda shard: work(read_blocks(field, chosen[shard])), shards)
 

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from driftmap.axes.clock import Clock, any_clock
 from driftmap.core.arrays import Doubles, Singles
+from driftmap.core.effort import declare_heavy
 from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.core.lazy import block_length, blocks
 from driftmap.core.threads import map_in_threads
@@ -108,6 +109,8 @@ class Fit:
 
 def fit_field(field: xr.DataArray, design: Design | None = None, edges: Sequence[int] = ()) -> Fit:
     """The fit to a grid or a series, which is read on every core."""
+    if field[0].size > 1:
+        declare_heavy()
     design = design or Design.of(field["time"])
     return fit_frames(lambda *ends: read_frames(field, slice(*ends)), field[0].size, design, edges, True)
 

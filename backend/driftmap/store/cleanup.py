@@ -31,6 +31,7 @@ def clear(store: Store, identifier: str) -> None:
         store.folders.dataset(identifier).unlink(missing_ok=True)
     if computation != "succeeded":
         store.folders.result(identifier).unlink(missing_ok=True)
+        shutil.rmtree(store.folders.views(identifier), ignore_errors=True)
     if not uploaded:
         shutil.rmtree(store.folders.originals(identifier), ignore_errors=True)
     shutil.rmtree(store.folders.work(identifier), ignore_errors=True)

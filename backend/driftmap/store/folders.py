@@ -29,6 +29,10 @@ class Folders:
     def result(self, computation_id: str) -> Path:
         return self.root / "results" / f"{computation_id}.nc"
 
+    def views(self, computation_id: str = "") -> Path:
+        """Cached answers, which can all be computed again."""
+        return self.root / "views" / computation_id
+
     def broker(self) -> Path:
         return self.root / "broker"
 

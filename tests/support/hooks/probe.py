@@ -1,4 +1,4 @@
-"""A method that tests can hold still or make deadly, and a reader that crashes on request."""
+"""A method and a view that tests can hold still or make deadly, and a reader that crashes on request."""
 
 import ctypes
 import os
@@ -14,8 +14,11 @@ import xarray as xr
 
 from driftmap import readers
 from driftmap.core.analysis import Analysis, Stage, add_up
+from driftmap.core.errors import InputError
+from driftmap.core.result import Query, Result, ResultView
+from driftmap.core.threads import map_in_threads
 from driftmap.jobs import worker
-from driftmap.registry import METHODS
+from driftmap.registry import METHODS, RESULTS
 from driftmap.store import base
 
 
@@ -70,6 +73,37 @@ class Probe(Analysis):
         return xr.Dataset({"distance": ("time", state["distance"]), "ballast": ("byte", state["ballast"])})
 
 
+class PassQuery(Query):
+    label: str = ""
+    shards: int = 20
+    seconds: float = 0
+    gate: str = ""
+    fault: Literal["", "kill", "raise", "refuse"] = ""
+
+
+def one_pass(result, query):
+    """Says who computed it, and when. Like any new view, it does not say that it is heavy."""
+
+    def shard(number):
+        time.sleep(query.seconds)
+        if number == query.shards // 2:
+            pass_gate(query.gate)
+            if query.fault == "kill":
+                os.kill(os.getpid(), signal.SIGKILL)
+            if query.fault:
+                raise (
+                    InputError("No such thing.", "label") if query.fault == "refuse" else KeyError("a fault")
+                )
+        return number
+
+    return {"sum": sum(map_in_threads(shard, range(query.shards))), "pid": os.getpid(), "at": time.time()}
+
+
+class ProbeResult(Result):
+    methods = (Probe,)
+    tables: ClassVar = {"pass": ResultView(one_pass, PassQuery, formats=())}
+
+
 def open_or_crash(paths, read=readers.open, **options):
     if paths[0].name == "crashing.nc":
         ctypes.string_at(0)
@@ -83,5 +117,5 @@ if os.environ.get("DRIFTMAP_TEST_BROKER_ONLY"):
 if hours := os.environ.get("DRIFTMAP_TEST_CLOCK_HOURS"):
     base.datetime = SimpleNamespace(now=lambda zone: datetime.now(zone) + timedelta(hours=float(hours)))
     time.time = lambda real=time.time: real() + 3600 * float(hours)
-METHODS["probe"] = Probe
+METHODS["probe"], RESULTS["probe"] = Probe, ProbeResult
 readers.open = open_or_crash

@@ -6,10 +6,11 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Response
 from fastapi.responses import FileResponse, JSONResponse
 
-from driftmap.api.dependencies import StoreDep, finished_job
+from driftmap.api.dependencies import StoreDep, WaitingRoomDep, finished_job
 from driftmap.api.description import describe_result
 from driftmap.api.encoders import NETCDF, attachment, json_response, responses
 from driftmap.api.schemas.results import ResultDescription
+from driftmap.api.waiting import ViewProgress
 from driftmap.store.models import DatasetRow, JobRow
 from driftmap.store.results import FinishedJob
 
@@ -26,6 +27,14 @@ def _download(path: Path, name: str) -> FileResponse:
 def describe(job: Annotated[FinishedJob, Depends(finished_job())]) -> Response:
     """What a job of any method found, with its axes and the quantities, tables and figures that it has."""
     return json_response(describe_result(job))
+
+
+@router.get(
+    "/jobs/{job_id}/views", tags=["Jobs"], response_class=JSONResponse, dependencies=[Depends(finished_job())]
+)
+async def list_views(job_id: str, room: WaitingRoomDep) -> list[ViewProgress]:
+    """The job's tables and figures that someone is waiting for a worker to compute, with their progress."""
+    return room.progress(job_id)
 
 
 @router.get("/jobs/{job_id}/result.nc", tags=["Jobs"], responses=responses(["nc"]))

@@ -38,6 +38,7 @@ class CellsResult(MappedResult):
             stippling,
             StipplingQuery,
             available=lambda result: on_grid(result) and "own_memory" in result.table,
+            slow=True,
             formats=(),
         )
     }
