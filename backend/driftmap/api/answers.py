@@ -62,7 +62,6 @@ class Route:
         return {name: found for name, value in asked if (found := opened(value)) != value}
 
 
-@cache
 def routes_of(kind: type[Result]) -> dict[str, Route]:
     routes = []
     for name, view in kind.tables.items():
@@ -78,9 +77,14 @@ def compute(
     store: Store, job: FinishedJob, request: dict[str, Any]
 ) -> tuple[Mapping[str, str], bytes | memoryview]:
     """In a worker, the answer to what ``Route.for_worker`` asked."""
-    route = routes_of(RESULTS[job.kind])[request["route"]]
+    route = _route(job.kind, request["route"])
     response = route.answer(store, job, route.query.model_validate(request["query"]))
     return response.headers, response.body
+
+
+@cache
+def _route(kind: str, name: str) -> Route:
+    return routes_of(RESULTS[kind])[name]
 
 
 def _identity(job: FinishedJob) -> list[str]:

@@ -62,7 +62,7 @@ class WaitingRoom:
         self._changed.set()
         if not self._watcher or self._watcher.done():
             self._watcher = asyncio.create_task(self._watch())
-        gone = asyncio.create_task(_disconnection(request))
+        gone: asyncio.Future[Any] = asyncio.create_task(_disconnection(request))
         try:
             await asyncio.wait([wait.ended, gone], return_when=asyncio.FIRST_COMPLETED)
         finally:

@@ -72,10 +72,8 @@ class ResultView:
     slow: bool = False
     """Whether it always takes long. Its answers are then cached, and on a server a worker computes them.
 
-    So it does for any other view that makes a pass over the data: see ``core.effort``.
+    Any other view goes to a worker too, once it starts a long pass over the data: see ``core.effort``.
     """
-    cached: bool = False
-    """Whether its answers are cached although it is quick."""
     available: Callable[[Any], bool] = lambda result: True
     formats: tuple[Format, ...] = ("json", "binary", "csv", "nc")
     streamed: bool = False
@@ -88,6 +86,8 @@ class ResultView:
     """Whether a figure is a map, which the dashboard draws on its canvas instead."""
     needs_point: bool = True
     """False if it takes ``lat`` and ``lon``, but has something to show without them."""
+    cached: bool = False
+    """Whether its answers are cached although it is quick."""
 
     @classmethod
     def of(cls, function: Callable[..., Any], query: type[Query] = Query, **options: Any) -> "ResultView":

@@ -2,33 +2,45 @@ import { api, poll } from "../lib/api.js";
 import { duration, sentence } from "../lib/format.js";
 import { isActive } from "../lib/jobs.js";
 import { html } from "../lib/lit.js";
+import { withCode } from "./states.js";
 
 /** @typedef {import("../lib/jobs.js").Job} Job */
 
 const TONES = { queued: "", running: "active", succeeded: "good", failed: "bad", cancelled: "" };
 
+export const stalledBadge = () => html`<span class="badge warn">No worker</span>`;
+
 /** @param {Job} job */
 export const statusBadge = (job) =>
-  html`<span class="badge ${TONES[job.status]}">${sentence(job.status)}</span>`;
+  job.stalled
+    ? stalledBadge()
+    : html`<span class="badge ${TONES[job.status]}">${sentence(job.status)}</span>`;
+
+/** @param {number} fraction */
+const percent = (fraction) => `${Math.floor(100 * fraction)}%`;
 
 /** Such as "42%, 12 s left". @param {Job} job */
 export function progressText(job) {
+  if (job.stalled) return job.status === "queued" ? "Not started" : `Paused at ${percent(job.progress)}`;
   if (job.status === "queued") return "Waiting for a worker";
   const left = job.seconds_left == null ? "" : `, ${duration(job.seconds_left)} left`;
-  return `${Math.floor(100 * job.progress)}%${left}`;
+  return percent(job.progress) + left;
 }
 
-/** @param {string} title @param {number} fraction @param {string} text */
-export function progressState(title, fraction, text) {
-  return html`<div class="state loading">
-    <strong>${title}</strong><progress value=${fraction} aria-label="Progress"></progress>
-    <p>${text}</p>
+/**
+ * A job or an import under way. `title` and `text` are shown only while a worker can take it.
+ * @param {{ progress: number, stalled: string | null }} work @param {string} title @param {string} text
+ */
+export function progressState({ progress, stalled }, title, text) {
+  if (stalled) title = progress ? `Paused at ${percent(progress)}` : "Not started";
+  return html`<div class="state ${stalled ? "" : "loading"}">
+    <strong>${title}</strong><progress value=${progress} aria-label="Progress"></progress>
+    <p>${stalled ? withCode(stalled) : text}</p>
   </div>`;
 }
 
 /** @param {Job} job */
-export const jobProgress = (job) =>
-  progressState(sentence(job.stage ?? job.status), job.progress, progressText(job));
+export const jobProgress = (job) => progressState(job, sentence(job.stage ?? job.status), progressText(job));
 
 /**
  * Wait until a job ends, in any way, and return it. `showProgress` is the one that `page.load` gives a loader.

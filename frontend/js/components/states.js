@@ -1,7 +1,8 @@
 /** Loading, empty and failed states, and short messages. */
 
-import { Problem } from "../lib/api.js";
+import { isRefusal } from "../lib/api.js";
 import { html, nothing, redraw } from "../lib/lit.js";
+import { notices } from "../lib/notices.js";
 
 /** @template T @typedef {import("../lib/page.js").Loaded<T>} Loaded */
 
@@ -10,6 +11,10 @@ export const messageOf = (error) => (error instanceof Error ? error.message : St
 
 /** @param {unknown} error */
 export const wasAborted = (error) => error instanceof DOMException && error.name === "AbortError";
+
+/** The server puts a command between backticks. @param {string} text */
+export const withCode = (text) =>
+  text.split("`").map((part, index) => (index % 2 ? html`<code>${part}</code>` : part));
 
 export const loading = (text = "Loading…") =>
   html`<div class="state loading" role="status">
@@ -25,7 +30,7 @@ export const empty = (title, text, action) =>
 
 /** @param {unknown} error @param {() => unknown} [retry] */
 export function failed(error, retry = () => location.reload()) {
-  const refused = error instanceof Problem && error.status >= 400 && error.status < 500;
+  const refused = isRefusal(error);
   return html`<div class="state failed" role="alert">
     <strong>${refused ? "This cannot be shown" : "Something went wrong"}</strong>
     <p>${messageOf(error)}</p>
@@ -71,8 +76,16 @@ export function opening(page, open) {
 /** @type {string[]} */
 let messages = [];
 
+/** @param {import("../lib/notices.js").Notice} notice */
+const message = ({ text, progress }) =>
+  html`<p>
+    ${withCode(text)}${progress === undefined ? nothing : html`<progress value=${progress} aria-label="Progress"></progress>`}
+  </p>`;
+
 export const toasts = () =>
-  html`<div id="toasts" role="status">${messages.map((text) => html`<p>${text}</p>`)}</div>`;
+  html`<div id="toasts" role="status">
+    ${messages.map((text) => html`<p>${text}</p>`)}${[...notices.values()].map(message)}
+  </div>`;
 
 /** @param {string} text */
 export function toast(text) {

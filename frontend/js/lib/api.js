@@ -1,6 +1,8 @@
 /** The REST client. Paths, queries and answers are typed from the server's OpenAPI schema. */
 
+import { setNotice } from "./notices.js";
 import { go, queryString } from "./router.js";
+import { showViewProgress } from "./view-progress.js";
 
 /**
  * @typedef {import("driftmap-api").components["schemas"]} Schemas
@@ -33,6 +35,8 @@ import { go, queryString } from "./router.js";
  */
 
 const UNREACHABLE = "The server does not answer. Check that it is running, then try again.";
+const OUT_OF_DATE = "The server does not answer, so this page may be out of date. Trying again…";
+const RETRY_MS = 1000;
 
 /** A refusal from the server, as RFC 9457 describes it. `field` names the input at fault, if one is. */
 export class Problem extends Error {
@@ -43,6 +47,10 @@ export class Problem extends Error {
     this.field = field ?? null;
   }
 }
+
+/** Whether asking again would be of no use. @param {unknown} error */
+export const isRefusal = (error) =>
+  error instanceof Problem && error.status >= 400 && error.status < 500 && ![408, 429].includes(error.status);
 
 /** @param {string} template A path under /api/v1, such as "/jobs/{job_id}". @param {Address} [address] */
 export function apiUrl(template, { path = {}, query } = {}) {
@@ -56,7 +64,9 @@ const accountHeader = () => (shownAccount.id ? [["Driftmap-Account", shownAccoun
 
 /** The response to a request that succeeded; otherwise throws a `Problem`. @param {string} url @param {RequestInit} [init] */
 export async function send(url, init) {
-  const response = await fetch(url, init).catch((error) => {
+  const answer = fetch(url, init);
+  if ((init?.method ?? "GET") === "GET") void showViewProgress(url, answer);
+  const response = await answer.catch((error) => {
     throw init?.signal?.aborted ? error : new Problem(0, { detail: UNREACHABLE });
   });
   if (response.ok) return response;
@@ -140,8 +150,26 @@ export function upload(template, form, onProgress, signal) {
 /** @param {number} milliseconds */
 export const sleep = (milliseconds) => new Promise((done) => setTimeout(done, milliseconds));
 
+/** @template T @param {() => Promise<T>} load @param {AbortSignal} [signal] */
+async function persistently(load, signal) {
+  try {
+    for (;;) {
+      try {
+        return await load();
+      } catch (error) {
+        if (signal?.aborted || isRefusal(error)) throw error;
+      }
+      setNotice(load, { text: OUT_OF_DATE });
+      await sleep(RETRY_MS);
+    }
+  } finally {
+    setNotice(load);
+  }
+}
+
 /**
  * Call `load` until `done` accepts its answer. `done` sees every answer, so it can show progress.
+ * Only a refusal ends it early: it outlasts a lost connection and a restart of the server.
  * @template T
  * @param {() => Promise<T>} load
  * @param {(answer: T) => boolean} done
@@ -151,7 +179,7 @@ export const sleep = (milliseconds) => new Promise((done) => setTimeout(done, mi
 export async function poll(load, done, signal, interval = 500) {
   for (;;) {
     const pause = sleep(interval);
-    const answer = await load();
+    const answer = await persistently(load, signal);
     signal?.throwIfAborted();
     if (done(answer)) return answer;
     await pause;

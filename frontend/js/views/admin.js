@@ -4,20 +4,35 @@ import { empty, outcome } from "../components/states.js";
 import { facts, table } from "../components/table.js";
 import { api } from "../lib/api.js";
 import { stylesheet } from "../lib/dom.js";
-import { ago, bytes, duration } from "../lib/format.js";
-import { html } from "../lib/lit.js";
+import { ago, bytes, duration, sentence } from "../lib/format.js";
+import { html, nothing } from "../lib/lit.js";
 import { people } from "./accounts/people.js";
 
 const REFRESH_MS = 2000;
+const QUEUES = ["imports", "jobs", "views"];
+
+/** @param {import("../lib/api.js").Schemas["WorkerState"]} worker */
+function activity({ queues, silent_for }) {
+  if (silent_for != null) return html`<span class="badge bad">Silent for ${Math.round(silent_for)} s</span>`;
+  return Object.entries(queues).map(
+    ([name, { busy, threads }]) =>
+      html`<div class="queue-use">${sentence(name)}: ${busy} of ${threads}</div>`,
+  );
+}
 
 /** @param {import("../lib/api.js").Schemas["Overview"]} overview */
-function cards({ workers, queue, disk }) {
+function cards({ workers, queue, disk, version }) {
   const rows = workers.map((worker) => [
     `${worker.host} (${worker.pid})`,
-    `${worker.busy} of ${worker.threads}`,
+    activity(worker),
     ago(worker.started_at),
-    worker.version,
+    worker.version === version
+      ? version
+      : html`<span class="badge warn" title="It takes no work from this server">${worker.version}</span>`,
   ]);
+  const unserved = QUEUES.filter(
+    (name) => !workers.some((one) => one.version === version && name in one.queues),
+  );
   const used = 1 - disk.free / disk.total;
   return html`<section class="card stack">
       <h2>Workers</h2>
@@ -30,6 +45,7 @@ function cards({ workers, queue, disk }) {
             })
           : empty("No worker is running", "Jobs wait until one starts. Run “driftmap worker”.")
       }
+      ${rows.length && unserved.length ? html`<p class="note warn">No worker takes ${unserved.join(" or ")}.</p>` : nothing}
     </section>
     <section class="card stack">
       <h2>Queue</h2>

@@ -17,7 +17,7 @@ async function enter(signal, showProgress) {
     const demo = importing.items.find(({ id }) => id === "demo");
     if (!demo || jobs.items.some(({ dataset }) => dataset !== "demo")) return true;
     const text = "Synthetic heat fluxes on the North Atlantic. This happens once.";
-    showProgress(progressState("Making the demo", demo.progress, text));
+    showProgress(progressState(demo, "Making the demo", text));
     return false;
   }
   const [{ items }] = await poll(load, ready, signal);

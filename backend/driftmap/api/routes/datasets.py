@@ -23,6 +23,7 @@ from driftmap.fields import views
 from driftmap.figures.preview import preview
 from driftmap.jobs import datasets
 from driftmap.jobs.rebuilding import rebuild_dataset
+from driftmap.jobs.roster import why_unserved
 from driftmap.store.damage import DamagedFileError, damage_of
 from driftmap.store.folders import Folders
 from driftmap.store.models import Computation, DatasetRow, DatasetStatus, Source
@@ -59,11 +60,13 @@ class Dataset(Owned):
     end: str | None
 
     @classmethod
-    def of(cls, row: DatasetRow, session: Session, folders: Folders) -> Self:
+    def of(cls, row: DatasetRow, session: Session, folders: Folders, stalled: str | None) -> Self:
         files = [{"name": PurePath(path).name, "size": size} for path, size in row.originals.items()]
         known = {"files": files, "variables": [], "sizes": {}} | row.outline
         jobs = job_facts(session, Computation.dataset_id == row.id)
         known |= {"job_count": len(jobs), "job_owners": job_owners(jobs)}
+        if row.status == "importing":
+            known["stalled"] = stalled
         if row.status == "ready":
             known["damage"] = damage_of(folders.dataset(row.id), row.size)
         return cls(**{name: known.get(name, getattr(row, name, None)) for name in cls.model_fields})
@@ -91,16 +94,18 @@ class Geography(BaseModel):
 
 
 def describe(store: Store, dataset_id: str) -> Dataset:
+    stalled = why_unserved(store, "imports")
     with store.read() as session:
-        return Dataset.of(find(session, DatasetRow, dataset_id), session, store.folders)
+        return Dataset.of(find(session, DatasetRow, dataset_id), session, store.folders, stalled)
 
 
 @router.get("")
 def list_datasets(query: Annotated[DatasetQuery, Query()], store: StoreDep) -> Page[Dataset]:
     """The team's datasets, newest first. `q` searches names, notes and owners."""
+    stalled = why_unserved(store, "imports")
     with store.read() as session:
         page = query.page(session, DatasetRow, select(DatasetRow))
-        items = [Dataset.of(dataset, session, store.folders) for dataset in page["items"]]
+        items = [Dataset.of(dataset, session, store.folders, stalled) for dataset in page["items"]]
         return Page[Dataset](**page | {"items": items})
 
 

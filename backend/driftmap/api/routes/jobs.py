@@ -39,6 +39,7 @@ from driftmap.api.schemas.jobs import (
 )
 from driftmap.core.errors import ConflictError, NotFoundError
 from driftmap.jobs import lifecycle, quotas
+from driftmap.jobs.roster import why_unserved
 from driftmap.jobs.submission import prepare, prepare_sweep
 from driftmap.registry import METHODS
 from driftmap.store.database import batches
@@ -59,8 +60,9 @@ class JobQuery(ListQuery):
 
 
 def describe(job_id: str, store: StoreDep) -> Job:
+    stalled = why_unserved(store, "jobs")
     with store.read() as session:
-        return Job.of(find(session, JobRow, job_id), store.folders)
+        return Job.of(find(session, JobRow, job_id), store.folders, stalled)
 
 
 def _own_job(job_id: str, person: Member, store: StoreDep) -> str:
@@ -170,11 +172,12 @@ def list_jobs(query: Annotated[JobQuery, Query()], store: StoreDep) -> Page[Job]
     if query.tag:
         quoted = json.dumps(query.tag.lower(), ensure_ascii=False)
         matching = matching.where(func.lower(tags).contains(quoted, autoescape=True))
+    stalled = why_unserved(store, "jobs")
     with store.read() as session:
         page = query.page(
             session, JobRow, matching, tags, shared.id, shared.method, shared.flux, DatasetRow.name
         )
-        return Page[Job](**page | {"items": [Job.of(job, store.folders) for job in page["items"]]})
+        return Page[Job](**page | {"items": [Job.of(job, store.folders, stalled) for job in page["items"]]})
 
 
 @router.get("/jobs/{job_id}")

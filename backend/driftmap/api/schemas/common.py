@@ -58,6 +58,9 @@ class Owned(Answer):
     error_field: str | None = Field(description="The option that would settle the error.")
     size: int = Field(description="Bytes in the stored file.")
     damage: str | None = Field(description="What is wrong, if that file is missing or of another size.")
+    stalled: str | None = Field(
+        description="If it is unfinished and no worker can take it: why, and the cure."
+    )
 
 
 class RegistryEntry(BaseModel):

@@ -23,7 +23,7 @@ from driftmap.jobs.quotas import Usage
 from driftmap.registry import METHODS
 from driftmap.store.damage import damage_of
 from driftmap.store.folders import Folders
-from driftmap.store.models import Computation, JobRow, JobStatus
+from driftmap.store.models import ACTIVE, Computation, JobRow, JobStatus
 
 
 class Job(Owned):
@@ -49,14 +49,16 @@ class Job(Owned):
     shared_with: int = Field(description="How many other jobs share them.")
 
     @classmethod
-    def of(cls, row: JobRow, folders: Folders) -> Self:
+    def of(cls, row: JobRow, folders: Folders, stalled: str | None) -> Self:
         shared, dataset = row.computation, row.computation.dataset
         fields = {name: getattr(shared, name) for name in cls.model_fields if hasattr(Computation, name)}
         for name in ("id", "name", "tags", "note", "owner", "created_at", "shared_with"):
             fields[name] = getattr(row, name)
         source = {"dataset": dataset.id, "dataset_name": dataset.name, "synthetic": dataset.synthetic}
         damage = damage_of(folders.result(shared.id), shared.size) if shared.status == "succeeded" else None
-        return cls(**fields | source, computation=shared.id, damage=damage)
+        if stalled := stalled if shared.status in ACTIVE else None:
+            fields["seconds_left"] = None
+        return cls(**fields | source, computation=shared.id, damage=damage, stalled=stalled)
 
 
 class MethodEntry(RegistryEntry):

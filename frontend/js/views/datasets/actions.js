@@ -3,6 +3,7 @@
 import { inputField, textField } from "../../components/controls.js";
 import { confirm, editDialog } from "../../components/dialog.js";
 import { actionButton } from "../../components/form.js";
+import { stalledBadge } from "../../components/job-status.js";
 import { api } from "../../lib/api.js";
 import { sentence } from "../../lib/format.js";
 import { html, nothing } from "../../lib/lit.js";
@@ -22,6 +23,7 @@ export const hasQuestion = ({ error_field }) => Boolean(error_field) && error_fi
 /** @param {Dataset} dataset */
 export function importBadge(dataset) {
   const { status } = dataset;
+  if (dataset.stalled) return stalledBadge();
   if (dataset.damage) return html`<span class="badge bad">Damaged</span>`;
   if (hasQuestion(dataset)) return html`<span class="badge warn">Needs an answer</span>`;
   return html`<span class="badge ${TONES[status]}">${sentence(status)}</span>`;

@@ -83,8 +83,7 @@ export async function showDataset(page, id) {
     function ended(latest) {
       update(latest);
       const text = `${Math.floor(100 * latest.progress)}%. You can leave this page: the import goes on.`;
-      if (latest.status === "importing")
-        showProgress(progressState("Reading the data", latest.progress, text));
+      if (latest.status === "importing") showProgress(progressState(latest, "Reading the data", text));
       return latest.status !== "importing";
     }
     if (!ended(dataset)) await poll(() => load(0.5), ended, signal);

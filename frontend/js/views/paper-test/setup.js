@@ -62,8 +62,8 @@ export default async function show(page) {
   const [generators, known] = await Promise.all([api.get("/generators", { signal }), methods()]);
   const process = schemaForm(withShortHints(generators.find(({ name }) => name === GENERATOR)?.schema ?? {}));
   const settings = schemaForm(methodSchema(known));
-  /** The share of the process that has been generated. @type {number | undefined} */
-  let progress;
+  /** @type {import("../../lib/api.js").Schemas["Dataset"] | undefined} */
+  let generating;
   /** A refused K must not leave a second copy of the same data. @type {Map<string, import("../../lib/api.js").Schemas["Dataset"]>} */
   const made = new Map();
 
@@ -73,7 +73,7 @@ export default async function show(page) {
     const dataset = await poll(
       () => api.get("/datasets/{dataset_id}", { path: { dataset_id: id }, query: { wait: 0.5 }, signal }),
       (latest) => {
-        progress = latest.progress;
+        generating = latest;
         redraw();
         return latest.status !== "importing";
       },
@@ -91,7 +91,7 @@ export default async function show(page) {
     } catch (error) {
       blame([process, settings], error);
     } finally {
-      progress = undefined;
+      generating = undefined;
     }
   });
 
@@ -122,5 +122,5 @@ export default async function show(page) {
           ${page.canWrite ? nothing : html`<span class="muted">Viewers cannot run jobs. Open an earlier run, or ask a member.</span>`}
         </div>
       </form>
-      ${progress === undefined ? nothing : progressState("Generating the process", progress, "")}`;
+      ${generating ? progressState(generating, "Generating the process", "") : nothing}`;
 }

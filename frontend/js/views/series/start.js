@@ -1,5 +1,6 @@
 /** From a choice of series to the job that compares the models on it. */
 
+import { toast } from "../../components/states.js";
 import { api, poll } from "../../lib/api.js";
 import { place } from "../../lib/format.js";
 import { go } from "../../lib/router.js";
@@ -13,7 +14,10 @@ import { go } from "../../lib/router.js";
 async function imported({ signal }, id) {
   const dataset = await poll(
     () => api.get("/datasets/{dataset_id}", { path: { dataset_id: id }, query: { wait: 2 }, signal }),
-    ({ status }) => status !== "importing",
+    ({ status, stalled }) => {
+      if (stalled) toast(stalled);
+      return status !== "importing";
+    },
     signal,
     100,
   );
