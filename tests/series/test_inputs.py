@@ -93,10 +93,7 @@ def test_units_change_nothing(autoregression, method, power, shift, dt):
         (np.ones((50, 3)), "one dimension"),
         (["a"] * 50, "numbers"),
         (xr.Dataset({"sst": ("time", np.ones(50))}), "Choose one of: sst"),
-        (
-            xr.DataArray(np.sin(np.arange(99)), {"time": np.random.default_rng(0).random(99).cumsum()}),
-            "Resample",
-        ),
+        (xr.DataArray(np.sin(np.arange(99)), {"time": np.arange(99) // 2}), "Times repeat"),
     ],
 )
 def test_a_bad_series_gets_a_message(bad, words):

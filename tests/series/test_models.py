@@ -136,8 +136,9 @@ def test_memory_and_noise_lags_can_be_set(process):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", ["km", "hybrid"])
-def test_bands_cover_the_truth_about_nine_times_in_ten(autoregression, method):
+@pytest.mark.parametrize(("method", "rate", "b"), [("km", 0.2, 1), ("hybrid", 0.22314, 1.11341)])
+def test_bands_cover_the_truth_about_nine_times_in_ten(autoregression, method, rate, b):
+    """km estimates the step of an AR(1) process, and the hybrid the OU process that it samples."""
     covered = []
     for seed in range(100):
         curves = (
@@ -145,7 +146,7 @@ def test_bands_cover_the_truth_about_nine_times_in_ten(autoregression, method):
             .curves()
             .interp(x=[-1.0, 0.0, 1.0])
         )
-        truth = {"drift": -0.2 * curves["x"], "diffusion": 1}
+        truth = {"drift": -rate * curves["x"], "diffusion": b}
         covered.append(
             [(curves[f"{n}_lower"] < true) & (true < curves[f"{n}_upper"]) for n, true in truth.items()]
         )

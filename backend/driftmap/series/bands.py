@@ -35,7 +35,11 @@ class BlockBootstrap:
         """The change in Kramers-Moyal's ``F`` and ``log b``, on (state, resample)."""
         values = self.series.values
         sums = np.stack(
-            [bin_increments(values[a : b + 1], moments.states)[:, :3] for a, b in self.blocks], axis=2
+            [
+                bin_increments(values[a:b], values[a + 1 : b + 1], moments.states)[:, :3]
+                for a, b in self.blocks
+            ],
+            axis=2,
         )
         batches = np.array_split(self.draws, 1 + len(self.draws) // (RESAMPLES_AT_ONCE + 1))
         means, variances = map(

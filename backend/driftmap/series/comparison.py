@@ -10,25 +10,31 @@ from driftmap.axes import dates
 from driftmap.core.analysis import Arrays
 from driftmap.core.arrays import Doubles
 from driftmap.series import diagnostics
-from driftmap.series.model import Model
+from driftmap.series.cross_validation import excess_surprise, fold_count
+from driftmap.series.model import Model, listed
 from driftmap.series.options import ModelName
 from driftmap.series.questions import UNSTABLE
-from driftmap.series.recommend import HeldOutScores, listed, log_scores, recommend
+from driftmap.series.recommend import Evidence, omissions, recommend
 from driftmap.series.regular import RegularSeries
 from driftmap.series.scores import BINS, EnsembleScore, observed_statistics
 from driftmap.series.source import has_trend_or_cycle
 from driftmap.series.stationary import DENSITY_POINTS, density_points
 
 SAMPLES = IN_SAMPLE, HELD_OUT = "in_sample", "held_out"
+BATCHES = "surprises"
 SHARED_CURVES = ("pawula", "D1", "D2", "D3", "D4", "D5", "D6")
 MOST_DIVERGED = 0.05  # of the members, in a model that may be recommended
 NO_HOLD_OUT = (
     "Half of the series is too little to fit or to score {}, so there is no held-out evidence. "
     "In-sample scores reward overfitting: do not choose a model by them."
 )
-UNCONFIRMED_MEMORY = (
-    "The whole series shows some memory, but what its first half tells of that does not help on the second. "
-    "The memory is weak, or it changes with time."
+UNEVEN = (
+    "The times are uneven. The hybrid takes each interval as it is; km, mz and emr need one step and are "
+    "left out. The observed path, density and autocorrelation are of interpolated values."
+)
+TREND_OR_CYCLE = (
+    "The series has a trend or seasonal cycle. No model holds a trend, and only the hybrid follows a season. "
+    "Model its anomaly."
 )
 NONSTATIONARY = (
     "The series changes mostly over its whole length, so it may have a trend or be a random walk. These "
@@ -62,9 +68,9 @@ def comparison(
     result = xr.merge([*pieces, *map(Model.to_dataset, models.values())], combine_attrs="no_conflicts")
     notes = [result.attrs["notes"]]
     if has_trend_or_cycle(data):
-        notes.append(
-            "The series has a trend or seasonal cycle, which no model here holds. Model its anomaly."
-        )
+        notes.append(TREND_OR_CYCLE)
+    if series.samples:
+        notes.append(UNEVEN)
     if _is_nonstationary(series):
         notes.append(NONSTATIONARY)
     if "time" in data.coords:
@@ -80,9 +86,10 @@ def _is_nonstationary(series: RegularSeries) -> bool:
 
 
 def _curves(models: dict[ModelName, Model], series: RegularSeries) -> xr.Dataset:
-    each = [model.curves() for model in models.values()]
+    shared = list(models.values())[-1].curves()
+    each = [model.curves(shared["x"].values) for model in models.values()]
     curves = xr.concat([curve.drop_vars(SHARED_CURVES) for curve in each], "model").assign(
-        each[0][list(SHARED_CURVES)]
+        shared[list(SHARED_CURVES)]
     )
     labelled, first = series.labels.variable, next(iter(models.values()))
     wells = _stack(model.stable_states() for model in models.values())
@@ -107,7 +114,10 @@ def _curves(models: dict[ModelName, Model], series: RegularSeries) -> xr.Dataset
 def _diagnostics(models: dict[ModelName, Model], series: RegularSeries, state: Arrays) -> xr.Dataset:
     shown = [part(state, "shown", method) for method in models]
     labelled, first = series.labels.variable, next(iter(models.values()))
-    places = np.array(diagnostics.path_places(series))
+    places, x = np.array(diagnostics.path_places(series)), density_points(list(models.values())[-1])
+    for own in shown:
+        if "density" in own:
+            own["density"] = np.interp(x, own["density_x"], own["density"], 0, 0)
 
     def stacked(name: str, dimension: str, title: str, power: int = 0, width: int = 1) -> xr.Variable:
         rows = _stack((own.get(name, []) for own in shown), width)
@@ -128,7 +138,7 @@ def _diagnostics(models: dict[ModelName, Model], series: RegularSeries, state: A
             "elapsed": labelled("elapsed", (places - places[0]) * series.step, "time elapsed", 0, 1),
             "residual_lag": 1 + np.arange(diagnostics.residual_lags(series)),
             "state_group": labelled("state_group", diagnostics.state_groups(first), "state", 1),
-            "density_x": labelled("density_x", density_points(first), "state", 1),
+            "density_x": labelled("density_x", x, "state", 1),
         },
     )
 
@@ -177,44 +187,44 @@ def _recommendation(
 ) -> xr.Dataset:
     unstable = [method for method, model in models.items() if not model.stable]
     notes = [UNSTABLE.format(listed(unstable))] if unstable else []
-    halves = {method: part(state, "model", HELD_OUT, method) for method in models}
-    fitted = {method: Model.from_arrays(arrays) for method, arrays in halves.items() if arrays}
-    if len(fitted) < len(models):
-        notes.append(NO_HOLD_OUT.format(listed([method for method in models if method not in fitted])))
+    if unhalved := [method for method in models if not part(state, "model", HELD_OUT, method)]:
+        notes.append(NO_HOLD_OUT.format(listed(unhalved)))
     members = len(state[f"members.{IN_SAMPLE}.{next(iter(models))}.diverged"])
-    for (method, model), counts in zip(models.items(), scores["diverged"].values.T, strict=True):
-        worst = int(np.nanmax(counts))
-        if model.stable and worst:
-            notes.append(f"{worst} of {members} runs of {method} diverged. Its scores leave them out.")
-        if not model.stable or worst > MOST_DIVERGED * members:
-            fitted.pop(method, None)
-    found = log_scores(fitted, series, series.halves()[0].values.size) if len(models) > 1 and fitted else {}
-    surprise, error = np.array([found.get(method, (np.nan, np.nan)) for method in models]).T
+    surprise, error = excess_surprise(state.get(BATCHES, np.empty((0, 1))))
+    evidence, usable = {}, []
+    for column, (method, model) in enumerate(models.items()):
+        diverged = int(scores["diverged"].values[0, column])
+        if model.stable and diverged:
+            notes.append(f"{diverged} of {members} runs of {method} diverged. Its scores leave them out.")
+        if model.stable and diverged <= MOST_DIVERGED * members:
+            usable.append(method)
+        faults = state[f"shown.{method}.faults"].tolist() + [
+            f"misses the {title}"
+            for name, title in (("pdf", "density"), ("acf", "autocorrelation"))
+            if matches[IN_SAMPLE, method, name].is_rejected
+        ]
+        lacks = omissions(model, models.get("hybrid", model))
+        evidence[method] = Evidence(model, surprise[column], error[column], lacks, faults)
+    labelled = series.labels.variable
     verdict = xr.Dataset(
         {
-            "surprise": series.labels.variable(
-                "model", surprise, "held-out surprise over the best model's, in nats a step"
+            "surprise": labelled(
+                "model", surprise, "cross-validated surprise over the best model's, in nats a step"
             ),
-            "surprise_error": series.labels.variable("model", error, "standard error of the surprise"),
-        },
-        attrs={"notes": "\n".join(notes)},
-    )
-    if found:
-        held_out = {
-            m: HeldOutScores(*found[m], matches[HELD_OUT, m, "pdf"], matches[HELD_OUT, m, "acf"], fitted[m])
-            for m in found
+            "surprise_error": labelled("model", error, "standard error of the surprise"),
+            "failed_checks": ("model", ["; ".join(own.failures) for own in evidence.values()]),
         }
-        chosen, reason = recommend(held_out)
-        sentence = f"Use {chosen} ({models[chosen].describe()}): {reason}"
-        verdict.attrs |= {"recommended": chosen, "recommendation": sentence}
-        most_general = list(models.values())[-1]
-        if most_general.depth and not models[chosen].estimator.lag_options:
-            verdict.attrs["notes"] = "\n".join([*notes, UNCONFIRMED_MEMORY])
-    elif len(models) > 1:
+    )
+    if BATCHES in state and usable and not unhalved:
+        chosen, sentence = recommend(
+            {method: evidence[method] for method in usable}, fold_count(series.values.size)
+        )
+        verdict.attrs = {"recommended": chosen, "recommendation": sentence}
+    elif BATCHES in state:
         verdict.attrs["recommendation"] = (
             "No model can be recommended: none has a stable fit with a held-out score."
         )
-    return verdict
+    return verdict.assign_attrs(notes="\n".join(notes))
 
 
 def _stack(rows: Iterable[ArrayLike], width: int = 1) -> Doubles:

@@ -120,23 +120,28 @@ class Equation:
         """The slopes of ``F`` below and above the observed range, where ``b`` keeps its last value."""
         step = self.step / self.substeps
         steep = (extrapolation_slope(step * self.mean_slope, self.relative_variance[[0, -1]]) / step).tolist()
-        below, above = (slope if self._spectral_radius(slope) < 1 else self.mean_slope for slope in steep)
+        below, above = (slope if self._is_stationary(slope) else self.mean_slope for slope in steep)
         return below, above
 
     @cached_property
     def stable(self) -> bool:
         """Whether the linearised equation is stationary, so that a run comes back from far away."""
-        return bool(self.period) or self._spectral_radius(self.mean_slope) < 1
+        return bool(self.period) or self._is_stationary(self.mean_slope)
 
-    def _spectral_radius(self, slope: float) -> float:
-        """The spectral radius of the linear recursion with this slope: its largest characteristic root."""
+    def _is_stationary(self, slope: float) -> bool:
+        """Whether the linear recursion with this slope has all its roots inside the unit circle."""
         step = self.step / self.substeps
         own = np.concatenate([[1.0], step**2 * self.kernel if self.kernel.size else [0.0]])
         own[1] -= 1 + step * slope
         whole = np.convolve(own, np.concatenate([[1.0], -self.noise_memory]))
         feedback = self.diffusion_table[0] * np.sqrt(step) * self.noise_feedback
         whole[2 : 2 + feedback.size] -= feedback
-        return float(np.abs(np.roots(whole)).max(initial=0))
+        while whole.size > 1:  # the Schur-Cohn test
+            reflection = whole[-1] / whole[0]
+            if not abs(reflection) < 1:
+                return False
+            whole = (whole[:-1] - reflection * whole[:0:-1]) / (1 - reflection**2)
+        return True
 
     def drift(self, x: ArrayLike) -> Doubles:
         """``F(x)``, in the series' units per unit of time."""
@@ -193,9 +198,9 @@ class Equation:
         """
         cycles = _none()
         if self.season:
-            elapsed = np.arange(values.size) * self.step if elapsed is None else elapsed
-            values = values - self.season.at(self.season.mean, elapsed)
-            cycles = (elapsed + self.step / 2) / self.season.length
+            times = np.arange(values.size, dtype=float) * self.step if elapsed is None else elapsed
+            values = values - self.season.at(self.season.mean, times)
+            cycles = (times + self.step / 2) / self.season.length
         inside = not (np.nanmin(values) < self.states[0] or np.nanmax(values) > self.states[-1])
         return Residuals(
             *_invert(self.terms((0.0, 0.0) if inside else self.outer_slopes), values - self.mean, cycles)

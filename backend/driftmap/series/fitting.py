@@ -8,10 +8,11 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from driftmap.core.parameters import choose
-from driftmap.series.bands import BlockBootstrap, bands
+from driftmap.series.bands import bands
 from driftmap.series.equation import Equation
 from driftmap.series.model import Model, UnstableModelWarning
 from driftmap.series.models import ESTIMATORS
+from driftmap.series.models.base import Estimator
 from driftmap.series.options import FitOptions, ModelName
 from driftmap.series.questions import UNSTABLE
 from driftmap.series.regular import RegularSeries, as_regular, as_series
@@ -35,11 +36,18 @@ def fit(
 
 def fit_regular(series: RegularSeries, method: ModelName, options: FitOptions) -> Model:
     """``options`` must include the model's own."""
-    fitted = ESTIMATORS[method](series, options)
+    return as_model(ESTIMATORS[method](series, options), method)
+
+
+def as_model(fitted: Estimator[Any], method: ModelName) -> Model:
     parts = {field.name: getattr(fitted.equation, field.name) for field in fields(Equation)}
-    if options.bootstrap:
-        changes = fitted.resample(BlockBootstrap(series, options.bootstrap, options.seed))
-        parts["bands"] = bands(fitted.equation, *changes)
+    if fitted.options.bootstrap:
+        parts["bands"] = bands(fitted.equation, *fitted.resample())
     return Model(
-        method=method, labels=series.labels, moments=fitted.moments, finite_time=fitted.finite_time, **parts
+        method=method,
+        labels=fitted.series.labels,
+        moments=fitted.moments,
+        finite_time=fitted.finite_time,
+        observation=fitted.observation,
+        **parts,
     )

@@ -9,6 +9,7 @@ from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.series.regular import RegularSeries
 
 LONGEST_CHOSEN_MEMORY = 200
+LONGEST_SWING = 3000
 TEST_LEVEL = 5e-4  # for each longer memory that is tested against a shorter one
 FFT_BLOCK, BLOCKS_AT_ONCE = 16_384, 8
 RIDGE = 1e-11  # keeps a noiseless series solvable
@@ -52,6 +53,18 @@ def autocorrelation(values: Doubles, lags: int) -> Doubles:
     return products / (products[0] or np.nan)
 
 
+def oscillates(values: Doubles) -> bool:
+    """Whether the autocorrelation swings well below zero, which that of a diffusion on a line never does.
+
+    The standard error is Bartlett's, for a series whose correlation ends where it first reaches zero.
+    """
+    count = int(np.sum(~np.isnan(values)))
+    correlation = np.nan_to_num(autocorrelation(values, min(max(count // 10, 1), LONGEST_SWING)))
+    positive = correlation[: np.argmax(correlation <= 0)]
+    error = np.sqrt(max(2 * float(positive @ positive) - 1, 1) / count)
+    return bool(correlation.min() < -max(6 * error, 0.2 * correlation[1]) and correlation[1] > 0)
+
+
 def longest_memory(series: RegularSeries) -> int:
     """The longest memory worth testing: short beside the series, and whole for half of its increments."""
     reach = _run_lengths(series.values)
@@ -79,7 +92,10 @@ class LagRegression:
         self.gram, self.cross, self.total = _lag_sums(target, y, edges, longest)
         self.gram[np.diag_indices(longest + 1)] *= 1 + RIDGE
 
-    def coefficients(self) -> Doubles:
+    def coefficients(self, terms: int | None = None) -> Doubles:
+        """Of the whole regression, or of that on its first ``terms``, which ``supported_terms`` gave."""
+        if terms:
+            return np.linalg.solve(self.gram[:terms, :terms], self.cross[:terms]).astype(float)
         return np.linalg.lstsq(self.gram, self.cross, rcond=None)[0].astype(float)
 
     def supported_terms(self) -> int:
@@ -87,18 +103,19 @@ class LagRegression:
 
         ``N log(RSS[n] / RSS[m])`` is chi-square with ``m - n`` degrees of freedom (Wilks 1938).
         """
+        from scipy.linalg import solve_triangular
         from scipy.special import chdtri
 
         if self.rows < 2 * self.cross.size or not self.gram.diagonal().min() > 0:
             return 0
-        explained = np.linalg.solve(np.linalg.cholesky(self.gram), self.cross) ** 2
+        explained = solve_triangular(np.linalg.cholesky(self.gram), self.cross, lower=True) ** 2
         left = np.maximum(self.total - np.cumsum([0, *explained]), RIDGE * self.total + 1e-300)
         deviance = (self.rows - left.size / 2) * np.log(left)
         needed = chdtri(np.arange(1, left.size), TEST_LEVEL)
         beaten = (
             np.any(deviance[n] - deviance[n + 1 :] > needed[: needed.size - n]) for n in range(left.size)
         )
-        return int(np.argmin(list(beaten)))
+        return next(order for order, is_beaten in enumerate(beaten) if not is_beaten)
 
 
 @kernel()

@@ -1,4 +1,4 @@
-"""The series models as jobs: fit on the whole series and on its first half, then score by ensembles."""
+"""The series models as jobs: fit on the whole series and on parts of it, then score by ensembles."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -13,9 +13,10 @@ from driftmap.core import limits
 from driftmap.core.analysis import Arrays, Inputs, Progress, Stage, concatenate, merge, run, split
 from driftmap.core.errors import InputError
 from driftmap.core.parameters import choose
-from driftmap.series.comparison import IN_SAMPLE, SAMPLES, comparison, named, part
+from driftmap.series.comparison import BATCHES, IN_SAMPLE, SAMPLES, comparison, named, part
+from driftmap.series.cross_validation import fold_count, fold_scores
 from driftmap.series.diagnostics import diagnose
-from driftmap.series.fitting import fit_regular
+from driftmap.series.fitting import as_model, fit_regular
 from driftmap.series.lags import require_history
 from driftmap.series.model import Model
 from driftmap.series.models import ESTIMATORS
@@ -24,6 +25,7 @@ from driftmap.series.models.hybrid import HybridOptions
 from driftmap.series.models.km import KmOptions
 from driftmap.series.models.mz import MzOptions
 from driftmap.series.options import Bootstrap, FitOptions, ModelName, SchemeChoice
+from driftmap.series.preparation import spikes_of
 from driftmap.series.record import with_record
 from driftmap.series.regular import RegularSeries, as_regular
 from driftmap.series.scores import LONGEST_MEMBER, ScoringSetup, member_statistics
@@ -56,9 +58,21 @@ class ScoredFit(SeriesAnalysis, FitOptions):
     def regular(self, inputs: Inputs) -> RegularSeries:
         return as_regular(self.series(inputs), self.dt)
 
+    def models_of(self, series: RegularSeries) -> list[ModelName]:
+        """Of several, only the hybrid takes uneven times."""
+        return self.models[-1:] if series.samples else self.models
+
+    def scored(self, series: RegularSeries) -> RegularSeries:
+        """The values that models are judged on: no model is meant to imitate spikes."""
+        if series.samples or not isinstance(self, HybridOptions):
+            return series
+        return series.without(spikes_of(series, self))
+
     def check(self, inputs: Inputs) -> None:
         super().check(inputs)
         series = self.regular(inputs)
+        if "hybrid" not in self.models:
+            series.require_even()
         for name in dict.fromkeys(name for model in self.models for name in ESTIMATORS[model].lag_options):
             if depth := getattr(self, name):
                 require_history(series, depth, name)
@@ -71,6 +85,8 @@ class ScoredFit(SeriesAnalysis, FitOptions):
     def stages(self, inputs: Inputs) -> Sequence[Stage]:
         size, members = inputs[0].size, range(self.members or 0)
         fits = [(sample, method) for method in reversed(self.models) for sample in SAMPLES]
+        folds = range(fold_count(size) if len(self.models) > 1 else 0)
+        validation = Stage("Cross-validating", list(folds), partial(self._validate, inputs), concatenate)
         work = len(fits) * (min(size, LONGEST_MEMBER) + MEMBER_OVERHEAD) / 2
         return [
             Stage(
@@ -79,25 +95,31 @@ class ScoredFit(SeriesAnalysis, FitOptions):
                 partial(self._fit, inputs),
                 merge,
             ),
+            *([validation] if folds else []),
             Stage("Simulating", [members[s] for s in split(len(members), work)], self._simulate, concatenate),
         ]
 
     def finalize(self, inputs: Inputs, state: Arrays) -> xr.Dataset:
-        result = comparison(self.series(inputs), self.regular(inputs), self.models, state)
+        series = self.regular(inputs)
+        result = comparison(self.series(inputs), self.scored(series), self.models_of(series), state)
         return result.assign_attrs(
             self.provenance(inputs), scheme=self.scheme, members=self.members, seed=self.seed
         )
 
     def _fit(self, inputs: Inputs, _: Arrays, fits: list[tuple[str, ModelName]]) -> Arrays:
         series = self.regular(inputs)
+        whole = self.scored(series)
         found: Arrays = {}
         for sample, method in fits:
+            if method not in self.models_of(series):
+                continue
             if sample == IN_SAMPLE:
-                model, scored = fit_regular(series, method, self), series
-                found |= named(diagnose(model, series, self.seed, self.scheme), "shown", method)
+                fitted = ESTIMATORS[method](series, self)
+                model, scored = as_model(fitted, method), whole
+                found |= named(diagnose(fitted, model, whole, self.seed, self.scheme), "shown", method)
             else:
                 try:
-                    first, scored = (half.checked() for half in series.halves())
+                    first, scored = series.halves()[0].checked(), whole.halves()[1].checked()
                     model = fit_regular(first, method, self.model_copy(update={"bootstrap": 0}))
                 except InputError:
                     continue  # the whole series has a model all the same, and the result says what is missing
@@ -105,12 +127,19 @@ class ScoredFit(SeriesAnalysis, FitOptions):
             found[f"target.{sample}"] = np.array(ScoringSetup.of(scored))
         return found
 
+    def _validate(self, inputs: Inputs, _: Arrays, fold: int) -> Arrays:
+        series = self.regular(inputs)
+        if series.samples:
+            return {BATCHES: np.empty((0, 1))}
+        return {BATCHES: fold_scores(series, self.scored(series), self.models, self, fold)}
+
     def _simulate(self, state: Arrays, members: range) -> Arrays:
         found: Arrays = {}
         for sample in SAMPLES:
             for method in self.models:
                 if arrays := part(state, "model", sample, method):
-                    simulator = Simulator(Model.from_arrays(arrays), self.scheme)
+                    model = Model.from_arrays(arrays)
+                    simulator = Simulator(model, self.scheme, model.observation)
                     setup = ScoringSetup.from_array(state[f"target.{sample}"])
                     found |= named(
                         member_statistics(simulator, setup, self.seed, members), "members", sample, method
@@ -119,7 +148,7 @@ class ScoredFit(SeriesAnalysis, FitOptions):
 
 
 class Compare(ScoredFit, KmOptions, EmrOptions, HybridOptions):
-    """Fit all four series models, score them on a held-out half, and recommend one."""
+    """Fit all four series models, check and cross-validate them, and recommend one."""
 
     title: ClassVar[str] = "All four series models"
     method: Literal["compare"] = "compare"
@@ -130,7 +159,7 @@ class Compare(ScoredFit, KmOptions, EmrOptions, HybridOptions):
 
 
 class Hybrid(ScoredFit, HybridOptions):
-    """Noise that depends on the state, and memory, together."""
+    """The process behind a measured series: it finds noise, filters, spikes, jumps, seasons and memory."""
 
     title: ClassVar[str] = "Hybrid series model"
     method: Literal["hybrid"] = "hybrid"

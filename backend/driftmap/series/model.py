@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -15,9 +16,9 @@ from driftmap.core.arrays import Doubles, Indices
 from driftmap.core.errors import InputError
 from driftmap.core.threads import map_in_threads
 from driftmap.series import stationary, storage
-from driftmap.series.equation import Equation
 from driftmap.series.models import ESTIMATORS
 from driftmap.series.models.base import Estimator
+from driftmap.series.observation import wrap
 from driftmap.series.options import Scheme, SimulateOptions
 from driftmap.series.potential import find_wells
 from driftmap.series.questions import UNSTABLE, Questions
@@ -73,19 +74,50 @@ class Model(Questions):
 
     def describe(self) -> str:
         """The model's ingredients, in words."""
-        parts = ["additive noise" if self.estimator.additive else "state-dependent noise"]
+        varies = np.ptp(self.diffusion_table) > 1e-9 * self.diffusion_table.max()
+        parts = [self.estimator.varying_noise if varies else "additive noise"]
         if self.levels:
             parts.append(_counted(self.levels, self.estimator.noise_lag_noun))
         if self.memory or not self.levels:
             parts.append(f"a memory of {_counted(self.memory, 'step')}" if self.memory else "no memory")
+        if self.season:
+            parts.append(f"a seasonal {listed(self.season.parts)}")
+        parts += self.measurement()
         if self.finite_time:
             parts.append("corrected for the finite step")
         return ", ".join(parts if self.stable else [*parts, "unstable"])
 
-    def curves(self, points: int = CURVE_POINTS) -> xr.Dataset:
-        """Drift, diffusion, potential and the measured ``D1`` to ``D6``. NaN where data is lacking."""
-        enough = self.states[self._supported]
-        x = np.linspace(enough[0], enough[-1], points)
+    def measurement(self) -> list[str]:
+        """What the fit found that a clean diffusion lacks, in words."""
+        seen, jumps, (low, high) = self.observation, self.jumps, self.observation.bounds
+        unit = self.labels.time_unit
+        shape = seen.filter.shape.replace("low-pass", "low-pass filter") if seen.filter else ""
+        found = [
+            jumps and f"{jumps.rate:.3g} jumps per {unit} of size {jumps.mean:.2g} ± {jumps.std:.3g}",
+            seen.noise and f"observation noise of {seen.noise:.3g}",
+            seen.resolution and f"rounding to {seen.resolution:.3g}",
+            shape
+            and (
+                "means over each step"
+                if shape == "time mean"
+                else f"a {shape} {self.filter_width:.3g} steps wide"
+            ),
+            seen.set_aside.size and f"{_counted(seen.set_aside.size, 'spike')} set aside",
+            self.period and f"a period of {self.period:.4g}",
+            low is not None and f"a lower bound of {low:g}",
+            high is not None and f"an upper bound of {high:g}",
+        ]
+        return [words for words in found if isinstance(words, str) and words]
+
+    def curves(self, points: int | Doubles = CURVE_POINTS) -> xr.Dataset:
+        """Drift, diffusion, potential and the measured ``D1`` to ``D6``. NaN where data is lacking.
+
+        ``points`` are the states, or how many to spread over the data.
+        """
+        low, high = np.clip(self.states[self._supported][[0, -1]], *self.observation.limits)
+        if self.period and self.observation.lowest_angle is not None:
+            low, high = self.observation.lowest_angle, self.observation.lowest_angle + self.period
+        x = points if isinstance(points, np.ndarray) else np.linspace(low, high, points)
         # Each is a table on the states, its name, and the powers of the series' unit and of time.
         tables = {
             "drift": (self.drift_table, "drift", (1, -1)),
@@ -98,7 +130,8 @@ class Model(Questions):
         for row, table in enumerate(self.bands if self.bands.size else []):
             name, side = ("drift", "diffusion")[row // 2], ("lower", "upper")[row % 2]
             tables[f"{name}_{side}"] = table, f"{name}, {side} end of the 90% band", tables[name][2]
-        shown = np.where(np.interp(x, self.states, self._supported) > 0.5, x, np.nan)
+        shown = self.on_states(x)
+        shown = np.where(np.interp(shown, self.states, self._supported, 0, 0) > 0.5, shown, np.nan)
         return xr.Dataset(
             {
                 name: self.labels.variable("x", np.interp(shown, self.states, table), title, *powers)
@@ -115,7 +148,11 @@ class Model(Questions):
         strength = (self.innovation_scale / max(1 - self.noise_memory.sum(), 1e-3)) ** 2
         height = -stationary.running_integral(2 * ratio / strength, self.states)
         within = slice(first, last + 1)
-        return self.states[within][find_wells(height[within], self.counts[within])]
+        wells, lowest = (
+            self.states[within][find_wells(height[within], self.counts[within])],
+            self.observation.lowest_angle,
+        )
+        return np.sort(wrap(wells, lowest, self.period)) if self.period and lowest is not None else wells
 
     def simulate(
         self,
@@ -172,10 +209,6 @@ class Model(Questions):
             attrs=self.labels.attrs() | attrs | {"synthetic": "true"},
         )
 
-    def one_step(self) -> Equation:
-        """The equation that predicts the next observed value: for a corrected model, the measured one."""
-        return self.moments.equation(self.step, self.mean) if self.finite_time else self
-
     @cached_property
     def _supported(self) -> NDArray[np.bool_]:
         neighbours = self.moments.neighbours()
@@ -194,3 +227,7 @@ def load(source: str | os.PathLike[str] | xr.Dataset, method: str | None = None)
 
 def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

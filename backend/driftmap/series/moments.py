@@ -12,6 +12,7 @@ import numpy as np
 from driftmap.core.arrays import Doubles
 from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.series.equation import Equation, extrapolation_slope
+from driftmap.series.observation import wrap
 from driftmap.series.regular import RegularSeries
 
 HIGHEST_ORDER = 6
@@ -110,26 +111,36 @@ class BinnedMoments:
         return VARIANCE_FLOOR * second / count
 
 
-def bin_moments(series: RegularSeries, bandwidth: float | None = None) -> BinnedMoments:
-    """Bin a series' increments. The default bandwidth is Silverman's, ``1.06 std N^(-1/5)``."""
-    statistics = series.statistics
+def bin_moments(
+    series: RegularSeries,
+    bandwidth: float | None = None,
+    span: tuple[float, float] | None = None,
+    period: float | None = None,
+) -> BinnedMoments:
+    """Bin a series' increments. The default bandwidth is Silverman's, ``1.06 std N^(-1/5)``.
+
+    The states cover ``span``, or the observed range. An increment at uneven times is scaled to one step.
+    """
+    statistics, before, after = series.statistics, series.values[:-1], series.values[1:]
+    if period or series.uneven:
+        moves = wrap(after - before, -period / 2, period) if period else after - before
+        after = before + moves * (np.sqrt(series.step / np.diff(series.elapsed)) if series.uneven else 1)
+    low, high = span or (statistics.low, statistics.high)
     bandwidth = bandwidth or 1.06 * statistics.std * statistics.valid**-0.2
-    nodes = np.clip(
-        NODES_PER_BANDWIDTH * (statistics.high - statistics.low) / bandwidth, FEWEST_NODES, MOST_NODES
-    )
-    states = np.linspace(statistics.low, statistics.high, int(nodes))
-    return BinnedMoments(states, bin_increments(series.values, states), bandwidth)
+    nodes = np.clip(NODES_PER_BANDWIDTH * (high - low) / bandwidth, FEWEST_NODES, MOST_NODES)
+    states = np.linspace(low, high, int(nodes))
+    return BinnedMoments(states, bin_increments(before, after, states), bandwidth)
 
 
 @kernel()
-def bin_increments(values: Doubles, states: Doubles) -> Doubles:
+def bin_increments(before: Doubles, after: Doubles, states: Doubles) -> Doubles:
     """The sums of ``d^0 ... d^6`` by nearest state. The values must lie within the states' range."""
     sums = np.zeros((states.size, HIGHEST_ORDER + 1))
     low, per_unit = states[0], (states.size - 1) / (states[-1] - states[0])
-    for n in range(values.size - 1):
-        move = values[n + 1] - values[n]
+    for n in range(before.size):
+        move = after[n] - before[n]
         if move == move:
-            node = np.uint64((values[n] - low) * per_unit + 0.5)
+            node = np.uint64((before[n] - low) * per_unit + 0.5)
             power = 1.0
             for order in range(HIGHEST_ORDER + 1):
                 sums[node, order] += power

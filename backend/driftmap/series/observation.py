@@ -8,6 +8,7 @@ import numpy as np
 from driftmap.core.arrays import Doubles, Indices
 
 FilterShape = Literal["running mean", "low-pass", "time mean"]
+POINTS_IN_STEP = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,23 @@ class Filter:
     def width(self) -> float:
         """``1 / sum(weights^2)``, in steps: the length of the running mean that damps white noise as much."""
         return round(float(1 / (self.weights @ self.weights)), 2)
+
+    @property
+    def noise_variance(self) -> float:
+        """What is left of that ``noise``."""
+        return float(self.noise**2 * (self.weights @ self.weights))
+
+    def covariances(self, rates: Doubles, lag: int) -> tuple[Doubles, Doubles]:
+        """Those of a filtered OU process of unit variance, at lags 0 and ``lag``, for rates a step."""
+        weights, spacing = self.weights, 1.0
+        if self.shape == "time mean":
+            weights, spacing = np.full(POINTS_IN_STEP, 1 / POINTS_IN_STEP), 1 / POINTS_IN_STEP
+        overlaps, apart = (
+            np.convolve(weights, weights[::-1]),
+            np.arange(1 - weights.size, weights.size) * spacing,
+        )
+        variance, lagged = (np.exp(-np.outer(rates, np.abs(apart + shift))) @ overlaps for shift in (0, lag))
+        return variance, lagged
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

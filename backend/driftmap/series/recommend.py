@@ -1,98 +1,80 @@
-"""Which model the held-out half supports.
+"""The recommended model: the simplest that passes its checks and foresees held-out values as well as any.
 
-The density and the autocorrelation of one half of a series are noisy, so they tell only gross misfits.
-The logarithmic score ``-log p(x[n+1] | past)`` (Good 1952), which results call the surprise, is far sharper.
-The recommended model is the simplest that ties with the best on all three.
+The reason states only what was tested.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from driftmap.core.arrays import Doubles
-from driftmap.series.equation import Equation
-from driftmap.series.model import Model
+from driftmap.series.model import Model, listed
 from driftmap.series.options import ModelName
-from driftmap.series.regular import RegularSeries
-from driftmap.series.scores import EnsembleScore
 
 NEGLIGIBLE_SURPRISE = 0.003  # nats a step; a lag-1 correlation of 0.08 left in the noise costs as much
-SMOOTHING_SURPRISE = 0.05  # what a Markov model may lose to a rival that found no memory and is smoother
+SMOOTHING_SURPRISE = 0.05  # what km may lose to a hybrid that is the same kind of model, only smoother
 STANDARD_ERRORS = 2.0
-TIED_RATIO = 1.5
-BATCHES = 30
-FEWEST_SCORED = 10
 
 
-class HeldOutScores(NamedTuple):
-    """One model's scores on the held-out half. ``surprise`` is its excess over the best model's."""
+class Evidence(NamedTuple):
+    """What is known of one model. ``surprise`` is its cross-validated excess over the best model's."""
 
+    model: Model
     surprise: float
     surprise_error: float
-    pdf: EnsembleScore
-    acf: EnsembleScore
-    model: Model
+    omissions: list[str]
+    """What the hybrid found in the series, and this model lacks."""
+    faults: list[str]
+    """The checks of its innovations and runs that it fails."""
+
+    @property
+    def failures(self) -> list[str]:
+        return ([f"ignores {listed(self.omissions)}"] if self.omissions else []) + self.faults
 
 
-def log_scores(
-    models: dict[ModelName, Model], series: RegularSeries, first: int
-) -> dict[ModelName, tuple[float, float]]:
-    """Each model's mean surprise over the best one's from step ``first`` on, with its batch-means error."""
-    losses = np.array([_losses(model.one_step(), series.values)[first:] for model in models.values()])
-    losses = losses[:, ~np.isnan(losses).any(axis=0)]
-    if losses.shape[1] < FEWEST_SCORED:
-        return {}
-    excess = losses - losses[losses.mean(axis=1).argmin()]
-    # Batches, because the losses are serially correlated.
-    batches = np.array(
-        [batch.mean(axis=1) for batch in np.array_split(excess, min(BATCHES, excess.shape[1]), 1)]
-    )
-    errors = batches.std(axis=0, ddof=1) / np.sqrt(len(batches))
-    return dict(zip(models, zip(excess.mean(axis=1).tolist(), errors.tolist(), strict=True), strict=True))
-
-
-def _losses(equation: Equation, values: Doubles) -> Doubles:
-    _, innovation, scale = equation.invert(values)
-    return innovation**2 / 2 + np.log(scale * equation.innovation_scale)
-
-
-def recommend(scores: dict[ModelName, HeldOutScores]) -> tuple[ModelName, str]:
-    """The model and the reason. ``scores`` runs from the simplest model."""
-    best = min(scores.values(), key=lambda own: own.surprise)
-    predicts = [method for method, own in scores.items() if not _predicts_worse(own, best)]
-    rivals = [scores[method] for method in predicts]
-    faults = {
-        method: _mismatch(own, rivals) if method in predicts else "predicts the next value better"
-        for method, own in scores.items()
+def omissions(model: Model, hybrid: Model) -> list[str]:
+    """The traits of the series that would bias this model's curves."""
+    if model is hybrid:
+        return []
+    seen = hybrid.observation
+    traits = {
+        "the observation noise": seen.noise and not seen.resolution,
+        "the rounding": seen.resolution,
+        "the smoothing": seen.filter,
+        "the spikes": seen.set_aside.size,
+        "the jumps": hybrid.jumps,
+        "the period": hybrid.period,
+        "the bounds": hybrid.bounds,
+        "the season": hybrid.season,
+        "the length of the step": hybrid.finite_time and not model.finite_time,
     }
-    chosen = next((method for method in scores if not faults[method]), predicts[0])
-    simpler = list(scores)[: list(scores).index(chosen)]
-    if not simpler:
-        return chosen, "it is the simplest, and on the held-out half no other model does clearly better."
-    grouped = {fault: [m for m in simpler if faults[m] == fault] for fault in (faults[m] for m in simpler)}
-    reasons = " and ".join(f"it {fault} than {listed(methods)}" for fault, methods in grouped.items())
-    tied = [method for method in scores if not faults[method] and method != chosen]
-    rest = f", and {listed(tied)} {'does' if len(tied) == 1 else 'do'} no better" if tied else ""
-    return chosen, f"on the held-out half {reasons}{rest}."
+    return [name for name, found in traits.items() if found]
 
 
-def _predicts_worse(own: HeldOutScores, best: HeldOutScores) -> bool:
-    both_markov = not own.model.estimator.lag_options and not best.model.depth
-    allowed = SMOOTHING_SURPRISE if both_markov else NEGLIGIBLE_SURPRISE
-    return own.surprise > max(allowed, STANDARD_ERRORS * own.surprise_error)
+def recommend(evidence: dict[ModelName, Evidence], folds: int) -> tuple[ModelName, str]:
+    """The model, and the sentences that say why. ``evidence`` runs from the simplest model."""
+    standing = {method: (bool(own.omissions), len(own.faults)) for method, own in evidence.items()}
+    sound = [method for method in evidence if standing[method] == min(standing.values())]
+    best = min(
+        (evidence[method] for method in sound), key=lambda own: np.nan_to_num(own.surprise, nan=np.inf)
+    )
+    chosen = next(method for method in sound if not _foresees_worse(evidence[method], best))
+    own, rivals = evidence[chosen], [method for method in sound if method != chosen]
+    if own.failures:
+        reasons = [f"no model passes every check, and this comes nearest, though it {listed(own.failures)}"]
+    else:
+        reasons = ["it passes its checks" if rivals or len(evidence) == 1 else "it alone passes its checks"]
+    worse = [method for method in rivals if _foresees_worse(evidence[method], own)]
+    tied = [method for method in rivals if method not in worse and np.isfinite(evidence[method].surprise)]
+    held_out = [f"it foresees the next value better than {listed(worse)}"] * bool(worse)
+    held_out += [f"{listed(tied)} {'does' if len(tied) == 1 else 'do'} not do clearly better"] * bool(tied)
+    if held_out:
+        reasons.append(f"In cross-validation over {folds} blocks {', and '.join(held_out)}")
+    name = own.model.estimator.title or own.model.describe()
+    return chosen, f"Use {chosen} ({name}): {'. '.join(reasons)}."
 
 
-def _mismatch(own: HeldOutScores, rivals: list[HeldOutScores]) -> str:
-    """How a rival beats this model's statistics, or nothing on a tie."""
-    for name, title in (("acf", "autocorrelation"), ("pdf", "density")):
-        match: EnsembleScore = getattr(own, name)
-        # Twice the spread, because the half that was fitted is a noisy sample too.
-        if match.error > max(
-            TIED_RATIO * min(getattr(rival, name).error for rival in rivals), 2 * match.spread
-        ):
-            return f"matches the {title} better"
-    return ""
-
-
-def listed(methods: list[ModelName]) -> str:
-    return " and ".join(filter(None, [", ".join(methods[:-1]), methods[-1]]))
+def _foresees_worse(own: Evidence, other: Evidence) -> bool:
+    same_kind = own.model.method == "km" and other.model.is_diffusion
+    allowed = SMOOTHING_SURPRISE if same_kind else NEGLIGIBLE_SURPRISE
+    error = np.hypot(own.surprise_error, other.surprise_error)
+    return bool(own.surprise - other.surprise > max(allowed, STANDARD_ERRORS * error))

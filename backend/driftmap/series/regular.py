@@ -1,4 +1,4 @@
-"""A series as the models see it: evenly spaced float64 values, with NaN in every gap."""
+"""A series as the models see it: float64 values a step apart, with NaN in every gap."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,16 +10,17 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import ArrayLike
 
-from driftmap.axes.clock import make_clock
-from driftmap.axes.step import Step, find_step
+from driftmap.axes.clock import Clock, any_clock
+from driftmap.axes.step import Step
 from driftmap.core import limits
-from driftmap.core.arrays import Doubles
+from driftmap.core.arrays import Doubles, Indices
 from driftmap.core.errors import InputError
 from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.core.labels import compound_units, is_synthetic, label
 from driftmap.readers.preparing.ready import without_zone
 
 LONGEST_LAG = 1000
+LONGEST_BRIDGE = 50  # median intervals
 
 
 class SeriesLabels(NamedTuple):
@@ -62,11 +63,44 @@ class SampleStatistics(NamedTuple):
 
 @dataclass(frozen=True)
 class RegularSeries:
-    """``values`` are ``step`` apart."""
+    """``values`` are ``step`` apart, unless they are ``uneven``: then that is their median interval."""
 
     values: Doubles
     step: float
     labels: SeriesLabels
+    year: float | None = None
+    """Its length, if the times are dates."""
+    times: Doubles | None = None
+    """Since the first, where they are not simply multiples of the step."""
+    uneven: bool = False
+    samples: "RegularSeries | None" = None
+    """The uneven series that these values are interpolated from, for scores and figures."""
+
+    @property
+    def elapsed(self) -> Doubles:
+        return np.arange(self.values.size, dtype=float) * self.step if self.times is None else self.times
+
+    def part(self, within: slice) -> "RegularSeries":
+        """Some successive values."""
+        times = self.elapsed[within] if within.start or self.times is not None else None
+        samples = self.samples
+        if samples:
+            samples = samples.part(slice(*samples.elapsed.searchsorted(self.elapsed[within][[0, -1]])))
+        return replace(self, values=self.values[within], times=times, samples=samples)
+
+    def without(self, places: slice | Indices) -> "RegularSeries":
+        """The series with some values missing."""
+        values = self.values.copy()
+        values[places] = np.nan
+        return replace(self, values=values)
+
+    def require_even(self) -> None:
+        if self.uneven or self.samples:
+            raise InputError(
+                "The times are uneven, and km, mz and emr need one step. Use hybrid, which takes each "
+                "interval as it is.",
+                "method",
+            )
 
     @cached_property
     def statistics(self) -> SampleStatistics:
@@ -80,7 +114,7 @@ class RegularSeries:
     def halves(self) -> tuple["RegularSeries", "RegularSeries"]:
         """The first and second half of the valid values."""
         middle = int(np.flatnonzero(~np.isnan(self.values))[self.statistics.valid // 2])
-        return replace(self, values=self.values[:middle]), replace(self, values=self.values[middle:])
+        return self.part(slice(middle)), self.part(slice(middle, None))
 
     def description(self) -> dict[str, Any]:
         """The attributes by which a result names its series and its step."""
@@ -89,10 +123,11 @@ class RegularSeries:
             "variable": labels.name,
             "variable_long_name": labels.long_name,
             "variable_units": labels.units,
-            "step": Step(self.step, labels.time_unit, np.empty(0, bool)).label,
+            "step": "about " * bool(self.samples)
+            + Step(self.step, labels.time_unit, np.empty(0, bool)).label,
             "step_size": self.step,
             "time_unit": labels.time_unit,
-            "increments": self.statistics.increments,
+            "increments": (self.samples or self).statistics.increments,
         } | labels.mark()
 
     def checked(self) -> "RegularSeries":
@@ -127,19 +162,31 @@ class RegularSeries:
 
 
 def as_regular(series: xr.DataArray | ArrayLike, dt: float | None = None) -> RegularSeries:
-    """Take the step from ``dt``, else from the series' time axis, else count in steps."""
+    """Take the step from ``dt``, else from the series' time axis, else count in steps.
+
+    Values at uneven times are interpolated to their median interval, and kept as the ``samples``.
+    """
     array = as_series(series)
     values = np.ascontiguousarray(array.values, dtype=np.float64)
-    size, unit = 1.0, "step"
-    if "time" in array.coords:
-        step = find_step(array["time"])
-        values, size, unit = _open_gaps(values, array["time"], step), step.size, step.unit
+    clock = _clock(array["time"]) if "time" in array.coords else None
+    size, unit = (clock.step.size, clock.step.unit) if clock else (1.0, "step")
     if dt is not None and dt != size:
         size, unit = dt, "time unit"
     name, attrs = "x" if array.name is None else str(array.name), array.attrs
     long_name, units = str(attrs.get("long_name") or name), str(attrs.get("units") or "")
     labels = SeriesLabels(name, long_name, units, unit, is_synthetic(array))
-    return RegularSeries(values, float(size), labels).checked()
+    whole = RegularSeries(values, float(size), labels, clock.year * size if clock and clock.year else None)
+    if not clock or clock.step.joined.all():
+        return whole.checked()
+    return (_with_gaps(whole, clock) if clock.step.joined.any() else _interpolated(whole, clock)).checked()
+
+
+def _clock(time: xr.DataArray) -> Clock:
+    """It joins no times if they have no regular step."""
+    clock = any_clock(time)
+    if time.size > 1 and not clock.step.joined.all() and not np.diff(clock.steps).min() > 0:
+        raise InputError("Times repeat or are out of order. Sort them and drop the repeats.", "time")
+    return clock
 
 
 def as_series(series: Any) -> xr.DataArray:
@@ -179,17 +226,35 @@ def as_series(series: Any) -> xr.DataArray:
     return array if index.is_monotonic_increasing else array.sortby("time")
 
 
-def _open_gaps(values: Doubles, time: xr.DataArray, step: Step) -> Doubles:
+def _with_gaps(series: RegularSeries, clock: Clock) -> RegularSeries:
     """Put NaN where times are absent. A gap longer than any lag in use is shortened to that."""
-    if step.joined.all():
-        return values
-    places = make_clock(time, step=step).slots(LONGEST_LAG + 1)
-    limits.require_at_most(
-        places[-1] + 1, limits.MAX_SERIES_VALUES, "Steps, gaps included", "Resample the series.", "step"
-    )
+    places = clock.slots(LONGEST_LAG + 1)
+    _require_room(places[-1] + 1)
     spaced = np.full(places[-1] + 1, np.nan)
-    spaced[places] = values
-    return spaced
+    spaced[places] = series.values
+    times = np.interp(np.arange(spaced.size), places, clock.steps) * series.step
+    return replace(series, values=spaced, times=times)
+
+
+def _interpolated(series: RegularSeries, clock: Clock) -> RegularSeries:
+    """A missing value only makes an interval longer. Nothing is drawn across a very long one."""
+    valid = ~np.isnan(series.values)
+    steps = clock.steps[valid]
+    samples = replace(series, values=series.values[valid], times=steps * series.step, uneven=True).checked()
+    shortened = np.append(0, np.minimum(np.diff(steps), LONGEST_LAG + 1).cumsum())
+    _require_room(int(shortened[-1]))
+    grid = np.arange(int(shortened[-1]) + 1)
+    values = np.interp(grid, shortened, samples.values)
+    values[np.diff(steps)[shortened.searchsorted(grid).clip(1) - 1] > LONGEST_BRIDGE] = np.nan
+    return replace(
+        series, values=values, times=np.interp(grid, shortened, steps) * series.step, samples=samples
+    )
+
+
+def _require_room(steps: int) -> None:
+    limits.require_at_most(
+        steps, limits.MAX_SERIES_VALUES, "Steps, gaps included", "Resample the series.", "step"
+    )
 
 
 @kernel(fastmath=VECTOR_MATH)

@@ -33,6 +33,7 @@ class SurrogateQuery(ModelQuery):
     steps: int = Field(1000, ge=1, le=limits.MAX_SURROGATE_VALUES)
     seed: Seed = 0
     start: float | None = None
+    observed: bool = Field(True, description="False gives the underlying process")
 
 
 class ThinningQuery(Query):
@@ -52,7 +53,9 @@ def _surrogates(result: "SeriesResult", query: SurrogateQuery) -> xr.Dataset:
     limits.require_at_most(values, limits.MAX_SURROGATE_VALUES, "Values in the download", cure, "members")
     declare_heavy()
     model, scheme = result.model(query.model), result.table.attrs["scheme"]
-    return as_dataset(model.simulate(query.steps, query.members, query.seed, scheme, query.start))
+    return as_dataset(
+        model.simulate(query.steps, query.members, query.seed, scheme, query.start, query.observed)
+    )
 
 
 def _moving_mixture(result: "MixtureResult", query: ThinningQuery) -> xr.Dataset:
@@ -86,7 +89,7 @@ class OneSeriesResult(Result):
 
 
 class SeriesResult(OneSeriesResult):
-    """Fits the four series models, scores them on a held-out half, and recommends one. --method fits just
+    """Fits the four series models, checks and cross-validates them, and recommends one. --method fits just
     one, or moving_mixture. On a grid, --lat and --lon choose the point. The output is a NetCDF file of the
     models and all their curves, or a CSV file of the scores.
 

@@ -13,6 +13,7 @@ from driftmap.series.regular import RegularSeries
 from driftmap.series.simulation import Simulator, Trajectory
 
 BINS = 50
+NEGLIGIBLE_ERROR = 2e-4
 LONGEST_MEMBER = 2_000_000
 VALUES_AT_ONCE = 65_536
 
@@ -60,6 +61,11 @@ class EnsembleScore(NamedTuple):
     high: Doubles
     error: float
     spread: float
+
+    @property
+    def is_rejected(self) -> bool:
+        """Whether the error is well beyond the members' own, and large enough to see."""
+        return self.error > max(2 * self.spread, NEGLIGIBLE_ERROR)
 
     @classmethod
     def of(cls, members: Doubles, observed: Doubles) -> "EnsembleScore":

@@ -78,7 +78,9 @@ class Trajectory:
         fine = self._integrate(steps * equation.substeps, held).reshape(steps, equation.substeps)
         values = (fine.mean(axis=1) if self.averaged else fine[:, 0]) + equation.mean
         if (season := equation.season) and season.mean:
-            values += season.at(season.mean, (before // equation.substeps + np.arange(steps)) * equation.step)
+            values += season.at(
+                season.mean, (before // equation.substeps + np.arange(steps, dtype=float)) * equation.step
+            )
         return values
 
     def _integrate(self, steps: int, held: bool) -> Doubles:

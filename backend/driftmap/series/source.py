@@ -8,11 +8,13 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from driftmap import readers
+from driftmap.axes.clock import any_clock
 from driftmap.axes.grid import is_grid, nearest_cell
 from driftmap.axes.step import has_dates
 from driftmap.core.analysis import Analysis, Inputs, Progress, run, variable
 from driftmap.core.errors import InputError
-from driftmap.series.regular import as_series
+from driftmap.series.inspection import find_period, piles_up, sample_of
+from driftmap.series.regular import as_regular, as_series
 from driftmap.stats.cycle import climatology_effect, series_anomaly
 
 # The relaxation time changes by about the share of the variance that the trend and the cycles hold.
@@ -84,6 +86,7 @@ class SeriesAnalysis(Analysis):
             anomaly = climatology_effect(data.compute())[0] > POINT_SHARE
         else:  # on ages or model time the level is the state, as with a proxy's two climates
             anomaly = has_dates(data["time"]) and has_trend_or_cycle(data)
+        anomaly = anomaly and not _has_own_levels(data)
         return self.model_copy(update={"anomaly": anomaly})
 
     def series(self, inputs: Inputs) -> xr.DataArray:
@@ -108,8 +111,19 @@ def is_point(data: xr.DataArray) -> bool:
 
 def has_trend_or_cycle(data: xr.DataArray) -> bool:
     """Whether a trend, with the cycles of a series with dates, is both large and more than red noise."""
+    if not any_clock(data["time"]).step.joined.any():
+        return False
     share, p_value = climatology_effect(data.compute(), None if has_dates(data["time"]) else 0)
     return share > SERIES_SHARE and p_value < SIGNIFICANCE
+
+
+def _has_own_levels(data: xr.DataArray) -> bool:
+    """Whether the values wrap or pile up at a bound, which an anomaly would hide."""
+    series = as_regular(data)
+    extremes = series.statistics.low, series.statistics.high
+    return bool(find_period(series)) or any(
+        piles_up(sample_of(series.values), extreme) for extreme in extremes
+    )
 
 
 def place(data: xr.DataArray) -> str:

@@ -53,7 +53,8 @@ def report(table: xr.Dataset) -> Iterator[ReportLine]:
     rows = []
     for name in table["model"].values:
         own = table.sel(model=name)
-        yield f"  {name}: {own['description'].item()}"
+        failed = own["failed_checks"].item()
+        yield f"  {name}: {own['description'].item()}." + f" It {failed}." * bool(failed)
         errors = (*own["pdf_error"].values, *own["acf_error"].values)
         rows.append([name, *(f"{error:.1e}" if error == error else None for error in errors)])
     headings = ["Model", "PDF in sample", "PDF held out", "ACF in sample", "ACF held out"]

@@ -9,7 +9,12 @@ import numpy as np
 from driftmap.core.arrays import Doubles
 
 RIDGE = 1e-11
+FLATNESS_LEVEL = 0.002
 LAMBDAS = 10.0 ** np.arange(-7, 5.1, 0.5)
+
+
+def knot_count(values: int) -> int:
+    return int(np.clip(3 * values**0.2, 8, 40))
 
 
 def place_knots(states: Doubles, counts: Doubles, number: int) -> Doubles:
@@ -28,14 +33,12 @@ def bends(knots: Doubles) -> Doubles:
     return np.diff(slopes, axis=0) * ((spans[:-1] + spans[1:]) / 2)[:, None]
 
 
-def smoothest_step(
-    curvature: Doubles, gradient: Doubles, current: Doubles, roughness: Doubles, dispersion: float
-) -> tuple[Doubles, Doubles]:
-    """A penalised Newton step, and the inverse of the penalised curvature.
+def smoothing_penalty(curvature: Doubles, gradient: Doubles, current: Doubles, roughness: Doubles) -> Doubles:
+    """The matrix ``lambda S`` for a Newton step from ``current`` on a log-likelihood.
 
-    The penalty is ``lambda * p' S p`` with ``S = roughness' roughness``, which covers the leading parameters.
+    The penalty is ``lambda * p' S p / 2`` with ``S = roughness' roughness``, over the leading parameters.
     With ``H`` the curvature, ``lambda`` maximises the Laplace approximation to the marginal likelihood: it
-    minimises ``misfit / dispersion + log det(H + lambda S) - rank(S) log lambda``.
+    minimises ``misfit + log det(H + lambda S) - rank(S) log lambda``.
     """
     rough = np.pad(roughness, ((0, 0), (0, current.size - roughness.shape[1])))
     penalty = rough.T @ rough
@@ -55,7 +58,22 @@ def smoothest_step(
     pull = basis @ (penalty @ current)
     slopes = basis @ gradient - LAMBDAS[:, None] * pull
     misfit = LAMBDAS * (current @ penalty @ current) - np.sum(slopes**2 / diagonals, axis=1)
-    cost = misfit / dispersion + np.log(diagonals).sum(axis=1) - roughness.shape[0] * np.log(LAMBDAS)
-    best = int(cost.argmin())
-    inverse = basis.T @ (basis / diagonals[best][:, None])
-    return basis.T @ (slopes[best] / diagonals[best]), inverse
+    cost = misfit + np.log(diagonals).sum(axis=1) - roughness.shape[0] * np.log(LAMBDAS)
+    return LAMBDAS[cost.argmin()] * penalty
+
+
+def penalised_inverse(curvature: Doubles) -> Doubles:
+    """The inverse of a penalised curvature, whatever the units of its parameters."""
+    scale = 1 / np.sqrt(np.where(curvature.diagonal() > 0, curvature.diagonal(), 1))
+    scales = np.outer(scale, scale)
+    return np.linalg.inv(curvature * scales + RIDGE * np.eye(scale.size)) * scales
+
+
+def is_flat(heights: Doubles, curvature: Doubles, inverse: Doubles) -> bool:
+    """Whether a Wald test, at the spline's effective degrees of freedom, accepts that it is a constant."""
+    from scipy.special import chdtrc
+
+    weights = curvature.sum(axis=0)
+    departure = heights - weights @ heights / weights.sum()
+    freedom = max(float(np.sum(inverse * curvature)) - 1, 1)
+    return bool(chdtrc(freedom, max(departure @ curvature @ departure, 0)) > FLATNESS_LEVEL)

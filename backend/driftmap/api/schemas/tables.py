@@ -292,14 +292,15 @@ ANSWERS: dict[str, type[BaseModel]] = {
         "residual_variance [model][state_group]",
         "density [model][density_x]",
         base=(OfSeries, SeriesScores),
-        doc="Every curve and score of a series job. `surprise` is the held-out -log likelihood a step, over "
-        "the best model's. `bin_centre` is in standard deviations from the observed mean.",
+        doc="Every curve and score of a series job. `surprise` is the cross-validated -log likelihood "
+        "a step, over the best model's. `bin_centre` is in standard deviations from the observed mean.",
         recommended=(ModelName | None, None),
         recommendation=(str | None, None),
         period=(str | None, None),
         notes=list[str],
         members=int,
         description=list[str],
+        failed_checks=(list[str] | None, None),
         density_by=list[Literal["fokker-planck", "simulation", "none"]],
     ),
     "surrogates": table("Surrogates", "surrogate! [member][elapsed]", diverged=list[int]),

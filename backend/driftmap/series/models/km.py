@@ -6,11 +6,13 @@ See Friedrich, Peinke, Sahimi and Tabar (2011), Physics Reports 506.
 from pydantic import Field
 
 from driftmap.core.arrays import Doubles
-from driftmap.series.bands import BlockBootstrap
+from driftmap.core.errors import InputError
 from driftmap.series.equation import Equation
-from driftmap.series.models.base import Estimator
-from driftmap.series.models.finite_time import correct
+from driftmap.series.models.base import Estimator, Forecasts
+from driftmap.series.models.diffusion import DiffusionFit, is_correctable
+from driftmap.series.models.estimate import maximise
 from driftmap.series.options import FitOptions
+from driftmap.series.regular import RegularSeries
 
 
 class KmOptions(FitOptions):
@@ -28,10 +30,23 @@ class KmEstimator(Estimator[KmOptions]):
 
     def fit(self) -> Equation:
         self.finite_time = self.options.finite_time
-        return correct(self.markov, self.moments) if self.finite_time else self.markov
+        if not self.finite_time:
+            return self.markov
+        if not is_correctable(self.markov):
+            correlation = 1 + self.markov.step * self.markov.mean_slope
+            raise InputError(
+                f"The lag-1 correlation is only {correlation:.2f}, so the step is too long to tell the drift "
+                "between values. Use a finer series, or leave out the correction.",
+                "finite_time",
+            )
+        likelihood = DiffusionFit(self.series, self.markov, self.observation, exact=True)
+        self.corrected = maximise(likelihood, likelihood.first_guess()).balanced()
+        return self.corrected.equation()
 
-    def resample(self, bootstrap: BlockBootstrap) -> tuple[Doubles, Doubles]:
-        drift, log_diffusion = super().resample(bootstrap)
-        # The correction, -log(r) / h for a lag-1 correlation r, magnifies an error by 1 / r.
-        correlation = 1 + self.markov.step * self.markov.mean_slope if self.finite_time else 1
-        return drift / correlation, log_diffusion / correlation
+    def forecasts(self, series: RegularSeries) -> Forecasts:
+        return self.corrected.forecasts(series) if self.finite_time else super().forecasts(series)
+
+    def resample(self) -> tuple[Doubles, Doubles]:
+        if self.finite_time:
+            return self.corrected.resample(self.options.bootstrap, self.options.seed)
+        return super().resample()
