@@ -201,7 +201,7 @@ def _without_trend(model: "Questions", record: Record, slow_mean: Doubles) -> "Q
     if model.period or (model.stable and slow_mean.var() < SLIGHT_TREND * record.values.var()):
         return model
     left = xr.DataArray(record.values - slow_mean, {"time": record.time.variable})
-    return fit(left, model.method, model.step if record.regular else None)
+    return fit(left, model.method, model.step)
 
 
 def _ranked(observed: Doubles, null: Doubles) -> tuple[Doubles, Doubles]:

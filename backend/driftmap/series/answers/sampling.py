@@ -1,18 +1,19 @@
 """A model's record on the model's clock, and surrogates that are sampled as the record is."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, NamedTuple, TypeVar
 
 import numpy as np
 import xarray as xr
 from pydantic import Field
 
-from driftmap.axes.clock import any_clock
 from driftmap.core import limits
 from driftmap.core.analysis import split
 from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
 from driftmap.core.threads import map_in_threads
+from driftmap.series.regular import LONGEST_BRIDGE, as_regular
 from driftmap.series.simulation import Trajectory
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ Statistic = TypeVar("Statistic")
 BAND = (0.05, 0.95)
 DEFAULT_STEPS = 20_000_000  # over all members
 FEWEST_MEMBERS, MOST_MEMBERS = 39, 199  # with the record they make 40 and 200, so that a 5% test is exact
-LONGEST_UNEVEN_INTERVAL = 10  # of the median interval: a longer one is a gap
+MOST_REFINED = 32
 
 Members = Annotated[
     int | None,
@@ -37,7 +38,7 @@ Members = Annotated[
 
 
 class Record(NamedTuple):
-    """The valid values, with times in the model's unit."""
+    """The values that were fitted, without gaps and spikes, with times in the model's unit."""
 
     values: Doubles
     time: xr.DataArray
@@ -46,26 +47,24 @@ class Record(NamedTuple):
     clock: Doubles
     """The time covered before each value, and last in all. It stands still in gaps."""
     year: float | None = None
-    regular: bool = True
+    uneven: bool = False
 
     @classmethod
     def of(cls, model: "Questions") -> "Record":
-        record, unit = model.record, model.labels.time_unit
-        if record is None:
+        if (record := model.record) is None:
             raise InputError("This model was saved without its record. Fit and save it again.")
-        if "time" not in record.coords:
-            record = record.assign_coords(time=("time", np.arange(record.size) * model.step, {"units": unit}))
-        clock, valid = any_clock(record["time"]), record.notnull().values
-        regular = bool(clock.step.joined.any())
-        step = model.step if regular else clock.step.size
-        steps = (clock.slots() if regular else clock.steps)[valid]
-        spans = np.diff(steps.astype(float), append=np.inf)
-        spans[spans > (1 if regular else LONGEST_UNEVEN_INTERVAL)] = 1
-        year = clock.year * step if clock.year and unit == clock.step.unit else None
-        covered = np.append(0, np.cumsum(spans)) * step
-        return cls(
-            record.values[valid].astype(float), record["time"][valid], steps * step, covered, year, regular
-        )
+        whole = as_regular(record, model.step)
+        series, spikes = whole.samples or whole, model.observation.set_aside
+        valid = np.flatnonzero(~np.isnan(series.values))
+        kept = ~np.isin(valid, spikes)
+        values, elapsed = series.values[valid[kept]], series.elapsed[valid[kept]]
+        spans = np.diff(elapsed, append=np.inf)
+        spans[spans > (LONGEST_BRIDGE if series.uneven else 1.5) * model.step] = model.step
+        if "time" in record.coords:
+            time = record["time"][np.flatnonzero(record.notnull())[kept]]
+        else:
+            time = xr.DataArray(elapsed, dims="time", attrs={"units": model.labels.time_unit})
+        return cls(values, time, elapsed, np.append(0, np.cumsum(spans)), series.year, series.uneven)
 
 
 def is_blurred(model: "Questions") -> bool:
@@ -81,6 +80,9 @@ def over_surrogates(
     seed: int,
 ) -> list[Statistic]:
     """A statistic of runs of the model, each seen at the record's times. Runs that diverge are left out."""
+    if record.uneven:  # a finer step, so that every time has one near it
+        parts = int(np.clip(4 * model.step / np.quantile(np.diff(record.elapsed), 0.1), 1, MOST_REFINED))
+        model = replace(model, step=model.step / parts, substeps=-(-model.substeps // parts))
     places = np.rint(record.elapsed / model.step).astype(int)
     steps, simulator = int(places[-1]) + 1, model.simulator(observed=True)
     numbers = range(members or int(np.clip(DEFAULT_STEPS // steps, FEWEST_MEMBERS, MOST_MEMBERS)))
