@@ -68,11 +68,11 @@ def test_the_records_passages_are_those_of_a_plain_loop(values, ends):
         waiting = progress <= 0 or (waiting and progress < 1)
     clock = np.arange(len(values) + 1.0)
     found = recorded_passages(Record(np.array(values, float), None, clock[:-1], clock, None), start, target)
-    assert (found.passages, found.mean) == (passages, waited / passages if passages else np.inf)
+    assert found == (passages, waited)
 
 
 def test_gaps_are_not_counted_as_waiting(model):
-    values = [-1, 0, np.nan, np.nan, np.nan, 0, 1]
+    values = 20 * [-1, 0, np.nan, np.nan, np.nan, 0, 1]
     assert replace(model, record=xr.DataArray(values, dims="time")).passage_time(-1, 1).record.mean == (
         pytest.approx(3 * 0.2)
     )

@@ -22,6 +22,7 @@ from driftmap.core.errors import InputError
 from driftmap.core.parameters import Parameters, Seed
 from driftmap.series.answers.sampling import Members, Record, is_blurred, over_surrogates
 from driftmap.series.lags import autocorrelation
+from driftmap.series.observation import wrap
 
 if TYPE_CHECKING:
     from driftmap.series.questions import Questions
@@ -116,11 +117,11 @@ class Windows:
         """
         left = self.detrended(values)
         variance = self._means(self.blocks.sums(left**2), self.blocks.sizes)
-        covariance = {0: variance} | {
-            lag: variance
-            - self._means(self.blocks.sums(kept * (left[lag:] - left[:-lag]) ** 2), self.counts[lag]) / 2
-            for lag, kept in self.pairs.items()
-        }
+        covariance = {0: variance}
+        for lag, kept in self.pairs.items():
+            moves, period = left[lag:] - left[:-lag], self.model.period
+            squares = kept * (wrap(moves, -period / 2, period) if period else moves) ** 2
+            covariance[lag] = variance - self._means(self.blocks.sums(squares), self.counts[lag]) / 2
         (s, t), floor = self.lags, FAINTEST_CORRELATION * variance
         near = np.maximum(covariance[s], floor)
         decay = np.clip(covariance[t] / near, FAINTEST_CORRELATION, 1)

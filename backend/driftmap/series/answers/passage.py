@@ -16,7 +16,14 @@ from driftmap.core.errors import InputError
 from driftmap.core.parameters import Parameters, Seed
 from driftmap.core.threads import map_in_threads
 from driftmap.series import stationary
-from driftmap.series.answers.sampling import BAND, DEFAULT_STEPS, Record, is_blurred
+from driftmap.series.answers.sampling import (
+    BAND,
+    DEFAULT_STEPS,
+    Record,
+    has_seasonal_mean,
+    is_blurred,
+    over_surrogates,
+)
 from driftmap.series.equation import Equation
 from driftmap.series.moments import bin_moments
 from driftmap.series.observation import wrap
@@ -101,13 +108,18 @@ def passage(model: "Questions", asked: PassageOptions, refits: Sequence[Equation
     if model.on_states(start) == model.on_states(target):
         raise InputError(f"The start and the target are both {start:g}. Choose two values.", "target")
     by: Literal["fokker-planck", "simulation"] = "fokker-planck"
-    members, arrivals, run_error = 0, 0, 0.0
+    members, unfinished, run_error, counted = 0, 0, 0.0, has_seasonal_mean(model)
     if model.has_fokker_planck(asked.scheme) and not (asked.simulate or asked.observed):
         with np.errstate(over="ignore"):
             mean = least = float(np.exp(stationary.log_passage_time(model, start, target)))
     else:
-        times, arrived = simulated_passages(model, asked)
-        by, members, arrivals = "simulation", asked.members, int(arrived.sum())
+        times, arrived = (counted_passages if counted else simulated_passages)(model, asked)
+        by, members, arrivals, unfinished = (
+            "simulation",
+            times.size,
+            int(arrived.sum()),
+            int(np.sum(arrived == 0)),
+        )
         _, mean, least, _ = Counted.of(arrivals, float(times.sum()))
         if arrivals:
             least, run_error = mean, np.std(times / mean - arrived, ddof=1) * members**0.5 / arrivals
@@ -118,16 +130,18 @@ def passage(model: "Questions", asked: PassageOptions, refits: Sequence[Equation
         error, lower, upper = _counting_interval(least, run_error, model.counts.sum() * model.step)
     if np.isinf(mean):
         error, upper = np.nan, np.inf
-    own = None if model.record is None else recorded_passages(Record.of(model), start, target, model.period)
+    own = None
+    if model.record is not None:
+        own = Counted.of(*recorded_passages(Record.of(model), start, target, model.period))
     seen = own.passages if own else mean < model.counts.sum() * model.step
-    as_recorded = bool(members) and (asked.observed or not is_blurred(model))
-    marks = members - arrivals, as_recorded, not (seen and _is_drawn(model, start, target))
+    as_recorded = bool(members) and (asked.observed or counted or not is_blurred(model))
+    marks = unfinished, as_recorded, not (seen and _is_drawn(model, start, target))
     return Passage(start, target, mean, error, lower, upper, by, members, *marks, own)
 
 
 def _is_drawn(model: "Questions", start: float, target: float) -> bool:
     """Whether the curves are drawn all the way. A circle has two ways, and a seasonal mean shifts them."""
-    if model.period or (model.season and model.season.mean):
+    if model.period or has_seasonal_mean(model):
         return True
     curves, way = model.curves(), np.linspace(start, target, 101)
     return bool(np.isfinite(np.interp(way, curves["x"], curves["drift"], np.nan, np.nan)).all())
@@ -161,7 +175,7 @@ def _interval(
 
 def markov_refits(model: "Questions") -> list[Equation]:
     """Kramers-Moyal fits to runs as long as the record: a parametric bootstrap of the curves on a line."""
-    if model.period:
+    if model.period or has_seasonal_mean(model):
         return []
     simulator, steps = model.simulator(), int(model.counts.sum()) + 1
 
@@ -171,7 +185,7 @@ def markov_refits(model: "Questions") -> list[Equation]:
         usable = not run.diverged and series.statistics.increment_std > 0
         return bin_moments(series).equation(model.step, series.statistics.mean) if usable else None
 
-    members = range(int(np.clip(DEFAULT_STEPS // steps, FEWEST_REFITS, MOST_REFITS)))
+    members = range(int(np.clip(DEFAULT_STEPS // (steps * model.substeps), FEWEST_REFITS, MOST_REFITS)))
     return [each for each in map_in_threads(refit, members) if each and each.stable]
 
 
@@ -205,6 +219,20 @@ def simulated_passages(model: "Questions", options: PassageOptions) -> tuple[Dou
     return steps * model.step, arrived
 
 
+def counted_passages(model: "Questions", options: PassageOptions) -> tuple[Doubles, Doubles]:
+    """The time waited and the passages made in each surrogate record.
+
+    Under a seasonal mean a value belongs to its season, so runs cannot start from it at any time of the year.
+    """
+    record = Record.of(model)
+
+    def count(values: Doubles) -> tuple[int, float]:
+        return recorded_passages(record._replace(values=values), options.start, options.target)
+
+    passages, waited = np.array(over_surrogates(model, record, count, None, options.seed)).T
+    return waited, passages
+
+
 def _by_season(model: "Questions", options: PassageOptions) -> list[Simulator]:
     """Simulators whose runs start at evenly spaced times of the seasonal cycle."""
     if not (season := model.season):
@@ -229,11 +257,13 @@ def _reached(values: Doubles, level: float, side: float, period: float | None) -
     return np.append(False, (offset[1:] * offset[:-1] <= 0) & (np.abs(np.diff(offset)) < period / 2))
 
 
-def recorded_passages(record: Record, start: float, target: float, period: float | None = None) -> Counted:
-    """A passage begins when the record reaches ``start``, and ends when it next reaches ``target``."""
+def recorded_passages(
+    record: Record, start: float, target: float, period: float | None = None
+) -> tuple[int, float]:
+    """How often the record goes from ``start`` to ``target``, and the time that it spends on the way."""
     begun = _reached(record.values, start, start - target, period)
     ended = _reached(record.values, target, target - start, period)
     marks = np.flatnonzero(begun | ended)
     waiting = ~ended[marks]
     waited = np.diff(record.clock[marks], append=record.clock[-2])[waiting].sum()
-    return Counted.of(int(np.sum(waiting[:-1] & ~waiting[1:])), float(waited))
+    return int(np.sum(waiting[:-1] & ~waiting[1:])), float(waited)

@@ -27,6 +27,7 @@ NEAR_ZERO = 3  # standard deviations from the mean
 LEAST_DRIFT_SHARE, LEAST_NOISE_SHARE = 0.003, 0.0003
 KERNEL_DRIFTS = ("km", "mz", "emr")
 POOR_FIT = 0.05
+LONGEST_DECAY = 6.0  # beyond it the formula would drown every term
 LONG_STEP = 0.1  # of the relaxation time
 DIFFUSION = Symbol("dx = F dt + b dW", r"dx = F\,dt + b\,dW")
 JUMP_DIFFUSION = Symbol(f"{DIFFUSION.text} + J dN", rf"{DIFFUSION.latex} + J\,dN")
@@ -50,7 +51,7 @@ def equation(model: "Questions", asked: EquationOptions) -> Formula:
     variance = model.diffusion_table**2
     curves = {
         "F": (*_drift_to_fit(model), LEAST_DRIFT_SHARE),
-        "b^2": (variance, 1 / (2 * variance**2), 0, LEAST_NOISE_SHARE),
+        "b^2": (variance, 1 / (2 * variance**2 * _noise_inflation(model)), 0, LEAST_NOISE_SHARE),
     }
     lines: list[TermSum | Symbol] = [JUMP_DIFFUSION if model.jumps else DIFFUSION]
     notes, count = list(_notes(model)), model.counts.sum()
@@ -94,7 +95,7 @@ def _drift_to_fit(model: "Questions") -> tuple[Doubles, Doubles, float]:
 
     A kernel flattens a double well's drift by a tenth, so a kernel estimate is taken before it is smoothed.
     """
-    inflation = _inflation(model)
+    inflation = _drift_inflation(model)
     if model.finite_time or model.method not in KERNEL_DRIFTS:
         return model.drift_table, model.step / (model.diffusion_table**2 * inflation), 0
     (count, moved), variance = model.moments.sums[:, :2].T, model.moments.mean_and_variance()[1]
@@ -109,11 +110,24 @@ def _usual_centre(model: "Questions") -> float:
     )
 
 
-def _inflation(model: "Questions") -> float:
+def _drift_inflation(model: "Questions") -> float:
     """How much less the record tells of the drift than a path with white noise, seen all the time, would."""
     colour = (model.innovation_scale / max(1 - model.noise_memory.sum(), 1e-3)) ** 2
-    decay = 2 * abs(model.mean_slope) * model.step
-    return float(colour * (np.expm1(decay) / decay if model.finite_time else 1))
+    return float(colour * _step_inflation(model))
+
+
+def _noise_inflation(model: "Questions") -> Doubles:
+    """The same for ``b^2``. Observation noise enters as in Ait-Sahalia, Mykland and Zhang (2005)."""
+    seen = model.observation
+    ratio = seen.noise**2 / (model.diffusion_table**2 * model.step)
+    noise = 1 + 2 * np.sqrt(1 + 4 * ratio) * bool(seen.noise)
+    return noise * (seen.filter.width if seen.filter else 1) * _step_inflation(model)
+
+
+def _step_inflation(model: "Questions") -> float:
+    """The variance of an Ornstein-Uhlenbeck rate from values a step apart, over that from the whole path."""
+    decay = min(2 * abs(model.mean_slope) * model.step, LONGEST_DECAY)
+    return float(np.expm1(decay) / decay) if model.finite_time and decay else 1.0
 
 
 def _notes(model: "Questions") -> Iterator[str]:
@@ -128,6 +142,6 @@ def _notes(model: "Questions") -> Iterator[str]:
         sizes = f"a mean of {jumps.mean:.3g} and a standard deviation of {jumps.std:.3g}"
         yield f"N counts jumps, {jumps.rate:.3g} in a unit of time. Their sizes J have {sizes}."
     if model.depth or model.season:
-        yield f"The terms leave out memory and seasons. The whole model has {model.describe()}."
+        yield f"These terms are only a part of the model, which has {model.describe()}."
     if not model.finite_time and -model.mean_slope * model.step > LONG_STEP:
         yield "The step is long beside the relaxation time: these are the coefficients of one step."

@@ -67,6 +67,10 @@ class Record(NamedTuple):
         return cls(values, time, elapsed, np.append(0, np.cumsum(spans)), series.year, series.uneven)
 
 
+def has_seasonal_mean(model: "Questions") -> bool:
+    return bool(model.season and model.season.mean)
+
+
 def is_blurred(model: "Questions") -> bool:
     """Whether noise, rounding or a filter stands between the process and its record."""
     return bool(model.observation.noise or model.observation.filter)
@@ -85,7 +89,9 @@ def over_surrogates(
         model = replace(model, step=model.step / parts, substeps=-(-model.substeps // parts))
     places = np.rint(record.elapsed / model.step).astype(int)
     steps, simulator = int(places[-1]) + 1, model.simulator(observed=True)
-    numbers = range(members or int(np.clip(DEFAULT_STEPS // steps, FEWEST_MEMBERS, MOST_MEMBERS)))
+    numbers = range(
+        members or int(np.clip(DEFAULT_STEPS // (steps * model.substeps), FEWEST_MEMBERS, MOST_MEMBERS))
+    )
     limits.require_at_most(
         len(numbers) * steps, limits.MAX_PASSAGE_STEPS, "Members times steps", "Lower members.", "members"
     )
