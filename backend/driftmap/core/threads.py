@@ -4,10 +4,12 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
+from functools import cache
 from typing import TypeVar
 
 import numba
+from threadpoolctl import ThreadpoolController
 
 from driftmap.core.effort import as_pass
 
@@ -46,3 +48,13 @@ def _run_ahead(function: Callable[[Item], Outcome], items: Iterable[Item]) -> Ge
         raise
     finally:
         pool.shutdown(wait=not interrupted, cancel_futures=True)
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """For quick work on small matrices, which BLAS's threads only slow. The libraries are looked up once."""
+    with _libraries().limit(limits=1, user_api="blas"):
+        yield
+
+
+_libraries = cache(ThreadpoolController)

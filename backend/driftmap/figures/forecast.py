@@ -1,12 +1,14 @@
 """The charts of a forecast: one cell's fan and probability, and its calibration on held-out time."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import xarray as xr
 
-from driftmap.figures.builders import INK, Figure, Trace, bars, chart, colour, line, markers
-from driftmap.figures.words import place, units, with_units
+from driftmap.core.quantity import Scale, colour_limits
+from driftmap.figures.builders import INK, Figure, Trace, bars, chart, colour, heatmap, line, markers
+from driftmap.figures.words import axis_title, place, units, with_units
 
 MODELS = {"driftmap": "Driftmap", "persistence": "Persistence", "climatology": "Climatology", "ar1": "AR(1)"}
 FEWEST_IN_BIN = 10
@@ -85,6 +87,37 @@ def reliability(scores: xr.Dataset) -> Figure:
         xaxis=WHOLE,
         yaxis=WHOLE,
         shapes=[_guide(0, 1)],
+    )
+
+
+def by_start_month(
+    caption: str,
+    scores: xr.DataArray,
+    months: Sequence[str],
+    lead_title: str,
+    note: str,
+    limits: tuple[float, float] | None = None,
+) -> Figure:
+    """A score on ``(month, lead)`` as a picture. Its colours diverge if ``limits`` are given."""
+    scale: Scale = "diverging" if limits else "sequential"
+    bar, hover = axis_title(scores), "From %{y}, lead %{x}: %{z:.3~g}<extra></extra>"
+    return chart(
+        caption,
+        [
+            heatmap(
+                scores["lead"],
+                list(months),
+                scores,
+                scale,
+                limits or colour_limits([scores]),
+                bar,
+                hovertemplate=hover,
+            )
+        ],
+        x=lead_title,
+        note=note,
+        height=380,
+        yaxis={"type": "category", "autorange": "reversed", "showgrid": False, "automargin": True},
     )
 
 

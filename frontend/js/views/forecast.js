@@ -3,10 +3,11 @@
 import { selectField } from "../components/controls.js";
 import { selection } from "../components/map/linked.js";
 import { html, nothing } from "../lib/lit.js";
+import { startMonths } from "./forecast/start-months.js";
 import { verification } from "./forecast/verification.js";
 import { placeCard, placePanel } from "./maps/place.js";
 import { modelLink } from "./maps/point.js";
-import { figurePanel, MAP_TABS, resultPage } from "./result.js";
+import { figurePanel, having, MAP_TABS, resultPage } from "./result.js";
 
 /** @typedef {import("../lib/result.js").ResultPage} ResultPage */
 
@@ -59,5 +60,6 @@ function show(page) {
 
 export const tabs = [
   { name: "explore", label: "Explore", show },
+  { name: "months", label: "By start month", when: having("start-months"), show: startMonths },
   { ...MAP_TABS.compare, when: hasMap },
 ];

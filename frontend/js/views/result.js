@@ -25,6 +25,7 @@ const SHOWN_ELSEWHERE = [
   "series",
   "hovmoller",
   "domain",
+  "start-months",
 ];
 const IN_THE_HEADER = ["Method", "K", "Window", "Effective sample size", "Check"];
 

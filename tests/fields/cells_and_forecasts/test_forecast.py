@@ -283,3 +283,24 @@ def test_maps_cells_and_forecasts_are_of_one_model():
     result, cells = driftmap.estimate(data, "local"), driftmap.estimate_cells(data, sampling="points")
     spread = views.field(result, "anomaly").std("time")
     np.testing.assert_allclose(cells["spread"], spread, rtol=0.06)
+
+
+@pytest.mark.slow
+def test_scores_by_start_month_show_a_seasonal_memory():
+    time = pd.date_range("1960", periods=20_000)
+    memory = 0.6 + 0.35 * np.cos(2 * np.pi * time.day_of_year.values / 365.25)
+    values = np.random.default_rng(0).standard_normal(time.size) * np.sqrt(1 - memory**2)
+    for n in range(1, time.size):
+        values[n] += memory[n] * values[n - 1]
+    forecast = driftmap.forecast(xr.DataArray(values, {"time": time}), steps=2)
+    scores = forecast.start_months().sel(lead=1)
+    truth = pd.Series(memory).groupby(time.month).mean()
+    np.testing.assert_allclose(scores["correlation"].sel(model="driftmap"), truth, atol=0.12)
+    july = np.flatnonzero(time.month[:-2] == 7)
+    july = july[july >= int(0.8 * (time.size - 1))]
+    persistence = scores.sel(model="persistence", month=7)
+    assert persistence["cases"] == july.size
+    assert persistence["rmse"] == pytest.approx(np.sqrt(np.mean(np.diff(values)[july] ** 2)), rel=1e-4)
+    assert forecast.figure("start-months")["data"][0]["y"][6] == "July"
+    with pytest.raises(InputError, match="need the data"):
+        Forecast(forecast.dataset).start_months()

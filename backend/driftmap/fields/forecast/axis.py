@@ -23,12 +23,16 @@ YEARS_FOR_SLOW_STATE = 2
 
 @dataclass(frozen=True)
 class ForecastAxis:
-    """A clock of the past, which ends with the start, and then ``leads`` more steps."""
+    """A clock of the past, which ends with the start, and then ``leads`` more steps.
+
+    The season that a fit learns from lies around the time at ``centre``, which is usually the start.
+    """
 
     clock: Clock
     leads: int
     harmonics: int
     cells: int
+    centre: int = -1
     _fitters: dict[int, CellFitter] = field(default_factory=dict, repr=False)
 
     @cached_property
@@ -81,5 +85,5 @@ class ForecastAxis:
         return np.where(self.slots[found] == wanted, found, -1)[inverse]
 
     def _distance(self) -> NDArray[np.float64]:
-        years = (self.clock.steps - self.clock.steps[-1]) / (self.clock.year or np.inf)
+        years = (self.clock.steps - self.clock.steps[self.centre]) / (self.clock.year or np.inf)
         return np.abs(years - years.round())

@@ -15,6 +15,7 @@ from driftmap.axes.clock import make_clock, times_ahead
 from driftmap.axes.step import find_step
 from driftmap.core import limits, tiles
 from driftmap.core.analysis import Arrays, Inputs, Stage, merge
+from driftmap.core.arrays import Singles
 from driftmap.core.errors import InputError
 from driftmap.core.labels import synthetic_mark
 from driftmap.core.parameters import TypedDate
@@ -88,13 +89,10 @@ class Forecasting(SeasonalAnalysis):
 
         @cache
         def training() -> Training:
-            return Training(self._axis(data), before.size)
+            return Training(self.axis(data), before.size)
 
         def read_sample(state: Arrays, part: int) -> Arrays:
-            cells = int(np.clip(SAMPLE_VALUES // before.size, *SAMPLE_CELLS))
-            sample = tiles.read_sample(data, before, cells, SAMPLE_ROWS)
-            set_wild_values_aside(sample)
-            return {"sample": sample[varies(sample)]}
+            return {"sample": self.sample(data)}
 
         def learn(state: Arrays, task: str) -> Arrays:
             sample, axis = state["sample"], training().axis
@@ -105,7 +103,7 @@ class Forecasting(SeasonalAnalysis):
                     "start",
                 )
             if task == "verify":
-                return verification.verify(sample, axis)
+                return verification.score(verification.hold_out(sample, axis), self.steps)
             return choose(sample, training()).choice.to_arrays() | {"sampled": np.array([len(sample)])}
 
         def forecast_tile(state: Arrays, tile: tiles.Tile) -> Arrays:
@@ -161,7 +159,7 @@ class Forecasting(SeasonalAnalysis):
         )
 
     def _findings(self, data: xr.DataArray, state: Arrays) -> dict[str, str | float]:
-        past, axis = data["time"][self.times(data)], self._axis(data)
+        past, axis = data["time"][self.times(data)], self.axis(data)
         choice, start = Choice.from_arrays(state), axis.start
         reach = axis.reach(start, choice.narrow)
         year = (axis.clock.year or 0) * axis.clock.step.size
@@ -183,7 +181,15 @@ class Forecasting(SeasonalAnalysis):
         start = data.shape[0] - 1 if self.start is None else dates.locate(data["time"], self.start, "start")
         return np.arange(max(0, start - limits.MAX_FORECAST_HISTORY), start + 1)
 
-    def _axis(self, data: xr.DataArray) -> ForecastAxis:
+    def sample(self, data: xr.DataArray) -> Singles:
+        """The cells that the fit learns from, at the times before the start."""
+        before = self.times(data)[:-1]
+        cells = int(np.clip(SAMPLE_VALUES // before.size, *SAMPLE_CELLS))
+        sample = tiles.read_sample(data, before, cells, SAMPLE_ROWS)
+        set_wild_values_aside(sample)
+        return sample[varies(sample)]
+
+    def axis(self, data: xr.DataArray) -> ForecastAxis:
         clock = make_clock(data["time"][self.times(data)], self.cycle)
         return ForecastAxis(clock, self.steps, self.harmonics or 0, prod(data.shape[1:]))
 

@@ -3,18 +3,21 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import xarray as xr
 from pydantic import Field
 
 from driftmap.axes import dates
 from driftmap.axes.grid import is_grid, nearest_cell
+from driftmap.axes.step import has_dates
 from driftmap.core.errors import InputError
+from driftmap.core.labels import synthetic_mark
 from driftmap.core.quantity import Quantity, Scale
 from driftmap.core.result import Listing, Query, ReportLine, ResultView
 from driftmap.fields.forecast.fan import fan
 from driftmap.fields.forecast.method import Forecasting
+from driftmap.fields.forecast.start_months import by_start_month
 from driftmap.fields.forecast.statistics import ForecastStatistics
 from driftmap.fields.mapped import MappedResult
 from driftmap.fields.tables import selection
@@ -57,6 +60,11 @@ class ScoredLead(Query):
     lead: int = Field(1, description="How many steps ahead")
 
 
+class Measure(Query):
+    measure: Literal["correlation", "rmse", "crps"] = "correlation"
+    model: Literal["driftmap", "persistence", "ar1"] = "driftmap"
+
+
 def _map(result: "Forecast", query: LeadQuery) -> xr.DataArray:
     """A map at one lead or time, or its mean over some. A threshold alone gives a probability, and a level
     alone a quantile."""
@@ -77,6 +85,24 @@ def _fan(result: "Forecast", query: FanQuery) -> xr.Dataset:
 def _verification(result: "Forecast", _: Query) -> xr.Dataset:
     """Scores on held-out time before the start, beside persistence, climatology and AR(1)."""
     return result.verification
+
+
+def _start_months(result: "Forecast", _: Query) -> xr.Dataset:
+    """Held-out scores by start month and lead, beside persistence, climatology and AR(1)."""
+    return result.start_months()
+
+
+def _draw_start_months(result: "Forecast", query: Measure) -> Figure:
+    """A held-out score by start month and lead. A slanting edge is a predictability barrier."""
+    scores = result.view("start-months")
+    return charts.by_start_month(
+        f"Skill by start month: {charts.MODELS[query.model]}",
+        scores[query.measure].sel(model=query.model),
+        dates.MONTHS,
+        f"Lead (steps of {result.table.attrs['step']})",
+        f"Scored on {scores.attrs['verified_from']} to {scores.attrs['verified_to']}, held out.",
+        (-1, 1) if query.measure == "correlation" else None,
+    )
 
 
 def _draw_fan(result: "Forecast", query: FanQuery) -> Figure:
@@ -114,6 +140,14 @@ def _has_data(result: "Forecast") -> bool:
     return bool(result.inputs)
 
 
+def _has_months(result: "Forecast") -> bool:
+    return (
+        _has_data(result)
+        and has_dates(result.inputs[0]["time"])
+        and result.table.attrs["time_unit"] != "year"
+    )
+
+
 class Forecast(ForecastStatistics, MappedResult):
     """The distribution of the values some steps past a date, with its verification on earlier time.
 
@@ -130,6 +164,9 @@ class Forecast(ForecastStatistics, MappedResult):
         **MappedResult.tables,
         "map": replace(MappedResult.tables["map"], compute=_map, query=LeadQuery),
         "fan": ResultView(_fan, FanQuery, available=_has_data, formats=("json", "csv", "nc")),
+        "start-months": ResultView(
+            _start_months, slow=True, available=_has_months, formats=("json", "csv", "nc")
+        ),
         "verification": ResultView(
             _verification, formats=("json", "csv", "nc"), for_csv=lambda scores: scores.drop_dims("bin")
         ),
@@ -140,6 +177,7 @@ class Forecast(ForecastStatistics, MappedResult):
         "probability": ResultView(_draw_probability, FanQuery, available=_has_data),
         "ranks": ResultView(_draw_ranks, ScoredLead),
         "reliability": ResultView(_draw_reliability, ScoredLead),
+        "start-months": ResultView(_draw_start_months, Measure, available=_has_months),
     }
 
     def __init__(self, dataset: xr.Dataset, *inputs: xr.DataArray) -> None:
@@ -218,6 +256,15 @@ class Forecast(ForecastStatistics, MappedResult):
         if getattr(query, "level", None):
             maps["quantile"] = self.field(self.quantities["quantile"], query)
         return maps
+
+    def start_months(self) -> xr.Dataset:
+        """Held-out scores on ``(model, month, lead)``. It needs the data, and up to twelve more fits."""
+        if not _has_months(self):
+            raise InputError("Scores by start month need the data itself, with dates less than a year apart.")
+        method = Forecasting.model_validate_json(self.table.attrs["parameters"])
+        scores = self.cached("start months", lambda: by_start_month(method, self.inputs[0]))
+        period = {name: self.table.attrs[name] for name in ("verified_from", "verified_to")}
+        return scores.assign_attrs(period | synthetic_mark(self.table))
 
     def summary(self) -> dict[str, str]:
         attrs = self.table.attrs

@@ -1,7 +1,7 @@
 """Scores on held-out time, beside persistence, climatology and AR(1) (Gneiting and Raftery 2007)."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -39,25 +39,46 @@ def first_held_out(steps: int) -> int:
     return int(steps * (1 - HELD_OUT))
 
 
-def verify(sample: Singles, axis: ForecastAxis) -> Arrays:
-    """Repeat the whole fit, with every choice, on the sample's first times, and score it on the rest."""
+class Trial(NamedTuple):
+    """Forecasts of held-out cases, ``(case, lead)``: each model's location and scale, and what happened."""
+
+    times: NDArray[np.intp]
+    observed: Singles
+    forecasts: list[tuple[NDArray[Any], NDArray[Any]]]
+    mixture: Doubles
+    classes: NDArray[np.intp]
+
+    def only(self, cases: NDArray[np.bool_]) -> "Trial":
+        forecasts = [(location[cases], scale[cases]) for location, scale in self.forecasts]
+        return Trial(self.times[cases], self.observed[cases], forecasts, self.mixture, self.classes[cases])
+
+
+def hold_out(sample: Singles, axis: ForecastAxis) -> Trial | None:
+    """Repeat the whole fit, with every choice, on the sample's first times, and forecast the rest."""
     stop = sample.shape[1]
     training = Training(axis, first_held_out(stop))
     sample = sample[varies(sample[:, : training.fitted])]
-    shape = (len(MODELS), axis.leads)
-    scores = {name: np.full(shape + (BINS,) * ("_" in name), np.nan) for name in SCORES}
     if not len(sample):
-        return scores | {"cases": np.zeros(axis.leads, np.int32)}
+        return None
     chosen = choose(sample, training)
     cases = chosen.own.training.cases(sample, slice(training.fitted, stop), SCORED_CASES)
     later = axis.later(cases[1], stop)
-    observed = outcomes(sample, cases, later)
     location, scale, classes = chosen.predict(cases, later)
     forecasts = [(location, scale), *_baselines(sample, chosen.own, cases, later)]
+    return Trial(cases[1], outcomes(sample, cases, later), forecasts, chosen.choice.mixture, classes)
+
+
+def score(trial: Trial | None, leads: int) -> Arrays:
+    """Each of ``SCORES`` by model and lead, with NaN where there are no cases."""
+    shape = (len(MODELS), leads)
+    scores = {name: np.full(shape + (BINS,) * ("_" in name), np.nan) for name in SCORES}
+    if trial is None:
+        return scores | {"cases": np.zeros(leads, np.int32)}
+    _, observed, forecasts, mixtures, classes = trial
     threshold = forecasts[2][0] + EVENT * forecasts[2][1]
-    for lead in range(axis.leads):
+    for lead in range(leads):
         known = np.isfinite(observed[:, lead])
-        mixture = PredictiveMixture(*chosen.choice.mixture[:, lead])
+        mixture = PredictiveMixture(*mixtures[:, lead])
         for index, (location, scale) in enumerate(forecasts if known.any() else ()):
             centre, unit = location[known, lead], scale[known, lead].astype(float).clip(1e-300)
             outcome, event = ((values[known, lead] - centre) / unit for values in (observed, threshold))
@@ -70,7 +91,7 @@ def verify(sample: Singles, axis: ForecastAxis) -> Arrays:
 
 
 def as_dataset(arrays: Arrays, units: str) -> xr.Dataset:
-    """The scores that ``verify`` gave, on ``(model, lead)`` and ``(model, lead, bin)``."""
+    """The scores that ``score`` gave, on ``(model, lead)`` and ``(model, lead, bin)``."""
     table = {
         name: (
             ("model", "lead", "bin")[: arrays[name].ndim],
