@@ -2,6 +2,7 @@ from . import fields as fields
 from . import readers as readers
 from . import series as series
 from . import synthetic as synthetic
+from . import systems as systems
 from .client.client import Client as Client
 from .core.errors import DriftmapError as DriftmapError
 from .core.errors import InputError as InputError
@@ -11,5 +12,6 @@ from .fields.cells import estimate_cells as estimate_cells
 from .fields.forecast import forecast as forecast
 from .readers import open as open
 from .series import fit as fit
+from .systems import fit_system as fit_system
 
 __version__: str

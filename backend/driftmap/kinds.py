@@ -15,6 +15,7 @@ KINDS = [
     Kind("driftmap.fields.joint.result:JointResult", "joint", "Estimate two variables together."),
     Kind("driftmap.fields.cells.result:CellsResult", "cells", "Fit every cell on its own."),
     Kind("driftmap.fields.forecast.result:Forecast", "forecast", "Forecast from a date, and verify it."),
+    Kind("driftmap.systems.result:SystemResult", "system", "Fit several variables together."),
     Kind("driftmap.series.result:SeriesResult", "fit", "Fit and compare models of one series."),
     Kind("driftmap.series.result:MixtureResult", "fit", "Fit and compare models of one series."),
 ]

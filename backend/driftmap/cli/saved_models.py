@@ -8,6 +8,7 @@ import numpy as np
 import typer
 import xarray as xr
 
+from driftmap import systems
 from driftmap.axes import dates
 from driftmap.cli.files import check_output
 from driftmap.cli.options import with_options
@@ -19,7 +20,9 @@ from driftmap.series.answers.events import EventOptions, ReturnOptions, list_of_
 from driftmap.series.answers.passage import Passage, PassageOptions
 from driftmap.series.answers.polynomials import EquationOptions
 from driftmap.series.options import SimulateOptions
+from driftmap.series.storage import read
 from driftmap.series.surrogates import as_columns, as_dataset
+from driftmap.systems.storage import SETTINGS as SYSTEM_SETTINGS
 from driftmap.writers.files import is_csv, write_table
 
 SHARES = (0.01, 0.05, 0.5, 0.95, 0.99)
@@ -39,8 +42,12 @@ def simulate(
     ensemble: dict[str, Any],
     model: ModelName = None,
 ) -> None:
-    """Draw surrogate series from a saved model."""
+    """Draw surrogate series from a saved model, or runs of a saved system."""
     check_output([file], output)
+    if SYSTEM_SETTINGS in (saved := read(file)).attrs:
+        usual = SimulateOptions().model_dump(include={"steps", "members"})
+        _write(systems.load(saved).view("simulation", **usual | ensemble), output, "Runs of a system")
+        return
     fitted = load(file, model)
     paths = fitted.simulate(**ensemble)
     (members, steps), diverged = paths.shape, paths.attrs["diverged"]

@@ -75,6 +75,12 @@ MAX_MIXTURE_INCREMENTS = 10**10  # over all windows
 MAX_SYNTHETIC_VALUES = 2**30  # of a synthetic grid: 4 GiB
 MAX_SYNTHETIC_STEPS = MAX_SERIES_VALUES
 
+# Systems of several variables, whose regressions are held in memory.
+MAX_SYSTEM_VARIABLES = 40  # series and modes together
+MAX_SYSTEM_VALUES = 5_000_000  # times by variables, gaps included
+MAX_SYSTEM_LEADS = 500
+MAX_SYSTEM_FORECAST_VALUES = 2**26  # starts by leads by members by variables
+
 # The server: one request must not exhaust its memory, its queue or its threads.
 MAX_JSON_BYTES = 2**20
 MAX_UPLOADED_FILES = 20_000

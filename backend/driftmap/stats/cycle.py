@@ -62,7 +62,7 @@ def choose_cycle(
     cycle = STAND_IN * float(dates.elapsed(data["time"][times])[0][-1]) if guessed else found
     if times.size > SHORT_STEPS:  # a long record can spare every harmonic
         return found, HARMONICS if found != 0 else 0
-    harmonics = _choose_harmonics(data, times, joined, make_clock(data["time"], cycle))
+    harmonics = choose_harmonics(data, times, joined, make_clock(data["time"], cycle))
     return cycle if harmonics else found, harmonics
 
 
@@ -96,7 +96,7 @@ def climatology_effect(series: xr.DataArray, cycle: float | None = None) -> tupl
     return float(1 - (without / with_them).min()), float(chance)
 
 
-def _choose_harmonics(
+def choose_harmonics(
     data: xr.DataArray, times: NDArray[np.intp], joined: NDArray[np.bool_], clock: Clock
 ) -> int:
     """By penalised likelihood on a sample of cells. Needless ones would take a short record's slow noise."""

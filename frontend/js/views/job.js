@@ -20,7 +20,7 @@ import { quantityKeys } from "./maps/controls.js";
 /** What a reader keeps when changing tabs, besides the quantity. */
 const SHARED_KEYS = ["time", "lat", "lon", "box", "zoom", "with"];
 /** The kinds of result that have a view of their name. Any other gets views/result.js. */
-const OWN_PAGES = ["field", "cells", "forecast", "series", "mixture"];
+const OWN_PAGES = ["field", "cells", "forecast", "series", "mixture", "system"];
 
 /** @param {JobPage} page @param {string} [check] One sentence on how right the result is. */
 function header(page, check) {

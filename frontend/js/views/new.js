@@ -11,6 +11,7 @@ import { methods, parseTags } from "../lib/jobs.js";
 import { html, live, nothing } from "../lib/lit.js";
 import { href } from "../lib/router.js";
 import { compareMethods, storageNote, submit, SWEPT } from "./new/submit.js";
+import { takesSeveral, variableChoice } from "./new/variables.js";
 
 /**
  * @typedef {import("../lib/api.js").Schemas["Dataset"]} Dataset
@@ -30,8 +31,9 @@ const groupOf = ({ kind }) =>
       : "Further analyses";
 
 /** @param {Dataset} dataset */
-function describe({ id, sizes, step, start, end, is_grid, synthetic }) {
-  const shape = is_grid ? `${sizes.lat} × ${sizes.lon} cells` : "One series";
+function describe({ id, sizes, step, start, end, is_grid, synthetic, variables }) {
+  const series = variables.length > 1 ? `${variables.length} series` : "One series";
+  const shape = is_grid ? `${sizes.lat} × ${sizes.lon} cells` : series;
   const subDaily = /hour|minute|second/.test(step ?? "") && is_grid;
   return html`<p class="muted">
       ${synthetic ? syntheticBadge() : nothing} ${shape}, ${count(sizes.time, "time")} from ${start} to
@@ -67,13 +69,15 @@ function methodList(offered, chosen, choose) {
   );
 }
 
-/** @param {Dataset} dataset */
-function variableOptions({ variables }) {
+/** @param {Dataset} dataset @param {Method} method */
+function variableOptions({ variables }, method) {
   const options = variables.map(({ name, long_name }) => [
     name,
     long_name && long_name !== name ? `${name}: ${long_name}` : name,
   ]);
-  return options.length > 1 ? [...options, [EVERY_VARIABLE, "Every variable, a job for each"]] : options;
+  return options.length > 1 && !takesSeveral(method)
+    ? [...options, [EVERY_VARIABLE, "Every variable, a job for each"]]
+    : options;
 }
 
 /** @param {Method} method */
@@ -105,18 +109,19 @@ function jobForm(page, all, datasets, values) {
     offered().find(({ kind }) => kind === (dataset().is_grid ? "field" : "series")) ??
     all[0];
   function flux() {
-    const names = variableOptions(dataset()).map(([name]) => name);
+    const names = variableOptions(dataset(), method()).map(([name]) => name);
     return [page.get("flux"), "latent"].find((name) => names.includes(name ?? "")) ?? names[0];
   }
 
+  const together = variableChoice(dataset, flux, /** @type {string[] | undefined} */ (values?.variables));
   let shown = method();
-  let parameters = schemaForm(shown.schema, { values, several: SWEPT });
+  let parameters = schemaForm(shown.schema, { values, several: SWEPT, omit: ["variables"] });
   page.watch(["dataset", "method"], () => {
     if (method() === shown) return;
     // Typed values follow a change of method only within a kind: elsewhere "start" means something else.
     const values = method().kind === shown.kind ? parameters.values() : {};
     shown = method();
-    parameters = schemaForm(shown.schema, { values, several: SWEPT });
+    parameters = schemaForm(shown.schema, { values, several: SWEPT, omit: ["variables"] });
   });
 
   const asked = () => ({
@@ -124,6 +129,7 @@ function jobForm(page, all, datasets, values) {
     flux: flux() === EVERY_VARIABLE ? dataset().variables.map(({ name }) => name) : flux(),
     method: shown.name,
     ...parameters.values(),
+    ...(takesSeveral(shown) && { variables: together.names() }),
   });
   const storage = storageNote(page, ["dataset", "flux", "method"], asked);
   const sending = submission(({ job_name, job_tags, job_note, compare }) => {
@@ -138,9 +144,9 @@ function jobForm(page, all, datasets, values) {
       <section class="card stack" aria-label="Data">
         <div class="fields wide">
           ${selectControl(page, { key: "dataset", label: "Dataset", options: datasets.map(({ id, name }) => [id, name]), clears: ["flux"] })}
-          ${selectField({ label: "Variable", options: variableOptions(dataset()), value: flux(), onChange: setter("flux") })}
+          ${selectField({ label: "Variable", options: variableOptions(dataset(), method()), value: flux(), onChange: setter("flux") })}
         </div>
-        ${describe(dataset())}
+        ${takesSeveral(shown) ? together.template() : nothing} ${describe(dataset())}
       </section>
       <section class="card method-choice" aria-label="Method">
         <div class="method-list">${methodList(offered(), shown, setter("method"))}</div>

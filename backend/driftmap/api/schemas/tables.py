@@ -17,8 +17,8 @@ Times = list[str] | list[float]
 COORDINATES: dict[str, Any] = {
     **dict.fromkeys(["lat", "lon", "x", "y", "state", "next_state", "state_group", "density_x"], list[float]),
     **dict.fromkeys(["elapsed", "lag", "bar", "increment"], list[float]),
-    **dict.fromkeys(["lead", "kernel_lag", "residual_lag"], list[int]),
-    **dict.fromkeys(["time", "name"], list[str]),
+    **dict.fromkeys(["lead", "month", "mode", "kernel_lag", "residual_lag"], list[int]),
+    **dict.fromkeys(["time", "name", "component", "effect", "cause", "variable", "without"], list[str]),
     "sample": list[Literal["in_sample", "held_out"]],
     "model": list[ModelName],
 }
@@ -128,12 +128,15 @@ class EquationTerm(BaseModel):
     standard_error: Number
 
 
-class SeriesEquation(BaseModel):
-    model: ModelName
+class Equations(BaseModel):
     text: str
     latex: str
     terms: list[EquationTerm]
     notes: list[str]
+
+
+class SeriesEquation(Equations):
+    model: ModelName
 
 
 class OfSurrogates(LabelledArrays):
@@ -273,6 +276,14 @@ ANSWERS: dict[str, type[BaseModel]] = {
         verified_to=str,
         sampled_cells=int,
     ),
+    "start-months": table(
+        "StartMonths",
+        "correlation rmse crps coverage [model][month][lead]",
+        model=list[str],
+        cases=list[list[int]],
+        verified_from=str,
+        verified_to=str,
+    ),
     "scores": SeriesScores,
     "comparison": table(
         "SeriesComparison",
@@ -305,6 +316,32 @@ ANSWERS: dict[str, type[BaseModel]] = {
     ),
     "surrogates": table("Surrogates", "surrogate! [member][elapsed]", diverged=list[int]),
     "passage": Passages,
+    "equations": Equations,
+    "links": table("SystemLinks", "operator standard_error standardised [effect][cause]", when=str),
+    "modes": table("SystemModes", "period decay_time [mode]", "pattern precursor [mode][component]"),
+    "growth-rates": table(
+        "GrowthRates", "growth_rate standard_error [month][component]", "leading_mode [month]"
+    ),
+    "optimal-growth": table("OptimalGrowth", "growth [lead]", "initial evolved [lead][component]", when=str),
+    "tau-test": table(
+        "TauTest",
+        "misfit limit operator_norm [lag]",
+        "observed predicted [lag][component]",
+        verdict=Literal["passed", "failed"],
+    ),
+    "skill": table(
+        "SystemSkill",
+        "rmse correlation [model][variable][lead]",
+        "rmse_by_month? correlation_by_month? [model][variable][month][lead]",
+        "coverage [variable][lead]",
+        doc="Data without seasons has no scores by month.",
+        model=list[str],
+        month=(list[int] | None, None),
+        trained=str,
+        scored=str,
+        starts=int,
+    ),
+    "contributions": table("Contributions", "values [without][lead]"),
     "equation": SeriesEquation,
     "threshold-events": table(
         "ThresholdEvents",

@@ -42,12 +42,19 @@ def field_map(result: Result, query: MapFigure) -> Figure:
     found = result.view_for("map", query)
     kind = next(iter(query.part_of_year), query.statistic or "frame")
     colours = result.view_for("limits", query, kind=kind)
+    caption = ", ".join(filter(None, [found.attrs.get("long_name"), found.attrs.get("when")]))
+    return draw_map(caption, found, colours["scale"], (colours["low"], colours["high"]), query)
+
+
+def draw_map(
+    caption: str, found: xr.DataArray, scale: Scale, usual: tuple[float, float], asked: Colours
+) -> Figure:
     figure = _picture(
-        ", ".join(filter(None, [found.attrs.get("long_name"), found.attrs.get("when")])),
+        caption,
         found.transpose("lat", "lon"),
-        colours["scale"],
-        (colours["low"], colours["high"]),
-        query,
+        scale,
+        usual,
+        asked,
         xaxis={"showgrid": False, "zeroline": False, "constrain": "domain"},
         yaxis={
             "showgrid": False,

@@ -143,6 +143,7 @@ export async function preview(page, dataset) {
     return html`<div class="toolbar">
       ${all.length > 1 ? selectControl(page, { key: "flux", label: "Variable", options, fallback: usual.name }) : nothing}
       ${page.canWrite && isRegular ? html`<a class="button primary" href=${next.link}>${next.label}</a>` : nothing}
+      ${page.canWrite && isRegular && (all.length > 1 || dataset.is_grid) ? html`<a class="button" href=${href("/new", { dataset: dataset.id, flux: chosen().name, method: "system" })}>Fit a system</a>` : nothing}
       ${mayDerive(page, dataset) ? html`<button type="button" class=${isRegular ? "" : "primary"} @click=${() => attempt(() => prepare(dataset))}>Select, resample or transform</button>` : nothing}
       ${dataset.job_count ? html`<a class="button" href=${href("/jobs", { dataset: dataset.id })}>See its ${count(dataset.job_count, "job")}</a>` : nothing}
     </div>`;

@@ -2,10 +2,10 @@
 
 import { chart, getFigure } from "../../components/chart.js";
 import { choiceControl, inputControl, selectControl } from "../../components/controls.js";
-import { attempt, panel, toast } from "../../components/states.js";
+import { formula } from "../../components/formula.js";
+import { panel } from "../../components/states.js";
 import { table } from "../../components/table.js";
 import { api, apiUrl } from "../../lib/api.js";
-import { copy } from "../../lib/download.js";
 import { count, number, sentence, withUnits } from "../../lib/format.js";
 import { html, nothing } from "../../lib/lit.js";
 
@@ -39,17 +39,7 @@ function equationCard(page, model) {
   const found = page.load(["model"], (signal) =>
     api.get("/jobs/{job_id}/equation", { path: { job_id: page.job.id }, query: { model: model() }, signal }),
   );
-  /** @param {Schemas["SeriesEquation"]} equation */
-  function draw({ model, text, latex, notes }) {
-    const lines = text.split("\n").slice(0, -notes.length).join("\n");
-    const copyLatex = () => attempt(() => copy(latex).then(() => toast("Copied the LaTeX.")));
-    return html`<div class="page-head">
-        <h3>Equation of ${model}</h3>
-        <button type="button" class="quiet small" @click=${copyLatex}>Copy LaTeX</button>
-      </div>
-      <pre>${lines}</pre>
-      <p class="muted">${notes.join(" ")}</p>`;
-  }
+  const draw = (/** @type {Schemas["SeriesEquation"]} */ each) => formula(`Equation of ${each.model}`, each);
   return () => html`<section class="card" aria-label="Equation">${panel(found, draw)}</section>`;
 }
 

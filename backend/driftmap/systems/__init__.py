@@ -1,0 +1,36 @@
+"""Several variables together: linear inverse models, and their seasonal, quadratic and multilevel forms."""
+
+import os
+import warnings
+from typing import Any
+
+import xarray as xr
+
+from driftmap.readers import as_analysis_ready
+from driftmap.series import UnstableModelWarning
+from driftmap.series.storage import read
+from driftmap.systems.method import SystemFit
+from driftmap.systems.model import as_dataset, fit_model
+from driftmap.systems.result import SystemResult
+
+__all__ = ["SystemResult", "fit_system", "load"]
+
+
+def fit_system(data: xr.Dataset | xr.DataArray, **options: Any) -> SystemResult:
+    """Fit ``dx = L(season) x dt + N(x) dt + B(season, x) dW`` to series, or to the leading EOFs of fields.
+
+    ``seasonal``, ``quadratic``, ``state_noise``, ``levels`` and ``modes`` are chosen on held-out blocks
+    unless given, and ``model="lim"`` is the textbook linear inverse model. The other options are
+    ``variables``, ``train_until``, ``shrink``, ``harmonics``, ``trend`` and ``cycle``.
+    """
+    analysis, dataset = SystemFit.parse(**options), as_dataset(data)
+    inputs = tuple(map(as_analysis_ready, analysis.select(dataset, analysis.default_variable(dataset))))
+    system = SystemResult(fit_model(inputs, analysis.options), *inputs)
+    if system.warning:
+        warnings.warn(system.warning, UnstableModelWarning, stacklevel=2)
+    return system
+
+
+def load(source: str | os.PathLike[str] | xr.Dataset) -> SystemResult:
+    """A system from a file that ``save`` or ``driftmap system`` wrote, or from a job's result."""
+    return SystemResult(source if isinstance(source, xr.Dataset) else read(source))
