@@ -15,9 +15,10 @@ from driftmap.cli.options import with_options
 from driftmap.core.terminal import console, print_table
 from driftmap.figures.words import axis_title
 from driftmap.series import Model, load
+from driftmap.series.answers.arrivals import PassageOptions
 from driftmap.series.answers.early_warning import WarningOptions, indicators_alone
 from driftmap.series.answers.events import EventOptions, ReturnOptions, list_of_events
-from driftmap.series.answers.passage import Passage, PassageOptions
+from driftmap.series.answers.passage import Passage
 from driftmap.series.answers.polynomials import EquationOptions
 from driftmap.series.options import SimulateOptions
 from driftmap.series.storage import read

@@ -12,9 +12,10 @@ import xarray as xr
 from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
 from driftmap.series import stationary
+from driftmap.series.answers.arrivals import PassageOptions
 from driftmap.series.answers.early_warning import WarningOptions, early_warning
 from driftmap.series.answers.events import EventOptions, ReturnOptions, events, return_levels
-from driftmap.series.answers.passage import Passage, PassageOptions, markov_refits, passage
+from driftmap.series.answers.passage import Passage, markov_refits, passage
 from driftmap.series.answers.polynomials import EquationOptions, equation
 from driftmap.series.answers.sampling import Record, has_seasonal_mean
 from driftmap.series.equation import Equation
@@ -92,15 +93,15 @@ class Questions(StoredModel, ABC):
     def usual_passage(self) -> tuple[float, float]:
         """From the lowest stable state to the highest, or else from the median to the 95th percentile."""
         wells = self.stable_states()
-        start, target = (wells[[0, -1]] if wells.size > 1 else self.quantiles([0.5, 0.95])).tolist()
+        ends = wells[[0, -1]] if wells.size > 1 else self.quantiles([0.5, 0.95])
         if has_seasonal_mean(self):  # the states are those of the anomaly
-            start, target = np.quantile(Record.of(self).values, [0.5, 0.95]).tolist()
+            ends = np.quantile(Record.of(self).values, [0.5, 0.95])
         if self.period:
-            start, target = wrap(
-                np.array([start, target]), self.observation.lowest_angle or 0, self.period
-            ).tolist()
+            ends = wrap(ends, self.observation.lowest_angle or 0, self.period)
         digits = 2 - int(np.floor(np.log10(np.ptp(self.states) / 2)))
-        return round(start, digits) + 0.0, round(target, digits) + 0.0  # no negative zero
+        rounded = [round(end, digits) + 0.0 for end in ends.tolist()]  # with no negative zero
+        start, target = np.clip(rounded, *self.observation.limits).tolist()
+        return start, target
 
     def equation(self, **options: Any) -> Formula:
         """The few terms of the drift and the noise that the data supports, with standard errors.

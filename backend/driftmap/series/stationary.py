@@ -11,6 +11,7 @@ from driftmap.core.threads import map_in_threads
 from driftmap.series.equation import ESCAPE, Equation
 from driftmap.series.scores import histogram
 from driftmap.series.simulation import Simulator, Trajectory
+from driftmap.series.storage import StoredModel
 
 DENSITY_POINTS = 201
 DENSITY_MARGIN = 0.15  # of the observed range, on each side
@@ -19,9 +20,19 @@ QUADRATURE_POINTS = 4001
 TAIL_REACH = 8  # standard deviations of the tail beyond the observed range
 
 
-def density_points(equation: Equation) -> Doubles:
-    margin = DENSITY_MARGIN * np.ptp(equation.states)
-    return np.linspace(equation.states[0] - margin, equation.states[-1] + margin, DENSITY_POINTS)
+def density_points(model: StoredModel) -> Doubles:
+    """Values that span the density: the middles of bins around a circle, or the states with a margin."""
+    (low, high), season = model.states[[0, -1]], model.season
+    if model.period:
+        lowest = model.observation.lowest_angle
+        return (low if lowest is None else lowest) + model.period * (
+            np.arange(DENSITY_POINTS) + 0.5
+        ) / DENSITY_POINTS
+    if season and season.mean:
+        cycle = season.at(season.mean, np.linspace(0, season.length, DENSITY_POINTS))
+        low, high = low + cycle.min(), high + cycle.max()
+    margin = DENSITY_MARGIN * (high - low)
+    return np.linspace(low - margin, high + margin, DENSITY_POINTS)
 
 
 def fokker_planck_density(equation: Equation, x: Doubles) -> Doubles:

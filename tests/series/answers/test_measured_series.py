@@ -55,6 +55,7 @@ def test_an_angle(sampled_ou):
     model = driftmap.fit((80 * sampled_ou(STEP, SIZE, 24) + 10) % 360, dt=STEP)
     warning = model.early_warning(members=39)
     assert (warning["rate"].mean(), warning["noise"].mean()) == pytest.approx((1, 80), rel=0.15)
+    assert model.stationary_density(steps=100_000).integrate("x") == pytest.approx(1, abs=0.02)
     assert_passages_agree(model, start=340, target=60)
     with pytest.raises(driftmap.InputError, match="no return levels"):
         model.return_levels()
@@ -68,3 +69,11 @@ def test_a_seasonal_mean(sampled_ou):
     assert model.early_warning(members=39)["rate"].mean() == pytest.approx(0.1, rel=0.15)
     assert_events_agree(model)
     assert_passages_agree(model)
+    assert model.stationary_density(steps=100_000).integrate("x") == pytest.approx(1, abs=0.01)
+
+
+def test_a_series_that_rests_on_its_bound(sampled_ou):
+    model = driftmap.fit(np.maximum(sampled_ou(0.2, 5000, 26) - 0.2, 0), dt=0.2)
+    assert model.usual_passage()[0] == 0
+    assert model.return_levels(members=39)["level"].min() > 0
+    assert_events_agree(model)

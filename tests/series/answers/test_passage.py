@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.integrate import quad
 
 import driftmap
-from driftmap.series.answers.passage import recorded_passages
+from driftmap.series.answers.arrivals import recorded_passages
 from driftmap.series.answers.sampling import Record
 from driftmap.series.observation import Observation
 from driftmap.series.paper import read_calcium

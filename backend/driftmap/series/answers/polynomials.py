@@ -15,6 +15,7 @@ from pydantic import Field
 from driftmap.core.arrays import Doubles
 from driftmap.core.parameters import Parameters
 from driftmap.series import stationary
+from driftmap.series.answers.sampling import has_seasonal_mean
 from driftmap.series.season import harmonics
 from driftmap.stats.selection import select_terms
 from driftmap.stats.terms import Formula, Symbol, Term, TermSum
@@ -132,12 +133,12 @@ def _step_inflation(model: "Questions") -> float:
 
 def _notes(model: "Questions") -> Iterator[str]:
     labels = model.labels
-    subject = (
-        labels.long_name
-        + (f", in {labels.units}" if labels.units not in ("", "1") else "")
-        + " (synthetic)" * labels.synthetic
-    )
-    yield f"x is {subject}. The unit of time is {labels.time_unit!r}. Each ± is a standard error."
+    about = [labels.long_name] * (labels.long_name != "x") + ["synthetic"] * labels.synthetic
+    about += ["less its seasonal cycle"] * has_seasonal_mean(model)
+    about += [f"in {labels.units}"] * (labels.units not in ("", "1"))
+    if about:
+        yield f"x is {', '.join(about)}."
+    yield f"The unit of time is {labels.time_unit!r}. Each ± is a standard error."
     if jumps := model.jumps:
         sizes = f"a mean of {jumps.mean:.3g} and a standard deviation of {jumps.std:.3g}"
         yield f"N counts jumps, {jumps.rate:.3g} in a unit of time. Their sizes J have {sizes}."

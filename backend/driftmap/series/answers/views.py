@@ -10,8 +10,9 @@ from driftmap.core.parameters import Seed
 from driftmap.core.result import Format, Query, ResultView
 from driftmap.figures.builders import Figure
 from driftmap.series import storage
-from driftmap.series.answers.early_warning import INDICATORS, WarningOptions, indicators_alone
+from driftmap.series.answers.early_warning import WarningOptions, indicators_alone
 from driftmap.series.answers.events import EventOptions, ReturnOptions, list_of_events
+from driftmap.series.answers.indicators import INDICATORS
 from driftmap.series.answers.polynomials import EquationOptions
 from driftmap.series.answers.sampling import Record
 from driftmap.series.charts import answers as charts
