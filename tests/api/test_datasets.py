@@ -226,6 +226,7 @@ def test_generators_describe_themselves_and_check_their_parameters(lab):
     assert "demo" in refusal(lab.http.post("/datasets/synthetic", json={"generator": "?"}), 422, "generator")
 
 
+@pytest.mark.slow
 def test_a_dataset_takes_the_grid_of_another_and_keeps_it(embedded_lab, tmp_path):
     lab, fine = embedded_lab, small_grid(steps=4)
     coarse = lab.upload(fine.isel(lat=slice(None, None, 2), lon=slice(None, None, 3)), "coarse")

@@ -112,7 +112,9 @@ def _parse(value: str | bool, schema: Schema) -> Any:
         return value
     if "array" in types and ("," in value or types == {"array"}):
         return [item.strip() for item in value.split(",")]
-    if "string" in types and not types & {"integer", "number"} and not value.startswith("{"):
+    # Where a dataset's id may stand, the model tells it from a number: an id can be all digits.
+    is_text = "object" in types or not types & {"integer", "number"}
+    if "string" in types and is_text and not value.startswith("{"):
         return value
     try:
         return json.loads(value)

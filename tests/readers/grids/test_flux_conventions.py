@@ -275,6 +275,7 @@ def test_a_users_own_sums_and_means_are_asked_about(tmp_path, name, step, upward
         ("6h", 6, 70, stream("oper")),
         ("1D", 24, 100, stream("enda")),
         ("MS", 24 * 30, 100, stream("moda")),
+        ("MS", 24 * 30, 25, {}),
         ("1D", 24, 100, daily("mean")),
         ("1h", 1 / 3600, 100, stream("oper")),
     ],

@@ -157,3 +157,6 @@ def test_inspect(grids):
         assert expected in printed
     printed = CliRunner().invoke(app, [str(grids / "london"), "--step", "native", "--json"]).output
     assert json.loads(printed)["time"]["count"] == 1464
+    for regrid, columns in (("0.25", 4), (str(grids / "london"), 7)):
+        printed = CliRunner().invoke(app, [str(grids / "london"), "--regrid", regrid, "--json"]).output
+        assert json.loads(printed)["grid"]["columns"] == columns

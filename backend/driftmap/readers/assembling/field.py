@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from math import prod
 from typing import Any
 
 import numpy as np
@@ -22,7 +21,6 @@ Load = Callable[[slice, slice, slice], NDArray[Any]]
 
 # Small enough to stay in the processor's cache between one stage and the next.
 CACHED_VALUES = 2**20
-SMALL_RECORD = 2**24  # values: parts from all over it are cheap to read
 LARGEST_VALUE = 1e30  # beyond it are only codes for missing values, declared or not
 
 
@@ -62,10 +60,6 @@ class LazyField:
     def scattered(self) -> Frames:
         """A few frames from all over the record."""
         return self.take(np.unique(scattered(len(self.time), min(16, 4 * block_length(self.shape)))))
-
-    def sample(self) -> Frames:
-        """Enough frames to judge the size of the values by, at little cost."""
-        return self.scattered() if prod(self.shape) <= SMALL_RECORD else self.head(values=2**17)
 
     def take(self, indices: NDArray[np.intp]) -> Frames:
         """The frames at any indices. Each run of neighbours is read at once."""
@@ -221,5 +215,8 @@ def _unpack(stored: NDArray[Any], rows: NDArray[np.intp], rules: NDArray[np.floa
                 value = np.float64(source[column])
                 valid = (value != fill) & (value != missing) & (value > low) & (value < high)
                 target[column] = value * scale + offset if valid else np.nan
-                is_unusual |= valid & ((value <= below) | (value >= above))
+            for column in range(target.size if np.isfinite(below) or np.isfinite(above) else 0):
+                is_unusual |= ((source[column] <= below) | (source[column] >= above)) & ~np.isnan(
+                    target[column]
+                )
     return is_unusual

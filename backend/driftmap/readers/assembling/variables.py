@@ -83,9 +83,9 @@ def _usable(
         raise InputError(next(iter(unusable.values()), nothing), "files")
     fragments = selection.select_member(fragments, options.member, notes)
     fragments = selection.name_by_level_and_kind(fragments, options.level, notes)
-    return selection.select_region(
-        fragments, options.region, notes
-    ) if options.region else fragments, unusable
+    if options.region:
+        fragments = selection.select_region(fragments, options.region, notes)
+    return fragments, unusable
 
 
 def _chosen(

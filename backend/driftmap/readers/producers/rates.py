@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from math import prod
 
 import numpy as np
 
 from driftmap.axes.timeline import DAY, SECOND
 from driftmap.core.errors import InputError
-from driftmap.readers.assembling.field import Fragment, LazyField
+from driftmap.core.lazy import BLOCK_VALUES
+from driftmap.readers.assembling.field import Fragment, Frames, LazyField
 from driftmap.readers.assembling.periods import Window, distinct_times, merge_by_period
 from driftmap.readers.assumptions import Notes
 from driftmap.readers.options import OpenOptions
@@ -27,6 +29,10 @@ from driftmap.readers.producers.stamps import with_usual_periods
 DOUBTFUL_FLUX = {"latent": 350.0, "sensible": 200.0}
 LEAST_FLUX = 0.15  # a rate that is divided by an hour again stays below it
 MOST_CONDENSATION = 10.0  # no surface gains more latent heat than this for long
+_ASK_OF_RATES = (
+    "If they are in J m-2, set accumulation to their period, such as 1h. If each sums 24 rates, set it to "
+    "24s. If they are right, set it to 1s. If some mean no value, set missing."
+)
 _SINCE = {"since_midnight": "00 UTC", "since_00_and_12": "00 and 12 UTC", None: "each period opened"}
 
 
@@ -60,11 +66,12 @@ def as_upward_rates(
 ) -> dict[str, LazyField]:
     """The wanted fluxes in W m-2, positive upward. Each of ``fluxes`` is evidence for the other."""
     conversions = _conversions(fluxes, options)
-    _check_against_values(conversions, options)
-    fields = {}
     for flux in wanted:
         for conversion in conversions[flux]:
             _note_conversion(flux, conversion, notes)
+    _check_against_values(conversions, options, notes)
+    fields = {}
+    for flux in wanted:
         attrs = flux_attrs(flux, fluxes[flux][0].attrs)
         fields[flux] = replace(_converted(conversions[flux], window, notes), name=flux, attrs=attrs)
     return fields
@@ -76,7 +83,8 @@ def _conversions(
     fragments = [each for parts in fluxes.values() for each in parts]
     sums = {each for each in fragments if (flux_units(each) or ("J" if options.accumulation else "W")) == "J"}
     if options.accumulation and not sums:
-        if all(mean_magnitude(parts[0].decoded().sample()) <= IMPLAUSIBLE_FLUX for parts in fluxes.values()):
+        size = max(mean_magnitude(parts[0].decoded().scattered()) for parts in fluxes.values())
+        if size <= IMPLAUSIBLE_FLUX:
             problem = f"{fragments[0].name} is in W m-2 already, so it has no accumulation. Leave that out."
             raise InputError(problem, "accumulation")
         sums = set(fragments)  # their units are wrong
@@ -87,9 +95,8 @@ def _conversions(
         for fragment in parts:
             way = direction(fragment, options)
             period = find_accumulation(fragment, evidence, options) if fragment in sums else None
-            conversions[flux].append(
-                _Conversion(period.dated(fragment) if period else next(rates), way, period)
-            )
+            dated = period.dated(fragment) if period else next(rates)
+            conversions[flux].append(_Conversion(dated, way, period))
     return conversions
 
 
@@ -112,58 +119,60 @@ def _converted(
     return merge_by_period(rates, "mean", window, notes, compare)
 
 
-def _check_against_values(conversions: Mapping[str, Sequence[_Conversion]], options: OpenOptions) -> None:
+def _check_against_values(
+    conversions: Mapping[str, Sequence[_Conversion]], options: OpenOptions, notes: Notes
+) -> None:
     """Stop and ask where the result would be no heat flux."""
-    sizes: dict[Accumulation | None, list[tuple[float, _Conversion]]] = defaultdict(list)
+    largest: dict[Accumulation | None, tuple[float, _Conversion]] = {}
     for flux, parts in conversions.items():
         kinds = defaultdict(list)
         for part in parts:
             kinds[part.kind].append(part)
         for alike in kinds.values():
             lead, field = alike[0], _converted(alike, Window(), Notes(), compare=False)
-            sample, limit = field.sample(), _largest_flux(flux, lead, field)
-            if limit < IMPLAUSIBLE_FLUX and (not field.time.spacing < DAY or mean_magnitude(sample) > limit):
-                sample = field.scattered()  # one season may be calm, or stormy
+            may_be_sums = _may_be_summed_since(lead, field)
+            limit = DOUBTFUL_FLUX[flux] if may_be_sums else IMPLAUSIBLE_FLUX
+            sample = _sample(flux, field, limit, may_be_sums)
             size = mean_magnitude(sample)
             if size > limit and not options.accumulation:
                 raise _wrong_size(lead, size, "large for a heat flux: its values may have been summed")
-            if size:
-                sizes[lead.accumulation].append((size, lead))
+            if may_be_sums:
+                notes.add("If the fluxes were summed after their download, give that period.", "accumulation")
+            if size > largest.get(lead.accumulation, (0,))[0]:
+                largest[lead.accumulation] = size, lead
             is_alone = flux == "sensible" and "latent" not in conversions
             _check_sign(lead, float(np.nanmean(sample)) if size and flux == "latent" else 0, is_alone)
-    for found in sizes.values():
-        size, lead = max(found, key=lambda pair: pair[0])
+    for size, lead in largest.values():
         if lead.footing == "guess" and size < LEAST_FLUX and not lead.fragment.origin.is_download:
-            raise _wrong_size(
-                lead, size, "small for a heat flux. If it is in W m-2 already, the period is 1s"
-            )
+            doubt = "small for a heat flux. If it is in W m-2 already, the period is 1s"
+            raise _wrong_size(lead, size, doubt)
 
 
-def _largest_flux(flux: str, conversion: _Conversion, field: LazyField) -> float:
-    """Lower where the period is a guess, and the times leave room for a sum made since."""
+def _may_be_summed_since(conversion: _Conversion, field: LazyField) -> bool:
+    """Whether the period is a guess, and the times leave room for a longer one."""
     period, origin = conversion.accumulation, conversion.fragment.origin
-    is_certain = origin.is_download and (origin.stream or origin.mars_class)
-    if not period or period.footing != "guess" or period.seconds == 86_400 or is_certain:
-        return IMPLAUSIBLE_FLUX
+    if not period or period.footing != "guess":
+        return False
+    is_known_product = origin.stream or origin.mars_class or period.seconds == 86_400
     has_room = not field.time.spacing <= (period.seconds or 3600) * SECOND
-    return DOUBTFUL_FLUX[flux] if has_room else IMPLAUSIBLE_FLUX
+    return has_room and not (origin.is_download and is_known_product)
+
+
+def _sample(flux: str, field: LazyField, limit: float, may_be_sums: bool) -> Frames:
+    """The first frames, which are cheap, or frames from every season where the first leave a doubt."""
+    is_cheap = not field.time.spacing < DAY or prod(field.shape) < BLOCK_VALUES
+    if may_be_sums and is_cheap:  # a sum of a calm season's fluxes looks like a usual flux
+        return field.scattered()
+    head = field.head(values=2**17)
+    is_usual = 1 < mean_magnitude(head) <= limit and (flux != "latent" or np.nanmean(head) > 0)
+    return head if is_usual else field.scattered()
 
 
 def _wrong_size(conversion: _Conversion, size: float, doubt: str) -> InputError:
     fragment, period = conversion.fragment, conversion.accumulation
-    cure = (
-        ASK_FOR_PERIOD
-        if period
-        else (
-            "If they are in J m-2, set accumulation to their period, such as 1h. If each sums 24 rates, "
-            "set it to 24s. If they are right, set it to 1s. If some mean no value, set missing."
-        )
-    )
-    return InputError(
-        f"{fragment.name} in {fragment.source} would be about {size:.3g} W m-2 "
-        f"({period.evidence if period else 'as its units say'}), which is too {doubt}. {cure}",
-        "accumulation",
-    )
+    evidence, cure = (period.evidence, ASK_FOR_PERIOD) if period else ("as its units say", _ASK_OF_RATES)
+    found = f"{fragment.name} in {fragment.source} would be about {size:,.4g} W m-2 ({evidence})"
+    return InputError(f"{found}, which is too {doubt}. {cure}", "accumulation")
 
 
 def _check_sign(conversion: _Conversion, evaporation: float, is_alone: bool) -> None:
