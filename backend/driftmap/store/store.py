@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import xarray as xr
 from sqlalchemy import Connection, Row, bindparam, select
 from sqlalchemy.orm import Session, sessionmaker
+from sqlalchemy.orm.interfaces import ORMOption
 
 from driftmap.core.errors import ConflictError, InputError, NotFoundError
 from driftmap.core.memo import Memo
@@ -131,10 +132,16 @@ class Store:
         )
 
 
-def find(session: Session, table: type[TableRow], identifier: str, lock: bool = False) -> TableRow:
+def find(
+    session: Session, table: type[TableRow], identifier: str, *loads: ORMOption, lock: bool = False
+) -> TableRow:
     """A row by its id. ``lock`` keeps others from changing it until the transaction ends."""
     record = session.get(
-        table, identifier, with_for_update={"key_share": True} if lock else None, populate_existing=lock
+        table,
+        identifier,
+        options=loads,
+        with_for_update={"key_share": True} if lock else None,
+        populate_existing=lock,
     )
     if record is None:
         raise _unknown(table, identifier)

@@ -31,10 +31,11 @@ export const empty = (title, text, action) =>
 /** @param {unknown} error @param {() => unknown} [retry] */
 export function failed(error, retry = () => location.reload()) {
   const refused = isRefusal(error);
+  const mayPass = !refused || /** @type {import("../lib/api.js").Problem} */ (error).status === 409; // such as a file that is being rebuilt
   return html`<div class="state failed" role="alert">
     <strong>${refused ? "This cannot be shown" : "Something went wrong"}</strong>
     <p>${messageOf(error)}</p>
-    ${refused ? nothing : html`<button type="button" @click=${retry}>Try again</button>`}
+    ${mayPass ? html`<button type="button" @click=${retry}>Try again</button>` : nothing}
   </div>`;
 }
 

@@ -9,7 +9,7 @@ import { form, newPassword, restart } from "./accounts/form.js";
 /** @param {Problem} problem */
 const spent = ({ message }) =>
   html`<section class="card stack entrance">
-    <h1>This link does not work</h1>
+    <h1>Ask for a new link</h1>
     <p role="alert">${message}</p>
     <p class="muted">If you have chosen your password already, <a href="#/sign-in">sign in</a>.</p>
   </section>`;

@@ -10,7 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.sse import EventSourceResponse
 from pydantic import Field
 from sqlalchemy import String, cast, func, select
-from sqlalchemy.orm import contains_eager
+from sqlalchemy.orm import contains_eager, joinedload
 
 from driftmap.api.access import Member, Person, require_owner
 from driftmap.api.dependencies import BrokerDep, StoreDep
@@ -48,6 +48,7 @@ from driftmap.store.store import Store, find
 
 router = APIRouter(tags=["Jobs"])
 EVENT_SECONDS = 0.25
+WHOLE_JOB = joinedload(JobRow.owner), joinedload(JobRow.computation).joinedload(Computation.dataset)
 
 
 class JobQuery(ListQuery):
@@ -62,7 +63,7 @@ class JobQuery(ListQuery):
 def describe(job_id: str, store: StoreDep) -> Job:
     stalled = why_unserved(store, "jobs")
     with store.read() as session:
-        return Job.of(find(session, JobRow, job_id), store.folders, stalled)
+        return Job.of(find(session, JobRow, job_id, *WHOLE_JOB), store.folders, stalled)
 
 
 def _own_job(job_id: str, person: Member, store: StoreDep) -> str:

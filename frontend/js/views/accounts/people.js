@@ -14,7 +14,7 @@ import { form, input, showOnce } from "./form.js";
 const POWERS = {
   viewer: "Viewers see everything.",
   member: "Members add datasets and jobs, and manage their own.",
-  administrator: "Administrators manage everyone's, and people.",
+  administrator: "Administrators manage people, and everyone's datasets and jobs.",
 };
 const ROLES = Object.keys(POWERS).map((role) => [role, role]);
 const TONES = { "built-in": "", invited: "warn", reset: "warn", active: "good", disabled: "bad" };

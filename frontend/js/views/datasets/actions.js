@@ -73,7 +73,7 @@ async function remove(page, { id }, deleted) {
   if (!mayDelete(page, latest))
     throw new Error(`“${name}” has ${whose(page, job_owners)}, so only an administrator can delete it.`);
   const added = owner && owner.id !== page.me.id ? `, which ${owner.name} added,` : "";
-  const results = job_count ? `, with ${whose(page, job_owners)} and all their results` : "";
+  const results = job_count ? `, with the results of ${whose(page, job_owners)}` : "";
   const kept = source === "server" ? " The files on the server's disk stay." : "";
   const agreed = await confirm({
     title: job_count ? "Delete this dataset and its results?" : "Delete this dataset?",
