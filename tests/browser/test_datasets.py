@@ -167,7 +167,7 @@ def test_generate_then_delete_with_its_results(dashboard, server):
     server.submit(dataset["id"], "latent", "nonparametric")
     for answer, status in (("Cancel", 200), ("Delete all", 404)):
         page.get_by_role("button", name="Delete To be deleted").click()
-        expect(page.locator("dialog")).to_contain_text("its 1 job and all results")
+        expect(page.locator("dialog")).to_contain_text("the results of 1 job of yours")
         page.locator("dialog").get_by_role("button", name=answer).click()
         expect(page.get_by_role("heading", level=1)).to_have_text(
             "Datasets" if status == 404 else "To be deleted"
