@@ -95,6 +95,7 @@ function route() {
     void Promise.allSettled([loadPlotly(), loadView("job"), loadView("explore")]);
   const root = Object.assign(document.createElement("div"), { className: "page", tabIndex: -1 });
   const page = (current = new Page(root, me));
+  Object.assign(root, { page }); // for the charts, which keep their zoom in its address
   document.title = "Driftmap";
   const view = opening(page, () => open(page, name));
   mount(root, () => html`${view()}`, page.signal);

@@ -208,6 +208,7 @@ def test_downloads_and_copied_code(dashboard, server, job, axes, monkeypatch):
 def test_a_series_zooms_sets_the_time_and_saves_every_job(dashboard, server, demo_jobs, job, axes):
     page = dashboard.open(f"#/job/{job}?lat=30&lon=-45&with={demo_jobs['semiparametric']}")
     chart = page.locator("plot-chart")
+    chart.scroll_into_view_if_needed()
     area = chart.locator(".nsewdrag").first.bounding_box()
     middle = area["y"] + area["height"] / 2
     page.mouse.move(area["x"] + 0.25 * area["width"], middle)

@@ -37,4 +37,4 @@ def test_ones_own_parameters_give_the_papers_figures_and_tables(server, dashboar
 def test_the_demo_is_scored_at_cells_in_the_sea(dashboard, demo_jobs):
     page = dashboard.open(f"#/job/{demo_jobs['piecewise_linear']}/paper-test")
     expect(page.get_by_role("group", name="Table 2. RMSE of b")).to_contain_text("Semiparametric")
-    expect(page.get_by_text("also depend on the place")).to_be_visible()
+    expect(page.get_by_text("Closest to the truth")).to_be_visible()

@@ -10,6 +10,8 @@ from fastapi.staticfiles import StaticFiles
 
 from driftmap.core.plotting import ASSETS, PACKAGE
 
+D3_MODULES = ("d3-array", "d3-geo", "d3-geo-projection", "d3-contour")
+
 
 class Revalidated(StaticFiles):
     """Browsers ask before they reuse a file, so an upgrade never mixes old modules with new."""
@@ -28,14 +30,16 @@ def _installed(package: str) -> Path:
 
 
 def install(app: FastAPI) -> None:
-    frontend = ASSETS / "frontend"
+    frontend, libraries = ASSETS / "frontend", ASSETS / "node_modules"
     docs_page = PACKAGE / "api" / "docs_page"
     # A mount at "/" would also answer for API paths, and turn their 405 into a 404.
     places = {f"/{entry.name}": entry for entry in frontend.iterdir()} | {
         "/": frontend / "index.html",
         "/docs": docs_page / "index.html",
         "/docs/start.js": docs_page / "start.js",
-        "/vendor/lit-html": ASSETS / "node_modules" / "lit-html",
+        "/vendor/lit-html": libraries / "lit-html",
+        **{f"/vendor/{name}.min.js": libraries / name / "dist" / f"{name}.min.js" for name in D3_MODULES},
+        "/vendor/gifenc.js": libraries / "gifenc" / "dist" / "gifenc.esm.js",
         "/vendor/plotly.min.js": _installed("plotly") / "package_data" / "plotly.min.js",
         "/vendor/swagger": _installed("fastapi_offline") / "static",
     }

@@ -10,7 +10,10 @@ import xarray as xr
 Scale = Literal["diverging", "sequential"]
 Average = Callable[[xr.DataArray], xr.DataArray]
 
-ROBUST_PERCENTILES = (0.5, 99.5)  # the Gulf Stream is 4% of the North Atlantic, and must not saturate
+# The Gulf Stream's core is a thousandth of the North Atlantic's cells, and less of a year's frames.
+TAIL_PERCENT = 0.01
+CENTRED_TAIL_PERCENT = 0.1  # most values are then near the palest colour
+BULK_PERCENTILES = (0.5, 50, 99.5)
 VALUES_FOR_LIMITS = 20_000  # from each map
 
 
@@ -36,10 +39,18 @@ class Quantity:
 
 
 def colour_limits(maps: Iterable[xr.DataArray], centred: bool = False) -> tuple[float, float]:
-    """Limits that leave out the extreme 0.5% on each side of some maps, ``centred`` on zero if asked."""
+    """Limits that leave out the extreme 0.01% on each side of some maps, or 0.1% if ``centred`` on zero.
+
+    Values over twice as far from the median as the percentiles 0.5 and 99.5 are left out first.
+    """
     valid = (values[np.isfinite(values)] for values in (map.values for map in maps))
     sample = np.concatenate([[], *(values[:: 1 + values.size // VALUES_FOR_LIMITS] for values in valid)])
-    low, high = np.percentile(sample, ROBUST_PERCENTILES) if sample.size else (0, 0)
+    low = high = 0
+    if sample.size:
+        low, middle, high = np.percentile(sample, BULK_PERCENTILES)
+        near = sample[(sample >= 2 * low - middle) & (sample <= 2 * high - middle)]
+        tail = CENTRED_TAIL_PERCENT if centred else TAIL_PERCENT
+        low, high = np.percentile(near, (tail, 100 - tail))
     if sample.size and low == high:
         low, high = sample.min(), sample.max()
     if centred:

@@ -70,6 +70,7 @@ def line(
     if len(y) > MOST_POINTS and not others.keys() & {"customdata", "text", "fill"}:
         kept = extremes([np.asarray(y, float)], STRETCHES)
         x, y = (each[kept] if isinstance(each, xr.DataArray) else np.asarray(each)[kept] for each in (x, y))
+        others["meta"] = {"thinned": True}
     style = {"width": width, "dash": dash} | ({"color": color} if color else {}) | others.pop("line", {})
     return {"name": name, "x": values(x), "y": values(y), "mode": "lines", "line": style} | others
 

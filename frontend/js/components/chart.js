@@ -7,10 +7,12 @@
 
 import { apiUrl, send } from "../lib/api.js";
 import { csv, save } from "../lib/download.js";
+import { shortTimes } from "../lib/format.js";
 import { html, nothing, render } from "../lib/lit.js";
 import { draw, saveImage } from "../lib/plotly.js";
 import { currentTheme } from "../lib/theme.js";
 import { tabulate } from "../lib/traces.js";
+import { asViewed, viewKeys, viewListeners } from "./chart-view.js";
 import { downloadButtons, FigureElement } from "./figure.js";
 import { empty, syntheticNote } from "./states.js";
 
@@ -22,7 +24,8 @@ import { empty, syntheticNote } from "./states.js";
  * @property {boolean} [note] False if the page prints `layout.meta.note` elsewhere.
  * @property {string | null} [cursor] A time's label. An upright line moves there without a redraw.
  * @property {Record<string, () => unknown>} [downloads] Adds to, or replaces, PNG, SVG and CSV.
- * @property {Record<string, (event: any) => void>} [on] Listeners to Plotly's events, without "plotly_".
+ * @property {Record<string, (event: any) => unknown>} [on] Listeners to Plotly's events, without "plotly_". They replace
+ *   those that keep the view in the address.
  *   `click` is given the point, whose `x` is its true date in any calendar.
  */
 
@@ -49,23 +52,34 @@ export class Chart extends FigureElement {
   #figure = { data: [], layout: {} };
   /** @type {Options} */
   #options = {};
+  /** The zoom and the hidden lines that were drawn. */
+  #view = "";
 
-  /** Plotly draws again only for another figure or height. @param {{ figure: Figure, options: Options }} content */
+  /** Plotly draws again only for another figure, height or view. @param {{ figure: Figure, options: Options }} content */
   set content({ figure, options }) {
     const changed = figure !== this.#figure || options.height !== this.#options.height;
     [this.#figure, this.#options] = [figure, options];
     if (changed) {
       this.role = "figure";
       this.ariaLabel = figure.layout.title.text;
-      this.plot.style.height = `${this.#layout().height}px`;
-      this.redraw();
+      this.plot.style.height = `${options.height ?? figure.layout.height}px`;
     }
+    if (changed || this.#viewState() !== this.#view) this.redraw();
     this.#surround();
+  }
+
+  /** @returns {import("../lib/page.js").Page | undefined} */
+  get #page() {
+    return Reflect.get(this.closest(".page") ?? {}, "page");
+  }
+
+  #viewState() {
+    return JSON.stringify(this.#page?.pick(viewKeys(this.#figure))) ?? "";
   }
 
   /** Everything but what Plotly draws. */
   #surround() {
-    const { title, meta } = this.#figure.layout;
+    const { meta } = this.#figure.layout;
     const downloads = {
       PNG: () => this.#saveImage("png"),
       SVG: () => this.#saveImage("svg"),
@@ -75,7 +89,7 @@ export class Chart extends FigureElement {
     const cursor = this.#cursorStyle();
     render(
       html`<div class="figure-head">
-          <div class="figure-title">${title.text}</div>
+          <div class="figure-title">${this.#title()}</div>
           <div class="figure-tools">${downloadButtons(downloads)}</div>
         </div>
         <div class="chart-stage">
@@ -105,23 +119,29 @@ export class Chart extends FigureElement {
       : "";
   }
 
-  /** @returns {Figure["layout"]} */
-  #layout() {
-    const { layout } = this.#figure;
-    return { ...layout, title: undefined, height: this.#options.height ?? layout.height };
+  /** What the screen shows. @returns {Figure} */
+  #shown() {
+    const { data, layout } = this.#page ? asViewed(this.#figure, this.#page) : this.#figure;
+    return { data, layout: { ...layout, title: undefined, height: this.#options.height ?? layout.height } };
   }
 
   async render() {
-    const layout = { ...this.#layout(), width: this.plot.clientWidth };
+    const [{ data, layout }, page] = [this.#shown(), this.#page];
+    this.#view = this.#viewState();
     /** @type {any} */
-    const plot = await draw(this.plot, { data: this.#figure.data, layout }, currentTheme());
-    for (const name of new Set(["relayout", ...Object.keys(this.#options.on ?? {})])) {
+    const plot = await draw(
+      this.plot,
+      { data, layout: { ...layout, width: this.plot.clientWidth } },
+      currentTheme(),
+    );
+    /** @type {NonNullable<Options["on"]>} */
+    const listeners = { ...(page && viewListeners(this.#figure, page)), ...this.#options.on };
+    for (const [name, listener] of Object.entries(listeners)) {
       plot.removeAllListeners(`plotly_${name}`);
       plot.on(`plotly_${name}`, (/** @type {any} */ event) =>
-        this.#options.on?.[name]?.(name === "click" ? this.#clicked(event.points[0]) : event),
+        listener(name === "click" ? this.#clicked(event.points[0]) : event),
       );
     }
-    plot.on("plotly_relayout", () => this.#surround()); // a zoom moves the cursor
     this.#surround();
   }
 
@@ -133,24 +153,23 @@ export class Chart extends FigureElement {
 
   /** @param {"png" | "svg"} format */
   #saveImage(format) {
-    const layout = this.#layout();
-    // The picture shows what the screen does, zoom included.
-    for (const [key, axis] of Object.entries(Reflect.get(this.plot, "layout") ?? {})) {
-      if (/^[xy]axis/.test(key))
-        layout[key] = { ...layout[key], range: axis.range, autorange: axis.autorange };
-    }
+    const { data, layout } = this.#shown();
     Object.assign(layout, {
       title: { text: this.#name() },
       margin: { ...layout.margin, t: 84 },
       width: 860,
       height: layout.height + 100,
     });
-    return saveImage({ data: this.#figure.data, layout }, format, this.#name());
+    return saveImage({ data, layout }, format, this.#name());
+  }
+
+  #title() {
+    const [{ text }, result] = [this.#figure.layout.title, Reflect.get(this.#page ?? {}, "result")];
+    return result ? shortTimes(result)(text) : text;
   }
 
   #name() {
-    const { title, meta } = this.#figure.layout;
-    return title.text + (meta.synthetic ? " (synthetic data)" : syntheticNote(this));
+    return this.#title() + (this.#figure.layout.meta.synthetic ? " (synthetic data)" : syntheticNote(this));
   }
 }
 

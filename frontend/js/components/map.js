@@ -6,10 +6,11 @@ import { draw } from "../lib/plotly.js";
 import { currentTheme } from "../lib/theme.js";
 import { downloadButtons, FigureElement } from "./figure.js";
 import { mapAxes, MARGIN } from "./map/axes.js";
-import { aspect, boxText, cellAt, cellEdges, extent, fit, within } from "./map/geometry.js";
+import { boxText, cellAt, cellEdges, extent, fit, within } from "./map/geometry.js";
 import { gestures } from "./map/gestures.js";
 import { saveMaps, saveMapTable } from "./map/print.js";
-import { paint } from "./map/raster.js";
+import { covered, flatPlane, project } from "./map/projection.js";
+import { cellsUnder, paint } from "./map/raster.js";
 
 /**
  * @typedef {import("./map/geometry.js").Box} Box
@@ -36,9 +37,16 @@ import { paint } from "./map/raster.js";
  * @property {(lat: number, lon: number) => void} [onPoint] A cell was clicked.
  * @property {(box: Box) => void} [onBox] A box was drawn with the "box" tool.
  * @property {(box: Box | null) => void} [onZoom]
+ * @property {() => unknown} [onFullScreen]
+ * @property {string | null} [projection] One of `PROJECTIONS`.
+ * @property {string | null} [colours] One of `COLOUR_MAPS`.
+ * @property {boolean} [contours]
+ * @property {Record<string, (map: FieldMap) => unknown>} [downloads] Besides PNG, SVG and CSV.
  * @property {number} [height] The most that the map may take.
  * @property {boolean} [compact] Without buttons and key, for a sheet.
  */
+
+const FULL_SCREEN_PX = 170; // for the controls above and below the map
 
 /** @param {Frame} frame @param {MapOptions} [options] */
 export const fieldMap = (frame, options = {}) => html`<field-map .content=${{ frame, options }}></field-map>`;
@@ -62,18 +70,22 @@ export class FieldMap extends FigureElement {
   };
   /** @type {MapOptions} */
   options = {};
+  /** As last drawn. */
+  plane = flatPlane(extent(this.frame));
   /** @type {Box | null} */
   #zoom = null;
   /** What Plotly's part was drawn from. @type {unknown[]} */
   #axes = [];
+  /** The cell under each pixel, and what that was worked out from. */
+  #lookUp = { cells: new Int32Array(), key: "" };
   #height = 0;
   #rect = { left: 0, top: 0, width: 0, height: 0 };
   #canvas = document.createElement("canvas");
   #pointer = gestures({
     moved: () => this.#surround(),
     click: (spot) => {
-      const { lat, lon } = this.#cell(spot);
-      this.options.onPoint?.(lat, lon);
+      const cell = this.#cell(spot);
+      if (cell) this.options.onPoint?.(cell.lat, cell.lon);
     },
     drag: (from, to) => this.#dragged(from, to),
   });
@@ -89,7 +101,8 @@ export class FieldMap extends FigureElement {
     [this.frame, this.options] = [frame, options];
     if (options.zoom !== undefined) this.#zoom = options.zoom;
     const look = JSON.stringify([frame.limits, frame.units, frame.scale, this.view, options.marks]);
-    const axes = [look, options.height, frame.coast, frame.stipple];
+    const style = [options.height, options.projection, options.colours, options.contours && frame.values];
+    const axes = [look, ...style, frame.coast, frame.stipple];
     if (axes.some((part, index) => part !== this.#axes[index])) this.redraw();
     else if (frame.values !== values) this.#paint();
     this.#axes = axes;
@@ -99,27 +112,34 @@ export class FieldMap extends FigureElement {
   }
 
   async render() {
-    const { frame, view, options } = this;
+    const { projection, height = 520 } = this.options;
+    const [plane, whole] = await Promise.all(
+      [this.view, extent(this.frame)].map((box) => project(box, projection)),
+    );
+    const { frame, options } = this;
     const width = /** @type {Element} */ (this.plot.parentElement).clientWidth;
     const across = Math.max(60, width - MARGIN.left - MARGIN.right);
-    const most = (options.height ?? 520) - MARGIN.top - MARGIN.bottom;
-    const down = Math.round(Math.min(most, Math.max(140, across / aspect(extent(frame)))));
+    const most =
+      (document.fullscreenElement?.contains(this) ? innerHeight - FULL_SCREEN_PX : height) -
+      MARGIN.top -
+      MARGIN.bottom;
+    const down = Math.round(Math.min(most, Math.max(140, across / whole.aspect)));
     const size = { width, height: (this.#height = down + MARGIN.top + MARGIN.bottom) };
-    const rect = (this.#rect = fit(view, {
-      left: MARGIN.left,
-      top: MARGIN.top,
-      width: across,
-      height: down,
-    }));
+    const rect = fit(plane.aspect, { left: MARGIN.left, top: MARGIN.top, width: across, height: down });
+    const key = JSON.stringify([plane.view, plane.x, rect, frame.lat, frame.lon]);
+    if (key !== this.#lookUp.key)
+      this.#lookUp = { key, cells: cellsUnder(frame, plane, rect.width, rect.height) };
+    [this.plane, this.#rect] = [plane, rect];
     Object.assign(this.#canvas, { width: rect.width, height: rect.height });
     this.#paint();
     this.#surround();
-    const axes = mapAxes({ frame, view, marks: options.marks ?? {}, rect, size });
-    await draw(this.plot, axes, currentTheme(), { staticPlot: true });
+    await draw(this.plot, await mapAxes({ frame, plane, options }, rect, size), currentTheme(), {
+      staticPlot: true,
+    });
   }
 
   #paint() {
-    if (this.#height) paint(this.#canvas, this.frame, this.view, currentTheme());
+    if (this.#height) paint(this.#canvas, this.#lookUp.cells, this, currentTheme());
   }
 
   /** Everything but the cells and what Plotly draws. */
@@ -131,6 +151,9 @@ export class FieldMap extends FigureElement {
       PNG: () => saveMaps([this], "png"),
       SVG: () => saveMaps([this], "svg"),
       CSV: () => saveMapTable(this),
+      ...Object.fromEntries(
+        Object.entries(this.options.downloads ?? {}).map(([name, save]) => [name, () => save(this)]),
+      ),
     };
     render(
       html`<div class="figure-head">
@@ -163,14 +186,16 @@ export class FieldMap extends FigureElement {
       <div class="map-key"><span>Land</span><span class="missing">No value</span></div>
       <div class="figure-tools">
         ${zoomButton("Zoom in", "+", 0.5)}${zoomButton("Zoom out", "−", 2)}${zoomButton("Whole map", "Whole map", Infinity)}
+        ${this.options.onFullScreen && document.fullscreenEnabled ? html`<button type="button" class="quiet small" @click=${this.options.onFullScreen}>Full screen</button>` : nothing}
       </div>
     </div>`;
   }
 
   #readout() {
     const spot = this.#pointer.spot();
-    if (!spot) return nothing;
-    const { lat, lon, index } = this.#cell(spot);
+    const cell = spot && this.#cell(spot);
+    if (!spot || !cell) return nothing;
+    const { lat, lon, index } = cell;
     const value = this.frame.values[index];
     const empty = this.frame.land?.[index] ? "Land" : "No value";
     const text = Number.isNaN(value) ? empty : `${number(value, 4)} ${units(this.frame.units)}`;
@@ -182,32 +207,28 @@ export class FieldMap extends FigureElement {
     </div>`;
   }
 
-  /** @param {Spot} spot */
-  #degrees({ x, y }) {
-    const { south, north, west, east } = this.view;
-    return { lat: north - y * (north - south), lon: west + x * (east - west) };
-  }
-
-  /** @param {Spot} spot */
+  /** Null off the map. @param {Spot} spot */
   #cell({ x, y }) {
     const { lat, lon } = this.frame;
-    const at = this.#degrees({ x: Math.min(x, 0.9999), y: Math.min(Math.max(y, 0.0001), 0.9999) });
+    const [across, down] = [x, y].map((share) => Math.min(Math.max(share, 0.0001), 0.9999));
+    const at = this.plane.at({ x: across, y: down });
+    if (!at) return null;
     const [row, column] = [cellAt(cellEdges(lat), at.lat), cellAt(cellEdges(lon), at.lon)];
     return { lat: +lat[row].toFixed(4), lon: +lon[column].toFixed(4), index: row * lon.length + column };
   }
 
   /** @param {Spot} from @param {Spot} to */
   #dragged(from, to) {
-    const [a, b] = [this.#degrees(from), this.#degrees(to)];
     const { tool } = this.options;
     if (tool === "pan") {
+      const [a, b] = [from, to].map(this.plane.at);
+      if (!a || !b) return;
       const { south, north, west, east } = this.view;
       const [up, right] = [a.lat - b.lat, a.lon - b.lon];
       return this.#zoomTo({ south: south + up, north: north + up, west: west + right, east: east + right });
     }
-    if (a.lat === b.lat || a.lon === b.lon) return;
-    const [south, north] = [Math.min(a.lat, b.lat), Math.max(a.lat, b.lat)];
-    const box = { south, north, west: Math.min(a.lon, b.lon), east: Math.max(a.lon, b.lon) };
+    const box = covered(this.plane, [from, to]);
+    if (!box) return;
     if (tool === "box") this.options.onBox?.(box);
     else this.#zoomTo(box);
   }

@@ -1,6 +1,7 @@
 /** Play, step, slide or type a time. The choice lives in the URL. */
 
 import { sleep } from "../lib/api.js";
+import { shortTimes } from "../lib/format.js";
 import { html, live, nothing, redraw, ref } from "../lib/lit.js";
 import { getTable } from "../lib/result.js";
 import { optionList } from "./controls.js";
@@ -29,6 +30,7 @@ export function timeControl(page, times, options = {}) {
   const { key = "time", label = "Time", ready = pageIsDrawn } = options;
   const { locate = async (time) => (await getTable(page, "locate", { time })).time } = options;
   const places = new Map(times.map((time, index) => [time, index]));
+  const shorten = shortTimes(page.result);
   const index = () => places.get(page.get(key) ?? "") ?? 0;
   /** @type {Element | undefined} */
   let element;
@@ -78,7 +80,7 @@ export function timeControl(page, times, options = {}) {
     await attempt(async () => {
       const found = places.get(text) ?? places.get((await locate(text)) ?? "");
       if (found === undefined)
-        toast(`There is no step at “${text}”. Type one from ${times[0]} to ${times.at(-1)}.`);
+        toast(`There is no step at “${text}”. Type one from ${shorten(`${times[0]} to ${times.at(-1)}`)}.`);
       else if (page.get(key) === before) moveTo(found, replace);
     });
     locating--;
@@ -125,7 +127,7 @@ export function timeControl(page, times, options = {}) {
       <input
         type="range"
         aria-label="${label} slider"
-        aria-valuetext=${times[index()]}
+        aria-valuetext=${shorten(times[index()])}
         min="0"
         max=${times.length - 1}
         .value=${live(`${index()}`)}
@@ -135,9 +137,9 @@ export function timeControl(page, times, options = {}) {
       <input
         type="text"
         aria-label=${label}
-        size=${Math.max(times[0].length, times[times.length - 1].length) + 1}
+        size=${Math.max(shorten(times[0]).length, shorten(times[times.length - 1]).length) + 1}
         spellcheck="false"
-        .value=${live(draft ?? times[index()])}
+        .value=${live(draft ?? shorten(times[index()]))}
         @focus=${pause}
         @input=${(/** @type {any} */ { target }) => (draft = target.value)}
         @change=${(/** @type {any} */ { target }) => goTo(target.value.trim() || times[index()], false)}

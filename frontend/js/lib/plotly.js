@@ -2,6 +2,7 @@
 
 import THEME from "../../plotly-theme.json" with { type: "json" };
 import { save } from "./download.js";
+import { loadScript } from "./scripts.js";
 import { resolveColour } from "./theme.js";
 
 /**
@@ -9,17 +10,8 @@ import { resolveColour } from "./theme.js";
  * @typedef {{ data: Attributes[], layout: Attributes }} Figure
  */
 
-/** @type {Promise<typeof import("plotly.js")> | undefined} */
-let loading;
-
-export function loadPlotly() {
-  return (loading ??= new Promise((resolve, reject) => {
-    const script = Object.assign(document.createElement("script"), { src: "/vendor/plotly.min.js" });
-    script.onload = () => resolve(Reflect.get(window, "Plotly"));
-    script.onerror = () => reject(new Error("The plotting library did not load. Reload the page."));
-    document.head.append(script);
-  }));
-}
+/** @returns {Promise<typeof import("plotly.js")>} */
+export const loadPlotly = () => loadScript("plotly").then(() => Reflect.get(window, "Plotly"));
 
 /** Text that Plotly will not read as markup or as a placeholder. @param {string} text */
 export function plain(text) {
@@ -75,16 +67,14 @@ export async function draw(target, figure, theme, config) {
 export const PRINT_SCALE = 3;
 
 /**
- * Save a figure for print: on white, whatever the theme. Its layout gives the width and height.
- * @param {Figure} figure @param {"png" | "svg"} format @param {string} name
+ * A figure's picture as an address: on white, whatever the theme. Its layout gives the width and height.
+ * @param {Figure} figure @param {"png" | "svg"} format
  */
-export async function saveImage({ data, layout }, format, name) {
+export async function toImage({ data, layout }, format, scale = format === "png" ? PRINT_SCALE : 1) {
   const onWhite = themed({ data, layout: { ...layout, paper_bgcolor: "#fff" } }, "light");
-  const options = {
-    format,
-    width: layout.width,
-    height: layout.height,
-    scale: format === "png" ? PRINT_SCALE : 1,
-  };
-  save(`${name}.${format}`, await (await loadPlotly()).toImage(onWhite, options));
+  return (await loadPlotly()).toImage(onWhite, { format, width: layout.width, height: layout.height, scale });
 }
+
+/** @param {Figure} figure @param {"png" | "svg"} format @param {string} name */
+export const saveImage = async (figure, format, name) =>
+  save(`${name}.${format}`, await toImage(figure, format));

@@ -1,5 +1,7 @@
 /** A figure as a table. */
 
+import { withUnits } from "./format.js";
+
 /**
  * One row for each point of each trace, under a header that names the axes.
  * @param {import("./plotly.js").Figure} figure @returns {unknown[][]}
@@ -14,7 +16,11 @@ export function tabulate({ data, layout }) {
           x: meta.ends.x,
           y: meta.ends[end],
         }))
-      : { ...trace, x: meta?.dates ?? trace.x },
+      : {
+          ...trace,
+          name: trace.name + (meta?.thinned ? ", the extremes of each stretch only" : ""),
+          x: meta?.dates ?? trace.x,
+        },
   );
   /** @param {string} axis Such as "y2". */
   const title = (axis) => layout[`${axis[0]}axis${axis.slice(1)}`]?.title?.text ?? "";
@@ -24,7 +30,8 @@ export function tabulate({ data, layout }) {
     const cells = z.flatMap((/** @type {number[]} */ row, /** @type {number} */ i) =>
       Array.from(row, (value, j) => [x?.[j] ?? j, y?.[i] ?? i, value]),
     );
-    return [[title("x") || "x", title("y") || "y", picture.colorbar?.title?.text ?? "value"], ...cells];
+    const value = withUnits(layout.title.text, picture.colorbar?.title?.text);
+    return [[title("x") || "x", title("y") || "y", value], ...cells];
   }
   const stacked = new Set(traces.map((trace) => trace.yaxis ?? "y")).size > 1;
   const points = traces.flatMap(({ name, x, y, yaxis = "y" }) =>

@@ -13,7 +13,7 @@ import { href } from "../lib/router.js";
 import {
   colourLimits,
   dragControl,
-  limitControls,
+  styleControls,
   quantity,
   quantityControls,
   quantityKeys,
@@ -88,8 +88,11 @@ export default async function show(page) {
   const peers = await peerJobs(page);
   const near = peers.find(({ dataset }) => dataset === job.dataset);
   if (near && !page.get("other")) page.set({ other: near.id }, { replace: true });
-  const other = () => peers.find(({ id }) => id === page.get("other")) ?? near;
-  const options = [...(near ? [] : [["", "Choose…"]]), ...peers.map(({ id, label }) => [id, label])];
+  const other = () => peers.find(({ id }) => id === (page.get("other") ?? near?.id));
+  const options = () => [
+    ...(other() ? [] : [[page.get("other") ?? "", "Choose…"]]),
+    ...peers.map(({ id, label }) => [id, label]),
+  ];
 
   let finished = Promise.resolve();
   const waiting = page.load(["other"], (signal, showProgress) => {
@@ -101,7 +104,11 @@ export default async function show(page) {
   const frames = frameStore(page);
   const period = periodControls(page, () => live.ready());
   const query = (ahead = 0) => ({ ...quantity(page), ...period.query(ahead) });
-  const minus = () => ({ minus: other()?.id, absolute: page.get("difference") === "absolute" });
+  const minus = () => ({
+    minus: other()?.id,
+    absolute: page.get("difference") === "absolute",
+    ratio: page.get("difference") === "ratio",
+  });
 
   async function load() {
     const b = other();
@@ -129,7 +136,7 @@ export default async function show(page) {
     // The difference goes first, because its refusal says best why two jobs do not match.
     const [gap, first, second] = [await maps[0], await maps[1], await maps[2]];
     const both = [...first.limits, ...second.limits];
-    const stipple = await frames.stipple({ ...own, ...subtracting });
+    const stipple = await frames.stipple({ ...own, ...subtracting, ratio: false });
     return {
       offer: undefined,
       b,
@@ -146,7 +153,7 @@ export default async function show(page) {
   function draw(answer) {
     if (!answer) return nothing;
     if (answer.offer) return answer.offer();
-    const { b, gap, first, second, stipple, absolute, limits } = answer;
+    const { b, gap, first, second, stipple, absolute, ratio, limits } = answer;
     const subtitle = (/** @type {typeof first} */ { title, when }) =>
       [title, when].filter(Boolean).join(", ");
     const shared = { scale: first.scale, limits: colourLimits(page, limits) };
@@ -157,15 +164,20 @@ export default async function show(page) {
       { ...second, ...shared, title: `B: ${nameB}`, subtitle: subtitle(second) },
       {
         ...gap,
-        limits: spread ? [absolute ? 0 : -spread, spread] : gap.limits,
+        limits: spread
+          ? [
+              absolute ? 0 : ratio ? Math.min(spread, 1 / spread) : -spread,
+              ratio ? Math.max(spread, 1 / spread) : spread,
+            ]
+          : gap.limits,
         stipple,
-        title: absolute ? "|A − B|" : "A − B",
-        subtitle: first.when === second.when ? subtitle(first) : first.title,
+        title: absolute ? "|A − B|" : ratio ? "A ÷ B" : "A − B",
+        subtitle: subtitle({ ...gap, title: first.title === second.title ? first.title : "" }),
       },
     ];
     return html`<div class="sheet three">${maps.map((frame) => linkedMap(page, frame, { height: 420 }))}</div>
       ${stipple ? html`<small>${stipple.note}</small>` : nothing}
-      <div class="columns scores">${agreement(gap.comparison, gap.units)}${differences(job, b)}</div>`;
+      <div class="columns scores">${agreement(gap.comparison, first.units)}${differences(job, b)}</div>`;
   }
 
   const live = liveLoad(
@@ -179,8 +191,8 @@ export default async function show(page) {
 
   const comparison = () =>
     html`<div class="toolbar">
-        ${choiceControl(page, { key: "difference", label: "Difference", options: { signed: "Signed", absolute: "Absolute" } })}
-        ${limitControls(page, live.value()?.limits)}
+        ${choiceControl(page, { key: "difference", label: "Difference", options: { signed: "Signed", absolute: "Absolute", ratio: "Ratio" }, clears: ["spread"] })}
+        ${styleControls(page, live.value()?.limits)}
         ${inputControl(page, { key: "spread", label: "Difference to", type: "number", placeholder: "Auto" })}
         ${dragControl(page)}${stippleControl(page, period.isAverage())}${exportButton(page, views)}
       </div>
@@ -194,8 +206,9 @@ export default async function show(page) {
 
   const choices = () =>
     html`<div class="toolbar">
-      ${selectControl(page, { key: "other", label: "B, to compare with", options, fallback: "" })}
+      ${selectControl(page, { key: "other", label: "B, to compare with", options: options(), fallback: "" })}
       ${quantityControls(page)}${period.choice()}${period.bounds()}
     </div>`;
-  return () => html`${peers.length ? choices() : nothing}${other() ? comparison() : invitation(page)}`;
+  return () =>
+    html`${peers.length ? choices() : nothing}${other() ? comparison() : page.get("other") ? html`<div class="card">${empty("Job B is gone", "It was deleted. Choose another.")}</div>` : invitation(page)}`;
 }

@@ -8,13 +8,14 @@ import {
   chosenQuantity,
   colourLimits,
   dragControl,
-  limitControls,
+  styleControls,
   optionControls,
   quantity,
   quantityControls,
   quantityKeys,
   stippleControl,
 } from "./maps/controls.js";
+import { askForAnimation } from "./maps/animation.js";
 import { exportButton } from "./maps/export.js";
 import { frameStore, liveLoad } from "./maps/frames.js";
 import { PERIOD_KEYS, periodControls } from "./maps/period.js";
@@ -33,14 +34,17 @@ import { startInTheMiddle } from "./maps/point.js";
  * @property {string} [hint] Under the map.
  */
 
-// What the page needs above and below the map, so that all of it is in sight.
-const SURROUNDINGS_PX = 370;
+// What the page needs above the map, so that all of it is in sight.
+const SURROUNDINGS_PX = 310;
+const TOOLBAR_PX = 70;
+const WIDE = 1.5; // a map of this aspect takes the page's whole width
 const FRAMES_AHEAD = [1, 2, 3];
 
 /** @param {ResultPage} page @param {Additions} own */
 function mapCard(page, own) {
   const { time } = page.result;
-  const height = Math.min(760, Math.max(400, innerHeight - SURROUNDINGS_PX));
+  const isWide = () =>
+    aspect(extent(page.result)) > WIDE && !["north", "south"].includes(page.get("projection") ?? "");
   const frames = frameStore(page);
   const period = periodControls(page, own.figures ? undefined : () => live.ready());
   const query = (ahead = 0) => ({ ...quantity(page), ...period.query(ahead) });
@@ -62,19 +66,43 @@ function mapCard(page, own) {
     return { ...frame, ...colours, subtitle, stipple, meaning };
   }
 
+  /** @param {import("../components/map.js").FieldMap} map */
+  function animate(map) {
+    const queries = Array.from({ length: period.left() }, (_, ahead) => query(ahead));
+    askForAnimation(map, queries.length, async (ahead) => ({
+      ...(await frames.frame(queries[ahead])),
+      stipple: await frames.stipple(queries[ahead]),
+    }));
+  }
+
+  const onFullScreen = () =>
+    document.fullscreenElement
+      ? document.exitFullscreen()
+      : page.root.querySelector(".map-card")?.requestFullscreen();
+
   /** @param {Awaited<ReturnType<typeof load>>} frame */
-  const draw = (frame) =>
-    html`${linkedMap(page, { ...frame, limits: colourLimits(page, frame.limits) }, { height, ...own.map })}
+  function draw(frame) {
+    /** @type {import("../components/map.js").MapOptions} */
+    const options = {
+      height: Math.max(440, innerHeight - SURROUNDINGS_PX - (isWide() ? TOOLBAR_PX : 0)),
+      onFullScreen,
+      downloads: period.left() > 1 ? { GIF: animate } : {},
+      ...own.map,
+    };
+    return html`${linkedMap(page, { ...frame, limits: colourLimits(page, frame.limits) }, options)}
       <small>${frame.meaning} ${frame.stipple?.note} ${own.hint}</small>`;
+  }
 
   return {
     controls: () =>
       html`${quantityControls(page, own.options)}${period.choice()}${period.bounds()}
-      ${limitControls(page, live.value()?.limits)}${dragControl(page)}${stippleControl(page, period.isAverage())}`,
+      ${dragControl(page)}${styleControls(page, live.value()?.limits)}${stippleControl(page, period.isAverage())}`,
     view: () =>
-      html`<section class="card stack" aria-label="Map">${period.player()}${live.view(draw)}</section>`,
+      html`<section class="card stack map-card" aria-label="Map">
+        ${period.player()}${live.view(draw)}
+      </section>`,
     exported: () => ({ label: "The map", table: "map", query: query() }),
-    isWide: aspect(extent(page.result)) > 1.3,
+    isWide,
   };
 }
 
@@ -89,8 +117,11 @@ export default function explore(page, own = {}) {
     ...(own.exports?.() ?? []),
   ];
   return () =>
-    html`<div class="toolbar">
+    html`<div class="explorer ${map && !map.isWide() ? "beside" : ""}">
+      <div class="toolbar">
         ${own.controls?.()}${map?.controls() ?? optionControls(page, own.options ?? [])}${exportButton(page, views)}
       </div>
-      <div class="explorer ${map?.isWide ? "wide" : ""}">${map?.view()}${own.figures?.()}${place?.()}</div>`;
+      ${map?.view()}
+      <div class="explorer-rest">${own.figures?.()}${place?.()}</div>
+    </div>`;
 }

@@ -11,6 +11,7 @@ import { openResult } from "../lib/result.js";
 import { go, href, loadView, reloadView } from "../lib/router.js";
 import { jobActions } from "./jobs/actions.js";
 import { quantityKeys } from "./maps/controls.js";
+import { PERIOD_KEYS } from "./maps/period.js";
 
 /**
  * @typedef {import("../lib/page.js").JobPage} JobPage
@@ -18,7 +19,17 @@ import { quantityKeys } from "./maps/controls.js";
  */
 
 /** What a reader keeps when changing tabs, besides the quantity. */
-const SHARED_KEYS = ["time", "lat", "lon", "box", "zoom", "with"];
+const SHARED_KEYS = [
+  ...PERIOD_KEYS,
+  "lat",
+  "lon",
+  "box",
+  "zoom",
+  "with",
+  "projection",
+  "colours",
+  "contours",
+];
 /** The kinds of result that have a view of their name. Any other gets views/result.js. */
 const OWN_PAGES = ["field", "cells", "forecast", "series", "mixture", "system"];
 

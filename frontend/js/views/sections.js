@@ -42,7 +42,7 @@ export default function show(page) {
         ${quantityControls(page)}${boundControls(page)} ${boxControl(page, "Within a box")}
         ${exportButton(page, () => [picture(), mean()])}
       </div>
-      <div class="explorer">
+      <div class="columns">
         <section class="card stack" aria-label="Hovmöller plot">
           <div class="toolbar">
             ${choiceControl(page, { key: "along", label: "Time against", options: { lat: "Latitude", lon: "Longitude" } })}

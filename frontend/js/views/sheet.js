@@ -5,7 +5,7 @@ import { sheetDownloads } from "../components/map.js";
 import { linkedMap } from "../components/map/linked.js";
 import { empty } from "../components/states.js";
 import { html } from "../lib/lit.js";
-import { colourLimits, limitControls, quantity, quantityControls, quantityKeys } from "./maps/controls.js";
+import { colourLimits, styleControls, quantity, quantityControls, quantityKeys } from "./maps/controls.js";
 import { exportButton } from "./maps/export.js";
 import { frameStore, liveLoad } from "./maps/frames.js";
 import { boundControls, bounds, partsOfYear, periodQuery, PERIODS } from "./maps/period.js";
@@ -60,7 +60,7 @@ export default function show(page) {
     html`<div class="toolbar">
         ${quantityControls(page)}
         ${choiceControl(page, { key: "sheet", label: "Panels", options: offered.map((name) => [name, SHEETS[name]]) })}
-        ${boundControls(page)}${limitControls(page, live.value()?.limits)}${exportButton(page, views)}
+        ${boundControls(page)}${styleControls(page, live.value()?.limits)}${exportButton(page, views)}
       </div>
       <section class="card" aria-label="Sheet">${live.view(draw)}</section>`;
 }

@@ -6,6 +6,7 @@ import { linkedMap } from "../components/map/linked.js";
 import { panel } from "../components/states.js";
 import { timeControl } from "../components/time-control.js";
 import { getBinary } from "../lib/api.js";
+import { shortTimes } from "../lib/format.js";
 import { html, nothing } from "../lib/lit.js";
 import { href } from "../lib/router.js";
 import { cellOfCurves, pointControls, pointNote } from "./maps/point.js";
@@ -21,7 +22,11 @@ const LEVELS = [90, 50, 80, 95, 99].map((level) => [`${level / 100}`, `${level}%
  */
 async function margins(page, query, signal) {
   const map = await getBinary("/jobs/{job_id}/margins", { path: { job_id: page.job.id }, query, signal });
-  const words = { title: map.labels.values, subtitle: map.when, units: map.units.values };
+  const words = {
+    title: map.labels.values,
+    subtitle: shortTimes(page.result)(map.when),
+    units: map.units.values,
+  };
   return { ...map, ...page.ground, ...words, scale: "sequential", limits: [map.low, map.high] };
 }
 

@@ -143,8 +143,8 @@ def test_zonal_means_and_hovmoller():
 
 def test_colour_limits_ignore_outliers_and_never_collapse():
     values = xr.DataArray(np.append(np.linspace(-1, 3, 1000), [1e9, np.nan]))
-    assert views.colour_limits([values]) == pytest.approx((-0.98, 2.98), abs=0.01)
-    assert views.colour_limits([values], centred=True) == pytest.approx((-2.98, 2.98), abs=0.01)
+    assert views.colour_limits([values]) == pytest.approx((-1, 3), abs=0.01)
+    assert views.colour_limits([values], centred=True) == pytest.approx((-3, 3), abs=0.01)
     for flat in (values * 0, values * 0 + 5, values * np.nan):
         low, high = views.colour_limits([flat])
         assert low < high

@@ -13,7 +13,7 @@ from driftmap.fields import views
 from driftmap.fields.tables import queries
 from driftmap.fields.tables.selection import scale_and_limits
 from driftmap.figures.builders import INK, Figure, chart, colour, heatmap, line
-from driftmap.figures.words import axis_title, time_title, units
+from driftmap.figures.words import axis_title, box, time_title, units
 
 AXIS_TITLES = {"lat": "Latitude (°N)", "lon": "Longitude (°E)"}
 MOST_MARKED_LATITUDES = 20
@@ -77,15 +77,9 @@ def draw_map(
 def hovmoller(result: Result, query: HovmollerFigure) -> Figure:
     """Time against latitude or longitude, averaged over the other."""
     section = result.view_for("hovmoller", query)
-    quantity, run = result.quantity(query), section.attrs["steps_per_row"]
-    scale = query.scale if query.minus else quantity.scale
-    over = ("longitude" if query.along == "lat" else "latitude") + (
-        f" and over {run} steps" if run > 1 else ""
-    )
-    caption = f"{section.attrs.get('long_name', quantity.label)}, mean over {over}"
-    return _picture(
-        caption, section.transpose(query.along, "time"), *scale_and_limits([section], scale), query
-    )
+    scale = query.scale if query.minus else result.quantity(query).scale
+    caption, picture = _caption(query, section.attrs["long_name"]), section.transpose(query.along, "time")
+    return _picture(caption, picture, *scale_and_limits([section], scale), query)
 
 
 def zonal_mean(result: Result, query: queries.MapQuery) -> Figure:
@@ -94,7 +88,7 @@ def zonal_mean(result: Result, query: queries.MapQuery) -> Figure:
     mode = "lines" if mean.size > MOST_MARKED_LATITUDES else "lines+markers"
     name, hover = mean.attrs.get("long_name", str(mean.name)), "%{y}°: %{x:.4~g}<extra></extra>"
     return chart(
-        ", ".join(filter(None, ["Zonal mean", mean.attrs.get("when")])),
+        _caption(query, f"{name}, zonal mean", mean.attrs.get("when")),
         [line(name, mean, mean["lat"], mode=mode, hovertemplate=hover)],
         x=axis_title(mean),
         y=AXIS_TITLES["lat"],
@@ -112,7 +106,7 @@ def domain(result: Result, query: DomainFigure) -> Figure:
     if trend:
         traces.append(line("Trend", time[[0, -1]], [trend.first, trend.last], INK, 2, "dash"))
     return chart(
-        f"{name}: {result.quantity(query).label}",
+        _caption(query, f"{name}: {result.quantity(query).label}"),
         traces,
         x=axis_title(time, "Time"),
         y=axis_title(series, query.measure.title()),
@@ -120,6 +114,11 @@ def domain(result: Result, query: DomainFigure) -> Figure:
         facts={"measure": name, "trend": trend and asdict(trend), "steps": found.attrs["total_points"]},
         showlegend=False,
     )
+
+
+def _caption(query: queries.Subset, *parts: str | None) -> str:
+    """With the box that was averaged over, which no axis shows."""
+    return ", ".join(filter(None, [*parts, box(**query.part(queries.Box))]))
 
 
 def _picture(

@@ -45,13 +45,14 @@ def series(result: Result, query: SeriesFigure) -> Figure:
     rows = {name: first[name] for name in columns if not name.startswith("true_")}
     if query.quantity:
         rows = {query.quantity: choose(rows, query.quantity, "series of", "quantity")}
+    unlike = [n for n, each in enumerate(found) if not _same_units(each, rows)]
     listed = next((name for name in rows if name != "value"), None)
     mode = "lines+markers" if first.sizes["time"] < FEWEST_WITHOUT_MARKERS else "lines"
     traces: list[Trace] = []
     layout: dict[str, Any] = {}
     for height, (name, array) in zip(reversed(range(len(rows))), rows.items(), strict=True):
         lines = [("Truth", first, f"true_{name}", INK)]
-        lines += [(names[n], each, name, colour(n)) for n, each in enumerate(found)]
+        lines += [(names[n], each, name, colour(n)) for n, each in enumerate(found) if n not in unlike]
         title = array.attrs.get("long_name", name)
         if name == "value":
             lines, title = [(title, first, name, MUTED)], result.table.attrs["variable"]
@@ -78,7 +79,8 @@ def series(result: Result, query: SeriesFigure) -> Figure:
         traces,
         x=words.time_title(first["time"]),
         height=max(LEAST_PIXELS, FRAME_PIXELS + ROW_PIXELS * len(rows)),
-        facts={"columns": columns, "errors": _errors(names, found)},
+        note="".join(f"“{names[n]}” has other units, and is not drawn. " for n in unlike).strip(),
+        facts={"columns": columns, "names": names, "unlike": unlike, "errors": _errors(names, found)},
         showlegend=True,
         hovermode="x unified",
         hoversubplots="axis",
@@ -137,7 +139,14 @@ def legend_names(results: Sequence[Result]) -> list[str]:
         )
         return ", ".join([title, *differing])
 
-    return list(map(name, results, traits))
+    names = list(map(name, results, traits))
+    return [f"{each} ({n})" if names.count(each) > 1 else each for n, each in enumerate(names, 1)]
+
+
+def _same_units(found: xr.Dataset, rows: dict[str, xr.DataArray]) -> bool:
+    return all(
+        found[name].attrs.get("units") == rows[name].attrs.get("units") for name in rows if name in found
+    )
 
 
 def _errors(names: list[str], found: list[xr.Dataset]) -> list[dict[str, Any]]:

@@ -104,4 +104,6 @@ def hovmoller(
 
     values = np.concatenate(list(map_in_threads(average, split(starts.size, run * prod(field.shape[1:])))))
     template = field.isel({"time": starts, "lon" if along == "lat" else "lat": 0}, drop=True)
-    return template.copy(deep=False, data=values).assign_attrs(steps_per_row=run)
+    over = ("longitude" if along == "lat" else "latitude") + (f" and over {run} steps" if run > 1 else "")
+    name = f"{field.attrs.get('long_name', field.name)}, mean over {over}"
+    return template.copy(deep=False, data=values).assign_attrs(steps_per_row=run, long_name=name)

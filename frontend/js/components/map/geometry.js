@@ -41,10 +41,10 @@ export function aspect({ south, north, west, east }) {
   return ((east - west) * Math.cos(((south + north) / 2) * (Math.PI / 180))) / (north - south);
 }
 
-/** The largest rectangle of the box's shape, centred in `room`. @param {Box} box @param {Rect} room @returns {Rect} */
-export function fit(box, room) {
-  const width = Math.max(24, Math.round(Math.min(room.width, room.height * aspect(box))));
-  const height = Math.max(24, Math.round(Math.min(room.height, room.width / aspect(box))));
+/** The largest rectangle of an aspect, centred in `room`. @param {number} shape @param {Rect} room @returns {Rect} */
+export function fit(shape, room) {
+  const width = Math.max(24, Math.round(Math.min(room.width, room.height * shape)));
+  const height = Math.max(24, Math.round(Math.min(room.height, room.width / shape)));
   const left = room.left + Math.round((room.width - width) / 2);
   return { left, top: room.top + Math.round((room.height - height) / 2), width, height };
 }

@@ -8,7 +8,7 @@ export function selection(page) {
 }
 
 /**
- * A map whose zoom, point and box are the URL's `zoom`, `lat`, `lon` and `box`. So all on a page are linked.
+ * A map whose zoom, point, box and style are the URL's. So all on a page are linked.
  * @param {import("../../lib/page.js").Page} page
  * @param {import("../map.js").Frame} frame
  * @param {import("../map.js").MapOptions} [options]
@@ -18,6 +18,9 @@ export const linkedMap = (page, frame, options) =>
     marks: selection(page),
     zoom: parseBox(page.get("zoom")),
     tool: page.get("drag") ?? undefined,
+    projection: page.get("projection"),
+    colours: page.get("colours"),
+    contours: page.get("contours") === "true",
     onPoint: (lat, lon) => page.set({ lat, lon, box: null }),
     onBox: (box) => page.set({ box: boxText(box), lat: null, lon: null }),
     onZoom: (box) => page.set({ zoom: boxText(box) }),

@@ -1,10 +1,12 @@
 /** Cells as pixels. A frame is painted here, under axes that hold still, which is what makes playback quick. */
 
-import { colorscale } from "../../lib/colours.js";
+import { colourMap } from "../../lib/colours.js";
 import { resolveColour } from "../../lib/theme.js";
 import { cellAt, cellEdges } from "./geometry.js";
 
 const LEVELS = 256;
+const ROUNDING = 0.01; // of a level: a value at a limit is not past it
+const MISSING = 1; // transparent, so no cell's colour
 
 /** @type {Map<string, Uint32Array>} */
 const palettes = new Map();
@@ -25,52 +27,63 @@ function palette(colours) {
   return pixels;
 }
 
-/** The cell under each of `length` pixels. @param {number[]} centres @param {number} from @param {number} to @param {number} length */
-function cellsAlong(centres, from, to, length) {
-  const edges = cellEdges(centres);
-  return Int32Array.from({ length }, (_, pixel) =>
-    cellAt(edges, from + ((pixel + 0.5) / length) * (to - from)),
-  );
+/**
+ * The cell under each pixel; off the map, the one past the last. Only this depends on the projection.
+ * @param {{ lat: number[], lon: number[] }} grid @param {import("./projection.js").Plane} plane
+ * @param {number} width @param {number} height
+ */
+export function cellsUnder({ lat, lon }, plane, width, height) {
+  const [rows, columns] = [cellEdges(lat), cellEdges(lon)];
+  const cells = new Int32Array(width * height).fill(lat.length * lon.length);
+  for (let y = 0; y < height; y++) {
+    for (let x = 0; x < width; x++) {
+      const point = plane.at({ x: (x + 0.5) / width, y: (y + 0.5) / height });
+      const row = point ? cellAt(rows, point.lat) : -1;
+      const column = point ? cellAt(columns, point.lon) : -1;
+      if (row >= 0 && column >= 0) cells[y * width + x] = row * lon.length + column;
+    }
+  }
+  return cells;
 }
 
 /**
- * Fill the canvas with the part of the frame in `view`. Land is plain, and a missing cell is hatched.
+ * Fill the canvas with a frame. Land is plain, and a missing cell is hatched.
  * @param {HTMLCanvasElement} canvas
- * @param {import("../map.js").Frame} frame
- * @param {import("./geometry.js").Box} view
+ * @param {Int32Array} cells From `cellsUnder`.
+ * @param {Pick<import("./axes.js").Panel, "frame" | "options">} panel
  * @param {import("../../lib/theme.js").Theme} theme
  */
-export function paint(canvas, { lat, lon, values, land, limits: [low, high], scale }, view, theme) {
+export function paint(canvas, cells, { frame, options }, theme) {
   const { width, height } = canvas;
-  const colours = palette(colorscale(scale).map(([, colour]) => colour));
-  const [landColour, paper, hatch] = ["--land", "--surface", "--line-strong"].map(
-    (token) => palette(Array(2).fill(resolveColour(`var(${token})`, theme)))[0],
-  );
-  const rows = cellsAlong(lat, view.north, view.south, height);
-  const columns = cellsAlong(lon, view.west, view.east, width);
+  const {
+    values,
+    land,
+    limits: [low, high],
+  } = frame;
+  const map = colourMap(frame.scale, options.colours);
+  const ramp = palette(map.colours);
+  const [landColour, paper, hatch, under, over] = [
+    "var(--land)",
+    "var(--surface)",
+    "var(--line-strong)",
+    map.under,
+    map.over,
+  ].map((colour) => palette(Array(2).fill(resolveColour(colour, theme)))[0]);
+  const byCell = new Uint32Array(values.length + 1);
+  const perUnit = LEVELS / (high - low);
+  values.forEach((value, cell) => {
+    const level = (value - low) * perUnit;
+    if (Number.isNaN(value)) byCell[cell] = land?.[cell] ? landColour : MISSING;
+    else if (level < -ROUNDING || level > LEVELS + ROUNDING) byCell[cell] = level < 0 ? under : over;
+    else byCell[cell] = ramp[Math.min(LEVELS - 1, level | 0)];
+  });
   const image = new ImageData(width, height);
   const pixels = new Uint32Array(image.data.buffer);
-  const perUnit = LEVELS / (high - low);
   const stripe = Math.ceil(width / 700);
-  let hatched = false;
-  for (let y = 0; y < height; y++) {
-    const start = y * width;
-    if (y > 0 && rows[y] === rows[y - 1] && !hatched) {
-      pixels.copyWithin(start, start - width, start);
-      continue;
-    }
-    hatched = false;
-    for (let x = 0; x < width && rows[y] >= 0; x++) {
-      if (columns[x] < 0) continue;
-      const cell = rows[y] * lon.length + columns[x];
-      const value = values[cell];
-      if (!Number.isNaN(value))
-        pixels[start + x] = colours[Math.max(0, Math.min(LEVELS - 1, (value - low) * perUnit)) | 0];
-      else if (land?.[cell]) pixels[start + x] = landColour;
-      else {
-        pixels[start + x] = (x + y) % (6 * stripe) < stripe ? hatch : paper;
-        hatched = true;
-      }
+  for (let y = 0, at = 0; y < height; y++) {
+    for (let x = 0; x < width; x++, at++) {
+      const colour = byCell[cells[at]];
+      pixels[at] = colour !== MISSING ? colour : (x + y) % (6 * stripe) < stripe ? hatch : paper;
     }
   }
   canvas.getContext("2d")?.putImageData(image, 0, 0);

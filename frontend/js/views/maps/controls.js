@@ -1,6 +1,8 @@
 /** The choices that the map views of any result share: the quantity, its options and the colour limits. */
 
 import { checkControl, choiceControl, inputControl, selectControl } from "../../components/controls.js";
+import { PROJECTIONS } from "../../components/map/projection.js";
+import { COLOUR_MAPS } from "../../lib/colours.js";
 import { number, sentence, withUnits } from "../../lib/format.js";
 import { html, nothing } from "../../lib/lit.js";
 import { tableNamed, word } from "../../lib/result.js";
@@ -90,6 +92,20 @@ export function limitControls(page, served) {
   const [low, high] = served?.map((limit) => number(limit)) ?? [];
   return html`${inputControl(page, { key: "min", label: "Colour from", type: "number", placeholder: low })}
   ${inputControl(page, { key: "max", label: "Colour to", type: "number", placeholder: high, error })}`;
+}
+
+/** The colour limits, and how the maps are drawn. @param {ResultPage} page @param {number[]} [served] */
+export function styleControls(page, served) {
+  const colours = Object.entries(COLOUR_MAPS).map(([name, { label }]) => [name, label]);
+  return html`${limitControls(page, served)}
+    <details class="menu">
+      <summary class="button">Map style</summary>
+      <div class="card stack">
+        ${selectControl(page, { key: "projection", label: "Projection", options: PROJECTIONS })}
+        ${selectControl(page, { key: "colours", label: "Colours", options: colours })}
+        ${checkControl(page, { key: "contours", label: "Contours" })}
+      </div>
+    </details>`;
 }
 
 /** @param {ResultPage} page */

@@ -2,7 +2,7 @@
 
 import { loading, messageOf } from "../../components/states.js";
 import { getBinary, Problem } from "../../lib/api.js";
-import { units } from "../../lib/format.js";
+import { shortTimes, units } from "../../lib/format.js";
 import { html, nothing, redraw } from "../../lib/lit.js";
 import { getTable, tableNamed } from "../../lib/result.js";
 
@@ -21,6 +21,7 @@ export function frameStore(page) {
   const { result, ground, signal } = page;
   const capacity = Math.max(16, Math.min(MOST_KEPT, KEPT_CELLS / (result.lat.length * result.lon.length)));
   const route = /** @type {"/jobs/{job_id}/map"} */ (`/jobs/{job_id}${result.path}/map`);
+  const shorten = shortTimes(result);
   /** The least recently used comes first. @type {Map<string, Promise<any>>} */
   const kept = new Map();
 
@@ -51,7 +52,8 @@ export function frameStore(page) {
           ...map,
           ...ground,
           title: spelled(map.labels.values),
-          subtitle: map.when,
+          when: shorten(map.when),
+          subtitle: shorten(map.when),
           units: map.units.values,
         };
       }),

@@ -2,6 +2,7 @@
 
 import { inputControl, selectControl } from "../../components/controls.js";
 import { timeControl } from "../../components/time-control.js";
+import { shortTimes } from "../../lib/format.js";
 import { keyed, nothing } from "../../lib/lit.js";
 import { getTable, word } from "../../lib/result.js";
 import { LIMIT_KEYS } from "./controls.js";
@@ -52,10 +53,11 @@ export const bounds = (page) => ({
 /** Typed bounds on the times that are used. @param {ResultPage} page */
 export function boundControls(page) {
   const { time } = page.result;
-  const size = time[0].length + 1;
+  const [first, last] = [time[0], time[time.length - 1]].map(shortTimes(page.result));
+  const size = first.length + 1;
   return [
-    inputControl(page, { key: "start", label: "From", placeholder: time[0], size }),
-    inputControl(page, { key: "end", label: "Until", placeholder: time.at(-1), size }),
+    inputControl(page, { key: "start", label: "From", placeholder: first, size }),
+    inputControl(page, { key: "end", label: "Until", placeholder: last, size }),
   ];
 }
 
@@ -106,6 +108,8 @@ export function periodControls(page, ready) {
     player: () => keyed(chosen(), player()?.view()),
     playing: () => Boolean(player()?.playing()),
     isAverage,
+    /** How many steps there are from the chosen one on: one for a statistic of the whole period. */
+    left: () => (parts[chosen()]?.length || 1) - (player()?.index() ?? 0),
     /** The query for the chosen time, or for the one `ahead` steps later. */
     query(ahead = 0) {
       const all = parts[chosen()];

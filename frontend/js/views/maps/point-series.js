@@ -8,10 +8,10 @@ import { empty, panel } from "../../components/states.js";
 import { table } from "../../components/table.js";
 import { send } from "../../lib/api.js";
 import { csv, save } from "../../lib/download.js";
-import { withUnits } from "../../lib/format.js";
+import { number, shortTimes, units, withUnits } from "../../lib/format.js";
 import { html, nothing } from "../../lib/lit.js";
 import { resultUrl } from "../../lib/result.js";
-import { optionValues, quantity, quantityKeys } from "./controls.js";
+import { chosenQuantity, optionValues, quantity, quantityKeys } from "./controls.js";
 import { addedJobs, peerJobs } from "./peers.js";
 import { boxControl, modelLink, pointControls } from "./point.js";
 
@@ -23,6 +23,7 @@ import { boxControl, modelLink, pointControls } from "./point.js";
  */
 
 const MOST_JOBS = 8;
+const MOST_READ_OUT = 200_000; // steps
 
 /** The data, its drift and its diffusion are drawn together. Any other result has the chosen quantity alone. @param {ResultPage} page */
 const hasData = (page) => page.result.quantities.some(({ name }) => name === "value");
@@ -40,8 +41,8 @@ async function saveTable(page, { figure, jobs, query }) {
   const all = await Promise.all(
     jobs.map(async ({ id }) => (await send(resultUrl(page, "series", query, id))).json()),
   );
-  /** @type {{ columns: string[], synthetic: boolean }} */
-  const { columns, synthetic } = figure.layout.meta;
+  /** @type {{ columns: string[], names: string[], unlike: number[], synthetic: boolean }} */
+  const { columns, names, unlike, synthetic } = figure.layout.meta;
   const note = synthetic ? " (synthetic data)" : "";
   const header = [
     "job",
@@ -51,13 +52,15 @@ async function saveTable(page, { figure, jobs, query }) {
     ...columns.map((name) => `${name} [${all[0].units[name] || 1}]`),
   ];
   const rows = all.flatMap((series, index) =>
-    series.time.map((/** @type {string} */ time, /** @type {number} */ step) => [
-      jobs[index].name + note,
-      page.result.calendar ? time : +time,
-      series.lat,
-      series.lon,
-      ...columns.map((name) => series[name]?.[step]),
-    ]),
+    (unlike.includes(index) ? [] : series.time).map(
+      (/** @type {string} */ time, /** @type {number} */ step) => [
+        names[index] + note,
+        page.result.calendar ? time : +time,
+        series.lat,
+        series.lon,
+        ...columns.map((name) => series[name]?.[step]),
+      ],
+    ),
   );
   save(`${figure.layout.title.text}${note}.csv`, csv([header, ...rows]));
 }
@@ -106,8 +109,20 @@ function errorTable(page, errors) {
   });
 }
 
-/** @param {ResultPage} page @param {Drawn} drawn */
-function series(page, drawn) {
+/** The job's values at the time of the map. The chart holds only extremes, so they come from the whole series. @param {ResultPage} page @param {any} whole */
+function atCursor(page, whole) {
+  const time = page.get("time") ?? page.result.time[0];
+  const step = whole?.steps.get(time);
+  if (page.get("period") || step === undefined) return nothing;
+  const names = hasData(page) ? ["value", "drift", "diffusion"] : [chosenQuantity(page).name];
+  return html`<p class="at-cursor">
+    <span>${shortTimes(page.result)(time)}</span>
+    ${names.map((name) => html`<span>${whole.labels[name]} <b>${number(whole[name]?.[step], 4)}</b> ${units(whole.units[name])}</span>`)}
+  </p>`;
+}
+
+/** @param {ResultPage} page @param {Drawn} drawn @param {unknown} values */
+function series(page, drawn, values) {
   const { point, box } = selection(page);
   const { errors } = drawn.figure.layout.meta;
   const whole = () => page.set({ span: null });
@@ -116,7 +131,7 @@ function series(page, drawn) {
     const range = [0, 1].map((side) => changes[`xaxis.range[${side}]`]);
     if (range.every((x) => x !== undefined)) page.set({ span: range.map((x) => timeAt(page, x)).join(",") });
   }
-  return html`${chart(drawn.figure, {
+  return html`${values}${chart(drawn.figure, {
       cursor: page.get("period") ? null : (page.get("time") ?? page.result.time[0]),
       downloads: { CSV: () => saveTable(page, drawn) },
       on: {
@@ -156,6 +171,21 @@ export function pointSeries(page, { peers = peerJobs(page), also } = {}) {
     const figure = await getFigure(page.job.id, `${page.result.path}/figures/series`, asked, signal);
     return { figure, query, jobs: [page.job, ...others] };
   });
+  const whole = page.load(
+    ["lat", "lon", "box", "span", ...Object.keys(page.result.options)],
+    async (signal) => {
+      const query = seriesQuery(page);
+      if (!query || page.result.time.length > MOST_READ_OUT) return null;
+      const answer = await (await send(resultUrl(page, "series", query), { signal })).json();
+      return {
+        ...answer,
+        steps: new Map(
+          answer.time.map((/** @type {string} */ time, /** @type {number} */ step) => [time, step]),
+        ),
+      };
+    },
+  );
+  const values = () => (whole.error ? nothing : atCursor(page, whole.value));
   const noPlace = empty(
     "Choose a place",
     "Click the map, type a latitude and longitude, or drag a box to average.",
@@ -166,7 +196,7 @@ export function pointSeries(page, { peers = peerJobs(page), also } = {}) {
         ${page.dataset.is_grid ? [pointControls(page), boxControl(page, "Or a box")] : nothing}
         ${jobMenu(page, offered.value ?? [])}
       </div>
-      ${jobChips(page, offered.value ?? [])}${panel(loaded, (drawn) => (drawn ? series(page, drawn) : noPlace))}
+      ${jobChips(page, offered.value ?? [])}${panel(loaded, (drawn) => (drawn ? series(page, drawn, values()) : noPlace))}
     </section>`;
 }
 

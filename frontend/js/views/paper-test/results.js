@@ -21,13 +21,11 @@ import { COEFFICIENTS, getPair } from "../model/coefficients.js";
  * @typedef {import("../../lib/jobs.js").Job} Job
  */
 
-const MOST_JOBS = 6;
+const MOST_JOBS = 200;
+const MOST_DRAWN = 6;
 const MOST_CELLS = 6;
 const PAPER_CELLS = [4, 11, 27].map((column) => [0, column]);
 const FIRST_FIGURE = "Figure 1. The process and its coefficients at the first steps";
-const DEMO_NOTE =
-  "The demo's true coefficients also depend on the place, and these methods pool over places, so some " +
-  "error must remain. The method “Per-cell fit” shows what they leave out.";
 
 /** @param {number[]} cell */
 const cellName = (cell) => `(${cell.join(", ")})`;
@@ -36,11 +34,11 @@ const cellName = (cell) => `(${cell.join(", ")})`;
 async function siblings({ job, signal }, showProgress) {
   const status = /** @type {Job["status"][]} */ (["queued", "running", "succeeded"]);
   const { items } = await api.get("/jobs", {
-    query: { dataset: job.dataset, flux: job.flux, kind: "field", status },
+    query: { dataset: job.dataset, flux: job.flux, kind: "field", status, limit: MOST_JOBS },
     signal,
   });
   const ended = [job];
-  for (const other of items.filter(({ id }) => id !== job.id).slice(0, MOST_JOBS - 1))
+  for (const other of items.filter(({ id }) => id !== job.id))
     ended.push(await followJob(other, showProgress, signal));
   return ended
     .filter(({ status }) => status === "succeeded")
@@ -131,17 +129,35 @@ async function atCells(page, [first, ...others], typed, signal) {
     <div class="columns">${tables}</div>`;
 }
 
-/** @param {Job[]} jobs @param {AbortSignal} signal */
-async function overAllCells(jobs, signal) {
-  const scores = await Promise.all(
-    jobs.map(({ id }) => api.get("/jobs/{job_id}/accuracy", { path: { job_id: id }, signal })),
-  );
-  return errorTable(
+/** The jobs with their errors, the closest to the truth first. @param {Job[]} jobs @param {AbortSignal} signal */
+async function ranked(jobs, signal) {
+  const names = distinguish(jobs);
+  const scores = jobs.map(async (job, index) => {
+    const { rmse, relative_rmse } = await api.get("/jobs/{job_id}/accuracy", {
+      path: { job_id: job.id },
+      signal,
+    });
+    const distance = Math.hypot(...relative_rmse.map((error) => error ?? Infinity));
+    return { job, name: names[index], errors: [...rmse, ...relative_rmse], distance };
+  });
+  return (await Promise.all(scores)).sort((a, b) => a.distance - b.distance);
+}
+
+/** @param {Awaited<ReturnType<typeof ranked>>} ranking */
+const overAllCells = (ranking) =>
+  html`${
+    ranking.length > 1
+      ? html`<p class="note">
+          Closest to the truth, by the relative errors of a and b together: <b>${ranking[0].name}</b>.
+          ${ranking.length > MOST_DRAWN ? `The figures show this job and the closest others, ${MOST_DRAWN} in all.` : ""}
+        </p>`
+      : nothing
+  }
+  ${errorTable(
     "Over every cell and step",
     ["Method", "RMSE of a", "RMSE of b", "Relative RMSE of a", "Relative RMSE of b"],
-    distinguish(jobs).map((name, job) => [name, ...scores[job].rmse, ...scores[job].relative_rmse]),
-  );
-}
+    ranking.map(({ name, errors }) => [name, ...errors]),
+  )}`;
 
 /** @param {ResultPage} page */
 export default function show(page) {
@@ -154,20 +170,21 @@ export default function show(page) {
         paper,
       );
   }
-  return opening(page, async (_, showProgress) => {
+  return opening(page, async (signal, showProgress) => {
     const [jobs, maps] = await Promise.all([
       siblings(page, showProgress),
       firstSteps(page),
       stylesheet("/css/views/paper-test.css"),
     ]);
     const fallback = usualCells(maps[0]).map(cellName).join(" ");
-    const overall = page.load([], (signal) => overAllCells(jobs, signal));
+    const ranking = await ranked(jobs, signal);
+    const closest = ranking.filter(({ job }) => job.id !== page.job.id).slice(0, MOST_DRAWN - 1);
+    const drawn = jobs.filter(({ id }) => id === page.job.id || closest.some(({ job }) => job.id === id));
     const byCell = page.load(["cells"], (signal) =>
-      atCells(page, jobs, page.get("cells") ?? fallback, signal),
+      atCells(page, drawn, page.get("cells") ?? fallback, signal),
     );
     return () =>
-      html`${page.dataset.options.generator === "demo" ? html`<p class="note">${DEMO_NOTE}</p>` : nothing}
-        ${panel(overall, (content) => content)}
+      html`${overAllCells(ranking)}
         <section class="card">
           <div class="figure-head">
             <h2>${FIRST_FIGURE}</h2>
