@@ -82,6 +82,7 @@ def test_a_panel_keeps_its_answer_until_the_next_and_drops_a_late_one(dashboard)
 @pytest.mark.slow
 def test_no_page_prints_a_condition_or_an_object(dashboard, server, demo_jobs):
     job = server.http.get(f"/jobs/{demo_jobs['piecewise_linear']}").json()
+    dashboard.expect_failure(401)  # the last has no invitation
     routes = ["jobs", "new", "datasets", "account", "admin", "sign-in", "join"]
     for route in [*routes, f"datasets/{job['dataset']}", f"job/{job['id']}"]:
         text = dashboard.open(f"#/{route}").locator("main").inner_text()
