@@ -5,7 +5,7 @@ The model is ``[(Ornstein-Uhlenbeck + white noise) |H(f)|^2 + white noise] 4 sin
 the logarithm of the binned periodogram, above a floor, so that the depths of the stop band do not count.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -20,9 +20,10 @@ HANN_VARIANCE = 1.94  # of a mean of many tapered ordinates, over that of indepe
 TOLERANCE = 0.03  # in the logarithm: what a model of the right kind may miss
 FLOOR = 0.01  # of the peak
 SHALLOWEST_DIP, DEEP_DIP, STOP_BAND = 0.35, 0.02, 1e-3
+SMOOTH, LONGEST_FILLED = 0.3, 3  # the correlation of successive increments; steps
 RIVAL_ORDER = 4
 WIDEST = 1000  # steps
-CLEAR_GAIN = 15.0  # in chi-square
+CLEAR_GAIN, TIE = 15.0, 2.0  # in chi-square
 
 Response = Callable[[Doubles, Doubles], Doubles]
 
@@ -50,6 +51,7 @@ def find_smoothing(values: Doubles, width: int | None = None) -> Smoothing | Non
     values = values[np.argmax(~np.isnan(values)) :][:MOST_VALUES]
     if np.sum(~np.isnan(np.diff(values))) < FEWEST_VALUES:
         return Smoothing(Filter("running mean", np.full(width, 1 / width))) if width else None
+    values = _bridged(values)
     spectrum = Spectrum(values)
     if width:
         spectrum.scan_widths(values)
@@ -61,11 +63,22 @@ def find_smoothing(values: Doubles, width: int | None = None) -> Smoothing | Non
     if rival < adequate and dip > DEEP_DIP:
         return None
     width = spectrum.scan_widths(values)
-    smooth = min(spectrum.bell(width), spectrum.butterworth(width), key=lambda each: each[0])
+    smooth = min(spectrum.low_passes(width), key=lambda each: each[0])
     misfit, found = spectrum.running_mean(width, leeway=0.2)
     if smooth[0] + CLEAR_GAIN < misfit:
         misfit, found = smooth
-    return found if misfit + CLEAR_GAIN < rival and (misfit < adequate or dip < STOP_BAND) else None
+    is_plain = dip < STOP_BAND or (dip < DEEP_DIP and misfit < rival / 2)
+    return found if misfit + CLEAR_GAIN < rival and (misfit < adequate or is_plain) else None
+
+
+def _bridged(values: Doubles) -> Doubles:
+    """Short gaps in a smooth series filled by straight lines. Left open, they would raise its stop band."""
+    missing = np.isnan(values)
+    if not missing.any() or not autocorrelation(np.diff(values), 1)[1] > SMOOTH:
+        return values
+    known, places = np.flatnonzero(~missing), np.arange(values.size)
+    lengths = np.append(np.diff(known), values.size)[known.searchsorted(places, "right") - 1] - 1
+    return np.where(lengths <= LONGEST_FILLED, np.interp(places, known, values[known]), values)
 
 
 class Spectrum:
@@ -114,18 +127,23 @@ class Spectrum:
 
         If a width is right, the autocorrelation at once and twice that lag is the process's own.
         """
-        widths = np.unique(np.geomspace(2, np.clip(values.size / 100, 30, WIDEST), 120).astype(int))
+        widths = np.unique(np.geomspace(2, np.clip(values.size / 25, 8, WIDEST), 150).astype(int))
         correlation = np.nan_to_num(autocorrelation(values, 2 * widths[-1])).clip(0.01)
         rates = (np.log(correlation[widths] / correlation[2 * widths]) / widths).clip(1e-6, 1)
         strengths = 2 * rates * np.nanvar(values) * correlation[widths] * np.exp(rates * widths)
-        responses = strengths[:, None, None] * _running_mean(self.frequency, widths[None, :, None, None])
-        processes, misfits = self._relaxation(rates[:, None, None]), []
-        for before, after in (0, 0), (1, 0), (5, 0), (25, 0), (0, self.level[-1] / 4):
-            model = ((processes + before) * responses + after) * self.difference
-            misfits.append(np.sum(self._residuals(model) ** 2, axis=1))
-        best = np.min(misfits, axis=0).argmin()
-        self.guess = np.log([strengths[best] / self.peak, rates[best]])
-        return int(widths[best])
+        responses, candidates = _running_mean(self.frequency, widths[None, :, None, None]), []
+        # Those correlations are noisy for a wide filter on a short record, so a rate of 1 / width is tried.
+        tallest = (self._relaxation(1 / widths[:, None, None]) * responses * self.difference).max(axis=(1, 2))
+        guesses = [(strengths, rates, before, 0.0) for before in (0, 1, 5, 25)]
+        guesses += [(strengths, rates, 0, self.level[-1] / 4), (self.peak / tallest, 1 / widths, 0, 0.0)]
+        for strength, rate, before, after in guesses:
+            process = strength[:, None, None] * (self._relaxation(rate[:, None, None]) + before)
+            misfits = np.sum(self._residuals((process * responses + after) * self.difference) ** 2, axis=1)
+            best = misfits.argmin()
+            candidates.append((misfits[best], int(widths[best]), strength[best] / self.peak, rate[best]))
+        _, width, *guess = min(candidates)
+        self.guess = np.log(guess)
+        return width
 
     def running_mean(self, width: int, leeway: float = 1e-6) -> tuple[float, Smoothing]:
         """The width may change by the share ``leeway``."""
@@ -133,15 +151,13 @@ class Spectrum:
         width = round(fit.terms[4])
         return fit.misfit, _smoothing(fit, Filter("running mean", np.full(width, 1 / width)))
 
-    def bell(self, width: int) -> tuple[float, Smoothing]:
+    def low_passes(self, width: int) -> Iterator[tuple[float, Smoothing]]:
+        """The best of each family, from about this width."""
         start = np.log(width)
-        return self._low_pass(_bell, [start, 6.0], [start - 1.5, 0.0], [start + 1.5, 40.0])
-
-    def butterworth(self, width: int) -> tuple[float, Smoothing]:
-        start = np.log(width)
-        return self._low_pass(
-            _butterworth, [start, 4.0, 1.5], [max(start - 1.5, 0.1), 1, 1], [start + 1.5, 15, 2]
-        )
+        shortest, longest = max(start - 1.5, 0.1), start + 1.5
+        yield self._low_pass(_bell, [start, 6.0], [shortest, 0.0], [longest, 40.0])
+        yield self._low_pass(_butterworth, [start - 0.3, 4.0, 1.5], [shortest, 1, 1], [longest, 15, 2])
+        yield self._low_pass(_savitzky_golay, [start - 0.3], [shortest], [longest])
 
     def _low_pass(
         self, response: Response, start: list[float], low: list[float], high: list[float]
@@ -157,11 +173,13 @@ class Spectrum:
         """Least squares. Each of the two noises is kept only if it gains clearly."""
         from scipy.optimize import least_squares
 
-        def residuals(varied: Doubles, free: Doubles) -> Doubles:
+        def residuals(varied: Doubles, free: Doubles, depth: float = FLOOR) -> Doubles:
             terms = np.zeros(free.size)
             terms[free > 0] = varied
             process = (self._relaxation(np.exp(terms[1])) + terms[2]) * response(self.frequency, terms[4:])
-            return self._residuals(self.peak * np.exp(terms[0]) * (process + terms[3]) * self.difference)
+            return self._residuals(
+                self.peak * np.exp(terms[0]) * (process + terms[3]) * self.difference, depth
+            )
 
         first = np.array([*self.guess, 0.1, 0.01, *start])
         limits = np.array([[-12, -16, 0, 0, *low], [6, 0.5, 1e4, 1e4, *high]])
@@ -180,15 +198,17 @@ class Spectrum:
             terms[free > 0] = found.x
             terms[0] += np.log(self.peak)
             # Noise can also mend a wrong shape, so it must gain in proportion to the misfit.
-            fits.append(SpectralFit(2 * found.cost * (1 + sum(noises) / 2) + CLEAR_GAIN * sum(noises), terms))
+            misfit = 2 * found.cost * (1 + sum(noises) / 2) + CLEAR_GAIN * sum(noises)
+            deep = np.sum(residuals(found.x, free, FLOOR**2) ** 2)  # it only parts shapes that tie
+            fits.append(SpectralFit(misfit + TIE * np.log1p(deep), terms))
         return min(fits, key=lambda fit: fit.misfit)
 
     def _relaxation(self, rate: Doubles) -> Doubles:
         """The spectrum of an AR(1) process with innovations of unit variance."""
         return 1 / (np.expm1(-rate) ** 2 + np.exp(-rate) * self.difference)
 
-    def _residuals(self, model: Doubles) -> Doubles:
-        floor = FLOOR * self.peak
+    def _residuals(self, model: Doubles, depth: float = FLOOR) -> Doubles:
+        floor = depth * self.peak
         return np.log((self.power + floor) / (model.mean(axis=-2) + floor)) / self.error
 
 
@@ -214,3 +234,9 @@ def _butterworth(frequency: Doubles, terms: Doubles) -> Doubles:
     log_width, order, passes = terms
     ratio = np.tan(np.pi * frequency.clip(0, 0.4999)) / np.tan(np.pi / 2 / np.exp(log_width))
     return (1 + ratio.clip(0, 1e4) ** (2 * order)) ** -passes
+
+
+def _savitzky_golay(frequency: Doubles, terms: Doubles) -> Doubles:
+    """``|H|^2`` of a running quadratic or cubic fit, whose window is 9/4 of its width."""
+    angle = np.maximum(2.25 * np.pi * frequency * np.exp(terms[0]), 1e-3)
+    return (1.5 * ((5 - angle**2) * np.sin(angle) - 5 * angle * np.cos(angle)) / angle**3) ** 2

@@ -143,8 +143,9 @@ def maximise(likelihood: DiffusionFit, trial: Parameters, least_noise: float | N
         worst = loss + trial.vector @ penalty @ trial.vector / 2 + TOLERATED_LOSS
         for share in 1, 1 / 2, 1 / 4, 1 / 16:
             trial = start.moved(share * step)
-            loss, gradient, curvature, jumps = likelihood.sums(trial)
-            if loss + trial.vector @ penalty @ trial.vector / 2 < worst:
+            with np.errstate(over="ignore", invalid="ignore"):  # such a trial is refused
+                loss, gradient, curvature, jumps = likelihood.sums(trial)
+            if loss + trial.vector @ penalty @ trial.vector / 2 < worst and np.isfinite(curvature).all():
                 break
         else:
             break

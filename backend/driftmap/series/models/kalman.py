@@ -77,10 +77,16 @@ def run_filter(
     for row in range(len(found)):
         n = first + row
         before, lag = pairs.before[n], pairs.lag[n]
-        if not (chained and n and pairs.after[n - 1] == before):
-            mean, variance = before, noise
-            by_mean[:], by_variance[:] = 0.0, 0.0
         level = 0 if lags.size == 1 else min(max(int(np.log2(lag / lags[0]) + 0.5), 0), lags.size - 1)
+        if not (chained and n and pairs.after[n - 1] == before):
+            mean, variance = before, 0.0
+            by_mean[:], by_variance[:] = 0.0, 0.0
+            if chained:  # all that is known before is that the values have mean 0 and variance 1
+                _, spread, middle = _look_up(moments, level, (before - nodes[0]) * per_unit)
+                blur = noise + shares[middle] * spread
+                mean, variance = before * (1 - blur), blur * (1 - blur)
+                if parameters:
+                    by_mean[-1], by_variance[-1] = -before, 1 - 2 * blur
         reach = widening = 1.0
         if lag != lags[level]:  # from the nearest tabulated lag as for OU
             reach = np.expm1(-rate * lag) / np.expm1(-rate * lags[level])

@@ -71,12 +71,17 @@ class Selection:
         if is_free and is_long and not is_white and oscillates(self.tested.values):
             return MemoryFit(series, self.markov).of_oscillation()
         normal = self._with_noise(plain, innovation, may_filter)
-        best = self._with_jumps(self._with_season(normal))
+        seasonal = self._with_season(normal)
+        best = self._with_jumps(seasonal)
         if best.parameters.jumps[0] and not best.parameters.noise:  # jumps can hide the noise
             best = self._with_noise(best, self._innovation(best), may_average=False)
-        if not may_remember or memory == noise_lags == 0 or best.likelihood.stride > 1:
+        if not self.is_linear or best.likelihood.stride > 1:
             return best
         if is_white if best is plain else self._is_white(self._innovation(best)):
+            return best
+        if best is not seasonal and self._is_white(self._innovation(seasonal)) and not asked.jumps:
+            return seasonal if seasonal.parameters.noise else best  # noise with heavy tails passes for jumps
+        if not may_remember or memory == noise_lags == 0:
             return best
         remembering = MemoryFit(series, self.markov).of_orders(memory, noise_lags)
         return remembering if self._is_better(remembering.equation(), normal) else best

@@ -121,7 +121,8 @@ export async function preview(page, dataset) {
   const all = summary.variables;
   const usual = all.find(({ name }) => name === "latent") ?? all.find(({ missing }) => missing < 1) ?? all[0];
   const chosen = () => all.find(({ name }) => name === page.get("flux")) ?? usual;
-  const isRegular = Boolean(summary.time.step);
+  // One series can be modelled at uneven times.
+  const isUsable = Boolean(summary.time.step) || (!summary.grid && summary.time.count > 1);
 
   const { grid } = summary;
   const onlyCell = grid && grid.rows * grid.columns === 1 ? { lat: grid.south, lon: grid.west } : undefined;
@@ -142,15 +143,15 @@ export async function preview(page, dataset) {
     const next = nextStep(dataset, chosen().name, onlyCell);
     return html`<div class="toolbar">
       ${all.length > 1 ? selectControl(page, { key: "flux", label: "Variable", options, fallback: usual.name }) : nothing}
-      ${page.canWrite && isRegular ? html`<a class="button primary" href=${next.link}>${next.label}</a>` : nothing}
-      ${page.canWrite && isRegular && (all.length > 1 || dataset.is_grid) ? html`<a class="button" href=${href("/new", { dataset: dataset.id, flux: chosen().name, method: "system" })}>Fit a system</a>` : nothing}
-      ${mayDerive(page, dataset) ? html`<button type="button" class=${isRegular ? "" : "primary"} @click=${() => attempt(() => prepare(dataset))}>Select, resample or transform</button>` : nothing}
+      ${page.canWrite && isUsable ? html`<a class="button primary" href=${next.link}>${next.label}</a>` : nothing}
+      ${page.canWrite && summary.time.step && (all.length > 1 || dataset.is_grid) ? html`<a class="button" href=${href("/new", { dataset: dataset.id, flux: chosen().name, method: "system" })}>Fit a system</a>` : nothing}
+      ${mayDerive(page, dataset) ? html`<button type="button" class=${isUsable ? "" : "primary"} @click=${() => attempt(() => prepare(dataset))}>Select, resample or transform</button>` : nothing}
       ${dataset.job_count ? html`<a class="button" href=${href("/jobs", { dataset: dataset.id })}>See its ${count(dataset.job_count, "job")}</a>` : nothing}
     </div>`;
   }
 
   return () =>
-    html`${toolbar()}${isRegular ? nothing : html`<p class="note warn">${irregular}</p>`}
+    html`${toolbar()}${isUsable ? nothing : html`<p class="note warn">${irregular}</p>`}
       <section class="card stack" aria-label="Preview">
         ${extent(summary)}${panel(shown, ([map, plot]) => html`<div class="columns">${map}${chart(/** @type {import("../../lib/plotly.js").Figure} */ (plot))}</div>`)}
       </section>

@@ -149,7 +149,8 @@ export async function showChooser(page, refusal) {
     html`<div class="page-head"><h1>Series models</h1></div>
       <p class="muted">
         Fit Kramers-Moyal, Mori-Zwanzig, empirical model reduction and their hybrid to one series, and see
-        which of them its second half supports.
+        which of them the data supports. The hybrid also finds observation noise, smoothing, spikes, jumps and
+        seasons, and takes uneven times.
       </p>
       ${refusal ? html`<p class="note warn" role="alert">${messageOf(refusal)}</p>` : nothing}
       ${

@@ -36,8 +36,9 @@ function verdict({ job, canWrite }, data, about) {
   const other = { ...job.parameters, method: job.method, anomaly: !isAnomaly };
   const actions = [
     isSeasonal && action(isAnomaly ? "Keep the trend and season" : "Model the anomaly", other),
-    data.model.length === 1 && action("Compare all four models", { method: "compare", lat, lon, anomaly }),
-    action("Follow it through time", { method: "moving_mixture", lat, lon, anomaly }),
+    job.method !== "compare" && action("Compare all four models", { method: "compare", lat, lon, anomaly }),
+    !data.step.startsWith("about") &&
+      action("Follow it through time", { method: "moving_mixture", lat, lon, anomaly }),
   ].filter(Boolean);
   return html`<section class="card stack">
     ${data.recommendation ? html`<h2 class="series-verdict">${data.recommendation}</h2>` : nothing}
@@ -67,12 +68,14 @@ function scores({ job }, data, { models }) {
   const isContest = data.surprise.some((value) => value != null);
   const rows = data.model.map((model, index) => {
     const [loss, doubt] = [data.surprise[index], data.surprise_error[index]];
+    const failed = data.failed_checks?.[index];
     return [
       html`<span class="series-swatch" style="background: ${models[model].colour}"></span
         ><strong>${model}</strong>
         <span class="muted">${models[model].title}</span>
         ${model === data.recommended ? html`<span class="badge good">Recommended</span>` : nothing}
-        <div class="muted series-description">${data.description[index]}</div>`,
+        <div class="muted series-description">${data.description[index]}</div>
+        ${failed ? html`<div class="series-description series-failed">Fails its checks: it ${failed}.</div>` : nothing}`,
       ...[1, 0].flatMap((sample) => [error("pdf", sample, index), error("acf", sample, index)]),
       ...(isContest
         ? [loss == null ? null : loss ? `+${loss.toFixed(4)} ± ${doubt?.toFixed(4)}` : "best"]
@@ -85,7 +88,7 @@ function scores({ job }, data, { models }) {
     "ACF, held out",
     "PDF, in sample",
     "ACF, in sample",
-    ...(isContest ? ["Surprise, held out"] : []),
+    ...(isContest ? ["Surprise, cross-validated"] : []),
   ];
   const file = apiUrl("/jobs/{job_id}/scores", { path: { job_id: job.id }, query: { format: "csv" } });
   return html`<section class="card stack">
@@ -98,7 +101,7 @@ function scores({ job }, data, { models }) {
       Mean squared errors against the mean of ${count(data.members, "run")}; less is better. ✓ marks an error
       within the spread of the model's own runs. Held out means fitted on the first half and scored on the
       second.
-      ${isContest ? "Surprise is the log-likelihood that a model loses on each next value, beside the best one." : nothing}
+      ${isContest ? "Surprise is the log-likelihood that a model loses on each next value beside the best one, with each block of the record held out in turn." : nothing}
     </p>
   </section>`;
 }

@@ -85,6 +85,11 @@ export function passageCard(page, subject) {
     </section>`;
 }
 
+const RUNS = [
+  ["true", "As observed"],
+  ["false", "The underlying process"],
+];
+
 /** @param {JobPage} page @param {Schemas["SeriesComparison"]} data @param {string} leading */
 export function surrogateCard({ job, signal }, data, leading) {
   const path = { job_id: job.id };
@@ -102,6 +107,7 @@ export function surrogateCard({ job, signal }, data, leading) {
       <h3>Download surrogates</h3>
       <div class="toolbar">
         ${selectField({ label: "Model", name: "model", options: data.model.map((one) => [one, one]), value: leading })}
+        ${selectField({ label: "Runs", name: "observed", options: RUNS, value: "true" })}
         ${inputField({ ...whole, label: "Members", name: "members", value: 10, min: 1, max: 5000 })}
         ${inputField({ ...whole, label: "Steps", name: "steps", value: steps, min: 1 })}
         ${inputField({ ...whole, label: "Seed", name: "seed", value: 0, min: 0 })}
