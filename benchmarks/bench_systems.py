@@ -6,12 +6,9 @@ speeds are measured, on synthetic indices.
 """
 
 import os
-import subprocess
-import sys
 import warnings
 from collections.abc import Iterator
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -23,7 +20,7 @@ from scipy.signal import lfilter
 
 import driftmap
 from benchmarks.bench_cells import peak_megabytes, read_all, record, stored
-from benchmarks.measure import MOST_MEGABYTES, Row, Scale, best_time
+from benchmarks.measure import MOST_MEGABYTES, Row, Scale, best_time, install_peer
 
 LEADS = 18
 TARGET_SPLITS, OTHER_SPLITS = ("2001", "2010"), ("1998", "2004", "2007", "2013")
@@ -86,12 +83,7 @@ def against_xro(xro: Any, indices: xr.Dataset, real: bool) -> Iterator[Row]:
 
 
 def install_xro(folder: str) -> Any:
-    """Last on the path, so that it runs on this environment's NumPy and xarray."""
-    subprocess.run(
-        [sys.executable, "-m", "pip", "install", "-q", "--target", folder, "xro==1.0.4"], check=True
-    )
-    sys.path.append(folder)
-    return import_module("XRO").XRO(ncycle=12, ac_order=2)
+    return install_peer("xro==1.0.4", "XRO", folder).XRO(ncycle=12, ac_order=2)
 
 
 def mean_rmse(forecast: xr.DataArray, observed: xr.DataArray) -> float:

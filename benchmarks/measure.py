@@ -3,10 +3,13 @@
 A module offers ``run(scale) -> Iterator[Row]``. ``python -m benchmarks NAME --scale SCALE`` prints its rows.
 """
 
+import subprocess
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from time import perf_counter
-from typing import Literal
+from typing import Any, Literal
 
 # "toy" is for the test suite and takes seconds; "full" is the size at which the targets are stated.
 Scale = Literal["toy", "full"]
@@ -49,3 +52,12 @@ def best_time(call: Callable[[], object], repeats: int = 3) -> float:
         call()
         times.append(perf_counter() - start)
     return min(times)
+
+
+def install_peer(requirement: str, module: str, folder: str) -> Any:
+    """A peer that is not pinned. It goes last on the path, so that it runs on this environment's NumPy."""
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", "-q", "--target", folder, requirement], check=True
+    )
+    sys.path.append(folder)
+    return import_module(module)

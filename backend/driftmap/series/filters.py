@@ -107,11 +107,12 @@ class Spectrum:
         self.guess = np.array([0.0, np.log(0.1)])
 
     def dip(self) -> float:
-        """The deepest fall of the spectrum from a broad plateau at lower frequencies, as a ratio."""
-        highest = np.maximum.accumulate(self.level)
-        at = int((self.level / highest).argmin())
+        """The deepest fall of the spectrum from a broad plateau at lower frequencies, as a cautious ratio."""
+        highest = np.maximum.accumulate(self.level * np.exp(-self.error))
+        ratios = self.level * np.exp(self.error) / highest
+        at = int(ratios.argmin())
         plateau = self.frequency[0, : at + 1][self.level[: at + 1] > highest[at] / 3]
-        return float(self.level[at] / highest[at]) if plateau[0] < plateau[-1] / 2 else 1.0
+        return float(ratios[at]) if plateau[0] < plateau[-1] / 2 else 1.0
 
     def misfit_of_memory(self, values: Doubles) -> float:
         """The chi-square of a short autoregression, which coloured noise is."""

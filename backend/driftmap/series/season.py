@@ -75,8 +75,8 @@ def seasonal_mean(values: Doubles, cycles: Doubles, steps: float) -> tuple[float
     return tuple(weights.tolist()) if matters and fdtrc(len(waves), freedom, ratio) < TEST_LEVEL else ()
 
 
-def supported_weights(target: Doubles, regressors: Doubles) -> Doubles:
-    """The regression on as many harmonics as a score test supports, which may be none.
+def supported_weights(target: Doubles, regressors: Doubles, kept: int | None = None) -> Doubles:
+    """The regression on the first ``kept`` terms, or on as many harmonics as a score test supports.
 
     ``regressors`` are on (term, time). The test takes its variance from the scores themselves (White 1980).
     """
@@ -84,9 +84,11 @@ def supported_weights(target: Doubles, regressors: Doubles) -> Doubles:
 
     valid = ~np.isnan(target + regressors.sum(axis=0))
     regressors, scores = regressors[:, valid], regressors[:, valid] * target[valid]
-    totals, kept, before = scores.sum(axis=1), 0, 0.0
-    for count in range(2, len(scores) + 1, 2):
-        statistic = totals[:count] @ np.linalg.lstsq(scores[:count] @ scores[:count].T, totals[:count])[0]
-        if chdtrc(count - kept, max(statistic - before, 0)) < TEST_LEVEL:
-            kept, before = count, statistic
+    totals, before = scores.sum(axis=1), 0.0
+    if kept is None:
+        kept = 0
+        for count in range(2, len(scores) + 1, 2):
+            statistic = totals[:count] @ np.linalg.lstsq(scores[:count] @ scores[:count].T, totals[:count])[0]
+            if chdtrc(count - kept, max(statistic - before, 0)) < TEST_LEVEL:
+                kept, before = count, statistic
     return np.linalg.lstsq(regressors[:kept] @ regressors[:kept].T, totals[:kept])[0].astype(float)

@@ -101,25 +101,27 @@ class MemoryFit:
 
     def follow_season(self) -> None:
         """Give the rate and the noise the harmonics that the innovations support, and fit the rest again."""
-        from scipy.signal import lfilter
-
         if not (season := self.markov.season):
             return
-        step, values = self.series.step, self.series.values[:-1]
-        waves = harmonics((self.series.elapsed[:-1] + step / 2) / season.length, HARMONICS)
-        _, innovation, scale = self._residuals(self.best)
-        pulls = lfilter([1, *-self.best.split()[2]], 1, (self.markov.mean - values) * step / scale * waves)
-        rate, log_noise = (
-            supported_weights(innovation, pulls),
-            supported_weights((innovation**2 - 1) / 2, waves),
-        )
+        waves = harmonics((self.series.elapsed[:-1] + self.series.step / 2) / season.length, HARMONICS)
+        rate, log_noise = (supported_weights(*problem) for problem in self._season_problems(waves))
         for _ in range(SEASON_TURNS * bool(rate.size or log_noise.size)):
             season = season._replace(rate=tuple(rate.tolist()), log_noise=tuple(log_noise.tolist()))
             self.markov = replace(self.markov, season=season)
             self.best = self._maximise(self.best)
-            innovation = self._residuals(self.best).innovation
-            excess = np.nan_to_num(innovation**2 - 1) @ waves[: log_noise.size].T
-            log_noise = log_noise + excess / np.sum(~np.isnan(innovation))
+            for weights, problem in zip((rate, log_noise), self._season_problems(waves), strict=True):
+                weights += supported_weights(*problem, weights.size)
+
+    def _season_problems(self, waves: Doubles) -> list[tuple[Doubles, Doubles]]:
+        """The targets and regressors of a scoring step, for the rate and for ``log b``."""
+        from scipy.signal import lfilter
+
+        _, innovation, scale = self._residuals(self.best)
+        pulls = (self.markov.mean - self.series.values[:-1]) * self.series.step / scale * waves
+        return [
+            (innovation, lfilter([1, *-self.best.split()[2]], 1, pulls)),
+            ((innovation**2 - 1) / 2, waves),
+        ]
 
     def simplify(self) -> None:
         """Give all states one ``b``, unless a Wald test rejects that. ``equation`` sets its level."""
