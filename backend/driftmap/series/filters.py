@@ -56,7 +56,7 @@ def find_smoothing(values: Doubles, width: int | None = None) -> Smoothing | Non
     if width:
         spectrum.scan_widths(values)
         return spectrum.running_mean(width)[1]
-    dip, adequate = spectrum.dip(), 2 * spectrum.power.size
+    dip, adequate = spectrum.dip() if spectrum.level.min() > 0 else 1, 2 * spectrum.power.size
     if dip > SHALLOWEST_DIP:
         return None
     rival = spectrum.misfit_of_memory(values)

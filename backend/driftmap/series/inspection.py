@@ -15,7 +15,7 @@ FEWEST_LEVELS = 4  # a series with fewer distinct values is a switch, not a roun
 USUAL_PERIODS = (360.0, 2 * np.pi, 180.0, np.pi, 24.0, 1.0)
 SPIKE = 6.0  # standard deviations of a step
 LONGEST_SPIKE = 3
-CHANCE_RETURNS = 0.15  # of large steps: so many jumps may be undone by the next one
+CHANCE_RETURNS = 1.5  # for each large step that lasts: jumps and bursts of noise may undo so many
 NATURAL_BOUNDS = ((0.0,), (1.0, 100.0))
 FINEST_RESOLUTION = 0.35  # of the increments' standard deviation: finer rounding moves b by under 1%
 WHITE_ROUNDING = 0.36  # the mean squared increment, in resolutions, from which rounding errors are white
@@ -71,8 +71,8 @@ def rarest_angle(values: Doubles, lowest: float, period: float) -> float:
 def find_spikes(values: Doubles) -> Indices:
     """The positions of wild values, and of up to three in a row that leave the series and come straight back.
 
-    After a jump the series goes on from where it landed. Where jumps are so common that some are undone by
-    chance, a spike must also be twice as large as any of them.
+    After a jump the series goes on from where it landed. Where large steps often last, some are undone by
+    chance, so a spike must also be twice as large as any that lasts.
     """
     sample, kept = sample_of(values), values
     if (screen := Screen(sample)).suspects(values):

@@ -157,7 +157,7 @@ class DiffusionFit:
         if not self.exact:
             return fitted
         fewest = FEWEST_MEAN_SUBSTEPS if self.filter and self.filter.shape == "time mean" else 1
-        relaxation = max(self.relaxation(found), 2 * self._rate(found) * (self.warp.power != 1), chance)
+        relaxation = max(self.relaxation(found), 2 * self.rate(found) * (self.warp.power != 1), chance)
         relaxation /= self.stride
         substeps = np.clip(ceil(relaxation / FINE_STEP) * (relaxation > SHORT_STEP), fewest, MOST_SUBSTEPS)
         return replace(fitted, substeps=int(substeps))
@@ -168,12 +168,12 @@ class DiffusionFit:
             np.interp(self.states, self.knots, curve) for curve in (found.pull, found.log_scale)
         )
         typical = 2 * (self.markov.counts @ pull**2) / (self.markov.counts @ np.exp(2 * log_scale))
-        return self._rate(found) if found.jumps[0] else max(float(typical), self._rate(found))
+        return self.rate(found) if found.jumps[0] else max(float(typical), self.rate(found))
 
     def has_stationary_density(self, found: Parameters) -> bool:
         """Whether the values should have the density that the Fokker-Planck equation gives the curves."""
         extras = self.filter or self.period or found.jumps[0]
-        continuous = self.exact or self._rate(found) < SHORT_STEP
+        continuous = self.exact or self.rate(found) < SHORT_STEP
         return continuous and not (extras or found.seasonal_rate.size) and float(self._slope @ found.pull) < 0
 
     def stationary_misses(self, curves: Doubles, noise: float) -> Doubles:
@@ -233,7 +233,8 @@ class DiffusionFit:
         weights = self.markov.counts * centred
         return weights @ self._basis(self.states) / (weights @ centred or 1)
 
-    def _rate(self, found: Parameters) -> float:
+    def rate(self, found: Parameters) -> float:
+        """The overall rate of relaxation, a step."""
         return max(-float(self._slope @ found.pull), 1e-6)
 
     def _basis(self, x: Doubles) -> Doubles:
@@ -278,7 +279,7 @@ class DiffusionFit:
         return np.interp(x, self.knots, share), np.interp(x, self.knots, gain)
 
     def _process(self, trial: Parameters, derivatives: bool = True) -> kalman.Process:
-        size, rate = self.knots.size, min(self._rate(trial), 5)
+        size, rate = self.knots.size, min(self.rate(trial), 5)
         curves = trial.vector[: 2 * size, None] + NUDGE * np.eye(2 * size, 1 + 2 * size * derivatives, 1)
         line, level = self._node_bases
         drift, variance = line @ curves[:size], np.exp(2 * level @ curves[size:])

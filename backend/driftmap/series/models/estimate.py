@@ -95,6 +95,14 @@ class Estimate(NamedTuple):
             np.abs(likelihood.stationary_misses(found.vector[:, None], found.noise)).max() > UNBALANCED
         )
 
+    @property
+    def linear_variance(self) -> float:
+        """``(b^2 + jump rate * jump size^2) / (2 rate)``: about its variance over the record's."""
+        likelihood, (chance, mean, variance) = self.likelihood, self.parameters.jumps
+        squares = np.exp(2 * np.interp(likelihood.states, likelihood.knots, self.parameters.log_scale))
+        strength = np.average(squares, weights=likelihood.markov.counts) + chance * (mean**2 + variance)
+        return float(strength / (2 * likelihood.rate(self.parameters)))
+
     def at_speed(self, strength: float) -> "Estimate":
         """The process with the same stationary density whose mean ``b^2`` times the step is ``strength``."""
         equation, found = self.equation(), self.parameters
@@ -181,7 +189,7 @@ def _bounded(
     step[scale] = np.maximum(step[scale].clip(-1, 1), floor - trial.log_scale)
     if least_noise is not None:
         room = trial.noise - least_noise
-        step[-1] = max(step[-1], -room if room**2 < doubt else -0.75 * room)
+        step[-1] = np.clip(step[-1], -room if room**2 < doubt else -0.75 * room, (1 - trial.noise) / 2)
     return step
 
 

@@ -31,6 +31,7 @@ LONG_STEP = 0.3  # of the way back to the mean
 SIGNIFICANT = 3.0  # standard errors
 CLEAR_GAIN = 10.0  # twice the log-likelihood that one more parameter must gain
 MEANS_CORRELATION = 0.27  # the most that the innovations of time means have at lag 1
+WIDEST_JUMPING = 10.0  # times the variance without jumps
 SMALLEST_JUMP, COMMONEST_JUMP = 2.5, 0.2  # standard deviations of a step; a share of the steps
 
 
@@ -238,4 +239,7 @@ class Selection:
         step = np.exp(np.median(jumping.parameters.log_scale))
         is_distinct = chance < COMMONEST_JUMP and mean**2 + variance > (SMALLEST_JUMP * step) ** 2
         is_clear = 2 * (estimate.loss - jumping.loss) > 3 * max(np.log(sizes.size), CLEAR_GAIN)
-        return jumping if forced or (is_distinct and is_clear) else estimate
+        # In a switch or a held value the jumps do the restoring, which jumps of one kind cannot.
+        widest = WIDEST_JUMPING * max(estimate.linear_variance, 1)
+        is_held = self.markov.period or jumping.linear_variance < widest
+        return jumping if forced or (is_distinct and is_clear and is_held) else estimate
