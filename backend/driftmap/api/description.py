@@ -45,6 +45,7 @@ def _describe(job: FinishedJob) -> dict[str, Any]:
         "dataset": job.dataset_id,
         "synthetic": job.synthetic,
         "summary": result.summary(),
+        "methods_paragraph": result.methods_paragraph(),
         "quantities": quantities,
         "options": options,
         "tables": _listed(result, result.tables, ""),

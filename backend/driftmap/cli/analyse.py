@@ -7,9 +7,10 @@ from typing import Annotated, Any
 
 import typer
 
-from driftmap.cli.files import Files, Flux, input_record, open_files
+from driftmap.cli.files import Files, Flux, check_output, input_record, open_files
 from driftmap.cli.options import Command, with_options
 from driftmap.core.errors import InputError
+from driftmap.core.files import written_aside
 from driftmap.core.parameters import choose
 from driftmap.core.result import Listing, Remark, Result
 from driftmap.core.terminal import console, print_table, progress_bar
@@ -18,6 +19,10 @@ from driftmap.kinds import Kind
 from driftmap.readers.options import OpenOptions
 
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="The file to write.")]
+FigureFile = Annotated[
+    Path | None, typer.Option(help="Save the main figure as a web page, such as map.html.")
+]
+Paragraph = Annotated[bool, typer.Option("--paragraph", help="Print a methods paragraph for a paper.")]
 
 DAILY_MEANS = "Sub-daily heat fluxes become daily means, unless you give --step native."
 
@@ -34,10 +39,15 @@ def command_for(kinds: Sequence[Kind]) -> Command:
         reading: dict[str, Any],
         output: Output = None,
         flux: Flux = None,
+        figure: FigureFile = None,
+        paragraph: Paragraph = False,
     ) -> None:
         method, result_type = choose(methods, parameters.get("method", next(iter(methods))), "method")
         analysis, options = method.parse(**parameters), result_type.command_options.parse(**shown)
-        if result_type.needs_output and not output:
+        if figure and figure.suffix != ".html":
+            raise InputError("A figure is saved as a web page. End its name in .html.", "figure")
+        check_output(files, figure)
+        if result_type.needs_output and not (output or figure or paragraph):
             raise InputError("Name the file to write, as in -o maps.nc.", "output")
         with open_files(files, output, reading) as dataset:
             inputs = analysis.select(dataset, flux or analysis.default_variable(dataset))
@@ -48,8 +58,12 @@ def command_for(kinds: Sequence[Kind]) -> Command:
             ):
                 result = result_type(table, *copies)
                 if output:
-                    result.save(output, input_record(dataset, files), options, progress)
+                    result.save(output, input_record(dataset), options, progress)
                 lines = [result.heading, *result.report(options)]
+                lines += ["", result.methods_paragraph()] if paragraph else []
+                if figure:
+                    with written_aside(figure) as page:
+                        result.plot().write_html(page)
         for line in lines:
             if isinstance(line, Listing):
                 print_table(line.headings, line.rows, line.title)
@@ -57,8 +71,8 @@ def command_for(kinds: Sequence[Kind]) -> Command:
                 console.print(line.text, style=line.style)
             else:
                 console.print(line)
-        if output:
-            console.print(f"Wrote {output}.", soft_wrap=True)
+        for written in filter(None, (output, figure)):
+            console.print(f"Wrote {written}.", soft_wrap=True)
 
     about = " ".join((results[0].__doc__ or "").split("\n\n")[0].split())
     command.__doc__ = "\n\n".join([kinds[0].summary, about, DAILY_MEANS])

@@ -10,6 +10,7 @@ import xarray as xr
 from driftmap import readers
 from driftmap.core.errors import InputError
 from driftmap.core.files import require_folder
+from driftmap.core.provenance import recording
 from driftmap.core.terminal import console
 from driftmap.readers.assumptions import assumptions_of
 from driftmap.readers.sources.files import list_files
@@ -49,10 +50,7 @@ def check_output(files: list[Path], output: Path | None) -> None:
         raise InputError(f"The folder {output.parent} is read-only. Choose another for the output.", "output")
 
 
-def input_record(dataset: xr.Dataset, files: list[Path]) -> dict[str, Any]:
+def input_record(dataset: xr.Dataset) -> dict[str, str]:
     """The attributes that say what a file was made from."""
-    return {
-        "input_files": ", ".join(file.name for file in files),
-        "input_checksum": readers.checksum(files),
-        "assumptions": dataset.attrs.get("assumptions"),
-    }
+    with recording(list(dataset.values())) as record:
+        return record

@@ -22,6 +22,7 @@ from driftmap import __version__
 from driftmap.core.arrays import SAMPLED_FRAMES, require_single_precision
 from driftmap.core.errors import InputError, no_such_variable
 from driftmap.core.parameters import Parameters
+from driftmap.core.provenance import recording
 from driftmap.core.threads import map_in_threads
 
 Arrays = dict[str, NDArray[Any]]
@@ -86,6 +87,9 @@ class Analysis(Parameters):
     """The base of every method. A subclass declares ``method: Literal["its_name"] = "its_name"``."""
 
     title: ClassVar[str]
+    procedure: ClassVar[str] = ""
+    """What the method does, in sentences for a paper."""
+    references: ClassVar[tuple[str, ...]] = ()
     kind: ClassVar[str]
     """The form of the result, whose ``Result`` class decides the routes, the command and the page."""
     needs_grid: ClassVar[bool] = True
@@ -165,8 +169,10 @@ def variable(dataset: xr.Dataset, name: str, field: str = "flux") -> xr.DataArra
 
 def run(analysis: Analysis, inputs: Inputs, progress: Progress | None = None) -> xr.Dataset:
     """Execute an analysis here, on every core. ``progress`` is called with the fraction done."""
-    with threadpool_limits(1, "blas"):  # shards fill the cores, and BLAS's own threads would only spin
-        return _run(analysis, inputs, progress)
+    # Shards fill the cores, and BLAS's own threads would only spin.
+    with threadpool_limits(1, "blas"), recording(inputs) as record:
+        table = _run(analysis, inputs, progress)
+    return table.assign_attrs(record)
 
 
 def _run(analysis: Analysis, inputs: Inputs, progress: Progress | None) -> xr.Dataset:

@@ -6,6 +6,7 @@ The REST routes, the command and the dashboard's default page are built from the
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, TypeVar
 
@@ -18,6 +19,7 @@ from driftmap.core.effort import declare_heavy
 from driftmap.core.errors import InputError
 from driftmap.core.labels import is_synthetic
 from driftmap.core.memo import Memo
+from driftmap.core.paragraph import methods_paragraph
 from driftmap.core.parameters import Parameters, choose
 from driftmap.core.plotting import to_plotly
 from driftmap.core.quantity import Average, Quantity
@@ -145,7 +147,7 @@ class Result:
     """False if what its command prints is worth having without a file."""
 
     origin: Mapping[str, str] = {}
-    """On a server: the job's ``name``, and its ``dataset`` and ``dataset_id``."""
+    """On a server: the job's ``name``, its ``dataset`` and ``dataset_id``, and the record of its input."""
     table: xr.Dataset
     inputs: tuple[xr.DataArray, ...] = ()
 
@@ -223,6 +225,10 @@ class Result:
         """The main findings and settings in words, by their labels."""
         return {}
 
+    def methods_paragraph(self) -> str:
+        """For a paper: the data, what was assumed, the method, its parameters, the version and references."""
+        return methods_paragraph(self.method_type, {**self.table.attrs, **self.origin}, self.inputs)
+
     def details(self) -> dict[str, Any]:
         """Facts for programs, which join this result's description over REST."""
         return {}
@@ -246,6 +252,17 @@ class Result:
     def plot(self, name: str | None = None, /, **options: Any) -> "go.Figure":
         """The same as a Plotly figure, for a notebook."""
         return to_plotly(self.figure(name, **options))
+
+    def _ipython_display_(self) -> None:
+        from IPython.display import display
+
+        rows = "".join(
+            f"<tr><th>{escape(key)}</th><td>{escape(text)}</td></tr>" for key, text in self.summary().items()
+        )
+        words = {"text/plain": str(self), "text/html": f"<b>{escape(self.heading)}</b><table>{rows}</table>"}
+        display(words, raw=True)
+        if any(view.available(self) for view in self.figures.values()):
+            display(self.plot())
 
     def draw(self, view: ResultView, query: Query) -> dict[str, Any]:
         """A figure, marked as synthetic if any result in it is."""

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from driftmap.core.analysis import LARGEST_SHARD, Analysis, Inputs, Progress, run
 from driftmap.core.files import scratch_folder
 from driftmap.core.lazy import Positions, blocks, lazy_like, select_from_frames
+from driftmap.core.provenance import recording
 
 HELD_VALUES = 2**25
 COPY_SHARE = 0.6  # of the progress bar
@@ -38,8 +39,10 @@ def run_on_copy(
         return
     report = progress or (lambda fraction: None)
     with scratch_folder(scratch) as folder:
-        inputs = copy_to_disk(inputs, times, folder, lambda done: report(COPY_SHARE * done))
-        yield run(analysis, inputs, lambda done: report(COPY_SHARE + (1 - COPY_SHARE) * done)), inputs
+        with recording(inputs) as record:
+            inputs = copy_to_disk(inputs, times, folder, lambda done: report(COPY_SHARE * done))
+            table = run(analysis, inputs, lambda done: report(COPY_SHARE + (1 - COPY_SHARE) * done))
+        yield table.assign_attrs(record), inputs
 
 
 @contextmanager

@@ -42,6 +42,7 @@ class FittedField:
     def __init__(self, table: xr.Dataset, data: xr.DataArray) -> None:
         self.table: xr.Dataset = table
         self.data = cut_to_table(data, table)
+        self.inputs: tuple[xr.DataArray, ...] = (self.data,)
         self.method = methods.method_of(table)
         self.model = self.method.read(table)
 

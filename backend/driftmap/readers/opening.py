@@ -11,6 +11,7 @@ from typing import Any
 import xarray as xr
 
 from driftmap.axes.coordinates import COORDINATE_ATTRS, axis_of
+from driftmap.core import provenance
 from driftmap.core.errors import InputError
 from driftmap.core.interrupts import keeping_interrupts
 from driftmap.core.labels import synthetic_mark
@@ -22,7 +23,7 @@ from driftmap.readers.assumptions import Notes, with_assumptions
 from driftmap.readers.formats.inventory import take_inventory
 from driftmap.readers.options import OpenOptions, names_a_dataset
 from driftmap.readers.preparing.pipeline import prepare
-from driftmap.readers.sources.files import Paths, find_sources
+from driftmap.readers.sources.files import Paths, find_sources, source_of
 from driftmap.readers.sources.workspace import Workspace
 
 # A result this small, from input this small, is read at once, and then no longer needs its files.
@@ -52,6 +53,9 @@ def open(paths: Paths, mask: str = "auto", step: str | None = None, **options: A
         fields = prepare(variables, inventory.fragments, chosen, notes)
         is_small = max(stored, len(fields) * prod(fields[0].shape) // 2) <= EAGER_VALUES or not fields[0].grid
         dataset = with_assumptions(_dataset(fields, is_small), notes)
+        source = source_of(paths, dataset.attrs["assumptions"])
+        for array in dataset.values():
+            array.encoding[provenance.KEY] = source
     except BaseException:
         workspace.close()
         raise

@@ -23,6 +23,8 @@ class FinishedJob:
     dataset_id: str
     dataset_name: str
     input_checksum: str
+    assumptions: str
+    """The reader's, as JSON."""
     synthetic: bool
     analysis: Analysis
     """With omitted parameters as they were chosen."""
@@ -32,7 +34,13 @@ class FinishedJob:
     @cached_property
     def result(self) -> Result:
         result = RESULTS[self.kind](self.table, *self.inputs)
-        result.origin = {"name": self.name, "dataset_id": self.dataset_id, "dataset": self.dataset_name}
+        result.origin = {
+            "name": self.name,
+            "dataset_id": self.dataset_id,
+            "dataset": self.dataset_name,
+            "input_checksum": self.input_checksum,
+            "assumptions": self.assumptions,
+        }
         return result
 
     @property

@@ -116,6 +116,7 @@ class Store:
 
     def _open_job(self, job: Row[Any]) -> FinishedJob:
         analysis = METHODS[job.resolved["method"]].parse(**job.resolved)
+        dataset = self.dataset_file(job.dataset_id)
         return FinishedJob(
             id=job.id,
             name=job.name,
@@ -125,9 +126,10 @@ class Store:
             dataset_id=job.dataset_id,
             dataset_name=job.dataset_name,
             input_checksum=job.input_checksum,
+            assumptions=dataset.attrs.get("assumptions", "[]"),
             synthetic=job.synthetic,
             analysis=analysis,
-            inputs=analysis.select(self.dataset_file(job.dataset_id), job.flux),
+            inputs=analysis.select(dataset, job.flux),
             table=open_stored(require_whole(self.folders.result(job.computation_id), job.size)),
         )
 

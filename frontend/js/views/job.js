@@ -10,6 +10,7 @@ import { html, nothing, redraw } from "../lib/lit.js";
 import { openResult } from "../lib/result.js";
 import { go, href, loadView, reloadView } from "../lib/router.js";
 import { jobActions } from "./jobs/actions.js";
+import { methodsButton } from "./jobs/methods-paragraph.js";
 import { quantityKeys } from "./maps/controls.js";
 import { PERIOD_KEYS } from "./maps/period.js";
 
@@ -62,6 +63,7 @@ function header(page, check) {
         ${job.tags.map((tag) => html`<a class="badge" href=${href("/jobs", { tag })}>${tag}</a>`)}
       </div>
       <div class="figure-tools">
+        ${methodsButton(job)}
         ${page.canWrite ? html`<a class="button quiet small" href=${again}>Change parameters</a>` : nothing}
         ${jobActions(page, job, (changed) => (changed ? reloadView() : go("/jobs", {}, { replace: true })))}
       </div>

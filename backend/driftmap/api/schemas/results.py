@@ -61,6 +61,7 @@ class ResultDescription(BaseModel):
     dataset: str
     synthetic: bool
     summary: dict[str, str] = Field(description="The main findings and settings in words, by their labels")
+    methods_paragraph: str = Field(description="For a paper: the data, assumptions, method and references")
     quantities: list[QuantityDescription]
     options: dict[str, OptionDescription] = Field(description="What the quantities take, by name")
     tables: list[ViewDescription]

@@ -15,6 +15,7 @@ from driftmap.axes import dates
 from driftmap.axes.clock import make_clock
 from driftmap.axes.grid import is_grid, same_grid
 from driftmap.axes.step import Step, find_step, has_dates
+from driftmap.core import citations
 from driftmap.core.analysis import Analysis, Arrays, Inputs, Stage, concatenate, variable
 from driftmap.core.arrays import Indices, Singles
 from driftmap.core.errors import InputError
@@ -65,6 +66,12 @@ class Cells(SeasonalAnalysis):
     """Fit every cell's anomalies on their own, and map the relaxation time, the noise and its memory."""
 
     title: ClassVar[str] = "Per-cell fit"
+    procedure: ClassVar[str] = (
+        "A harmonic climatology and a trend were removed from each cell. The anomalies were fitted by "
+        "Burg's method as a relaxation driven by red noise, allowing for averaging where the values are "
+        "time means. Any heat-flux feedback is the ratio of lagged covariances."
+    )
+    references: ClassVar[tuple[str, ...]] = (citations.BURG, citations.TIME_MEANS, citations.FEEDBACK)
     kind: ClassVar[str] = "cells"
     needs_grid: ClassVar[bool] = False
 

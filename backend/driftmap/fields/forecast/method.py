@@ -13,7 +13,7 @@ from pydantic import Field
 from driftmap.axes import dates
 from driftmap.axes.clock import make_clock, times_ahead
 from driftmap.axes.step import find_step
-from driftmap.core import limits, tiles
+from driftmap.core import citations, limits, tiles
 from driftmap.core.analysis import Arrays, Inputs, Stage, merge
 from driftmap.core.arrays import Singles
 from driftmap.core.errors import InputError
@@ -37,6 +37,13 @@ class Forecasting(SeasonalAnalysis):
     """Forecast the distribution some steps ahead of a date, from earlier data alone, and verify it."""
 
     title: ClassVar[str] = "Forecast"
+    procedure: ClassVar[str] = (
+        "Standardised anomalies were forecast from earlier data alone, by a periodic AR(2) process with "
+        "regressions for nonlinear drift and state-dependent noise, and normal mixtures for the tails. The "
+        "whole fit was verified on the last fifth of the history by the continuous ranked probability "
+        "score."
+    )
+    references: ClassVar[tuple[str, ...]] = (citations.BURG, citations.SCORING_RULES)
     kind: ClassVar[str] = "forecast"
     needs_grid: ClassVar[bool] = False
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from driftmap.axes.grid import is_grid, same_grid
-from driftmap.core import limits
+from driftmap.core import citations, limits
 from driftmap.core.analysis import Analysis, Arrays, Inputs, Stage, run, variable
 from driftmap.core.errors import InputError
 from driftmap.fields.binning.record import FieldRecord
@@ -32,6 +32,12 @@ class Joint(Analysis):
     one's noise is, and how the two noises are correlated."""
 
     title: ClassVar[str] = "Joint fit"
+    procedure: ClassVar[str] = (
+        "The drift vector and the diffusion matrix of the two variables were estimated from their "
+        "increments, as functions of both values: for each cell about its own climatology in a local fit, "
+        "or for all cells together in a pooled one."
+    )
+    references: ClassVar[tuple[str, ...]] = (citations.FIELD_PAPER,)
     kind: ClassVar[str] = "joint"
 
     method: Literal["joint"] = "joint"

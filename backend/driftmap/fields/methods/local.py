@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from driftmap.axes import dates
 from driftmap.axes.clock import make_clock
 from driftmap.axes.step import has_dates
+from driftmap.core import citations
 from driftmap.core.analysis import Arrays, Inputs, Stage, merge
 from driftmap.core.arrays import Indices, Singles
 from driftmap.core.errors import InputError
@@ -50,6 +51,14 @@ class Local(FieldMethod):
     state-dependent noise that all cells share. The method for most real records."""
 
     title: ClassVar[str] = "Local fit"
+    procedure: ClassVar[str] = (
+        "The drift a and diffusion b of dX = a dt + b dW were estimated from the increments of each cell, "
+        "which relaxes to its own harmonic climatology and trend at a seasonal rate, with seasonal and "
+        "slowly changing noise. Curves for nonlinear drift and state-dependent noise were shared by all "
+        "cells and chosen by cross-validation. Maps of the coefficients were smoothed so as to minimise "
+        "Stein's unbiased estimate of their error."
+    )
+    references: ClassVar[tuple[str, ...]] = (citations.HASSELMANN, citations.STEIN)
     optional_views: ClassVar[tuple[OptionalView, ...]] = ("intervals", "transitions")
     behind_curves: ClassVar[str] = "of this cell in the same season of every year"
     quantities: ClassVar[Mapping[str, Description]] = {

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from driftmap.core import citations
 from driftmap.core.analysis import Arrays, Stage, split
 from driftmap.core.arrays import Doubles, Singles
 from driftmap.core.kernel import kernel
@@ -41,6 +42,11 @@ class Nonparametric(PooledMethod):
     between those states at each time. The field paper's first method."""
 
     title: ClassVar[str] = "Nonparametric"
+    procedure: ClassVar[str] = (
+        "The drift a and diffusion b of dX = a dt + b dW were estimated from the increments of all cells "
+        "together, in a moving window, as the first two moments of the transitions between K states."
+    )
+    references: ClassVar[tuple[str, ...]] = (citations.FIELD_PAPER,)
     curves = StepCurves
     optional_views = ("transitions",)
     note_on_curves: ClassVar[str] = (

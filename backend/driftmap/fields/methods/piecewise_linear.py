@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from driftmap.core import limits
+from driftmap.core import citations, limits
 from driftmap.core.analysis import Arrays, Stage
 from driftmap.core.arrays import Doubles
 from driftmap.core.labels import label
@@ -34,6 +34,11 @@ class PiecewiseLinear(PooledMethod):
     It chooses a window that is long enough for weather's few independent samples."""
 
     title: ClassVar[str] = "Piecewise linear"
+    procedure: ClassVar[str] = (
+        "The drift a and diffusion b of dX = a dt + b dW were estimated from the increments of all cells "
+        "together, in a moving window, as piecewise-linear functions of the value over K groups of values."
+    )
+    references: ClassVar[tuple[str, ...]] = (citations.FIELD_PAPER,)
     increments_per_state: ClassVar[int] = lines.FEWEST_PER_SEGMENT
     curves = LinearCurves
     optional_views = ("transitions",)

@@ -12,7 +12,7 @@ import xarray as xr
 from numpy.typing import NDArray
 from pydantic import Field
 
-from driftmap.core import limits
+from driftmap.core import citations, limits
 from driftmap.core.analysis import Arrays, Inputs, Stage, split
 from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.core.errors import InputError, LimitError
@@ -50,6 +50,12 @@ class Semiparametric(PooledMethod):
     which also gives their skew and tails. The field paper's second method."""
 
     title: ClassVar[str] = "Semiparametric"
+    procedure: ClassVar[str] = (
+        "The drift a and diffusion b of dX = a dt + b dW were estimated from the increments of all cells "
+        "together, in a moving window, as the moments of a normal mixture that was fitted by the EM "
+        "algorithm to each of K groups of values."
+    )
+    references: ClassVar[tuple[str, ...]] = (citations.FIELD_PAPER,)
     curves = StepCurves
     optional_views = ("transitions", "mixtures")
     quantities: ClassVar[Mapping[str, Description]] = {

@@ -11,6 +11,7 @@ from driftmap.axes.coordinates import DIMENSIONS, axis_of
 from driftmap.core.arrays import SAMPLED_FRAMES, precision_for, require_single_precision, rounding_share
 from driftmap.core.errors import InputError
 from driftmap.core.lazy import lazy_variable
+from driftmap.core.provenance import source_encoding
 
 
 def as_analysis_ready(data: xr.DataArray) -> xr.DataArray:
@@ -63,7 +64,9 @@ def as_analysis_ready(data: xr.DataArray) -> xr.DataArray:
             return np.ascontiguousarray(block.values, np.float32)
 
         ready = lazy_variable(dims, [data.sizes[dim] for dim in dims], read)
-    return xr.DataArray(ready, {dim: data[dim].variable for dim in dims}, name=data.name, attrs=data.attrs)
+    copy = xr.DataArray(ready, {dim: data[dim].variable for dim in dims}, name=data.name, attrs=data.attrs)
+    copy.encoding = source_encoding(data)
+    return copy
 
 
 def _precision(values: NDArray[Any]) -> type[np.floating]:

@@ -10,12 +10,14 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
 from driftmap.core import limits
 from driftmap.core.errors import DriftmapError, InputError, listed
 from driftmap.core.interrupts import keeping_interrupts
+from driftmap.core.provenance import Source
 from driftmap.readers import tables
 from driftmap.readers.assumptions import Notes
 from driftmap.readers.sources.archives import ARCHIVES, Unpacker
@@ -104,6 +106,23 @@ def checksum(paths: Paths) -> str:
     with ThreadPoolExecutor(4) as pool:
         digests = sorted(pool.map(digest, list_files(paths)))
     return "sha256:" + (digests[0] if len(digests) == 1 else hashlib.sha256(b"".join(digests)).digest()).hex()
+
+
+def source_of(paths: Paths, assumptions: str) -> Source:
+    files = [file.absolute() for file in list_files(paths)]
+
+    def state() -> list[tuple[int, int]] | None:
+        try:
+            return [(found.st_size, found.st_mtime_ns) for found in map(Path.stat, files)]
+        except OSError:
+            return None
+
+    opened, names = state(), [path.name for path in _expand_paths(paths)]
+    return Source(
+        ", ".join(names),
+        assumptions,
+        cache(lambda: checksum(files) if opened and state() == opened else None),
+    )
 
 
 def find_sources(paths: Paths, workspace: Workspace, notes: Notes) -> list[SourceFile]:

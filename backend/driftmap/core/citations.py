@@ -1,0 +1,13 @@
+"""The works that the methods rest on, as a paper would list them."""
+
+FIELD_PAPER = (
+    "Belyaev, Gorshenin, Korolev and Osipova, Comparison of Statistical Approaches for Reconstructing Random "
+    "Coefficients in the Problem of Stochastic Modeling of Air-Sea Heat Flux Increments"
+)
+SERIES_PAPER = "Hassanibesheli, Boers and Kurths (2020), New J. Phys. 22, 073053"
+BURG = "Burg (1975), Maximum Entropy Spectral Analysis, PhD thesis, Stanford University"
+FEEDBACK = "Frankignoul, Czaja and L'Heveder (1998), J. Climate 11, 2310-2324"
+HASSELMANN = "Hasselmann (1976), Tellus 28, 473-485"
+SCORING_RULES = "Gneiting and Raftery (2007), J. Amer. Statist. Assoc. 102, 359-378"
+STEIN = "Stein (1981), Ann. Statist. 9, 1135-1151"
+TIME_MEANS = "Working (1960), Econometrica 28, 916-918"
