@@ -238,9 +238,9 @@ ANSWERS: dict[str, type[BaseModel]] = {
     "components": table(
         "CellMixture",
         "value! state_low! state_high! log_likelihood skewness kurtosis tail_probability",
-        "weight mean sigma [component]",
+        "weight mean sigma [normal]",
         "histogram [bar]",
-        "density [component][increment]",
+        "density [normal][increment]",
         base=AtPoint,
         doc="`bar` holds the centres of the histogram's bars. Each density is times its component's weight.",
         when=str,
