@@ -1,9 +1,12 @@
 """A damaged stored file is named, never served, and made again where that is possible."""
 
 import os
+from types import SimpleNamespace
 
 import pytest
 
+from driftmap.core.errors import ConflictError
+from driftmap.jobs.rebuilding import FIGURES, require_same_data
 from tests.support.lab import assert_undisturbed, refusal, small_grid
 from tests.support.server import accepted
 
@@ -111,3 +114,15 @@ def test_a_generated_dataset_and_its_result_both_come_back(lab):
     assert "being computed again" in refusal(lab.http.get(route), 409)
     lab.wait_job(job["id"])
     assert accepted(lab.http.get(route)) == expected
+
+
+def test_a_dataset_is_not_rebuilt_with_other_values_than_it_had():
+    def columns(mean):
+        variables = [{"maximum": 9.0, "minimum": -1.0, "mean": mean}, dict.fromkeys(FIGURES)]
+        outline = {"sizes": {"time": 5}, "start": "2001", "end": "2005"}
+        return {"checksum": "sha256:0", "outline": outline, "preview": {"variables": variables}}
+
+    stored = SimpleNamespace(source="upload", **columns(2.0))
+    require_same_data(stored, columns(2.000001))
+    with pytest.raises(ConflictError, match="reads other values"):
+        require_same_data(stored, columns(2.01))

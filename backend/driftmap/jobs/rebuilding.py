@@ -7,6 +7,7 @@ import logging
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -17,6 +18,8 @@ from driftmap.store.models import ACTIVE, Computation, DatasetRow
 from driftmap.store.store import Store, find
 
 log = logging.getLogger(__name__)
+
+FIGURES = ("maximum", "minimum", "mean")
 
 
 def rebuild(store: Store, error: DamagedFileError) -> str:
@@ -71,6 +74,14 @@ def require_same_data(dataset: DatasetRow, columns: dict[str, Any]) -> None:
     shapes = [(each["sizes"], each["start"], each["end"]) for each in (columns["outline"], dataset.outline)]
     if shapes[0] != shapes[1]:
         raise ConflictError("this release of Driftmap reads other times or cells from its originals")
+    now, then = (
+        np.array([[each[key] for key in FIGURES] for each in preview["variables"]], float)
+        for preview in (columns["preview"], dataset.preview)
+    )
+    if now.shape != then.shape or not np.allclose(
+        now, then, 1e-5, 1e-6 * np.nan_to_num(abs(then[:, :1])), equal_nan=True
+    ):
+        raise ConflictError("this release of Driftmap reads other values from its originals")
 
 
 def end_import(session: Session, dataset: DatasetRow, columns: dict[str, Any]) -> None:
