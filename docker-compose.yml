@@ -46,7 +46,7 @@ services:
   redis:
     image: redis:7-alpine
     restart: unless-stopped
-    # It only wakes workers, so it keeps nothing on disk.
+    # Workers send again whatever it loses, so it keeps nothing on disk.
     command: [redis-server, --port, "6379", --save, "", --appendonly, "no"]
     healthcheck:
       test: [CMD, redis-cli, -p, "6379", ping]
