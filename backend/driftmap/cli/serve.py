@@ -127,13 +127,18 @@ def _hold_data_folder(settings: Settings, held: ExitStack) -> None:
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             message = f"Port {port} is in use. Stop the program that has it, or choose another with --port."
         else:
             message = f"Cannot listen on {host}:{port} ({error.strerror}). Check --host and --port."
         raise InputError(message, "port") from None
+    # Connections inherit it. Without it, a small answer's body waits 40 ms for the head's acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def _url(listener: socket.socket) -> str:

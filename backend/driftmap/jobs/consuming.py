@@ -18,10 +18,11 @@ class ChannelPerQueue(Consumer):
             self.add_queue(queue)
 
     def add_queue(self, queue: Queue) -> Queue:
+        threads = self.threads[queue.name]
         bound = super().add_queue(queue)
         if queue.name not in self.channels:
             self.channels[queue.name] = self.client.channel()
-            self.channels[queue.name].basic_qos(0, self.threads[queue.name], False)
+            self.channels[queue.name].basic_qos(0, threads, False)
         bound.revive(self.channels[queue.name])
         return bound
 

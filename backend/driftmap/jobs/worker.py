@@ -57,7 +57,8 @@ class WorkerProcess:
     @property
     def queues(self) -> dict[str, int]:
         """Its threads for each queue that it serves, which ``celery control`` may change."""
-        return {queue: self.threads[queue] for queue in list(self.celery.app.amqp.queues.consume_from)}
+        served = self.celery.app.amqp.queues.consume_from
+        return {queue: threads for queue, threads in self.threads.items() if queue in served}
 
     def take_over(self) -> None:
         """For a server's only worker: its predecessor is dead, so there is no need to wait out the leases."""
