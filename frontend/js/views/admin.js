@@ -13,7 +13,8 @@ const QUEUES = ["imports", "jobs", "views"];
 
 /** @param {import("../lib/api.js").Schemas["WorkerState"]} worker */
 function activity({ queues, silent_for }) {
-  if (silent_for != null) return html`<span class="badge bad">Silent for ${Math.round(silent_for)} s</span>`;
+  if (silent_for != null)
+    return html`<span class="badge bad queue-use">Silent for ${Math.round(silent_for)} s</span>`;
   return Object.entries(queues).map(
     ([name, { busy, threads }]) =>
       html`<div class="queue-use">${sentence(name)}: ${busy} of ${threads}</div>`,
