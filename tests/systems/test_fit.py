@@ -134,6 +134,11 @@ def test_noise_that_follows_the_state_and_the_season():
     np.testing.assert_allclose(*spreads, rtol=0.12)
 
 
+def test_a_data_frame_is_a_dataset():
+    data = as_dataset(linear(100), months(100))
+    xr.testing.assert_equal(*(driftmap.fit_system(each).operator() for each in (data, data.to_dataframe())))
+
+
 def test_each_part_can_be_forced():
     data = as_dataset(linear(300), months(300))
     summary = driftmap.fit_system(data, seasonal=True, quadratic=True, state_noise=True, levels=2).summary()
@@ -176,7 +181,8 @@ def test_any_calendar(calendar):
         (lambda data: data, {"seasonal": True}, "give the cycle's length"),
         (lambda data: data, {"variables": ["x", "q"]}, "no variable 'q'"),
         (lambda data: data.isel(time=slice(50)), {"levels": 9}, "Choose fewer levels"),
-        (lambda data: data.to_dataframe(), {}, "to_xarray"),
+        (lambda data: data.to_array().values, {}, "not a ndarray"),
+        (lambda data: data.to_dataframe()[["x", "y", "x"]], {}, "a name of its own"),
     ],
 )
 def test_what_cannot_be_fitted_is_named(change, options, message):

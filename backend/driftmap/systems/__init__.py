@@ -10,13 +10,13 @@ from driftmap.readers import as_analysis_ready
 from driftmap.series import UnstableModelWarning
 from driftmap.series.storage import read
 from driftmap.systems.method import SystemFit
-from driftmap.systems.model import as_dataset, fit_model
+from driftmap.systems.model import Data, as_dataset, fit_model
 from driftmap.systems.result import SystemResult
 
 __all__ = ["SystemResult", "fit_system", "load"]
 
 
-def fit_system(data: xr.Dataset | xr.DataArray, **options: Any) -> SystemResult:
+def fit_system(data: Data, **options: Any) -> SystemResult:
     """Fit ``dx = L(season) x dt + N(x) dt + B(season, x) dW`` to series, or to the leading EOFs of fields.
 
     ``seasonal``, ``quadratic``, ``state_noise``, ``levels`` and ``modes`` are chosen on held-out blocks
@@ -25,6 +25,7 @@ def fit_system(data: xr.Dataset | xr.DataArray, **options: Any) -> SystemResult:
     """
     analysis, dataset = SystemFit.parse(**options), as_dataset(data)
     inputs = tuple(map(as_analysis_ready, analysis.select(dataset, analysis.default_variable(dataset))))
+    analysis.admit(inputs)
     system = SystemResult(fit_model(inputs, analysis.options), *inputs)
     if system.warning:
         warnings.warn(system.warning, UnstableModelWarning, stacklevel=2)

@@ -148,7 +148,7 @@ def optimal_growth(system: "SystemResult", query: queries.Optimal) -> Figure:
         [line("Growth", growth["lead"], growth, colour(0), 2.5, **DOTTED)],
         x=_ahead(system),
         y="Variance over initial variance",
-        note=f"It is largest at lead {best + 1}, at {growth.values[best]:.2g}. Above 1, a pattern grows.",
+        note=f"It is largest at lead {best + 1}, at {growth.values[best]:.2f}. Above 1, a pattern grows.",
         yaxis={"rangemode": "tozero"},
         showlegend=False,
     )

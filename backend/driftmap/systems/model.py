@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import accumulate, pairwise
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
@@ -31,6 +32,8 @@ from driftmap.systems.selection import (
     steps_needed,
 )
 from driftmap.systems.variables import Variable
+
+Data = xr.Dataset | xr.DataArray | pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,7 @@ class Model:
             )
         return self.variables[0] if name is None else known[name]
 
-    def inputs_from(self, data: xr.Dataset | xr.DataArray) -> Inputs:
+    def inputs_from(self, data: Data) -> Inputs:
         """This system's variables in other data, which must have their grids and units."""
         dataset = as_dataset(data, self.variables[0].name)
         inputs = tuple(as_analysis_ready(variable(dataset, each.name, "data")) for each in self.variables)
@@ -123,12 +126,18 @@ class Model:
         return _fitted(kept, record, self.axis, self.options, self.period, self.synthetic)
 
 
-def as_dataset(data: xr.Dataset | xr.DataArray, unnamed: str = "x") -> xr.Dataset:
+def as_dataset(data: Data, unnamed: str = "x") -> xr.Dataset:
+    if isinstance(data, pd.DataFrame):
+        columns = {str(name): ("time", column.to_numpy()) for name, column in data.items()}
+        if len(columns) < data.shape[1] or data.index.nlevels > 1:
+            raise InputError(
+                "A table needs one time as its index, and a name of its own for each column.", "data"
+            )
+        return xr.Dataset(columns, {"time": data.index.rename("time")})
     if isinstance(data, xr.DataArray):
         return data.to_dataset(name=data.name or unnamed)
     if not isinstance(data, xr.Dataset):
-        example = " A DataFrame's to_xarray() makes one." if hasattr(data, "to_xarray") else ""
-        raise InputError(f"Give an xarray.Dataset, not a {type(data).__name__}.{example}", "data")
+        raise InputError(f"Give an xarray.Dataset or a DataFrame, not a {type(data).__name__}.", "data")
     return data
 
 

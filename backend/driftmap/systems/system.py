@@ -14,17 +14,17 @@ from driftmap.core.analysis import Inputs
 from driftmap.core.errors import InputError, listed
 from driftmap.core.labels import compound_units, label
 from driftmap.core.parameters import Parameters, Seed
+from driftmap.fields.tables.queries import Box
 from driftmap.stats.terms import Formula
 from driftmap.systems import equation, skill
 from driftmap.systems.axis import Record
 from driftmap.systems.forecasting import Rows, Runs, forecast_runs, free_runs
 from driftmap.systems.linear import Operator, leads_coordinate
 from driftmap.systems.method import fit_check, needs_check
-from driftmap.systems.model import Model
+from driftmap.systems.model import Data, Model
 from driftmap.systems.tau_test import tau_test
 
 LEADS = 18
-Data = xr.Dataset | xr.DataArray | None
 Leads = Annotated[
     int, Field(ge=1, le=limits.MAX_SYSTEM_LEADS, title="Leads", description="The longest lead, in steps")
 ]
@@ -114,7 +114,7 @@ class System:
 
     def hindcast(
         self,
-        data: Data = None,
+        data: Data | None = None,
         leads: int = LEADS,
         members: int | None = None,
         seed: int = 0,
@@ -141,7 +141,7 @@ class System:
 
     def forecast(
         self,
-        data: Data = None,
+        data: Data | None = None,
         start: Any = None,
         leads: int = LEADS,
         members: int = 500,
@@ -155,7 +155,7 @@ class System:
         coords = {"lead": leads_coordinate(ahead.size), "time": ("lead", ahead)}
         return runs.to_dataset({"member": 2, "lead": 1}, coords, anomalies).assign_attrs(runs.origin)
 
-    def runs_from(self, data: Data, start: Any, leads: int, members: int, seed: int = 0) -> Runs:
+    def runs_from(self, data: Data | None, start: Any, leads: int, members: int, seed: int = 0) -> Runs:
         """The scores behind ``forecast``."""
         asked = _Sizes.parse(leads=leads, members=members or 0, seed=seed)
         inputs, (record, slots) = self._observed(self.model, data)
@@ -179,7 +179,7 @@ class System:
 
     def skill(
         self,
-        data: Data = None,
+        data: Data | None = None,
         leads: int = LEADS,
         variable: str | None = None,
         without: str | Sequence[str] = (),
@@ -191,7 +191,7 @@ class System:
         ``without`` refits with some variables off. ``south``, ``north``, ``west`` and ``east`` score a
         field's mean over a box, and not its cells.
         """
-        model = self._scored(data)
+        model, box = self._scored(data), dict(Box.parse(**box))
         inputs, observed = self._observed(model, data)
         if without:
             model, inputs, observed = _without(
@@ -203,10 +203,11 @@ class System:
         )
 
     def contributions(
-        self, data: Data = None, leads: int = LEADS, variable: str | None = None, **box: float | None
+        self, data: Data | None = None, leads: int = LEADS, variable: str | None = None, **box: float | None
     ) -> xr.DataArray:
         """What each other variable adds: the share by which one's RMSE rises when it is switched off."""
         model, leads = self._scored(data), _Sizes.parse(leads=leads).leads
+        box = dict(Box.parse(**box))
         target, whole = model.variable(variable), (model, *self._observed(model, data))
         others = [each.name for each in model.variables if each is not target]
         if not others:
@@ -228,7 +229,7 @@ class System:
         """The scores of ``inputs`` under each model, which cost a pass over a field."""
         return {}
 
-    def _scored(self, data: Data) -> Model:
+    def _scored(self, data: Data | None) -> Model:
         if data is not None or not needs_check(self._own_inputs(), self.model.options):
             return self.model
         self._check = self._check or fit_check(self.inputs, self.model.options)
@@ -239,7 +240,7 @@ class System:
             raise InputError("A saved system holds no data. Give the data too.", "data")
         return self.inputs
 
-    def _observed(self, model: Model, data: Data) -> tuple[Inputs, tuple[Record, Rows]]:
+    def _observed(self, model: Model, data: Data | None) -> tuple[Inputs, tuple[Record, Rows]]:
         if data is not None:
             inputs = model.inputs_from(data)
             return inputs, model.observe(inputs)
