@@ -10,6 +10,7 @@ from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
 from driftmap.core.labels import compound_units, label
 from driftmap.core.parameters import choose
+from driftmap.figures.words import count
 from driftmap.stats.terms import Formula, Symbol, Term, TermSum
 from driftmap.systems.axis import month_centres, seasonal_waves
 from driftmap.systems.dynamics import SMALLEST_NOISE
@@ -47,12 +48,9 @@ def equation(operator: Operator, all_terms: bool) -> Formula:
     notes = [
         f"Variables are departures from their climatology, and the unit of time is 1 {model.axis.unit}. "
         "Each also gets the noise b dW/dt. ± is one standard error.",
-        seasonal
-        and year
-        and f"w is 2 pi per {year * model.axis.size:g} {model.axis.unit}, and t is 0 at {start}.",
+        seasonal and year and f"w is 2 pi / {year * model.axis.size:g}, and t is 0 at {start}.",
         means and len(operator.drift.pairs) and f"The means are: {', '.join(means)}.",
-        levels
-        and f"The noise has memory: it follows the state and its last {levels} value{'s' * (levels > 1)}.",
+        levels and f"The noise has memory: it follows the state and itself over {count(levels, 'step')}.",
         not all_terms
         and f"Linear terms within {CLEAR} standard errors of zero are in the model, but not shown.",
         EULER if operator.drift.is_euler else operator.aliased and ALIASED,

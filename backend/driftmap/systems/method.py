@@ -1,4 +1,4 @@
-"""The job method ``system``: the fit, and beside it a second one to an earlier part, which is scored."""
+"""The job method ``system``: the fit, and then a second one to an earlier part, which is scored."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -41,7 +41,7 @@ class SystemFit(SystemOptions, Analysis):
         min_length=1,
         max_length=limits.MAX_SYSTEM_VARIABLES,
         title="Variables",
-        description="The series or fields to fit together. All if omitted, but for the total heat flux.",
+        description="The series or fields to fit together. By default all, but for a total heat flux.",
     )
 
     @property
@@ -67,14 +67,17 @@ class SystemFit(SystemOptions, Analysis):
         return 2 * 8 * (cells * (modes + MAPS_BESIDE_MODES) + size * (len(inputs[0]) + terms**2))
 
     def stages(self, inputs: Inputs) -> Sequence[Stage]:
-        def fit(state: Arrays, prefix: str) -> Arrays:
-            if not prefix:
-                return storage.to_arrays(fit_model(inputs, self.options))
+        def fit(state: Arrays, _: int) -> Arrays:
+            return storage.to_arrays(fit_model(inputs, self.options))
+
+        def check(state: Arrays, _: int) -> Arrays:
             with suppress(InputError):  # the fit stands without its skill, whose table gives the cause
-                return storage.to_arrays(fit_check(inputs, self.options), prefix)
+                return storage.to_arrays(fit_check(inputs, self.options), CHECK)
             return {}
 
-        return [Stage("Fitting", ["", CHECK] if needs_check(inputs, self) else [""], fit, merge)]
+        # One after the other, because each reads on every core, and both at once would double the memory.
+        stages = [Stage("Fitting", [0], fit, merge), Stage("Fitting the first two thirds", [0], check, merge)]
+        return stages if needs_check(inputs, self) else stages[:1]
 
     def finalize(self, inputs: Inputs, state: Arrays) -> xr.Dataset:
         parts = [

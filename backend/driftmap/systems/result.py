@@ -200,16 +200,7 @@ class SystemResult(System, Result):
         else:
             yield f"Skill for {name}. {charts.periods(scores)}"
             columns = [scores["lead"], *scores["correlation"], *scores["rmse"], scores["coverage"]]
-            headings = [
-                "lead",
-                "correlation",
-                "persistence",
-                "AR(1)",
-                "RMSE",
-                "persistence",
-                "AR(1)",
-                "covered",
-            ]
+            headings = ["lead", "corr.", "persist.", "AR(1)", "RMSE", "persist.", "AR(1)", "covered"]
             yield Listing(headings, list(zip(*(each.values.tolist() for each in columns), strict=True)))
         if options.forecast_from:
             ahead = self.view_for("forecast", options, start=options.forecast_from).sel(lead=slice(1, None))

@@ -41,7 +41,7 @@ class Target:
         cells = (in_box(variable.cells(), **box) if self.pooled else variable.cells()).values.ravel()
         cells = cells[variable.weights[cells] > 0]
         if not cells.size:
-            raise InputError(f"{variable.name} has no data in the box. Draw another.", "south")
+            raise InputError(f"{variable.name} has no data there. Choose another place.", "south")
         self.cells = np.unique(cells[scattered(cells.size, MOST_CELLS)])
         self.weights = variable.weights[self.cells]
 

@@ -16,9 +16,17 @@ from driftmap.fields.tables.queries import Box
 from driftmap.systems import queries
 from driftmap.systems.skill import Target
 from driftmap.systems.system import System
+from driftmap.systems.variables import Variable
 
 FAN_MEMBERS, MAP_MEMBERS = 1000, 200
 SEEN_PER_LEAD = 2
+PATTERNS = {
+    "mode": "Mode {}",
+    "precursor": "Mode {}, a quarter period before its peak",
+    "initial": "Optimal initial pattern for lead {}",
+    "evolved": "The optimal pattern at lead {}",
+    "eof": "EOF {}",
+}
 
 
 def equation(system: System, query: queries.Terms) -> dict[str, Any]:
@@ -59,70 +67,58 @@ def pattern(system: System, query: queries.Pattern) -> xr.DataArray:
     """A mode, an optimal pattern or an EOF: a field's map in its units, or all the components in standard
     deviations."""
     model, variable = system.model, system.model.variable(query.variable)
+    usual = 1
     if query.of in ("mode", "precursor"):
-        options, words = system.modes()["pattern" if query.of == "mode" else "precursor"], "Mode {}"
-        words, usual = words + (", a quarter period before its peak" if query.of == "precursor" else ""), 1
+        options = system.modes()["pattern" if query.of == "mode" else "precursor"]
     elif query.of == "eof":
-        options = xr.DataArray(
-            np.eye(len(model.names))[model.columns[variable.name]], dims=("mode", "component")
-        )
-        options, words, usual = options.assign_coords(component=model.names), "EOF {}", 1
+        units = np.eye(len(model.names))[model.columns[variable.name]]
+        options = xr.DataArray(units, {"component": model.names}, ("eof", "component"))
     else:
         optimal = system.optimal_growth(query.leads, query.month)
         options, usual = optimal[query.of], int(optimal["growth"].values.argmax()) + 1
-        words = (
-            "Optimal initial pattern for lead {}"
-            if query.of == "initial"
-            else "The optimal pattern at lead {}"
-        )
     number = query.number or usual
     if number > len(options):
         raise InputError(f"Choose a number from 1 to {len(options)}.", "number")
     found = options[number - 1].reset_coords(drop=True).assign_attrs(label("Standard deviations", "1"))
     found = system.expand(found)[variable.name] if variable.is_field else found
-    return found.rename("pattern").assign_attrs(title=words.format(number), **system.model.mark)
+    return found.rename("pattern").assign_attrs(title=PATTERNS[query.of].format(number), **system.model.mark)
 
 
 def fan(system: System, query: queries.Fan) -> xr.Dataset:
     """A variable's recent values, its forecast from a date, and what then happened. A field gives the cell
     at a point, or else its mean over a box or the grid."""
     model, variable = system.model, system.model.variable(query.variable)
+    target, place = _target(variable, query)
     runs = system.runs_from(None, query.start, query.leads, FAN_MEMBERS)
-    data, row, place, box = runs.inputs[variable.name], int(runs.rows[0]), {}, query.part(Box)
-    if variable.is_field and (query.lat is not None or query.lon is not None):
-        cell = variable.cells()[cell_of(data, query.lat, query.lon)]
-        place = {name: float(cell[name]) for name in ("lat", "lon")}
-        box = {"south": place["lat"], "north": place["lat"], "west": place["lon"], "east": place["lon"]}
-    target = Target(variable, box | {"south": -90 if box["south"] is None else box["south"]})
+    data, row = runs.inputs[variable.name], int(runs.rows[0])
     offsets = (model.axis.steps(data["time"]) - runs.steps[0]).round().astype(int)
     rows = np.flatnonzero((offsets >= -SEEN_PER_LEAD * query.leads) & (offsets <= query.leads))
-    leads = np.append(offsets[rows[0] : row + 1], np.arange(1, query.leads + 1))
+    seen = slice(rows[0], row + 1)
+    leads = np.append(offsets[seen], np.arange(1, query.leads + 1))
+    observed = np.full(leads.size, np.nan)
+    observed[leads.searchsorted(offsets[rows])] = target.mean(target.observed(model, data, rows))
+    members = np.full((leads.size, FAN_MEMBERS), np.nan)
+    for lead in np.arange(query.leads)[:, None]:  # one at a time, to bound the memory
+        values = runs.anomalies(variable, np.zeros(1, int), lead, np.arange(FAN_MEMBERS), target.cells)
+        members[lead - query.leads] = target.mean(values[0])
+    anomalies = {"observed": observed, "climatology": 0, "mean": members.mean(axis=1)}
+    anomalies |= {f"q{100 * level:02.0f}": np.quantile(members, level, axis=1) for level in LEVELS}
     climate = target.mean(variable.climate.at(model.axis, runs.steps[0] + leads, target.cells))
-    columns = {
-        name: np.full(leads.size, np.nan)
-        for name in ("observed", "mean", *(f"q{100 * q:02.0f}" for q in LEVELS))
-    }
-    columns["observed"][leads.searchsorted(offsets[rows])] = target.mean(target.observed(model, data, rows))
-    every = np.zeros(1, int), np.arange(query.leads), np.arange(FAN_MEMBERS)
-    members = np.concatenate(
-        [
-            target.mean(runs.anomalies(variable, every[0], lead, every[2], target.cells))[0]
-            for lead in every[1][:, None]
-        ]
-    )
-    for name, values in zip(
-        list(columns)[1:], [members.mean(axis=1), *np.quantile(members, LEVELS, axis=1)], strict=True
-    ):
-        columns[name][leads > 0] = values
     arrays = {
-        name: ("lead", values + climate, {"long_name": name, "units": variable.units})
-        for name, values in (columns | {"climatology": 0}).items()
+        name: ("lead", climate + values, {"units": variable.units}) for name, values in anomalies.items()
     }
-    time = np.concatenate(
-        [data["time"].values[rows[0] : row + 1], model.axis.ahead(data["time"][: row + 1], query.leads)]
-    )
-    attrs = runs.origin | {"variable": variable.name} | system.model.mark
+    time = np.append(data["time"].values[seen], model.axis.ahead(data["time"][: row + 1], query.leads))
+    attrs = runs.origin | {"variable": variable.name} | model.mark
     return xr.Dataset(arrays, {"lead": leads, "time": ("lead", time)} | place, attrs)
+
+
+def _target(variable: Variable, query: queries.Fan) -> tuple[Target, dict[str, float]]:
+    """The cells whose mean a fan shows, and the place if that is one cell."""
+    if not variable.is_field or (query.lat is None and query.lon is None):
+        return Target(variable, query.part(Box)), {}
+    cells = variable.cells()
+    lat, lon = (float(cells[cell_of(cells, query.lat, query.lon)][name]) for name in ("lat", "lon"))
+    return Target(variable, {"south": lat, "north": lat, "west": lon, "east": lon}), {"lat": lat, "lon": lon}
 
 
 def forecast_map(system: System, query: queries.ForecastMap) -> xr.DataArray:

@@ -146,7 +146,7 @@ function jobForm(page, all, datasets, values) {
           ${selectControl(page, { key: "dataset", label: "Dataset", options: datasets.map(({ id, name }) => [id, name]), clears: ["flux"] })}
           ${selectField({ label: "Variable", options: variableOptions(dataset(), method()), value: flux(), onChange: setter("flux") })}
         </div>
-        ${takesSeveral(shown) ? together.template() : nothing} ${describe(dataset())}
+        ${takesSeveral(shown) ? together.template(shown) : nothing} ${describe(dataset())}
       </section>
       <section class="card method-choice" aria-label="Method">
         <div class="method-list">${methodList(offered(), shown, setter("method"))}</div>

@@ -1,7 +1,7 @@
 /** The choice of further variables, for a method that fits several together. */
 
 import { checkField } from "../../components/controls.js";
-import { html, nothing, redraw } from "../../lib/lit.js";
+import { html, redraw } from "../../lib/lit.js";
 
 /** @typedef {import("../../lib/api.js").Schemas["Dataset"]} Dataset */
 
@@ -33,18 +33,18 @@ export function variableChoice(dataset, first, earlier) {
     const toggled = checked ? chosen().filter((each) => each !== name) : [...chosen(), name];
     return checkField({ label: name, checked, onChange: () => tick(toggled) });
   }
+  const shortcuts = html`<button type="button" class="quiet small" @click=${() => tick(all())}>All</button>
+    <button type="button" class="quiet small" @click=${() => tick([])}>None</button>`;
   return {
     names: () => [first(), ...others().filter((name) => chosen().includes(name))],
-    template: () =>
-      others().length
-        ? html`<fieldset>
-            <legend>Together with</legend>
-            <div class="row">
-              ${others().map(box)}
-              <button type="button" class="quiet small" @click=${() => tick(all())}>All</button>
-              <button type="button" class="quiet small" @click=${() => tick([])}>None</button>
-            </div>
-          </fieldset>`
-        : nothing,
+    /** @param {{ schema: Record<string, any> }} method */
+    template: ({ schema }) =>
+      html`<fieldset name="variables" aria-describedby="variables-help">
+        <legend>Together with</legend>
+        <div class="row">
+          ${others().length ? [others().map(box), shortcuts] : "The dataset has no other variable."}
+        </div>
+        <small id="variables-help">${schema.properties.variables.description}</small>
+      </fieldset>`,
   };
 }
