@@ -116,7 +116,7 @@ def run(scale: Scale) -> Iterator[Row]:
     )
     theirs = rmse(np.array(their_rates)[:, ends], truth.to_numpy())
     yield Row(error_name, error, "ewstools", theirs, AS_ACCURATE, unit="")
-    name, seconds = "fit and early warning, with 199 surrogates", best_time(partial(our_rate, slowing[0]))
+    name, seconds = "fit and early warning, with 99 surrogates", best_time(partial(our_rate, slowing[0]))
     yield Row(name, seconds, "ewstools, with none", min(warning_times), min_ratio=10)
 
     name = f"double well's equation from {steps:,} values"

@@ -6,6 +6,7 @@ delete-a-block jackknife error (Kuensch 1989) and ranked among those of the mode
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 SLIGHT_TREND = 0.2  # of the variance
 TOO_COARSE = 0.2  # a lag-1 autocorrelation
+COARSE_STEP = 0.3  # of the model's shortest time scale
 LEVEL = 0.05
 RATE_TRENDS = {-1: "falls: the drift weakens", 0: "shows no trend", 1: "rises: the drift strengthens"}
 NOISE_TRENDS = {-1: "grows quieter", 0: "shows no trend", 1: "grows louder"}
@@ -58,7 +60,7 @@ def early_warning(model: "Questions", asked: WarningOptions) -> xr.Dataset:
         found = windows.indicators(record.values)
     if not np.isfinite(found).all():
         raise InputError("In some window the series is constant or mostly gaps. Widen the window.", "window")
-    null = np.array(over_surrogates(model, record, studentised, asked.members, asked.seed))
+    null = np.array(over_surrogates(_coarsened(model), record, studentised, asked.members, asked.seed))
     p_values, signs = _ranked(studentised(record.values), null)
     found = found[: len(INDICATORS)]
     (slopes, errors), curves, doubts = windows.trends(found), found[:, 0], jackknife_error(found)
@@ -100,6 +102,17 @@ def _without_trend(model: "Questions", record: Record, slow_mean: Doubles) -> "Q
         return model
     left = xr.DataArray(record.values - slow_mean, {"time": record.time.variable})
     return fit(left, model.method, model.step)
+
+
+def _coarsened(model: "Questions") -> "Questions":
+    """With the fewest substeps that follow its curves: a pivotal test needs no exact rate."""
+    if model.observation.filter:  # a time mean is taken over the substeps
+        return model
+    drift, noise = (np.gradient(table, model.states) for table in (model.drift_table, model.diffusion_table))
+    fastest = np.max(np.abs(drift) + noise**2) + (model.jumps.rate if model.jumps else 0)
+    return replace(
+        model, substeps=int(np.clip(np.ceil(fastest * model.step / COARSE_STEP), 1, model.substeps))
+    )
 
 
 def _ranked(observed: Doubles, null: Doubles) -> tuple[Doubles, Doubles]:

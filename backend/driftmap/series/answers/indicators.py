@@ -30,6 +30,8 @@ INDICATORS = {
 }
 MOST_BLOCKS, FEWEST_IN_BLOCK, FEWEST_IN_WINDOW = 80, 3, 25
 SHARE_PAST_MEMORY = 0.85  # the autocorrelation by which the noise's own colour has mostly died away
+SHORTEST_LAGS = (0, 1)
+SPOILT = 3  # standard errors
 LEAST_DECAY = 0.6
 FAINTEST_CORRELATION = 0.02
 LEAST_COVERED = 0.75
@@ -67,6 +69,7 @@ class Windows:
         count, width = blocks.sizes.size, round(share * blocks.sizes.size)
         later = np.arange(count) - np.arange(count - width + 1)[:, None]
         self.holds, self.ends = ((later >= 0) & (later < width)).astype(float), blocks.edges[width:] - 1
+        self.samples = 1 - np.eye(count + 1, count, -1)  # all blocks, and then all but each
         middles = self.holds @ blocks.centres / width / np.ptp(elapsed)
         line = np.column_stack([np.ones(middles.size), middles])
         # Generalised least squares: two windows' errors are correlated as far as they overlap.
@@ -75,11 +78,19 @@ class Windows:
         self.cycle = season.at(season.mean, elapsed) if season and season.mean else 0.0
         self.lags = _lags(model, self.detrended(record.values), min(int(blocks.sizes.min()), LONGEST_LAG))
         self.pairs = {lag: _pairs(record, lag) for lag in {1, *self.lags} - {0}}
-        self.counts = {lag: self.blocks.sums(kept) for lag, kept in self.pairs.items()}
+        self.sizes = self._totals(np.ones(elapsed.size))
+        self.counts = {lag: self._totals(kept) for lag, kept in self.pairs.items()}
         self.intervals = {0: 0.0} | {
-            lag: self._means(self.blocks.sums(kept * (elapsed[lag:] - elapsed[:-lag])), self.counts[lag])
+            lag: self._totals(kept * (elapsed[lag:] - elapsed[:-lag])) / self.counts[lag]
             for lag, kept in self.pairs.items()
         }
+        if self.lags != SHORTEST_LAGS:
+            # A changing rate can pass for memory or observation noise. The shortest lags are most precise,
+            # so they serve unless the windows themselves show them to be spoilt.
+            later, shortest = (self._at(record.values, lags)[0] for lags in (self.lags, SHORTEST_LAGS))
+            excess = (shortest - later).mean(axis=1)
+            if abs(excess[0]) < SPOILT * jackknife_error(excess[None])[0]:
+                self.lags = SHORTEST_LAGS
 
     def detrended(self, values: Doubles) -> Doubles:
         values = self.model.on_states(values - self.cycle)
@@ -90,14 +101,17 @@ class Windows:
 
         The first sample is whole, and each other one lacks a block.
         """
+        return self._at(values, self.lags)
+
+    def _at(self, values: Doubles, lags: tuple[int, int]) -> Doubles:
         left = self.detrended(values)
-        variance = self._means(self.blocks.sums(left**2), self.blocks.sizes)
+        variance = self._totals(left**2) / self.sizes
         covariance = {0: variance}
-        for lag, kept in self.pairs.items():
+        for lag in {1, *lags} - {0}:
             moves, period = left[lag:] - left[:-lag], self.model.period
-            squares = kept * (wrap(moves, -period / 2, period) if period else moves) ** 2
-            covariance[lag] = variance - self._means(self.blocks.sums(squares), self.counts[lag]) / 2
-        (s, t), floor = self.lags, FAINTEST_CORRELATION * variance
+            squares = self.pairs[lag] * (wrap(moves, -period / 2, period) if period else moves) ** 2
+            covariance[lag] = variance - self._totals(squares) / self.counts[lag] / 2
+        (s, t), floor = lags, FAINTEST_CORRELATION * variance
         near = np.maximum(covariance[s], floor)
         decay = np.clip(covariance[t] / near, FAINTEST_CORRELATION, 1)
         rate = -np.log(decay) / (self.intervals[t] - self.intervals[s])
@@ -110,12 +124,9 @@ class Windows:
         slopes = indicators @ self.slope
         return slopes[:, 0], jackknife_error(slopes)
 
-    def _means(self, sums: Doubles, counts: Doubles) -> Doubles:
-        total, count = (
-            self.holds @ each - np.vstack([0 * self.ends, self.holds.T * each[:, None]])
-            for each in (sums, counts)
-        )
-        return total / count
+    def _totals(self, values: Doubles) -> Doubles:
+        """The sums over each window, on (sample, window)."""
+        return (self.samples * self.blocks.sums(values)) @ self.holds.T
 
 
 def jackknife_error(estimates: Doubles) -> Doubles:
@@ -145,7 +156,7 @@ def _lags(model: "Questions", values: Doubles, longest: int) -> tuple[int, int]:
     The more correlation is lost by the first, the farther off the second must be to tell the decay.
     """
     if not (model.depth or is_blurred(model)):
-        return 0, 1
+        return SHORTEST_LAGS
     correlation, seen = autocorrelation(values, longest), model.observation
 
     def falls_to(level: float) -> int:

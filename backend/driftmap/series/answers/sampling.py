@@ -23,7 +23,7 @@ Statistic = TypeVar("Statistic")
 
 BAND = (0.05, 0.95)
 DEFAULT_STEPS = 20_000_000  # over all members
-FEWEST_MEMBERS, MOST_MEMBERS = 39, 199  # with the record they make 40 and 200, so that a 5% test is exact
+FEWEST_MEMBERS, MOST_MEMBERS = 39, 99  # with the record they make 40 and 100, so that a 5% test is exact
 MOST_REFINED = 32
 
 Members = Annotated[
@@ -32,7 +32,7 @@ Members = Annotated[
         ge=19,
         le=limits.MAX_COMPARED_MEMBERS,
         title="Members",
-        description="The number of surrogate records. Omit it for 199, or as few as 39 on a long series.",
+        description="The number of surrogate records. Omit it for 99, or as few as 39 on a long series.",
     ),
 ]
 
