@@ -18,7 +18,7 @@ def methods_paragraph(method: type[Analysis], attrs: Mapping[str, Any], inputs: 
     assumed = [
         each["text"].partition(". ")[0].rstrip(".") for each in json.loads(attrs.get("assumptions", "[]"))
     ]
-    sentences = [
+    sentences: list[Any] = [
         _data(attrs, inputs),
         assumed and f"In reading them: {'; '.join(assumed)}.",
         method.procedure,

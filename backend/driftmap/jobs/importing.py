@@ -18,7 +18,7 @@ from driftmap.store.base import new_id
 from driftmap.store.cleanup import clear
 from driftmap.store.folders import publish
 from driftmap.store.models import DatasetRow
-from driftmap.store.store import Store
+from driftmap.store.store import Store, find
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,9 @@ class ImportExecutor:
         columns = run_isolated(
             partial(convert_in_child, paths, dataset.options, target), partial(self._tick, lease)
         )
-        rebuilding.require_same_data(dataset, columns)
+        if dataset.checksum:  # it is being rebuilt
+            with self.store.read() as session:
+                rebuilding.require_same_data(find(session, DatasetRow, dataset.id), columns)
         size = publish(target, self.store.folders.dataset(dataset.id))
         self._conclude(lease, columns | {"status": "ready", "progress": 1, "size": size})
 

@@ -66,8 +66,6 @@ def lost_originals(store: Store, dataset: DatasetRow) -> str:
 
 def require_same_data(dataset: DatasetRow, columns: dict[str, Any]) -> None:
     """A dataset never changes, so an import that rebuilds one must find what the first one found."""
-    if dataset.checksum is None:
-        return
     # A generator's checksum covers the release too.
     if dataset.source != "synthetic" and columns["checksum"] != dataset.checksum:
         raise ConflictError("its originals have changed since it was imported")
@@ -75,8 +73,8 @@ def require_same_data(dataset: DatasetRow, columns: dict[str, Any]) -> None:
     if shapes[0] != shapes[1]:
         raise ConflictError("this release of Driftmap reads other times or cells from its originals")
     now, then = (
-        np.array([[each[key] for key in FIGURES] for each in preview["variables"]], float)
-        for preview in (columns["preview"], dataset.preview)
+        np.array([[each[key] for key in FIGURES] for each in preview["variables"]], np.float64)
+        for preview in (columns["preview"], dataset.preview or {})
     )
     if now.shape != then.shape or not np.allclose(
         now, then, 1e-5, 1e-6 * np.nan_to_num(abs(then[:, :1])), equal_nan=True
