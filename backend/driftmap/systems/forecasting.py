@@ -55,8 +55,9 @@ def spread_factors(model: Model, leads: int) -> Doubles:
     record, drift, random = model.record, model.dynamics.drift, np.random.default_rng(0)
     rows, later = record.pairs(), np.pad(record.states, ((0, leads), (0, 0)), constant_values=np.nan)
     errors, variances = np.zeros((2, leads, model.dynamics.size))
+    most = min(CALIBRATION_STARTS, 2 * VALUES_AT_ONCE // (errors.size * CALIBRATION_MEMBERS))
     for block, coefficients in zip(blocks_of(rows.size), model.refits, strict=True):
-        starts = rows[block][spaced(block.stop - block.start, CALIBRATION_STARTS)]
+        starts = rows[block][spaced(block.stop - block.start, most)]
         refit = replace(model.dynamics, drift=Drift.of(coefficients, drift.pairs, drift.theta, drift.reach))
         paths = refit.forecast(
             record, starts, random.standard_normal((starts.size, *errors.shape, CALIBRATION_MEMBERS))
