@@ -12,7 +12,6 @@ Average = Callable[[xr.DataArray], xr.DataArray]
 
 # The Gulf Stream's core is a thousandth of the North Atlantic's cells, and less of a year's frames.
 TAIL_PERCENT = 0.01
-CENTRED_TAIL_PERCENT = 0.1  # most values are then near the palest colour
 BULK_PERCENTILES = (0.5, 50, 99.5)
 VALUES_FOR_LIMITS = 20_000  # from each map
 
@@ -39,7 +38,7 @@ class Quantity:
 
 
 def colour_limits(maps: Iterable[xr.DataArray], centred: bool = False) -> tuple[float, float]:
-    """Limits that leave out the extreme 0.01% on each side of some maps, or 0.1% if ``centred`` on zero.
+    """Limits that leave out the extreme 0.01% on each side of some maps, ``centred`` on zero if asked.
 
     Values over twice as far from the median as the percentiles 0.5 and 99.5 are left out first.
     """
@@ -49,8 +48,7 @@ def colour_limits(maps: Iterable[xr.DataArray], centred: bool = False) -> tuple[
     if sample.size:
         low, middle, high = np.percentile(sample, BULK_PERCENTILES)
         near = sample[(sample >= 2 * low - middle) & (sample <= 2 * high - middle)]
-        tail = CENTRED_TAIL_PERCENT if centred else TAIL_PERCENT
-        low, high = np.percentile(near, (tail, 100 - tail))
+        low, high = np.percentile(near, (TAIL_PERCENT, 100 - TAIL_PERCENT))
     if sample.size and low == high:
         low, high = sample.min(), sample.max()
     if centred:

@@ -192,9 +192,8 @@ export default async function show(page) {
   const comparison = () =>
     html`<div class="toolbar">
         ${choiceControl(page, { key: "difference", label: "Difference", options: { signed: "Signed", absolute: "Absolute", ratio: "Ratio" }, clears: ["spread"] })}
-        ${styleControls(page, live.value()?.limits)}
         ${inputControl(page, { key: "spread", label: "Difference to", type: "number", placeholder: "Auto" })}
-        ${dragControl(page)}${stippleControl(page, period.isAverage())}${exportButton(page, views)}
+        ${dragControl(page)}${stippleControl(page, period.isAverage())}${styleControls(page, live.value()?.limits)}${exportButton(page, views)}
       </div>
       <section class="card stack" aria-label="Maps">
         <div class="row player">

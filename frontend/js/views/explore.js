@@ -96,7 +96,7 @@ function mapCard(page, own) {
   return {
     controls: () =>
       html`${quantityControls(page, own.options)}${period.choice()}${period.bounds()}
-      ${dragControl(page)}${styleControls(page, live.value()?.limits)}${stippleControl(page, period.isAverage())}`,
+      ${dragControl(page)}${stippleControl(page, period.isAverage())}${styleControls(page, live.value()?.limits)}`,
     view: () =>
       html`<section class="card stack map-card" aria-label="Map">
         ${period.player()}${live.view(draw)}

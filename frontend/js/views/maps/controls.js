@@ -90,8 +90,10 @@ export function colourLimits(page, served) {
 export function limitControls(page, served) {
   const error = served && colourLimits(page, served) === served ? "Must be above the first." : "";
   const [low, high] = served?.map((limit) => number(limit)) ?? [];
-  return html`${inputControl(page, { key: "min", label: "Colour from", type: "number", placeholder: low })}
-  ${inputControl(page, { key: "max", label: "Colour to", type: "number", placeholder: high, error })}`;
+  return html`<div class="toolbar">
+    ${inputControl(page, { key: "min", label: "Colour from", type: "number", placeholder: low })}
+    ${inputControl(page, { key: "max", label: "Colour to", type: "number", placeholder: high, error })}
+  </div>`;
 }
 
 /** The colour limits, and how the maps are drawn. @param {ResultPage} page @param {number[]} [served] */
