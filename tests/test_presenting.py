@@ -17,7 +17,9 @@ from driftmap.fields import views
 @pytest.fixture(scope="module")
 def file(tmp_path_factory):
     path = tmp_path_factory.mktemp("presenting") / "fluxes.nc"
-    driftmap.synthetic.Demo(years=0.5, lat_points=9, lon_points=10).generate()[["latent"]].to_netcdf(path)
+    driftmap.synthetic.Demo(years=0.5, lat_points=9, lon_points=10).generate()[
+        ["latent", "sensible"]
+    ].to_netcdf(path)
     return path
 
 
@@ -84,3 +86,16 @@ def test_a_command_saves_its_figure_and_prints_the_paragraph(file, tmp_path, cap
         main(["estimate", str(file), "--method", "nonparametric", "--figure", str(page), "--paragraph"])
     assert "References: Belyaev" in " ".join(capsys.readouterr().out.split())
     assert '"type":"heatmap"' in page.read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+def test_every_other_kind_of_result_has_a_paragraph_with_its_checksum(file):
+    data = driftmap.open(file)
+    flux = data["latent"]
+    for result in (
+        driftmap.forecast(flux),
+        driftmap.estimate_joint(flux, data["sensible"]),
+        driftmap.fit_system(data, modes=2),
+    ):
+        assert checksum(file) in result.methods_paragraph()
+        assert "References: " in result.methods_paragraph()

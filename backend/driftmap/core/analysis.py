@@ -154,10 +154,11 @@ class Analysis(Parameters):
 
     def assemble(self, inputs: Inputs, state: Arrays) -> xr.Dataset:
         """The result with a record of how it was made."""
+        return self.finalize(inputs, state).assign_attrs(self.as_attributes())
+
+    def as_attributes(self) -> dict[str, str]:
         parameters = json.dumps(self.model_dump(mode="json"))
-        return self.finalize(inputs, state).assign_attrs(
-            method=self.method, parameters=parameters, driftmap_version=__version__
-        )
+        return {"method": self.method, "parameters": parameters, "driftmap_version": __version__}
 
 
 def variable(dataset: xr.Dataset, name: str, field: str = "flux") -> xr.DataArray:

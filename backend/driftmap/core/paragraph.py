@@ -30,7 +30,7 @@ def methods_paragraph(method: type[Analysis], attrs: Mapping[str, Any], inputs: 
 
 
 def _data(attrs: Mapping[str, Any], inputs: Inputs) -> str:
-    names = " and ".join(map(_variable, inputs)) or attrs.get("variable_long_name", "a series")
+    names = ", ".join(map(_variable, inputs)) or attrs.get("variable_long_name", "a series")
     synthetic = attrs.get("synthetic") == "true" or any(map(is_synthetic, inputs))
     source, checksum = attrs.get("dataset") or attrs.get("input_files"), attrs.get("input_checksum")
     facts = [

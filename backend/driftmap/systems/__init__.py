@@ -6,6 +6,7 @@ from typing import Any
 
 import xarray as xr
 
+from driftmap.core.provenance import recording
 from driftmap.readers import as_analysis_ready
 from driftmap.series import UnstableModelWarning
 from driftmap.series.storage import read
@@ -26,7 +27,9 @@ def fit_system(data: Data, **options: Any) -> SystemResult:
     analysis, dataset = SystemFit.parse(**options), as_dataset(data)
     inputs = tuple(map(as_analysis_ready, analysis.select(dataset, analysis.default_variable(dataset))))
     analysis.admit(inputs)
-    system = SystemResult(fit_model(inputs, analysis.options), *inputs)
+    with recording(inputs) as record:
+        system = SystemResult(fit_model(inputs, analysis.options), *inputs)
+    system.table.attrs.update(analysis.as_attributes() | record)
     if system.warning:
         warnings.warn(system.warning, UnstableModelWarning, stacklevel=2)
     return system

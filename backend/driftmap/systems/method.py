@@ -10,7 +10,7 @@ from pydantic import Field
 
 from driftmap.axes import dates
 from driftmap.axes.clock import make_clock
-from driftmap.core import limits
+from driftmap.core import citations, limits
 from driftmap.core.analysis import Analysis, Arrays, Inputs, Stage, merge, variable
 from driftmap.core.errors import InputError
 from driftmap.core.labels import describe_variable
@@ -32,6 +32,15 @@ class SystemFit(SystemOptions, Analysis):
     month. It extends the linear inverse model as far as held-out time supports."""
 
     title: ClassVar[str] = "System"
+    procedure: ClassVar[str] = (
+        "The variables, with any field reduced to its leading EOFs, were fitted as a linear inverse model. "
+        "A seasonal cycle, quadratic terms, state-dependent noise and levels of residuals were added where "
+        "they were asked for or the data supported them."
+    )
+    references: ClassVar[tuple[str, ...]] = (
+        citations.LINEAR_INVERSE_MODEL,
+        citations.MODEL_REDUCTION,
+    )
     kind: ClassVar[str] = "system"
     needs_grid: ClassVar[bool] = False
 
