@@ -39,6 +39,11 @@ def test_the_approach_to_a_fold_is_a_weaker_drift_although_the_mean_moves():
     assert "the drift weakens. The noise shows no trend" in warning(values).attrs["verdict"]
 
 
+def test_a_change_of_time_scale_alone_gets_a_caution():
+    rate = 0.6 - 0.5 * RAMP
+    assert "record's smoothing" in warning(changing_ou(rate, np.sqrt(rate), 0)).attrs["notes"]
+
+
 def test_the_indicators_are_those_of_each_window():
     values = changing_ou(0.3 + 0 * RAMP, 1, 1) + 20 * RAMP
     found = warning(values, detrend=10)

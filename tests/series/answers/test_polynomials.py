@@ -56,6 +56,12 @@ def test_a_series_far_from_zero_is_written_about_its_mean(sampled_ou):
         model.equation(centre=1e300)
 
 
+def test_a_random_walk_has_no_drift():
+    formula = driftmap.fit(np.random.default_rng(0).standard_normal(2000).cumsum(), "km").equation()
+    assert "F = 0\n" in formula.text
+    assert "tell any term of F from 0" in formula.text
+
+
 def test_an_angle_has_sines_and_jumps_are_named(sampled_ou):
     model = driftmap.fit(sampled_ou(0.05, 20_000), "km", dt=0.05)
     period = np.ptp(model.states)

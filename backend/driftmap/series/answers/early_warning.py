@@ -82,10 +82,9 @@ def early_warning(model: "Questions", asked: WarningOptions) -> xr.Dataset:
         name: ("indicator", values, {"long_name": title}) for name, (values, title) in tests.items()
     }
     attrs = {"model": model.method, "members": len(null), "window": asked.window, "seed": asked.seed}
-    words = {
-        "verdict": _verdict(*(signs * (p_values <= LEVEL))[:2]),
-        "notes": " ".join(_cautions(model, curves[3])),
-    }
+    rate, noise, variance, _ = signs * (p_values <= LEVEL)
+    cautions = _cautions(model, curves[3], in_step=rate * noise > 0 and not variance)
+    words = {"verdict": _verdict(rate, noise), "notes": " ".join(cautions)}
     coords = {"time": record.time[windows.ends].variable, "indicator": list(INDICATORS)}
     return xr.Dataset(variables, coords, attrs | words | labels.mark())
 
@@ -133,7 +132,9 @@ def _verdict(rate: float, noise: float) -> str:
     return f"The restoring rate {drift}. The noise {loudness}. Each is tested at the {LEVEL:.0%} level."
 
 
-def _cautions(model: "Questions", correlation: Doubles) -> Iterator[str]:
+def _cautions(model: "Questions", correlation: Doubles, in_step: bool) -> Iterator[str]:
+    if in_step:
+        yield "Both move while the variance does not, which a change in the record's smoothing also causes."
     if np.median(correlation) < TOO_COARSE:
         yield "Neighbouring values are hardly correlated, so the rate is poorly told from the noise."
     if model.stable_states().size > 1:

@@ -66,7 +66,9 @@ def equation(model: "Questions", asked: EquationOptions) -> Formula:
         terms = [Term(fit.coefficients[k], errors[k], powers[k]) for k in np.flatnonzero(fit.kept)]
         lines.append(TermSum(Symbol(left, left), terms))
         missed = weights @ (curve - design @ fit.coefficients) ** 2 - scatter
-        if missed > max(POOR_FIT * signal, 5 * (np.log(count) + np.sqrt(2 * scatter))):
+        if not terms:
+            notes.append(f"The record is too short to tell any term of {left} from 0.")
+        elif missed > max(POOR_FIT * signal, 5 * (np.log(count) + np.sqrt(2 * scatter))):
             notes.append(f"The terms miss {missed / signal:.0%} of the mean square of {left}.")
     return Formula([*lines, *defined], notes)
 
