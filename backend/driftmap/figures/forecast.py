@@ -48,24 +48,24 @@ def fan(view: xr.Dataset, variable: str, threshold: float | None) -> Figure:
     )
 
 
-def probability(view: xr.Dataset, threshold: float, below: bool) -> Figure:
+def probability(view: xr.Dataset, threshold: float, below: bool, step: str) -> Figure:
     """The chance at each lead that one cell is past the threshold."""
     later, hover = view.sel(lead=slice(1, None)), "Step %{x}: %{y:.2~%}<extra></extra>"
     amount = f"{threshold:g} {units(view['mean'].attrs['units'])}".strip()
     return chart(
         f"Probability {'below' if below else 'above'} {amount}",
         [bars("Probability", later["lead"], later["probability"], colour(1), hovertemplate=hover)],
-        x="Steps ahead",
+        x=f"Steps of {step} ahead",
         height=170,
         yaxis=SHARES | {"tickformat": ".3~%"},
     )
 
 
-def ranks(scores: xr.Dataset) -> Figure:
+def ranks(scores: xr.Dataset, step: str) -> Figure:
     """The histogram of the probability integral transform, from the verification at one lead."""
     bins = scores.sizes["bin"]
     return chart(
-        f"Where outcomes fell, lead {int(scores['lead'])}",
+        f"Where outcomes fell, lead {int(scores['lead'])} (steps of {step})",
         _by_model(scores, [((np.arange(bins) + 0.5) / bins, shares) for shares in scores["rank_share"]]),
         x="Forecast quantile (flat is reliable)",
         y="Share of outcomes",
@@ -75,12 +75,12 @@ def ranks(scores: xr.Dataset) -> Figure:
     )
 
 
-def reliability(scores: xr.Dataset) -> Figure:
+def reliability(scores: xr.Dataset, step: str) -> Figure:
     """The reliability diagram of unusually high values, from the verification at one lead."""
     columns = (scores[f"event_{name}"].values for name in ("forecast", "observed", "cases"))
     points = [(x[n >= FEWEST_IN_BIN], y[n >= FEWEST_IN_BIN]) for x, y, n in zip(*columns, strict=True)]
     return chart(
-        f"Unusually high values, lead {int(scores['lead'])}",
+        f"Unusually high values, lead {int(scores['lead'])} (steps of {step})",
         _by_model(scores, points),
         x="Forecast probability (the diagonal is reliable)",
         y="Observed frequency",

@@ -2,6 +2,7 @@
 
 import { selectField } from "../components/controls.js";
 import { selection } from "../components/map/linked.js";
+import { shortTimes } from "../lib/format.js";
 import { html, nothing } from "../lib/lit.js";
 import { startMonths } from "./forecast/start-months.js";
 import { verification } from "./forecast/verification.js";
@@ -27,10 +28,10 @@ function show(page) {
       { replace: true },
     );
   });
-  const leads = time.map((stamp, index) => [stamp, `${index + 1} · ${stamp}`]);
+  const leads = time.map((stamp, index) => [stamp, `${index + 1} · ${shortTimes(page.result)(stamp)}`]);
   const controls = () =>
     selectField({
-      label: "Steps ahead",
+      label: `Steps ahead, of ${page.result.step}`,
       options: leads,
       value: page.get("time"),
       onChange: (stamp) => page.set({ time: stamp, period: null }),

@@ -252,7 +252,10 @@ def test_leads_carry_their_own_times(time, following):
         (lambda data: driftmap.forecast(data, "2030-01-01"), "no step at"),
         (lambda data: driftmap.forecast(data, steps=0), "steps"),
         (lambda data: driftmap.forecast(data * 0), "Too little varies"),
-        (lambda data: driftmap.forecast(data.where(data["time"] < data["time"][50])), "no value in the 32"),
+        (
+            lambda data: driftmap.forecast(data.where(data["time"] < data["time"][50]), "2000-04-09"),
+            "no value in the 32",
+        ),
         (lambda data: driftmap.forecast(data).at(15), "from 1 to 14"),
         (lambda data: driftmap.forecast(data).quantile(90), "between 0 and 1"),
     ],
@@ -304,3 +307,14 @@ def test_scores_by_start_month_show_a_seasonal_memory():
     assert forecast.figure("start-months")["data"][0]["y"][6] == "July"
     with pytest.raises(InputError, match="need the data"):
         Forecast(forecast.dataset).start_months()
+
+
+def test_the_default_start_is_the_last_time_with_a_value():
+    data = as_grid(relaxing(100, 3.0))
+    data[-3:] = np.nan
+    forecast = driftmap.forecast(data)
+    xr.testing.assert_identical(forecast.dataset, driftmap.forecast(data[:-3]).dataset)
+    assert forecast.dataset["lead"].attrs["long_name"] == "Steps of 1 day ahead"
+    flat = forecast.tables["verification"].for_csv(forecast.verification)["skill_over_ar1"]
+    np.testing.assert_array_equal(flat.sel(model="driftmap"), forecast.verification["skill"].sel(model="ar1"))
+    assert flat.sel(model="ar1").isnull().all()

@@ -31,6 +31,7 @@ from driftmap.stats.screening import set_wild_values_aside
 SAMPLE_VALUES = 2**21
 SAMPLE_CELLS = (8, 1024)
 SAMPLE_ROWS = 12
+LONGEST_EMPTY_END = 1000  # steps
 
 
 class Forecasting(SeasonalAnalysis):
@@ -51,7 +52,7 @@ class Forecasting(SeasonalAnalysis):
     start: TypedDate | None = Field(
         None,
         title="Start",
-        description="The date of the last value that the forecast may see. Omitted, the data's last time.",
+        description="The date of the last value that the forecast may see. Omitted, the last that there is.",
     )
     steps: int = Field(
         14,
@@ -157,7 +158,11 @@ class Forecasting(SeasonalAnalysis):
             described = {"long_name": f"Component {name} of the standardised outcome", "units": "1"}
             variables[f"mixture_{name}"] = xr.Variable(("lead", "state", "component"), values, described)
         coords = {
-            "lead": ("lead", np.arange(1, self.steps + 1, dtype=np.int32), {"long_name": "Steps ahead"}),
+            "lead": (
+                "lead",
+                np.arange(1, self.steps + 1, dtype=np.int32),
+                {"long_name": f"Steps of {attrs['step']} ahead"},
+            ),
             "time": ("lead", times_ahead(data["time"][self.times(data)], self.steps)),
             **{name: data[name].variable for name in space},
         }
@@ -185,7 +190,11 @@ class Forecasting(SeasonalAnalysis):
 
     def times(self, data: xr.DataArray) -> NDArray[np.intp]:
         """The time indices that the forecast may see. The last is the start."""
-        start = data.shape[0] - 1 if self.start is None else dates.locate(data["time"], self.start, "start")
+        start = (
+            _last_with_a_value(data)
+            if self.start is None
+            else dates.locate(data["time"], self.start, "start")
+        )
         return np.arange(max(0, start - limits.MAX_FORECAST_HISTORY), start + 1)
 
     def sample(self, data: xr.DataArray) -> Singles:
@@ -199,6 +208,13 @@ class Forecasting(SeasonalAnalysis):
     def axis(self, data: xr.DataArray) -> ForecastAxis:
         clock = make_clock(data["time"][self.times(data)], self.cycle)
         return ForecastAxis(clock, self.steps, self.harmonics or 0, prod(data.shape[1:]))
+
+
+def _last_with_a_value(data: xr.DataArray) -> int:
+    """Or simply the last, if the record ends in a very long gap."""
+    last = data.shape[0] - 1
+    recent = range(last, max(last - LONGEST_EMPTY_END, -1), -1)
+    return next((index for index in recent if np.isfinite(data.variable[index].values).any()), last)
 
 
 def _without_sample(state: Arrays, parts: Iterable[Arrays]) -> Arrays:

@@ -87,6 +87,16 @@ def _verification(result: "Forecast", _: Query) -> xr.Dataset:
     return result.verification
 
 
+def _skill_on_own_rows(scores: xr.Dataset) -> xr.Dataset:
+    """In a flat table, a skill on a baseline's row would be read as that baseline's."""
+    own = scores["model"] == "driftmap"
+    skills = {
+        f"skill_over_{model}": scores["skill"].sel(model=model, drop=True).where(own)
+        for model in scores["model"].values[1:]
+    }
+    return scores.drop_dims("bin").drop_vars("skill").assign(skills).transpose("model", "lead")
+
+
 def _start_months(result: "Forecast", _: Query) -> xr.Dataset:
     """Held-out scores by start month and lead, beside persistence, climatology and AR(1)."""
     return result.start_months()
@@ -113,17 +123,17 @@ def _draw_fan(result: "Forecast", query: FanQuery) -> Figure:
 def _draw_probability(result: "Forecast", query: FanQuery) -> Figure:
     """One cell's chance of passing the threshold at every lead."""
     threshold = _required(query.threshold)
-    return charts.probability(_fan(result, query), threshold, query.below)
+    return charts.probability(_fan(result, query), threshold, query.below, result.table.attrs["step"])
 
 
 def _draw_ranks(result: "Forecast", query: ScoredLead) -> Figure:
     """Where held-out outcomes fell among the forecast's quantiles at one lead. Flat is reliable."""
-    return charts.ranks(_scores_at(result, query.lead))
+    return charts.ranks(_scores_at(result, query.lead), result.table.attrs["step"])
 
 
 def _draw_reliability(result: "Forecast", query: ScoredLead) -> Figure:
     """How often unusually high values came, against their forecast probability, at one lead."""
-    return charts.reliability(_scores_at(result, query.lead))
+    return charts.reliability(_scores_at(result, query.lead), result.table.attrs["step"])
 
 
 def _scores_at(result: "Forecast", lead: int) -> xr.Dataset:
@@ -167,9 +177,7 @@ class Forecast(ForecastStatistics, MappedResult):
         "start-months": ResultView(
             _start_months, slow=True, available=_has_months, formats=("json", "csv", "nc")
         ),
-        "verification": ResultView(
-            _verification, formats=("json", "csv", "nc"), for_csv=lambda scores: scores.drop_dims("bin")
-        ),
+        "verification": ResultView(_verification, formats=("json", "csv", "nc"), for_csv=_skill_on_own_rows),
     }
     figures: ClassVar[Mapping[str, ResultView]] = {
         **MappedResult.figures,
@@ -275,7 +283,7 @@ class Forecast(ForecastStatistics, MappedResult):
             "one, with one climatology, for all cells that fit it" if attrs["climate"] == "shared" else own
         )
         return {
-            "Last value seen": attrs["start"],
+            "Start": attrs["start"],
             "Leads": f"1 to {self.table.sizes['lead']} steps of {attrs['step']}",
             "Trained on": f"{attrs['trained_from']} onwards, {season}",
         } | ({"Drift that verified best": drift} if self.template[0].size > 1 else {})

@@ -12,8 +12,8 @@ import { guard, html } from "../../lib/lit.js";
 /** @type {Record<string, string>} */
 const NAMES = { driftmap: "Driftmap", persistence: "Persistence", climatology: "Climatology", ar1: "AR(1)" };
 
-/** @param {Scores} scores */
-function scoreTable(scores) {
+/** @param {Scores} scores @param {string | null} step */
+function scoreTable(scores, step) {
   const rows = scores.lead.map((lead, index) => {
     const skills = scores.skill.slice(1).map((skill) => skill[index] ?? NaN);
     const gain = Math.min(...skills);
@@ -29,7 +29,7 @@ function scoreTable(scores) {
       count(scores.cases[index]),
     ];
   });
-  const columns = ["Lead", ...scores.model.map((model) => NAMES[model])];
+  const columns = [`Lead (steps of ${step})`, ...scores.model.map((model) => NAMES[model])];
   return table({
     label: "Verification by lead",
     columns: [...columns, "Against the best baseline", "In the 90% range", "Cases"],
@@ -37,7 +37,7 @@ function scoreTable(scores) {
   });
 }
 
-/** @param {import("../../lib/page.js").JobPage} page @param {() => number} lead The chosen lead. */
+/** @param {import("../../lib/result.js").ResultPage} page @param {() => number} lead The chosen lead. */
 export function verification(page, lead) {
   const loaded = page.load([], (signal) =>
     api.get("/jobs/{job_id}/forecast/verification", { path: { job_id: page.job.id }, signal }),
@@ -57,7 +57,7 @@ export function verification(page, lead) {
         ${scores.verified_to}${cells}. The table gives the ${withUnits("CRPS", scores.units.crps)}, the
         typical distance between a forecast distribution and the outcome. Less is better.
       </p>
-      ${guard([scores], () => scoreTable(scores))}
+      ${guard([scores], () => scoreTable(scores, page.result.step))}
       <div class="columns">${figures.map((figure) => panel(figure, chart))}</div>`;
   }
 
