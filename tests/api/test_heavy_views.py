@@ -1,5 +1,6 @@
 """Views that make a pass over the data are computed by workers."""
 
+import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from datetime import timedelta
@@ -7,6 +8,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import insert, select
 
+from driftmap.api.result_routes import EXPORTS_EACH_AT_ONCE
 from driftmap.jobs import views
 from driftmap.store.base import new_id, now
 from driftmap.store.models import ViewRow
@@ -114,6 +116,21 @@ def test_only_passes_over_the_whole_record_leave_the_api(lab, dataset):
     light = ["map", "limits", "map?day_of_year=01-05", f"series?{point}", f"point?{point}", "figures/map"]
     heavy = ["map?statistic=mean", "map?statistic=trend", "figures/hovmoller", "series?south=31&north=39"]
     assert list(filter(is_heavy, light + heavy)) == heavy
+
+
+@pytest.mark.slow
+def test_one_persons_unread_exports_hold_up_only_their_own(embedded_lab):
+    dataset = embedded_lab.generate("demo", years=2, lat_points=61, lon_points=61)
+    path = f"/jobs/{embedded_lab.run(dataset, 'latent', 'nonparametric', K=3)['id']}/export.nc"
+    with ExitStack() as unread:
+        for _ in range(EXPORTS_EACH_AT_ONCE):
+            assert unread.enter_context(embedded_lab.ask(path)).recv(12) == b"HTTP/1.1 200"
+        with embedded_lab.ask(path) as one_more:
+            person(embedded_lab, "viewer").get(path).raise_for_status()
+            with pytest.raises(BlockingIOError):
+                one_more.recv(12, socket.MSG_DONTWAIT)
+            unread.close()
+            assert one_more.recv(12) == b"HTTP/1.1 200"
 
 
 def test_the_cache_keeps_what_was_used_last(tmp_path, monkeypatch):
