@@ -136,10 +136,10 @@ def test_a_users_own_array_and_other_calendars(method):
     ("parameters", "field", "words"),
     [
         ({"K": 900, "window": 1, "end": "2001-01-03"}, "K", "too large.*at most"),
-        ({"K": 0}, "K", "greater than"),
+        ({"K": 0}, "K", "must be a whole number from 1 to"),
         ({"start": "2030"}, "start", "no data"),
         ({"start": "2001-01-30"}, "time", "longer period"),
-        ({"windw": 3}, "windw", "No such option"),
+        ({"windw": 3}, "windw", "no option 'windw' here. Did you mean window"),
     ],
 )
 def test_refusals_come_before_any_work(method, parameters, field, words):

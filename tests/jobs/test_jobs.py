@@ -46,7 +46,7 @@ def test_flux_and_method_have_defaults(lab, dataset):
         ({"method": "magic"}, 422, "method", "nonparametric"),
         ({"method": ["a"]}, 422, "method", "nonparametric"),
         ({"K": 900, "window": 1}, 422, "K", "too large"),
-        ({"K": 0}, 422, "K", "greater than"),
+        ({"K": 0}, 422, "K", "States (K) must be a whole number from 1 to"),
         ({"k": 5}, 422, "k", "moment, K, window"),
         ({"start": "2050"}, 422, "start", "2001-01-01"),
         ({"dataset": "absent"}, 404, "dataset", "no dataset"),

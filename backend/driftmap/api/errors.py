@@ -9,19 +9,19 @@ from typing import Any
 from fastapi import FastAPI, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
+from fastapi.openapi.utils import get_openapi
 from pydantic import BaseModel, Field
 from sqlalchemy.exc import DataError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from driftmap.api.schemas.common import NO_CONTROLS, NO_NUL
 from driftmap.core.errors import ConflictError, DriftmapError, InputError, LimitError, NotFoundError
+from driftmap.core.refusals import refusal
 from driftmap.jobs.failures import DATABASE_DOWN, NO_ROOM, explain, first_line
 from driftmap.jobs.rebuilding import rebuild
 from driftmap.store.damage import DamagedFileError
 
 MEDIA_TYPE = "application/problem+json"
-MOST_COMPLAINTS = 5
 
 # Error -> status, and the words for one that has none of its own. The nearest base class counts.
 STATUS: dict[type[Exception], tuple[int, str | None]] = {
@@ -93,21 +93,27 @@ async def _http(_: Request, error: HTTPException) -> Response:
     return problem(error.status_code, error.detail, headers=error.headers)
 
 
-async def _invalid(_: Request, error: RequestValidationError) -> Response:
-    complaints = []
-    for item in error.errors()[:MOST_COMPLAINTS]:
-        is_syntax = item["type"] == "json_invalid"
-        field = "" if is_syntax else ".".join(map(str, item["loc"][1:]))
-        complaints.append((field, f"not valid JSON ({item['ctx']['error']})" if is_syntax else _plain(item)))
-    detail = "; ".join(f"{field or 'The body'}: {text}" for field, text in complaints)
-    return problem(422, detail, complaints[0][0] or None)
+def _invalid(request: Request, error: RequestValidationError) -> Response:
+    # A path starts with the part of the request. That of broken JSON goes on with a position, not a field.
+    faults = [
+        fault | {"loc": () if fault["type"] == "json_invalid" else fault["loc"][1:]}
+        for fault in error.errors()
+    ]
+    refused = refusal(faults, _schema_of(request))
+    return problem(422, str(refused), refused.field)
 
 
-def _plain(complaint: Mapping[str, Any]) -> str:
-    """Pydantic's message, which for users' text would show a regular expression."""
-    if complaint.get("ctx", {}).get("pattern") in (NO_NUL, NO_CONTROLS):
-        return "It holds a line break or another control character that cannot stand here. Remove it."
-    return complaint["msg"]
+def _schema_of(request: Request) -> dict[str, Any]:
+    """One schema for a route's parameters and its body."""
+    described = get_openapi(title="Route", version="1", routes=[request.scope["route"]])
+    operations = [each for path in described["paths"].values() for each in path.values()]
+    parameters = {one["name"]: one["schema"] for each in operations for one in each.get("parameters", [])}
+    bodies = [
+        content["schema"]
+        for each in operations
+        for content in each.get("requestBody", {}).get("content", {}).values()
+    ]
+    return described | {"anyOf": [*bodies, {"type": "object", "properties": parameters}]}
 
 
 async def _system(_: Request, error: OSError) -> Response:

@@ -2,9 +2,6 @@
 
 from collections.abc import Iterable
 
-from pydantic import ValidationError
-from pydantic_core import ErrorDetails
-
 
 class DriftmapError(Exception):
     """A failure that the user can act on. ``field`` is the option or parameter at fault, if one is."""
@@ -16,18 +13,6 @@ class DriftmapError(Exception):
 
 class InputError(DriftmapError, ValueError):
     """The data or the parameters cannot be used as given."""
-
-    @classmethod
-    def from_validation(cls, error: ValidationError) -> "InputError":
-        problems = [(".".join(map(str, item["loc"])), _in_words(item)) for item in error.errors()]
-        message = "; ".join(f"{field}: {text}" if field else text for field, text in problems)
-        return cls(message, field=problems[0][0] or None)
-
-
-def _in_words(problem: ErrorDetails) -> str:
-    if problem["type"] == "extra_forbidden":
-        return "No such option here; it may belong to another method. Leave it out, or check its spelling"
-    return problem["msg"].removeprefix("Value error, ")
 
 
 class LimitError(InputError):

@@ -1,11 +1,12 @@
 """The base of every set of user options."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Self, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from driftmap.core.errors import InputError
+from driftmap.core.refusals import refusal
 
 Choice = TypeVar("Choice")
 TypedDate = Annotated[str, Field(max_length=40), BeforeValidator(str)]
@@ -20,13 +21,21 @@ class Parameters(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
+    if not TYPE_CHECKING:  # which knows each model's own keywords
+
+        def __init__(self, /, **values: Any) -> None:
+            try:
+                super().__init__(**values)
+            except ValidationError as error:
+                raise refusal(error.errors(), self.model_json_schema()) from None
+
+        # Pydantic then validates a nested model itself, so that a fault keeps its whole path.
+        __init__.__pydantic_base_init__ = True
+
     @classmethod
     def parse(cls, /, **values: Any) -> Self:
-        """Validate keyword arguments, raising ``InputError`` where Pydantic would raise its own."""
-        try:
-            return cls.model_validate(values)
-        except ValidationError as error:
-            raise InputError.from_validation(error) from None
+        """The model of values whose names and types are a user's. What is wrong is an ``InputError``."""
+        return cls(**values)
 
 
 def choose(known: Mapping[Any, Choice], name: object, noun: str, field: str = "method") -> Choice:

@@ -23,6 +23,7 @@ from driftmap.core.paragraph import methods_paragraph
 from driftmap.core.parameters import Parameters, choose
 from driftmap.core.plotting import to_plotly
 from driftmap.core.quantity import Average, Quantity
+from driftmap.core.refusals import WORD
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 Value = TypeVar("Value")
 Asked = TypeVar("Asked", bound="Query")
 Format = Literal["json", "binary", "csv", "nc"]
-Word = Annotated[str, Option(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+Word = Annotated[str, Option(pattern=WORD)]
 
 KEPT_BYTES = 2**27
 BYTES_PER_ENTRY = 2**14

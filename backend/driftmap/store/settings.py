@@ -9,6 +9,7 @@ from pydantic import ByteSize, Field, HttpUrl, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from driftmap.core.errors import InputError
+from driftmap.core.refusals import refusal
 
 
 class Settings(BaseSettings):
@@ -62,5 +63,7 @@ def load_settings(data_dir: Path | None = None) -> Settings:
     try:
         return Settings(**{"data_dir": data_dir} if data_dir else {})  # type: ignore[arg-type]
     except ValidationError as error:
-        faults = (f"DRIFTMAP_{str(item['loc'][0]).upper()}: {item['msg']}" for item in error.errors())
-        raise InputError("; ".join(faults)) from None
+        schema = Settings.model_json_schema()
+        for name, setting in schema["properties"].items():
+            setting["title"] = f"DRIFTMAP_{name.upper()}"
+        raise InputError(str(refusal(error.errors(), schema))) from None

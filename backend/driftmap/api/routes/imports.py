@@ -17,6 +17,7 @@ from driftmap.api.schemas.common import Body, Name, RegistryEntry, Text, documen
 from driftmap.core import limits
 from driftmap.core.errors import InputError
 from driftmap.core.parameters import choose
+from driftmap.core.refusals import refusal
 from driftmap.jobs import datasets
 from driftmap.jobs.broker import Broker
 from driftmap.store.base import new_id
@@ -100,7 +101,7 @@ async def upload_dataset(request: Request, person: Member, store: StoreDep, brok
         try:
             fields = UploadFields.model_validate({name: text for name, text in upload.fields.items() if text})
         except ValidationError as error:
-            raise InputError.from_validation(error) from None
+            raise refusal(error.errors(), UploadFields.model_json_schema()) from None
         return await run_in_threadpool(
             _enqueue,
             store,

@@ -9,9 +9,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, create_model
 
 from driftmap.core import limits
-
-NO_NUL = r"^[^\x00]*$"  # PostgreSQL cannot store it
-NO_CONTROLS = r"^[^\x00-\x1f]*$"
+from driftmap.core.refusals import NO_CONTROLS, NO_NUL
 
 Text = Annotated[str, StringConstraints(pattern=NO_NUL)]
 _Line = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, pattern=NO_CONTROLS)]

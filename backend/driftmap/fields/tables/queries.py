@@ -68,7 +68,7 @@ class Minus(Query):
     @model_validator(mode="after")
     def _is_one_contrast(self) -> Self:
         if self.ratio and (self.absolute or not self.minus):
-            raise ValueError("ratio needs the job to divide by in minus, and takes no absolute")
+            raise ValueError("A ratio needs the job to divide by in minus, and takes no absolute")
         return self
 
 
@@ -103,7 +103,7 @@ class When(Moment):
     def _is_one_choice(self) -> Self:
         given = [name for name in When.model_fields if getattr(self, name) is not None]
         if len(given) > 1:
-            raise ValueError(f"{' and '.join(given)} each choose the map. Give only one of them")
+            raise ValueError(f"The options {' and '.join(given)} each choose the map. Give only one")
         return self
 
 
