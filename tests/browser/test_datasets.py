@@ -227,3 +227,36 @@ def test_a_model_is_set_beside_data_on_another_grid(dashboard, server):
     page.get_by_label("Regrid").fill("Grid of model (6 \u00d7 5)")
     submit(page, "Make the dataset")
     assert shown_dataset(dashboard, server)["sizes"] == model["sizes"]
+
+
+@pytest.mark.slow
+def test_cancel_forgets_the_name_and_options(dashboard, server, prices):
+    page = dashboard.open("#/datasets")
+    page.locator("input[type=file]").set_input_files([prices])
+    page.get_by_label("Name", exact=True).fill("Abandoned")
+    page.get_by_label("Make daily means").uncheck()
+    page.get_by_text("Select and prepare").click()
+    page.get_by_label("Time step").fill("1W")
+    page.get_by_label("Log return").check()
+    page.get_by_role("button", name="Cancel").click()
+    page.locator("input[type=file]").set_input_files([prices])
+    submit(page, "Upload 1 file")
+    dataset = shown_dataset(dashboard, server)
+    assert (dataset["name"], dataset["options"]) == ("prices.csv", {"step": "auto"})
+
+
+@pytest.mark.slow
+def test_a_name_follows_the_options_that_it_quotes(dashboard, server, prices):
+    page = dashboard.open(f"#/datasets/{server.upload([prices], 'London (daily)')['id']}")
+    page.get_by_role("button", name="Select, resample").click()
+    page.locator("[name=start]").fill("2050")
+    page.get_by_label("Time step").fill("1W")
+    submit(page, "Make the dataset")
+    expect(page.get_by_role("heading", name="The import needs an answer")).to_be_visible()
+    page.locator("[name=start]").fill("2020-02")
+    submit(page, "Read the files again")
+    assert shown_dataset(dashboard, server)["name"] == "London (daily) (start 2020-02; step 1W)"
+    page.get_by_role("button", name="Select, resample").click()
+    page.get_by_label("Time step").fill("2W")
+    submit(page, "Make the dataset")
+    assert shown_dataset(dashboard, server)["name"] == "London (daily) (start 2020-02; step 2W)"

@@ -6,7 +6,7 @@ import { submission } from "../../components/form.js";
 import { blame } from "../../components/schema-form.js";
 import { html } from "../../lib/lit.js";
 import { go } from "../../lib/router.js";
-import { optionSchema, optionsForm } from "./options-form.js";
+import { optionsForm } from "./options-form.js";
 
 /**
  * @typedef {object} Creation
@@ -23,9 +23,9 @@ export const nameField = (placeholder) =>
 /** @param {Record<string, string>} values */
 export const typedName = (values) => values.dataset_name.trim() || undefined;
 
-/** The name and options of a first import. */
-export async function importSettings() {
-  const options = optionsForm(await optionSchema(), {});
+/** The name and options of a first import, at their defaults. @param {import("../../components/schema-form.js").Schema} schema */
+export function importSettings(schema) {
+  const options = optionsForm(schema, {});
   let daily = true;
   return {
     forms: options.forms,

@@ -14,16 +14,29 @@ import { fieldsFor, optionSchema, optionsForm } from "./options-form.js";
 const LONGEST_NAME = 200;
 const NEW_DATASET = "This makes a new dataset from the same files. The present one and its results stay.";
 
+/**
+ * The dataset's name with the new value of each option that it quotes, and the changes that it does not quote.
+ * @param {Dataset} dataset @param {Options} options
+ */
+function corrected({ name, options: before }, options) {
+  const unquoted = [];
+  for (const key of Object.keys({ ...before, ...options })) {
+    if (JSON.stringify(before[key]) === JSON.stringify(options[key])) continue;
+    const label = key.replaceAll("_", " ");
+    const isGrid = key === "regrid" && options.regrid && typeof options.regrid !== "number";
+    const change = isGrid ? "regridded" : `${label} ${[options[key] ?? "default"].flat().join(", ")}`;
+    const quoted = new RegExp(`(?<=\\(|; )${label}(ded| [^;()]*)(?=[;)])`);
+    if (quoted.test(name)) name = name.replace(quoted, () => change);
+    else unquoted.push(change);
+  }
+  return { name: name.slice(0, LONGEST_NAME), unquoted };
+}
+
 /** The dataset's name with what differs, as in "london (step 1W)". @param {Dataset} dataset @param {Options} options */
-function derivedName({ name, options: before }, options) {
-  const changes = Object.keys({ ...before, ...options })
-    .filter((key) => JSON.stringify(before[key]) !== JSON.stringify(options[key]))
-    .map((key) =>
-      key === "regrid" && options.regrid && typeof options.regrid !== "number"
-        ? "regridded"
-        : `${key.replaceAll("_", " ")} ${[options[key] ?? "default"].flat().join(", ")}`,
-    );
-  return `${name} (${changes.join("; ") || "copy"})`.slice(0, LONGEST_NAME);
+function derivedName(dataset, options) {
+  const { name, unquoted } = corrected(dataset, options);
+  const added = unquoted.join("; ") || (name === dataset.name && "copy");
+  return (added ? `${name} (${added})` : name).slice(0, LONGEST_NAME);
 }
 
 /** @param {Dataset} dataset @param {Options} options @param {string} [name] */
@@ -82,7 +95,8 @@ export async function retryForm(page, dataset) {
         : others.template(),
     action: "Read the files again",
     async create() {
-      const retried = await derive(dataset, { ...others.values(), ...answer.values() }, dataset.name);
+      const options = { ...others.values(), ...answer.values() };
+      const retried = await derive(dataset, options, corrected(dataset, options).name);
       // The new import holds the same files, so the failed one has nothing left to offer.
       if (mayChange(page, dataset))
         await api.delete("/datasets/{dataset_id}", { path: { dataset_id: dataset.id } });

@@ -5,6 +5,7 @@ import { schemaForm } from "../../components/schema-form.js";
 import { api } from "../../lib/api.js";
 import { html, redraw } from "../../lib/lit.js";
 import { creationDialog, importSettings, nameField, typedName } from "./creating.js";
+import { optionSchema } from "./options-form.js";
 
 export async function generate() {
   const generators = (await api.get("/generators")).map((one) => ({ ...one, form: schemaForm(one.schema) }));
@@ -35,7 +36,7 @@ export async function generate() {
 export async function importFromServer() {
   const help =
     "One on each line, under a folder in DRIFTMAP_IMPORT_ROOTS. They are only read, and stay where they are.";
-  const settings = await importSettings();
+  const settings = importSettings(await optionSchema());
   creationDialog("Import from the server's disk", {
     content: () => [
       textField({

@@ -5,9 +5,10 @@ import { blame } from "../../components/schema-form.js";
 import { attempt, messageOf, toast } from "../../components/states.js";
 import { upload } from "../../lib/api.js";
 import { bytes, count } from "../../lib/format.js";
-import { html, nothing, redraw } from "../../lib/lit.js";
+import { html, keyed, nothing, redraw } from "../../lib/lit.js";
 import { go } from "../../lib/router.js";
 import { importSettings, typedName } from "./creating.js";
+import { optionSchema } from "./options-form.js";
 
 /** The files of a dropped file or folder. @param {FileSystemEntry} entry @returns {Promise<File[]>} */
 async function filesIn(entry) {
@@ -40,7 +41,8 @@ const identity = (file) => `${file.name}/${file.size}/${file.lastModified}`;
 
 /** @param {import("../../lib/page.js").Page} page */
 export async function uploadCard(page) {
-  const settings = await importSettings();
+  const schema = await optionSchema();
+  let settings = importSettings(schema);
   /** @type {File[]} */
   let files = [];
   let isDraggedOver = false;
@@ -52,6 +54,8 @@ export async function uploadCard(page) {
     if (sending.busy) return;
     files = [...new Map(chosen.map((file) => [identity(file), file])).values()];
     files.sort((one, other) => one.name.localeCompare(other.name));
+    // The form hides with its last file, and what it held is not meant for the next ones.
+    if (!files.length) settings = importSettings(schema);
     sending.error = "";
     redraw();
   }
@@ -134,7 +138,7 @@ export async function uploadCard(page) {
         <ul class="chosen-files" aria-label="Chosen files">
           ${files.map(item)}
         </ul>
-        ${settings.template()}${sending.note()}
+        ${keyed(settings, settings.template())}${sending.note()}
         <div class="row">
           <button class="primary" ?disabled=${sending.busy}>
             Upload ${count(files.length, "file")} (${bytes(total)})
