@@ -3,7 +3,7 @@
 import { followJob } from "../components/job-status.js";
 import { empty, opening, syntheticBadge } from "../components/states.js";
 import { api } from "../lib/api.js";
-import { stylesheet } from "../lib/dom.js";
+import { reveal, stylesheet } from "../lib/dom.js";
 import { count } from "../lib/format.js";
 import { methods, methodOf, parametersOf } from "../lib/jobs.js";
 import { html, nothing, redraw } from "../lib/lit.js";
@@ -38,10 +38,11 @@ const OWN_PAGES = ["field", "cells", "forecast", "series", "mixture", "system"];
 function header(page, check) {
   const { job, dataset } = page;
   const { K, window, components, moment, start, end } = parametersOf(job);
+  const longName = dataset.variables.find(({ name }) => name === job.flux)?.long_name;
   const samples = job.summary.effective_sample_size;
   const items = [
     ["Dataset", html`<a href=${href(`/datasets/${dataset.id}`)}>${dataset.name}</a>`],
-    ["Variable", job.flux],
+    ["Variable", longName && longName !== job.flux ? `${job.flux}: ${longName}` : job.flux],
     [
       "Method",
       methodOf(job) + (job.resolved && job.resolved.method !== job.method ? ", chosen automatically" : ""),
@@ -96,6 +97,15 @@ function tabBar(page, tabs) {
   return html`<nav class="tabs" aria-label="Views of this job">${tabs.map(link)}</nav>`;
 }
 
+/** Go to the heading that the address names in `section`. @param {JobPage} page */
+function showSection(page) {
+  const headings = [...page.root.querySelectorAll("h2")];
+  const heading = headings.find(({ textContent }) => textContent?.trim() === page.get("section"));
+  if (!heading) return;
+  reveal(Object.assign(heading, { tabIndex: -1 }));
+  heading.scrollIntoView();
+}
+
 /** @param {import("../lib/jobs.js").Job} job */
 function unfinished(job) {
   if (job.status === "cancelled") return empty("This job was cancelled", "Re-run it to get its results.");
@@ -123,7 +133,11 @@ export default async function show(bare) {
     page.job = await followJob(job, showProgress, signal);
     if (page.job.status !== "succeeded") return () => unfinished(page.job);
     const view = await loadView(OWN_PAGES.includes(job.kind) ? job.kind : "result");
-    if (!view.tabs) return view.default?.(page);
+    if (!view.tabs) {
+      const drawn = await view.default?.(page);
+      setTimeout(() => showSection(page)); // once it is drawn
+      return drawn;
+    }
     const opened = await openResult(page);
     tabs = view.tabs.filter(({ when }) => when?.(opened) ?? true);
     check = opened.result.summary.Check;

@@ -33,18 +33,11 @@ export function importBadge(dataset) {
 const mayDelete = ({ me }, { job_owners }) =>
   me.role === "administrator" || job_owners.every(({ id }) => id === me.id);
 
-/**
- * Where the analysis of a variable starts. A grid of one cell is best modelled as a series.
- * @param {Dataset} dataset @param {string} [flux] @param {{ lat: number, lon: number }} [onlyCell]
- */
-export function nextStep({ id, is_grid }, flux, onlyCell) {
-  return is_grid && !onlyCell
-    ? { label: "Estimate drift and diffusion", short: "Estimate", link: href("/new", { dataset: id, flux }) }
-    : {
-        label: "Model this series",
-        short: "Model",
-        link: href("/series", { dataset: id, flux, ...onlyCell }),
-      };
+/** Where its analysis starts. @param {Dataset} dataset */
+export function nextStep({ id, is_grid }) {
+  return is_grid
+    ? { label: "Estimate drift and diffusion", short: "Estimate", link: href("/new", { dataset: id }) }
+    : { label: "Model this series", short: "Model", link: href("/series", { dataset: id }) };
 }
 
 /** @param {Dataset} dataset @param {(dataset: Dataset) => void} changed */

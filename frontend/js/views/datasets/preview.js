@@ -3,6 +3,7 @@
 import { chart } from "../../components/chart.js";
 import { selectControl } from "../../components/controls.js";
 import { fieldMap } from "../../components/map.js";
+import { selection } from "../../components/map/linked.js";
 import { attempt, panel } from "../../components/states.js";
 import { facts, table } from "../../components/table.js";
 import { api } from "../../lib/api.js";
@@ -10,9 +11,10 @@ import { count, latitude, longitude, number, place, units } from "../../lib/form
 import { geography } from "../../lib/geography.js";
 import { html, nothing } from "../../lib/lit.js";
 import { href } from "../../lib/router.js";
-import { nextStep } from "./actions.js";
+import { middleCell } from "../maps/point.js";
 import { changeAssumption, prepare } from "./derive.js";
 import { moment, span } from "./describe.js";
+import { hasMaps, questions } from "./questions.js";
 
 /**
  * @typedef {import("./actions.js").Dataset} Dataset
@@ -53,15 +55,19 @@ function landAt({ lat, lon }, { rows, columns, south, north, west, east }, land)
   return lat.flatMap((y) => lon.map((x) => land[row(y) * columns + column(x)]));
 }
 
-/** @param {Dataset} dataset @param {Summary} summary @param {Summary["variables"][number]} variable */
-async function meanMap(dataset, { previews, grid, sampled }, { name, units: unit }) {
+/** A variable's mean on the preview's cells, if it has one. @param {Summary} summary @param {string} name */
+function meanOf({ previews }, name) {
   const map = previews[name]?.map;
-  if (!map || !grid || map.lat.length * map.lon.length === 1) return nothing;
-  const values = Float32Array.from(map.values.flat(), (value) => value ?? NaN);
+  return map && { ...map, values: Float32Array.from(map.values.flat(), (value) => value ?? NaN) };
+}
+
+/** @param {Dataset} dataset @param {Summary} summary @param {Summary["variables"][number]} variable */
+async function meanFrame(dataset, summary, { name, long_name, units }) {
+  const map = meanOf(summary, name);
+  if (!map || !summary.grid || !hasMaps(summary)) return null;
   const { coast, land } = await geography({ job: { dataset: dataset.id, flux: name } });
-  const subtitle = sampled ? "mean of a sample of times" : "mean over time";
-  const frame = { ...map, values, title: name, subtitle, units: unit, coast, land: landAt(map, grid, land) };
-  return fieldMap({ ...frame, scale: "sequential" }, { height: 300 });
+  const subtitle = summary.sampled ? "mean of a sample of times" : "mean over time";
+  return { ...map, title: long_name || name, subtitle, units, coast, land: landAt(map, summary.grid, land) };
 }
 
 /** @param {Page} page @param {Dataset} dataset @param {Summary} summary */
@@ -121,40 +127,44 @@ export async function preview(page, dataset) {
   const all = summary.variables;
   const usual = all.find(({ name }) => name === "latent") ?? all.find(({ missing }) => missing < 1) ?? all[0];
   const chosen = () => all.find(({ name }) => name === page.get("flux")) ?? usual;
-  // One series can be modelled at uneven times.
-  const isUsable = Boolean(summary.time.step) || (!summary.grid && summary.time.count > 1);
-
-  const { grid } = summary;
-  const onlyCell = grid && grid.rows * grid.columns === 1 ? { lat: grid.south, lon: grid.west } : undefined;
   const options = /** @type {[string, string][]} */ (all.map(({ name }) => [name, name]));
-  const irregular =
-    summary.time.count < 2
-      ? "One time has no increments to estimate from."
-      : "The times have no regular step. Resample them before you estimate.";
+
+  /** The cell whose series is offered: the one that was clicked, or else one in the middle. */
+  function cell() {
+    const { grid } = summary;
+    if (!grid) return undefined;
+    if (!hasMaps(summary)) return { lat: grid.south, lon: grid.west };
+    const map = meanOf(summary, chosen().name);
+    return selection(page).point ?? (map ? middleCell(map) : undefined);
+  }
 
   const shown = page.load(["flux"], (signal) =>
     Promise.all([
-      meanMap(dataset, summary, chosen()),
+      meanFrame(dataset, summary, chosen()),
       api.get("/datasets/{dataset_id}/figures/preview", { path, query: { variable: chosen().name }, signal }),
     ]),
   );
 
-  function toolbar() {
-    const next = nextStep(dataset, chosen().name, onlyCell);
-    return html`<div class="toolbar">
-      ${all.length > 1 ? selectControl(page, { key: "flux", label: "Variable", options, fallback: usual.name }) : nothing}
-      ${page.canWrite && isUsable ? html`<a class="button primary" href=${next.link}>${next.label}</a>` : nothing}
-      ${page.canWrite && summary.time.step && (all.length > 1 || dataset.is_grid) ? html`<a class="button" href=${href("/new", { dataset: dataset.id, flux: chosen().name, method: "system" })}>Fit a system</a>` : nothing}
-      ${mayDerive(page, dataset) ? html`<button type="button" class=${isUsable ? "" : "primary"} @click=${() => attempt(() => prepare(dataset))}>Select, resample or transform</button>` : nothing}
-      ${dataset.job_count ? html`<a class="button" href=${href("/jobs", { dataset: dataset.id })}>See its ${count(dataset.job_count, "job")}</a>` : nothing}
+  /** @param {NonNullable<typeof shown.value>} answer */
+  function figures([frame, plot]) {
+    /** @type {import("../../components/map.js").MapOptions} */
+    const choosing = { marks: { point: cell() }, onPoint: (lat, lon) => page.set({ lat, lon }) };
+    return html`<div class="columns">
+      ${frame && fieldMap({ ...frame, scale: "sequential" }, { height: 300, ...(page.canWrite && choosing) })}
+      ${chart(/** @type {import("../../lib/plotly.js").Figure} */ (plot))}
     </div>`;
   }
 
+  const toolbar = () =>
+    html`<div class="toolbar">
+      ${all.length > 1 ? selectControl(page, { key: "flux", label: "Variable", options, fallback: usual.name }) : nothing}
+      ${mayDerive(page, dataset) ? html`<button type="button" @click=${() => attempt(() => prepare(dataset))}>Select, resample or transform</button>` : nothing}
+      ${dataset.job_count ? html`<a class="button" href=${href("/jobs", { dataset: dataset.id })}>See its ${count(dataset.job_count, "job")}</a>` : nothing}
+    </div>`;
+
   return () =>
-    html`${toolbar()}${isUsable ? nothing : html`<p class="note warn">${irregular}</p>`}
-      <section class="card stack" aria-label="Preview">
-        ${extent(summary)}${panel(shown, ([map, plot]) => html`<div class="columns">${map}${chart(/** @type {import("../../lib/plotly.js").Figure} */ (plot))}</div>`)}
-      </section>
+    html`${toolbar()}${questions(page, summary, { dataset: dataset.id, flux: chosen().name }, cell())}
+      <section class="card stack" aria-label="Preview">${extent(summary)}${panel(shown, figures)}</section>
       <div class="columns">${assumptions(page, dataset, summary)}${variables(summary)}</div>
       ${gaps(summary)}`;
 }

@@ -10,6 +10,7 @@ import { href } from "../../lib/router.js";
 /**
  * @typedef {import("../../lib/page.js").JobPage} JobPage
  * @typedef {{ lat: number, lon: number }} Point
+ * @typedef {{ lat: number[], lon: number[], values: Float32Array }} Values
  */
 
 const BOX_HINT = "Type south, north, west and east in degrees, such as 30, 45, -75, -50.";
@@ -45,21 +46,24 @@ export const boxControl = (page, label) =>
     check: (text) => (parseBox(text) ? "" : BOX_HINT),
   });
 
-/**
- * So that a series shows from the start, choose the cell with a value that is nearest the middle.
- * @param {import("../../lib/result.js").ResultPage} page @param {{ lat: number[], lon: number[], values: Float32Array }} frame
- */
-export function startInTheMiddle(page, { lat, lon, values }) {
-  const { point, box } = selection(page);
-  if (point || box || !page.result.time.length) return;
-  let [best, nearest] = [{}, Infinity];
+/** The cell with a value that is nearest the middle. @param {Values} frame */
+export function middleCell({ lat, lon, values }) {
+  /** @type {Point | undefined} */
+  let best;
+  let nearest = Infinity;
   values.forEach((value, cell) => {
     const [row, column] = [Math.floor(cell / lon.length), cell % lon.length];
     const distance = Math.hypot(row - (lat.length - 1) / 2, column - (lon.length - 1) / 2);
     if (distance < nearest && !Number.isNaN(value))
       [best, nearest] = [{ lat: +lat[row].toFixed(4), lon: +lon[column].toFixed(4) }, distance];
   });
-  page.set(best, { replace: true });
+  return best;
+}
+
+/** So that a series shows from the start. @param {import("../../lib/result.js").ResultPage} page @param {Values} frame */
+export function startInTheMiddle(page, frame) {
+  const { point, box } = selection(page);
+  if (!point && !box && page.result.time.length) page.set({ ...middleCell(frame) }, { replace: true });
 }
 
 /** The page of the series models. @param {JobPage} page @param {Point | null} point Null without a grid. */
