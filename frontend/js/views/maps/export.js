@@ -23,11 +23,15 @@ const address = (page, { table, query }, format) =>
     ? resultUrl(page, `${table}.${format}`, query)
     : resultUrl(page, table, { ...query, format });
 
+/** A comment in Python and in a shell. It has no quote or bracket, which zsh would read even there. */
+const tokenComment = () =>
+  `# Make a token at ${location.origin}/#/account and put it in the variable DRIFTMAP_TOKEN.`;
+
 /** @param {ResultPage} page @param {Export} view */
 function curl(page, view) {
   // The address is percent-encoded, so it holds no quote.
   const url = new URL(address(page, view, "nc"), location.href);
-  return `curl --fail -H "Authorization: Bearer $DRIFTMAP_TOKEN" -o ${view.table}.nc '${url}'`;
+  return `${tokenComment()}\ncurl --fail -H "Authorization: Bearer $DRIFTMAP_TOKEN" -o ${view.table}.nc '${url}'`;
 }
 
 /** @param {ResultPage} page @param {Export} view */
@@ -43,6 +47,7 @@ function python(page, { table, query }) {
   ];
   return `import driftmap
 
+${tokenComment()}
 client = driftmap.Client(${literal(location.origin)})
 ${streamed ? "client.save" : "view = client.view"}(${parts.join(", ")})`;
 }
@@ -114,7 +119,7 @@ function openExport(page, views) {
     () =>
       html`<p class="muted">
           Pictures are saved by the PNG and SVG buttons of each figure. Copied code reads your token from
-          <code>DRIFTMAP_TOKEN</code>.
+          <code>DRIFTMAP_TOKEN</code>. Make one on your Account page.
         </p>
         ${views.map((view) => (view ? section(view) : nothing))}
         ${tableNamed(page, "export") ? wholeRecord() : nothing}
