@@ -12,6 +12,12 @@ def label(long_name: str, units: str) -> dict[str, str]:
     return {"long_name": long_name} | ({"units": units} if units else {})
 
 
+def short_name(name: object, long_name: str | None) -> str:
+    """A variable's name for an axis or a column. A logarithm keeps the name, so it is marked here."""
+    taken = re.match(r"(Logarithm|Log return) of ", long_name or "")
+    return f"{name} ({taken[1].lower()})" if taken else str(name)
+
+
 def compound_units(units: str, power: int, time_unit: str, time_power: float) -> str:
     """The data's units to one power, times the unit of time to another."""
     own = "" if units in ("", "1") or not power else units if power == 1 else f"({units}){power}"

@@ -6,7 +6,7 @@ import xarray as xr
 
 from driftmap.axes import dates
 from driftmap.axes.step import has_dates
-from driftmap.core.labels import is_synthetic
+from driftmap.core.labels import is_synthetic, short_name
 from driftmap.writers.cf import AXES
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
@@ -34,7 +34,8 @@ def to_csv(view: xr.Dataset | xr.DataArray, header: bool = True) -> str:
 
 def _heading(column: xr.DataArray) -> str:
     units = AXES.get(str(column.name), column.attrs).get("units")
-    return as_text(f"{column.name} [{units}]" if units else str(column.name))
+    name = short_name(column.name, column.attrs.get("long_name"))
+    return as_text(f"{name} [{units}]" if units else name)
 
 
 def _cells(column: xr.DataArray) -> xr.Variable:

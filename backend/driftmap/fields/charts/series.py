@@ -9,6 +9,7 @@ from pydantic import Field
 
 from driftmap.axes.grid import nearest_cell
 from driftmap.core import limits
+from driftmap.core.labels import short_name
 from driftmap.core.parameters import choose
 from driftmap.core.result import Peer, Query, Result
 from driftmap.fields.tables import queries
@@ -55,7 +56,7 @@ def series(result: Result, query: SeriesFigure) -> Figure:
         lines += [(names[n], each, name, colour(n)) for n, each in enumerate(found) if n not in unlike]
         title = array.attrs.get("long_name", name)
         if name == "value":
-            lines, title = [(title, first, name, MUTED)], result.table.attrs["variable"]
+            lines, title = [(title, first, name, MUTED)], short_name(result.table.attrs["variable"], title)
         number = height + 1 if height else ""
         style: Trace = {
             "yaxis": f"y{number}",

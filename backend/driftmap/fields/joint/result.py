@@ -13,7 +13,7 @@ from driftmap.axes.grid import cell_of
 from driftmap.core.analysis import Inputs
 from driftmap.core.arrays import Singles
 from driftmap.core.errors import InputError
-from driftmap.core.labels import label, synthetic_mark
+from driftmap.core.labels import label, short_name, synthetic_mark
 from driftmap.core.lazy import Key, derive
 from driftmap.core.quantity import Average, Quantity
 from driftmap.core.result import Query, ResultView
@@ -116,7 +116,8 @@ class JointResult(MappedResult):
 
     def summary(self) -> dict[str, str]:
         attrs = self.table.attrs
-        return {"x": attrs["variable"], "y": attrs["partner"]} | self.model.summary()
+        names = {axis: short_name(attrs[role], attrs[f"{role}_long_name"]) for axis, role in ROLES.items()}
+        return names | self.model.summary()
 
     def details(self) -> dict[str, Any]:
         return {"x": self.table.attrs["variable"], "y": self.table.attrs["partner"]}
