@@ -1,10 +1,12 @@
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
 from playwright.sync_api import expect
 
+from benchmarks.bench_measured import CASES
 from driftmap import series
 from driftmap.synthetic.processes import PROCESSES
 
@@ -124,3 +126,20 @@ def test_a_link_from_a_map_models_the_anomaly_and_land_is_explained(dashboard, s
     dashboard.expect_failure(422)
     dashboard.open(f"{link}&lat=40&lon=-90")
     expect(page.get_by_role("alert")).to_contain_text("it may be land")
+
+
+def test_a_series_at_uneven_times_is_modelled_from_its_dataset(dashboard, server):
+    values = CASES["uneven times"](np.random.default_rng(0), 2000)
+    noisy = values + np.random.default_rng(1).normal(0, 0.3, values.size)
+    dataset = server.upload(noisy.to_dataset(name="proxy"))
+    page = dashboard.open(f"#/datasets/{dataset['id']}")
+    page.get_by_role("link", name="Model this series").click()
+    finished(dashboard)
+    expect(page.get_by_role("heading", name=re.compile("^Use hybrid.*observation noise"))).to_be_visible()
+    expect(page.get_by_text("The times are uneven.")).to_be_visible()
+    form, steps = page.get_by_role("form", name="Surrogates"), []
+    for runs in ("As observed", "The underlying process"):
+        form.get_by_label("Runs").select_option(label=runs)
+        table = pd.read_csv(dashboard.download(form.get_by_role("button", name="CSV")))
+        steps.append(table.filter(like="member_").diff().var().mean())
+    assert steps[0] - steps[1] == pytest.approx(2 * 0.3**2, rel=0.3)
