@@ -19,7 +19,7 @@ Doubles = NDArray[np.float64]
 
 STEP = 0.02
 JUMPS = {"b": 0.6, "jump rate": 1.0, "jump size": 1.5}
-FIRST_SEED = 1000
+FIRST_SEED = 2000
 
 
 def ou(random: Generator, size: int, step: float = STEP) -> Doubles:
@@ -117,7 +117,7 @@ def beside_jumpdiff(size: int, seeds: range) -> Iterator[Row]:
 
 def run(scale: Scale) -> Iterator[Row]:
     full = scale == "full"
-    sizes, seeds = ((20_000, 100_000), 10) if full else ((3000,), 1)
+    sizes, seeds = ((50_000, 200_000), 5) if full else ((3000,), 1)
     for case, make in CASES.items():
         records = [make(np.random.default_rng([FIRST_SEED + k, n]), n) for n in sizes for k in range(seeds)]
         b, rate = 100 * np.max([errors(case, driftmap.fit(record)) for record in records], axis=0)

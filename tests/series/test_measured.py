@@ -275,3 +275,10 @@ def test_nino3_has_memory_and_a_season(real_data):
     assert model.season.rate
     assert "leaves memory" in result["failed_checks"].sel(model="km").item()
     assert not result["failed_checks"].sel(model=model.method).item()
+
+
+@pytest.mark.slow
+def test_the_anomaly_at_uneven_times_has_no_trend():
+    values = record("uneven times", 3000)
+    result = series.compare(values + 0.05 * values["time"], anomaly=True, members=2, bootstrap=0)
+    assert max(errors("uneven times", series.load(result))) < 0.2

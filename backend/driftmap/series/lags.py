@@ -9,7 +9,7 @@ from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.series.regular import RegularSeries
 
 LONGEST_CHOSEN_MEMORY = 200
-LONGEST_SWING = 3000
+LONGEST_SWING = 2000
 TEST_LEVEL = 5e-4  # for each longer memory that is tested against a shorter one
 FFT_BLOCK, BLOCKS_AT_ONCE = 16_384, 8
 RIDGE = 1e-11  # keeps a noiseless series solvable
@@ -58,6 +58,7 @@ def oscillates(values: Doubles) -> bool:
 
     The standard error is Bartlett's, for a series whose correlation ends where it first reaches zero.
     """
+    values = values[: 10 * LONGEST_SWING]
     count = int(np.sum(~np.isnan(values)))
     correlation = np.nan_to_num(autocorrelation(values, min(max(count // 10, 1), LONGEST_SWING)))
     positive = correlation[: np.argmax(correlation <= 0)]

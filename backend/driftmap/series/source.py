@@ -101,7 +101,15 @@ class SeriesAnalysis(Analysis):
 
 
 def as_modelled(data: xr.DataArray, anomaly: bool) -> xr.DataArray:
-    return series_anomaly(data.compute())[0] if anomaly else data
+    """At uneven times the anomaly keeps its season, which the hybrid follows itself."""
+    if not anomaly:
+        return data
+    data, clock = data.compute(), any_clock(data["time"])
+    if clock.step.joined.any():
+        return series_anomaly(data)[0]
+    valid = ~np.isnan(data.values)
+    trend = np.polynomial.Polynomial.fit(clock.steps[valid], data.values[valid], 1)
+    return data.copy(data=data.values - trend(clock.steps))
 
 
 def is_point(data: xr.DataArray) -> bool:

@@ -46,7 +46,7 @@ class Parameters:
     jumps: tuple[float, float, float] = (0.0, 0.0, 0.0)
     """The rate, the mean size and its variance."""
 
-    @property
+    @cached_property
     def vector(self) -> Doubles:
         return np.r_[self.pull, self.log_scale, self.seasonal_rate, self.seasonal_noise, self.noise]
 

@@ -9,7 +9,6 @@ from dataclasses import replace
 import numpy as np
 
 from driftmap.core import limits
-from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
 from driftmap.series import inspection
 from driftmap.series.equation import Equation
@@ -44,6 +43,7 @@ class Selection:
         self.series, self.markov, self.observation, self.asked = series, markov, observation, asked
         first = int(np.argmax(~np.isnan(series.values)))
         self.tested = series.part(slice(first, first + TESTED_VALUES))
+        self._forecast: dict[Parameters, Forecasts] = {}
         self.is_linear = not (series.uneven or markov.period or observation.censored)
         """Whether values can be regressed on their own past, as filters and memory need."""
 
@@ -61,39 +61,49 @@ class Selection:
             return MemoryFit(series, self.markov).of_orders(memory, noise_lags)
         if asked.filter_width:
             return self._smoothed(self._given_filter(asked.filter_width))
-        plain = self._diffusion()
-        innovation = self._innovation(plain)
         may_filter = self.is_linear and asked.filter_width is None
-        is_white = self._is_white(innovation)
+        is_free = may_remember and memory is None and noise_lags is None
+        if is_free and series.statistics.increments >= LONG_SERIES and oscillates(self.tested.values):
+            smoothing = find_smoothing(series.values) if may_filter else None
+            return self._smoothed(smoothing) if smoothing else MemoryFit(series, self.markov).of_oscillation()
+        return self._from_diffusion(
+            may_filter, may_remember and not memory == noise_lags == 0, memory, noise_lags
+        )
+
+    def _from_diffusion(
+        self, may_filter: bool, may_remember: bool, memory: int | None, noise_lags: int | None
+    ) -> Estimate | MemoryFit:
+        asked, series, plain = self.asked, self.series, self._diffusion()
+        is_white = self._is_white(plain)
         if may_filter and not is_white and (smoothing := find_smoothing(series.values)):
             return self._smoothed(smoothing)
-        is_free = may_remember and memory is None and noise_lags is None
-        is_long = series.statistics.increments >= LONG_SERIES
-        if is_free and is_long and not is_white and oscillates(self.tested.values):
-            return MemoryFit(series, self.markov).of_oscillation()
-        normal = self._with_noise(plain, innovation, may_filter)
+        normal = self._with_noise(plain, may_filter)
         seasonal = self._with_season(normal)
         best = self._with_jumps(seasonal)
         if best.parameters.jumps[0] and not best.parameters.noise:  # jumps can hide the noise
-            best = self._with_noise(best, self._innovation(best), may_average=False)
+            best = self._with_noise(best, may_average=False)
         if not self.is_linear or best.likelihood.stride > 1:
             return best
-        if is_white if best is plain else self._is_white(self._innovation(best)):
+        if is_white if best is plain else self._is_white(best):
             return best
-        if best is not seasonal and self._is_white(self._innovation(seasonal)) and not asked.jumps:
+        if best is not seasonal and self._is_white(seasonal) and not asked.jumps:
             return seasonal if seasonal.parameters.noise else best  # noise with heavy tails passes for jumps
-        if not may_remember or memory == noise_lags == 0:
+        if not may_remember:
             return best
         remembering = MemoryFit(series, self.markov).of_orders(memory, noise_lags)
         return remembering if self._is_better(remembering.equation(), normal) else best
 
-    def _innovation(self, estimate: Estimate) -> Doubles:
-        return estimate.forecasts(self.tested).innovation
+    def _forecasts(self, estimate: Estimate) -> Forecasts:
+        """Of the tested values. Several tests ask for the same ones."""
+        if estimate.parameters not in self._forecast:
+            self._forecast[estimate.parameters] = estimate.forecasts(self.tested)
+        return self._forecast[estimate.parameters]
 
-    def _is_white(self, innovation: Doubles) -> bool:
+    def _is_white(self, estimate: Estimate) -> bool:
         """Whether neither earlier innovations nor earlier values help to foresee the next."""
-        if not self.is_linear or innovation.size < self.tested.values.size - 1:
+        if not self.is_linear or estimate.likelihood.stride > 1:
             return False
+        innovation = self._forecasts(estimate).innovation
         longest, y = longest_memory(self.tested), self.tested.values - self.markov.mean
         coloured = LagRegression(innovation[1:], innovation, max(min(MOST_NOISE_LAGS, longest) - 1, 0))
         return not coloured.supported_terms() and LagRegression(innovation, y, longest).supported_terms() <= 1
@@ -145,8 +155,9 @@ class Selection:
         noise = max(guess.noise, least, 1e-3 * likelihood.move**2)
         return maximise(likelihood, replace(guess, noise=noise), least)
 
-    def _with_noise(self, plain: Estimate, innovation: Doubles, may_average: bool) -> Estimate:
+    def _with_noise(self, plain: Estimate, may_average: bool) -> Estimate:
         """Observation noise if successive innovations are opposed, or time means if they alone are alike."""
+        innovation = self._forecasts(plain).innovation
         before, count = plain.parameters, np.sum(~np.isnan(innovation))
         settled = self.series.uneven or self.observation.censored or count < limits.MIN_SERIES_INCREMENTS
         if settled or not is_correctable(self.markov):
@@ -221,7 +232,7 @@ class Selection:
         likelihood, forced = estimate.likelihood, self.asked.jumps
         if forced is False or self.observation.censored or not (forced or is_correctable(self.markov)):
             return estimate
-        found, (low, high) = estimate.forecasts(self.tested), self.markov.quantiles([0.005, 0.995])
+        found, (low, high) = self._forecasts(estimate), self.markov.quantiles([0.005, 0.995])
         starts = self.tested.values[:: found.stride][:-1]
         # Far out, where b is barely known, a large step says nothing.
         sizes = np.abs(found.innovation[~np.isnan(found.innovation) & (low <= starts) & (starts <= high)])

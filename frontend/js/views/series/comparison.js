@@ -78,7 +78,13 @@ function scores({ job }, data, { models }) {
         ${failed ? html`<div class="series-description series-failed">Fails its checks: it ${failed}.</div>` : nothing}`,
       ...[1, 0].flatMap((sample) => [error("pdf", sample, index), error("acf", sample, index)]),
       ...(isContest
-        ? [loss == null ? null : loss ? `+${loss.toFixed(4)} ± ${doubt?.toFixed(4)}` : "best"]
+        ? [
+            loss == null
+              ? null
+              : loss
+                ? html`<span class="series-error">+${loss.toFixed(3)} ± ${doubt?.toFixed(3)}</span>`
+                : "best",
+          ]
         : []),
     ];
   });
