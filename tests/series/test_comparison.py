@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 import driftmap
 from driftmap import series
 from driftmap.cli.main import main
+from driftmap.series.diagnostics import is_correlated
 from driftmap.series.paper import REAL_SERIES
 
 REAL_FILES = {
@@ -36,6 +37,25 @@ def test_the_scores_are_the_plain_ones(autoregression):
         ):
             expected = np.mean((observed - np.mean(members, axis=0)) ** 2)
             assert result[f"{name}_error"].sel(sample=sample).item() == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.slow
+def test_the_surprise_is_that_of_models_fitted_without_each_block(autoregression):
+    x, losses = autoregression([1.2, -0.3], 1600), {"km": [], "mz": []}
+    for block in np.arange(1600).reshape(8, 200):
+        rest = np.where(np.isin(np.arange(1600), block), np.nan, x)
+        for method, own in losses.items():
+            _, innovation, scale = driftmap.fit(rest, method).invert(x)
+            own.extend((innovation**2 / 2 + np.log(scale))[block[block > 0] - 1])
+    surprise = series.compare(x, members=2, bootstrap=0)["surprise"].to_series()
+    expected = np.nanmean(np.subtract(losses["km"], losses["mz"]))
+    assert surprise["km"] - surprise["mz"] == pytest.approx(expected, abs=1e-3)
+
+
+def test_the_portmanteau_test_tells_memory_from_clustered_noise(autoregression):
+    noise = autoregression([0.0], 4000)
+    assert is_correlated(autoregression([0.15], 4000), 40)
+    assert not is_correlated(noise * np.exp(autoregression([0.95], 4000, seed=1, scale=0.3)), 40)
 
 
 def test_the_result_is_the_same_on_any_number_of_threads(process, monkeypatch):

@@ -33,13 +33,16 @@ FOUND = {
     "uneven times": [],
     "double well with noise": ["observation noise"],
 }
+QUICK = ("white noise", "running mean", "one spike", "jumps", "angle", "censored", "uneven times")
 
 
 def record(case, size=20_000, seed=0):
     return CASES[case](np.random.default_rng(seed), size)
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize(
+    "case", [case if case in QUICK else pytest.param(case, marks=pytest.mark.slow) for case in CASES]
+)
 def test_the_process_is_recovered_and_its_measurement_reported(case):
     model = driftmap.fit(record(case))
     b, rate = errors(case, model)
@@ -101,6 +104,7 @@ def test_a_plain_ou_process_seldom_gets_an_extra():
     assert sum(bool(model.measurement()) for model in models) <= 2
 
 
+@pytest.mark.slow
 def test_gaps_hide_neither_noise_nor_a_filter():
     for case, share in ("white noise", 0.3), ("running mean", 0.05):
         values = record(case, 30_000)
@@ -121,6 +125,7 @@ def test_a_spike_comes_back_and_a_jump_does_not(place, length, size, sign):
     assert not find_spikes(values + sign * min(size, 10) * (after >= 0) * np.exp(-STEP * after.clip(0))).size
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("case", "options", "name", "expected"),
     [
@@ -188,6 +193,7 @@ def test_a_nearly_periodic_series_gets_a_kernel():
     assert model.diffusion(0) == pytest.approx(0.1, rel=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("colour", [0, 0.5])
 def test_the_mean_the_rate_and_the_noise_follow_the_season(colour):
     time = pd.date_range("1900", periods=40_000)
@@ -220,6 +226,7 @@ def test_a_comparison_recommends_the_model_that_is_right(case):
     assert all(failed.startswith("ignores") for failed in result["failed_checks"].values[:-1])
 
 
+@pytest.mark.slow
 def test_additive_noise_is_not_called_state_dependent():
     result = series.compare(timed(ou(np.random.default_rng(0), 3000)), members=8, bootstrap=0)
     assert "state-dependent" not in " ".join([result.attrs["recommendation"], *result["description"].values])

@@ -66,7 +66,7 @@ class ScoredFit(SeriesAnalysis, FitOptions):
         """The values that models are judged on: no model is meant to imitate spikes."""
         if series.samples or not isinstance(self, HybridOptions):
             return series
-        return series.without(spikes_of(series, self))
+        return series.without(spikes) if (spikes := spikes_of(series, self)).size else series
 
     def check(self, inputs: Inputs) -> None:
         super().check(inputs)
