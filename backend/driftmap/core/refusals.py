@@ -24,6 +24,7 @@ _PATTERNS = {NO_NUL: _CONTROL, NO_CONTROLS: _CONTROL, WORD: "must be 1 to 64 let
 _SPECIAL = {
     "url": "must be an address that starts with http:// or https://",
     "byte": "must be a size, such as 500MB or 64GiB",
+    "finite": "must be a finite number",
 }
 _NOUNS = {"integer": "a whole number", "number": "a number", "object": "a set of names with values"}
 _BOUNDS = {
