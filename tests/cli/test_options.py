@@ -74,4 +74,4 @@ def test_help_does_not_import_the_numeric_stack():
 def test_an_error_gives_the_option_as_the_shell_spells_it(tmp_path, capsys):
     with pytest.raises(SystemExit, match="1"):
         main(["estimate", "any.nc", "-o", str(tmp_path / "maps.nc"), "--components", "3"])
-    assert capsys.readouterr().err.endswith("check its spelling [--components]\n")
+    assert capsys.readouterr().err.endswith("check its spelling. [--components]\n")

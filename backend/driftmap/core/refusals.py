@@ -18,6 +18,7 @@ NO_NUL = r"^[^\x00]*$"  # PostgreSQL cannot store it
 NO_CONTROLS = r"^[^\x00-\x1f]*$"
 WORD = r"^[A-Za-z0-9_-]{1,64}$"
 
+_LEAVE_OUT = "It may belong to another method. Leave it out, or check its spelling."
 _CONTROL = "holds a line break or another control character that cannot stand here. Remove it"
 _PATTERNS = {NO_NUL: _CONTROL, NO_CONTROLS: _CONTROL, WORD: "must be 1 to 64 letters, digits, - or _"}
 # By the first word of Pydantic's type of error: what a schema does not tell.
@@ -66,7 +67,7 @@ def _sentence(fault: Fault, root: Schema) -> str:
 def _unknown(name: str, forms: Iterable[Schema]) -> str:
     known = {key.lower(): key for form in forms for key in form.get("properties", {})}
     near = get_close_matches(name[:LONGEST_QUOTE].lower(), known, 1, 0.75)
-    cure = f"Did you mean {known[near[0]]}?" if near else "It may belong to another method. Leave it out."
+    cure = f"Did you mean {known[near[0]]}?" if near else _LEAVE_OUT
     return f"There is no option {_quoted(name)} here. {cure}"
 
 
