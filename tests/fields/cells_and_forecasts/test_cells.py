@@ -241,11 +241,11 @@ def test_a_users_own_array_is_accepted_and_left_alone():
     ("change", "parameters", "message"),
     [
         (lambda data: data[:10], {}, "needs 20 increments"),
-        (lambda data: data, {"sampling": "sums"}, "sampling"),
+        (lambda data: data, {"sampling": "sums"}, "Sampling must be means or points"),
         (lambda data: data * 0, {}, "No cell has"),
         (lambda data: data * np.nan, {}, "No cell has"),
         (lambda data: data, {"season": "JJA"}, "this period has 0"),
-        (lambda data: data, {"season": "winter"}, "season"),
+        (lambda data: data, {"season": "winter"}, "Season must be all, DJF"),
         (lambda data: data, {"start": "2050"}, "holds no data"),
         (lambda data: data.assign_coords(time=np.arange(100)), {"season": "DJF"}, "numbers, not dates"),
     ],
