@@ -44,10 +44,10 @@ def watched(pid: int, work: Callable[[], object]) -> Timing:
     return Timing(seconds, peak / 1e6)
 
 
-def timed_process(command: Sequence[object]) -> tuple[Timing, str]:
+def timed_process(command: Sequence[object], env: dict[str, str] | None = None) -> tuple[Timing, str]:
     """A command's timing from its start to its end, and what it printed."""
     process = subprocess.Popen(
-        list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, env=env
     )
     output: list[str] = []
     timing = watched(process.pid, lambda: output.extend(process.communicate()))

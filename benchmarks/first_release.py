@@ -1,0 +1,28 @@
+"""Release 0.1.0 as a peer, taken from this repository's history and run on this environment's libraries."""
+
+import io
+import os
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+COMMIT = "fb2fd53"
+NAME = "release 0.1.0"
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def source() -> Path:
+    """Its folder for ``PYTHONPATH``. It is kept with the environment, so that its kernels compile once."""
+    folder = Path(sys.prefix, f"driftmap-{COMMIT}")
+    if not folder.exists():
+        command = ["git", "archive", COMMIT, "backend", "frontend"]
+        archive = subprocess.run(command, cwd=ROOT, capture_output=True, check=True).stdout
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+            files.extractall(folder, filter="data")
+    return folder / "backend"
+
+
+def environment() -> dict[str, str]:
+    """In which ``import driftmap`` gives that release."""
+    return os.environ | {"PYTHONPATH": str(source())}
