@@ -102,7 +102,7 @@ def test_monthly_data_shows_months_and_the_values_at_the_cursor(dashboard, globe
     expect(figure.locator(".figure-title")).to_have_text(re.compile(r"1992-03\s*$"))
     expect(page.get_by_label("Time", exact=True)).to_have_value("1992-03")
     expect(page.locator(".at-cursor")).to_contain_text("1992-03")
-    printed = float(page.locator(".at-cursor b").first.inner_text())
+    printed = float(page.locator(".at-cursor strong").first.inner_text())
     assert printed == pytest.approx(shown(figure)["values"][13, 23], abs=0.006)
 
 

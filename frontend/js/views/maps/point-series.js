@@ -117,7 +117,7 @@ function atCursor(page, whole) {
   const names = hasData(page) ? ["value", "drift", "diffusion"] : [chosenQuantity(page).name];
   return html`<p class="at-cursor">
     <span>${shortTimes(page.result)(time)}</span>
-    ${names.map((name) => html`<span>${whole.labels[name]} <b>${number(whole[name]?.[step], 4)}</b> ${units(whole.units[name])}</span>`)}
+    ${names.map((name) => html`<span>${whole.labels[name]} <strong>${number(whole[name]?.[step], 4)}</strong> ${units(whole.units[name])}</span>`)}
   </p>`;
 }
 
