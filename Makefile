@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test test-all check benchmark pins check-pins
+.PHONY: run test test-all check docs docs-serve figures benchmark pins check-pins
 
 run: .venv/.run
 	$(BIN)/driftmap serve $(ARGS)
@@ -22,11 +22,21 @@ check: .venv/.dev node_modules/.installed
 	$(BIN)/lint-imports --no-cache
 	PATH="$(CURDIR)/$(BIN):$$PATH" npm run check
 
+# Run as a module, so that mkdocs.yml can name scripts.mathml.
+docs: .venv/.docs
+	$(BIN)/python -m zensical build --strict --clean
+
+docs-serve: .venv/.docs
+	$(BIN)/python -m zensical serve $(ARGS)
+
+figures: .venv/.dev .venv/.docs
+	$(BIN)/python -m scripts.figures $(ARGS)
+
 benchmark: .venv/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
 pins: $(BIN)/uv
-	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet -o constraints.txt
 
 check-pins: $(BIN)/uv
@@ -46,6 +56,10 @@ INSTALL := $(BIN)/uv pip install --python $(BIN)/python --compile-bytecode --con
 
 .venv/.dev: pyproject.toml constraints.txt package.json | $(BIN)/uv
 	$(INSTALL) ".[dev]"
+	touch $@
+
+.venv/.docs: pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv pip install --python $(BIN)/python --constraint constraints.txt --requirement pyproject.toml --extra docs
 	touch $@
 
 node_modules/.installed: package.json

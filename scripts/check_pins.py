@@ -22,7 +22,7 @@ def problem(platform: str, python: str) -> str:
     resolved = subprocess.run(
         [
             Path(sys.executable).with_name("uv"),
-            *("pip", "compile", "pyproject.toml", "--extra=dev", "--constraint=constraints.txt"),
+            *("pip", "compile", "pyproject.toml", "--all-extras", "--constraint=constraints.txt"),
             *("--only-binary=:all:", f"--python-platform={platform}", f"--python-version={python}"),
             *("--no-header", "--no-annotate", "--quiet"),
             "--no-binary=sdeint",  # pure Python, published only as source

@@ -16,7 +16,7 @@ from scipy.stats import norm
 import driftmap
 from driftmap.store.settings import Settings
 from driftmap.synthetic import Demo, Seasonal, Trigonometric, true_coefficients
-from tests.support.manual import PAGES, example, table, text_of
+from tests.support.manual import PAGES, ROOT, example, figure_names, link_files, real_example, table, text_of
 
 WITH_EXAMPLES = [page for page in PAGES if example(page)]
 
@@ -66,6 +66,16 @@ def test_examples_run_in_a_new_interpreter(page, server, tmp_path):
 def test_no_example_goes_unchecked(page):
     name = page.removesuffix(".md").replace("-", "_").lower()
     assert f"test_{name}_example" in globals() or re.search(r"\bassert ", example(page))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", [page for page in PAGES if real_example(page)])
+def test_the_examples_behind_figures_of_real_records_run(page, real_data, tmp_path):
+    link_files(real_data, tmp_path)
+    drawn = [f"assert {name}.data" for name in figure_names(page)]
+    script = "\n".join([example(page), real_example(page), *drawn])
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 def test_readme_example(run):
@@ -319,11 +329,12 @@ def anchors(path):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES)
-def test_links_resolve(page):
-    for target in re.findall(r"\]\((?!https?:)([^)\s]+)\)", text_of(page)):
+@pytest.mark.parametrize("page", ["README.md", "CHANGELOG.md"])
+def test_links_resolve_outside_the_site(page):
+    """``make docs`` checks those of the pages under docs/."""
+    for target in re.findall(r"\]\((?!https?:)([^)\s]+)\)", (ROOT / page).read_text(encoding="utf-8")):
         path, _, anchor = target.partition("#")
-        linked = PAGES[page].parent / path if path else PAGES[page]
+        linked = ROOT / (path or page)
         assert linked.exists(), target
         assert not anchor or anchor in anchors(linked), target
 
@@ -331,3 +342,8 @@ def test_links_resolve(page):
 def test_the_readme_lists_every_page():
     listed = set(re.findall(r"docs/([\w-]+\.md)", text_of("README.md")))
     assert PAGES.keys() - {"README.md"} <= listed
+
+
+def test_the_site_lists_every_page():
+    listed = set(re.findall(r"[\w/-]+\.md", (ROOT / "mkdocs.yml").read_text()))
+    assert listed == {path.relative_to(ROOT / "docs").as_posix() for path in ROOT.glob("docs/**/*.md")}

@@ -23,6 +23,23 @@ def example(page):
     return "\n".join(blocks(text_of(page), "python"))
 
 
+def figure_names(page):
+    """The variables of the page's examples whose figures it shows, as ``scripts/figures.py`` draws them."""
+    return re.findall(rf"\(images/{Path(page).stem}/(\w+)\.png\)", text_of(page))
+
+
+def real_example(page):
+    """The ``py`` blocks that make one of the page's figures, from real files."""
+    assigned = [re.compile(rf"^{name} = ", re.MULTILINE) for name in figure_names(page)]
+    return "\n".join(code for code in blocks(text_of(page), "py") if any(a.search(code) for a in assigned))
+
+
+def link_files(source, folder):
+    """Make every file under ``source`` appear in ``folder``, as a reader's own files would."""
+    for name, path in {path.name: path for path in source.rglob("*") if path.is_file()}.items():
+        (folder / name).symlink_to(path)
+
+
 def spans(text):
     """What stands between backticks in the prose."""
     return [" ".join(span.split()) for span in re.findall(r"`([^`]+)`", FENCED.sub("", text))]
