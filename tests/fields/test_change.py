@@ -283,3 +283,9 @@ def test_hadissts_halves_agree_with_a_t_test_on_yearly_variances(real_data):
     dots = significance(own[180:], own[:180])["significant"].values
     assert dots.sum() >= 10
     assert np.mean(plain[dots] < 0.05) >= 0.9
+
+
+@pytest.mark.parametrize(("years", "start"), [(2, 365), (3, 600), (10, 1900)])
+def test_a_large_step_in_every_cell_is_not_taken_for_persistence(years, start):
+    data, _ = regional(years=years, shape=(6, 7), seed=30, louder=lambda day: 1 + 2 * (day >= start))
+    assert significance(as_fitted(data, "diffusion"), trend=True)["significant"].all()

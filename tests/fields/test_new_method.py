@@ -149,7 +149,7 @@ def test_residuals_and_errors_are_about_each_cells_own_drift(result):
 def test_its_own_quantities(result):
     known = views.coefficients(result)
     assert list(known) == ["drift", "diffusion", "value", "anomaly"]
-    assert known["anomaly"].compute().attrs == {"long_name": "Anomaly", "units": "K"}
+    assert known["anomaly"].compute().attrs == {"long_name": "Anomaly", "units": "K", "fitted": "true"}
     assert_close(known["anomaly"].compute(), expected()["anomaly"])
     with pytest.raises(InputError, match="Only the local or toy method"):
         views.field(estimated(), "anomaly")

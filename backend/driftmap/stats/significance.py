@@ -14,6 +14,7 @@ from driftmap.core.arrays import Doubles
 
 BLOCKS_TO_RESAMPLE = 8
 SKEW_ALLOWANCE = 1.5  # on Student's p-value, where there are too few blocks to resample
+SHIFT_PENALTY = 8  # terms, as the BIC counts them; with fewer, persistent noise passes for a shift
 RESAMPLED_STATISTICS = 2**21
 RESAMPLED_CELLS = 4096
 
@@ -33,16 +34,18 @@ class BlockTest:
     removed: int = 0
 
     @classmethod
-    def of(cls, values: NDArray[Any], times: Doubles, trend: bool, removed: int = 0) -> "BlockTest":
-        """The least-squares mean or slope of ``values[block, cell]``, which have lost ``removed`` terms."""
-        design = np.array([np.ones(times.size), times - times.mean()][: 1 + trend])
+    def of(cls, values: NDArray[Any], times: Doubles, trend: bool, parts: int = 1) -> "BlockTest":
+        """The least-squares mean or slope of ``values[block, cell]``, less a cycle of ``parts`` blocks."""
+        cycle, removed = np.eye(parts)[times.astype(int) % parts], parts - 1
+        design = np.array([np.ones(times.size), _unexplained(times, cycle)][: 1 + trend])
         lengths = np.linalg.norm(design, axis=1)
         basis = design / lengths[:, None]
         fitted = basis @ values
         residuals = values - basis.T @ fitted
         if removed:
             residuals *= np.sqrt(1 + removed / (times.size - len(basis) - removed))
-        memory = _memory(residuals, len(basis))
+        steady = _less_shift(residuals, np.column_stack([cycle, times])) if trend else residuals
+        memory = _memory(steady, len(basis))
         return cls(basis, 1 / lengths[-1], fitted[-1] / lengths[-1], residuals, memory, removed)
 
     @property
@@ -70,6 +73,34 @@ class BlockTest:
         fitted = np.stack([by_block(row) for row in self.basis], axis=1) @ residuals
         squares = by_block(np.ones(self.size)) @ residuals**2 - (fitted**2).sum(axis=1)
         return fitted[:, -1] * self.scale, self.variance(squares.clip(0))
+
+
+def _unexplained(values: Doubles, terms: Doubles) -> Doubles:
+    return values - terms @ np.linalg.lstsq(terms, values)[0]
+
+
+def _less_shift(residuals: Doubles, terms: Doubles) -> Doubles:
+    """Take out one shift that the cells share, if it explains them clearly better than persistence does.
+
+    About a line, a step looks like strong persistence, so that the larger it is the less it would stand out.
+    """
+    size, power = len(residuals), (residuals**2).sum(axis=0)
+    if size < BLOCKS_TO_RESAMPLE or not power.any():
+        return residuals
+    scaled = residuals[:, power > 0] / np.sqrt(power[power > 0])
+    products = scaled @ scaled.T / scaled.shape[1]
+    # A shift may fall between two blocks or inside one.
+    steps = (np.arange(size)[:, None] - np.arange(0, size - 1.75, 0.25)).clip(0, 1)
+    shifts = _unexplained(steps, terms)
+    shifts /= np.maximum(np.linalg.norm(shifts, axis=0), 1e-6)
+    explained = (shifts * (products @ shifts)).sum(axis=0)
+    without_shift = _unexplained(np.eye(size), shifts[:, [explained.argmax()]])
+    left = without_shift @ products @ without_shift
+    left_by_persistence = 1 - np.trace(products, offset=1) ** 2
+    # Cells that vary apart are more evidence than cells that move as one.
+    independent_cells = np.trace(left) ** 2 / max((left**2).sum(), 1e-30)
+    margin = size ** (-SHIFT_PENALTY / size / np.sqrt(max(1, independent_cells)))
+    return without_shift @ residuals if np.trace(left) < margin * left_by_persistence else residuals
 
 
 def _memory(residuals: Doubles, fitted: int) -> float:

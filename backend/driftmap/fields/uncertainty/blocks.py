@@ -95,7 +95,7 @@ class Sample:
                 "start",
             )
         means, times = self.means[np.ix_(filled, cells)].astype(float), self.numbers[filled].astype(float)
-        test = BlockTest.of(means, times, self.slope is not None, removed=self.parts - 1)
+        test = BlockTest.of(means, times, self.slope is not None, self.parts)
         if self.slope is None or self.gain is None:
             return test
         return replace(test, estimate=self.slope[cells], scale=1, residuals=test.residuals * self.gain[cells])
