@@ -287,6 +287,28 @@ def test_a_download_that_was_summed_or_divided_since_is_asked_about(tmp_path, st
     assert_upward(driftmap.open(path, accumulation=f"{hours}h" if hours > 1 else "1s")["latent"], values)
 
 
+def described_download(tmp_path):
+    data = era5(times(48, "1h"), flux(48) / 4, variable_attrs={"long_name": "Surface latent heat flux"})
+    encoding = {"time": {"units": "hours since 1900-01-01"}}
+    return xr.load_dataset(save(data, tmp_path / "download.nc", encoding=encoding))
+
+
+@pytest.mark.parametrize("hours", [3, 6])
+@pytest.mark.parametrize("how", ["sum", "mean"])
+def test_a_weak_flux_that_was_resampled_to_hours_is_asked_about(tmp_path, hours, how):
+    groups = described_download(tmp_path).resample(time=f"{hours}h")
+    path = save(getattr(groups, how)(keep_attrs=True), tmp_path / "a.nc")
+    with pytest.raises(InputError, match=f"to 1h if its values are means .* or to {hours}h if they are sums"):
+        driftmap.open(path)
+    answered = driftmap.open(path, accumulation=f"{hours if how == 'sum' else 1}h")
+    assert_upward(answered["latent"], flux(48).reshape(-1, hours, 3, 4).mean(axis=1) / 4)
+
+
+def test_a_selection_of_a_downloads_hours_opens(tmp_path):
+    path = save(described_download(tmp_path).isel(time=slice(None, None, 6)), tmp_path / "a.nc")
+    assert_upward(driftmap.open(path)["latent"], flux(48)[::6] / 4)
+
+
 def test_one_summed_file_among_downloads_is_named(tmp_path):
     save(era5(times(200, "1h"), flux(200), attrs=stream("oper")), tmp_path / "a.nc")
     save(era5(times(3, "1D", "2002"), flux(3), 86_400, stream("oper")), tmp_path / "b.nc")

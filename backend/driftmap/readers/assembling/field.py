@@ -110,6 +110,7 @@ class Origin:
     members: int = 1
     spacing: float = np.nan  # of the grid in the file, in degrees, before any region or regridding
     is_download: bool = False  # as the archive wrote it, so that nobody has summed or converted it since
+    is_retimed: bool = False  # its times were written anew, with no history of how, as by xarray's resample
     is_grib: bool = False
     is_table: bool = False
 

@@ -29,10 +29,12 @@ def origin_of(variables: Mapping[str, StoredArray], attrs: Mapping[str, Any], so
     centre = _centre(" ".join(producers)) or _centre(about) or ("ecmf" if is_ecmwf else None)
     stream = re.search(r'"stream": \[?"(\w+)"', history) or re.search(r"stream-([a-z]{4})", source)
     # Resampling in xarray keeps the attributes, but not the versions along time, the packing or these units.
-    is_download = any(
+    has_own_times = any(
         str(variable.attrs.get("units")).startswith(_TIME_UNITS_OF_DOWNLOADS)
         for variable in variables.values()
-    ) and any(
+    )
+    is_processed = re.search(r"\b(cdo|ncra|nces|ncap2)\b", history)
+    is_download = has_own_times and any(
         variable.dims and (name == "expver" or "scale_factor" in variable.attrs)
         for name, variable in variables.items()
     )
@@ -40,7 +42,8 @@ def origin_of(variables: Mapping[str, StoredArray], attrs: Mapping[str, Any], so
         attrs.get("GRIB_centre", centre),
         stream[1] if stream else None,
         history=history,
-        is_download=is_download and not re.search(r"\b(cdo|ncra|nces|ncap2)\b", history),
+        is_download=is_download and not is_processed,
+        is_retimed=not (has_own_times or is_processed),
     )
 
 

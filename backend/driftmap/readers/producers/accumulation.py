@@ -145,10 +145,26 @@ def find_accumulation(fragment: Fragment, fluxes: AccumulatedFluxes, options: Op
     period = _stated_period(fragment) or (
         _ecmwf_period(fragment, fluxes) if is_from_ecmwf(fragment) else None
     )
+    if period is None or (period.footing == "guess" and period.seconds == 3600):
+        _require_original_step(fragment, fluxes)
     if period is None:
         problem = f"{fragment.name} in {fragment.source} is in J m-2, and the file does not show its period."
         raise InputError(f"{problem} {ASK_FOR_PERIOD}", "accumulation")
     return period
+
+
+def _require_original_step(fragment: Fragment, fluxes: AccumulatedFluxes) -> None:
+    """Sums and means of a few hours keep a download's attributes, and either may have a flux's size."""
+    has_old_attrs = fragment.origin.is_retimed and is_from_ecmwf(fragment) and "long_name" in fragment.attrs
+    time = fluxes.fields[0].time
+    if has_old_attrs and time.calendar and HOUR < time.spacing < DAY:
+        hours = f"{time.spacing / HOUR:g}"
+        raise InputError(
+            f"{fragment.name} in {fragment.source} seems to have been resampled to {hours} hours, and the "
+            "file does not show how. Set accumulation to 1h if its values are means or a selection of "
+            f"hourly ERA5, or to {hours}h if they are sums.",
+            "accumulation",
+        )
 
 
 def _stated_period(fragment: Fragment) -> Accumulation | None:
