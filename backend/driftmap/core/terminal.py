@@ -29,7 +29,9 @@ def progress_bar(description: str, shown: bool = True) -> Iterator[Callable[[flo
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:
     """Print rows under headings. Floats get four significant digits, and None is blank."""
-    table = Table(title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False)
+    table = Table(
+        title=title, title_justify="left", box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True
+    )
     for heading in headings:
         table.add_column(Text(heading), overflow="fold")
     for row in rows:
