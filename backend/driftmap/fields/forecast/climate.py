@@ -11,7 +11,7 @@ from driftmap.fields.local.design import TimeFunctions
 from driftmap.fields.local.model import combine, exponential
 from driftmap.fields.local.shape import SharedCurves
 from driftmap.stats.autoregression import typical_size
-from driftmap.stats.shrinkage import shrink_groups
+from driftmap.stats.shrinkage import optimism, shrink_groups
 
 SMALLEST_SPREAD = 0.04  # of a large anomaly of the cell, for a season that rests at a bound
 QUIETEST = 0.01  # noise of a step, over the spread
@@ -25,6 +25,8 @@ class Climate(NamedTuple):
     rate: Doubles
     noise: Doubles
     least_spread: Singles
+    optimism: Doubles
+    """The share by which standardised anomalies vary more in new times than in the fitted ones."""
 
     def at(self, functions: TimeFunctions, steps: Doubles) -> tuple[Singles, Singles]:
         """The mean and the spread, ``(cell, time)``."""
@@ -38,6 +40,12 @@ class Climate(NamedTuple):
         noise = (exponential(combine(self.noise, terms)) / later).clip(QUIETEST, 1 / QUIETEST)
         return slope[cells[:, None], places], noise[cells[:, None], places] ** 2
 
+    def widening(self, cells: Indices, lag_one: Doubles, leads: int) -> Singles:
+        """The factor of a forecast's spread, ``(case, lead)``, for the coefficients' sampling error."""
+        kept = np.abs(lag_one)[:, None] ** np.arange(1, leads + 1)
+        factor = np.sqrt(1 + self.optimism[:, None] * (1 - kept) / (1 + kept)).astype(np.float32)
+        return factor[cells % len(factor)]
+
     def _spread(self, terms: Singles) -> Singles:
         return np.maximum(exponential(combine(self.spread, terms)), self.least_spread)
 
@@ -45,17 +53,23 @@ class Climate(NamedTuple):
 def fit_climate(series: Singles, fitter: CellFitter) -> Climate:
     """Each cell's own, with every group of terms shrunk by its sampling noise."""
     cells, groups = fitter.anomalies(series), fitter.design.cycle_groups
-    rate, noise = (
-        shrink_groups(fit.coefficients[:, : groups.size], fit.variance[:, : groups.size], groups, caution=1)
+    fits = [
+        (fit.coefficients[:, : groups.size], fit.variance[:, : groups.size], groups)
         for fit in fitter.dynamics(cells, SharedCurves.flat(np.zeros(1)))[:2]
-    )
-    return Climate(_shrunk_mean(cells, fitter), cells.spread, rate, noise, _least_spread(cells.anomalies))
+    ]
+    rate, noise = (shrink_groups(*fit, caution=1) for fit in fits)
+    of_rate, of_noise = (optimism(*fit, caution=1) for fit in fits)
+    mean, of_mean = _shrunk_mean(cells, fitter)
+    variance = np.mean(fitter.spreads(cells) ** 2, axis=1, dtype=float)
+    # At long leads the variance is noise^2 / (2 rate), so the errors of both count as well.
+    excess = _share(of_mean, variance) + 2 * of_noise + _share(of_rate / 2, rate[:, 0] ** 2)
+    return Climate(mean, cells.spread, rate, noise, _least_spread(cells.anomalies), excess.clip(max=1))
 
 
 def fit_shared_climate(series: Singles, fitter: CellFitter) -> Climate:
     """One for all the cells: the climatology of their average, and the spread of them all about it."""
     design = fitter.design
-    mean = _shrunk_mean(fitter.anomalies(_average(series).astype(np.float32)), fitter)
+    mean, excess = _shrunk_mean(fitter.anomalies(_average(series).astype(np.float32)), fitter)
     squares = _average((series - mean @ design.mean_terms) ** 2)
     known = np.flatnonzero((design.class_of_step >= 0) & np.isfinite(squares[0, :-1]))
     sums, counts = (
@@ -63,11 +77,18 @@ def fit_shared_climate(series: Singles, fitter: CellFitter) -> Climate:
         for weights in (squares[0, known], np.ones(known.size))
     )
     spread = fitter.spread(sums, counts)
-    return Climate(mean, spread, 0 * spread, spread, _least_spread(np.sqrt(squares).astype(np.float32)))
+    least = _least_spread(np.sqrt(squares).astype(np.float32))
+    return Climate(mean, spread, 0 * spread, spread, least, _share(excess, sums.sum() / max(1, counts.sum())))
 
 
-def _shrunk_mean(cells: Anomalies, fitter: CellFitter) -> Doubles:
-    return shrink_groups(cells.mean.coefficients, cells.mean.variance, fitter.design.mean_groups)
+def _shrunk_mean(cells: Anomalies, fitter: CellFitter) -> tuple[Doubles, Doubles]:
+    """Its coefficients, and the optimism of their fit."""
+    fit = cells.mean.coefficients, cells.mean.variance, fitter.design.mean_groups
+    return shrink_groups(*fit), optimism(*fit)
+
+
+def _share(excess: Doubles, variance: Doubles) -> Doubles:
+    return excess / np.maximum(variance, excess).clip(1e-300)
 
 
 def _average(series: NDArray[np.floating]) -> Doubles:

@@ -135,6 +135,7 @@ class SampleFit:
         seasons = self.training.seasons(self.coefficients, cases)
         linear = look_ahead(self.anomalies, self.training.axis.slots, cases, self.dynamics, seasons)
         location, scale, classes = self.model.correction.apply(linear)
+        scale *= self.coefficients.widening(cases[0], self.dynamics.lag_one, self.training.axis.leads)
         mean, unit = self.climate(cases, later)
         return Prediction(mean + unit * location, unit * scale, classes)
 
@@ -194,6 +195,7 @@ def forecast_cells(model: ForecastModel, training: Training, history: Singles, r
     seasons = training.seasons(climate, (cases[0], np.full(count, axis.start)))
     linear = look_ahead(anomalies, axis.slots[-length:], cases, dynamics, seasons)
     location, scale, classes = model.correction.apply(linear)
+    scale *= climate.widening(cases[0], dynamics.lag_one, axis.leads)
     mean, unit = mean[:, length:], unit[:, length:]
     return {
         "location": mean + unit * location,
