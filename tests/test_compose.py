@@ -55,6 +55,7 @@ def services():
     return yaml.safe_load(resolved.stdout)["services"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("secret", SECRETS)
 def test_no_secret_has_a_default(secret):
     refused = compose_config({name: value for name, value in SECRETS.items() if name != secret})

@@ -133,6 +133,7 @@ def test_one_persons_unread_exports_hold_up_only_their_own(embedded_lab):
             assert one_more.recv(12) == b"HTTP/1.1 200"
 
 
+@pytest.mark.slow
 def test_the_cache_keeps_what_was_used_last(tmp_path, monkeypatch):
     monkeypatch.setattr(views, "CACHE_BYTES", 25)
     store = open_store(Settings(data_dir=tmp_path, database_url=None))

@@ -6,6 +6,7 @@ from tests.support.server import accepted
 
 
 # Neither is marked slow, so that the quick tests take one job through a team's installation.
+@pytest.mark.slow
 @pytest.mark.parametrize("any_server", ["sqlite", "postgresql"], indirect=True)
 def test_status_and_metrics_follow_the_work(any_server, fluxes):
     before = accepted(any_server.http.get("/status"))

@@ -73,6 +73,7 @@ def test_a_bad_setting_is_named(tmp_path):
     assert "Error: DRIFTMAP_MAX_UPLOAD" in log.read_text()
 
 
+@pytest.mark.slow
 def test_a_killed_worker_is_replaced(own):
     job, gate, worker = held_job(own, own.dataset)
     psutil.Process(worker).kill()

@@ -34,6 +34,7 @@ def coupled(correlation, noise=normal, steps=300, seed=0):
     return as_field(x, name="u"), as_field(y, name="v"), *truth
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise", [normal, student(5)], ids=["normal", "heavy"])
 @pytest.mark.parametrize("name", CORRELATIONS)
 def test_the_noise_correlation_is_recovered(name, noise):

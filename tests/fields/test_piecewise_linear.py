@@ -42,6 +42,7 @@ def test_beats_the_semiparametric_method_on_heavy_tails(name):
     assert (errors(driftmap.estimate(data), *truth) <= 0.7 * errors(peer, *truth)).all()
 
 
+@pytest.mark.slow
 def test_the_default_window_copes_with_smoothed_noise():
     data = synthetic.Seasonal(days=365, smoothing=8).generate()["x"].load()
     drift, diffusion = errors_against_truth(data)

@@ -23,6 +23,7 @@ def coverage(days, seeds, **parameters):
     return np.reshape(shares, (seeds, 2)).mean(axis=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("days", "parameters"),
     [(730, {}), (100, {"window": 1}), (200, {"window": 15}), (100, {"method": "semiparametric"})],
@@ -88,6 +89,7 @@ def test_a_real_effect_is_found_where_it_is(kind):
     assert dots[:12].sum() <= 0.15 * dots.sum()
 
 
+@pytest.mark.slow
 def test_two_runs_of_one_process_do_not_differ():
     def drift(seed):
         data = synthetic.Seasonal(days=2200, lat_points=20, lon_points=20, smoothing=2, seed=seed).generate()

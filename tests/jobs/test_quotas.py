@@ -89,6 +89,7 @@ def test_datasets_count_too(store, monkeypatch):
         datasets.derive(store, store.datasets[0], {}, None, "admin")
 
 
+@pytest.mark.slow
 def test_jobs_in_more_than_one_batch_are_cancelled_and_deleted(store, monkeypatch):
     monkeypatch.setattr(database, "IDS_AT_A_TIME", 2)
     jobs = sweep(store, "a", [2, 3, 4]) + sweep(store, "b", [2, 3])

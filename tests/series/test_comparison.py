@@ -58,6 +58,7 @@ def test_the_portmanteau_test_tells_memory_from_clustered_noise(autoregression):
     assert not is_correlated(noise * np.exp(autoregression([0.95], 4000, seed=1, scale=0.3)), 40)
 
 
+@pytest.mark.slow
 def test_the_result_is_the_same_on_any_number_of_threads(process, monkeypatch):
     results = []
     for threads in ("1", "3"):
@@ -66,6 +67,7 @@ def test_the_result_is_the_same_on_any_number_of_threads(process, monkeypatch):
     xr.testing.assert_identical(*results)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "expected"),
     [

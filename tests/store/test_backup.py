@@ -117,6 +117,7 @@ def fill_the_disk(monkeypatch):
     monkeypatch.setattr(shutil, "copyfile", copy)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("spoil", "words"), [(os.unlink, "is missing"), (cut_short, "is cut short")])
 def test_a_damaged_file_fails_a_backup_unless_it_is_skipped(store, tmp_path, command, spoil, words):
     spoil(store.folders.dataset(store.dataset_id))

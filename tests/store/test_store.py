@@ -25,7 +25,7 @@ from tests.support.server import environment
 from tests.support.team import free_port
 
 
-@pytest.fixture(params=["sqlite", "postgresql"])
+@pytest.fixture(params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def settings(request, tmp_path):
     url = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else None
     return Settings(data_dir=tmp_path, database_url=url)

@@ -11,6 +11,7 @@ from driftmap.synthetic import Demo, Seasonal, Trigonometric, true_coefficients
 from tests.fields.local.processes import YEAR, on_grid, regional, relative_errors, seasonal_ar1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flux", ["latent", "sensible"])
 def test_the_demo(flux):
     data = Demo(lat_points=33, lon_points=37, seed=11).generate()[flux]
@@ -35,6 +36,7 @@ def test_ten_years_that_depend_on_place_and_season_with_intervals():
     np.testing.assert_allclose(np.mean(covered, axis=0), 0.9, atol=0.05)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("generator", [Trigonometric(), Seasonal(lat_points=60, lon_points=60, smoothing=2)])
 def test_auto_pools_where_the_place_does_not_matter(generator):
     data = generator.generate()["x"].compute()
@@ -43,6 +45,7 @@ def test_auto_pools_where_the_place_does_not_matter(generator):
     )
 
 
+@pytest.mark.slow
 def test_one_fit_follows_noise_that_doubles_in_a_box():
     box = np.ones((16, 20))
     box[4:9, 6:12] = 2
@@ -100,6 +103,7 @@ def test_a_real_records_last_third_is_predicted_better_than_by_a_seasonal_ar1(re
         assert (ours >= plain).all(), (ours, plain)
 
 
+@pytest.mark.slow
 def test_a_real_records_standardised_increments_have_unit_size(record):
     maps = driftmap.estimate(record).maps().compute()
     change = record.diff("time", label="lower")

@@ -6,6 +6,7 @@ from driftmap.fields import views
 from tests.fields.views.samples import assert_close
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("pattern", "name", "day", "years"),
     [

@@ -39,6 +39,7 @@ def command(result, tmp_path, monkeypatch, capsys):
     return run
 
 
+@pytest.mark.slow
 def test_the_commands(command, result):
     model = result.model()
     assert command("equation model.nc --latex").strip() == model.equation().latex
