@@ -175,23 +175,35 @@ def _weighted_sums(
     ``e = dz - scale g(z)`` is the part of the increment that the rate and the noise must explain.
     """
     sums, zero, one = np.zeros((5, *spreads.shape)), np.float32(0), np.float32(1)
+    work = np.zeros((4, values.shape[1]), np.float32)
+    work[0], work[1], work[2] = g.values[0], h.values[0], k.values[0]
+    bends = [(curve.values != curve.values[0]).any() for curve in (g, h, k)]
     for cell in range(len(values)):
         (low, high), (rate, scale, cap) = bounds[cell], by_cell[:, cell]
         per_scale = one / max(scale, np.float32(1e-6))
+        for run in range(classes.size if bends[0] or bends[1] else 0):
+            y, standardised = anomalies[cell, edges[run] : edges[run + 1]], work[3, edges[run] :]
+            per_spread = one / spreads[cell, classes[run]]
+            for n in range(y.size):
+                standardised[n] = y[n] * per_spread
+        for index, curve in enumerate((g, h, k)):
+            if bends[index]:
+                nearest(curve, work[3] if index < 2 else values[cell], work[index])
         for run, group in enumerate(classes):
             if group < 0:
                 continue
             x, y = values[cell, edges[run] : edges[run + 1]], anomalies[cell, edges[run] :]
             per_spread = one / spreads[cell, group]
+            of_g, of_h, of_k = work[0, edges[run] :], work[1, edges[run] :], work[2, edges[run] :]
             count = zz = ze = ee = shifts = zero
             for n in range(x.size):
                 change = y[n + 1] - y[n]
                 free = (change == change) & ~((x[n] >= low) & (x[n] <= high))
                 z = y[n] * per_spread if free else zero
-                shift = scale * nearest(g, z) if free else zero
+                shift = scale * of_g[n] if free else zero
                 e = change * per_spread - shift if free else zero
                 size = max(max(z * z, ((e + rate * z) * per_scale) ** 2), cap)
-                weight = cap / (size * (nearest(h, z) * nearest(k, x[n])) ** 2)
+                weight = cap / (size * (of_h[n] * of_k[n]) ** 2)
                 count += one if free else zero
                 zz, ze, ee, shifts = (
                     zz + weight * z * z,

@@ -78,10 +78,15 @@ def look_up(curve: Tabulated, x: np.float32) -> np.float32:
 
 
 @kernel(fastmath=VECTOR_MATH)
-def nearest(curve: Tabulated, x: np.float32) -> np.float32:
-    """The nearest entry, close enough for a fit at half the work. A missing ``x`` gets the first."""
-    place = (x - curve.start) * curve.per_unit + np.float32(0.5)
-    return curve.values[np.uint32(min(place, np.float32(TABLE_SIZE)) if place > 0 else np.float32(0))]
+def nearest(curve: Tabulated, x: Singles, found: Singles) -> None:
+    """Fill ``found`` with the nearest entries, close enough for a fit. A missing ``x`` gets the first."""
+    # Two loops, because only the first can be vectorised.
+    places, values = found.view(np.int32), curve.values
+    for n in range(x.size):
+        place = (x[n] - curve.start) * curve.per_unit + np.float32(0.5)
+        places[n] = np.int32(min(place, np.float32(TABLE_SIZE)) if place > 0 else np.float32(0))
+    for n in range(x.size):
+        found[n] = values[np.uint32(places[n])]
 
 
 @kernel(fastmath=VECTOR_MATH)

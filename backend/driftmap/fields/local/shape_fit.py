@@ -106,7 +106,7 @@ def _within_cells(fitter: CellFitter, terms: Singles, free: NDArray[np.bool_], t
     rows = np.where(free, terms, np.float32(np.nan)).reshape(-1, free.shape[1])
     cycle = functions.cycle(functions.clock.steps[times]).astype(float)
     remove_terms(rows, (orthonormalise(cycle)[0] @ cycle).astype(np.float32), ridge=1e-6)
-    return np.nan_to_num(rows, copy=False).reshape(terms.shape)
+    return np.where(free, rows.reshape(terms.shape), np.float32(0))
 
 
 def _by_fold(values: Singles) -> list[Singles]:
