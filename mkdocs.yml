@@ -47,6 +47,7 @@ nav:
   - Start:
       - Overview: index.md
       - tutorial.md
+      - choosing.md
       - installing.md
       - dashboard.md
   - Your data:
