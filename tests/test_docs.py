@@ -297,12 +297,17 @@ def test_the_two_passage_times_differ_as_stated():
 
 
 REAL_FLUXES = table(text_of("forecasts.md"), "| Data | Lead | Driftmap |")
+REAL_FILES = {
+    "HadISST": "records/HadISST_sst_5x5.nc",
+    "Papa": "tables/heat_flux_papa.dat",
+    "Gothenburg": "grids/gothenburg/*.nc",
+}
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("record", sorted({row[0] for row in REAL_FLUXES}))
 def test_forecasts_of_real_fluxes_score_as_stated(real_data, record):
-    files = "tables/heat_flux_papa.dat" if "Papa" in record else "grids/gothenburg/*.nc"
+    files = REAL_FILES[re.match(r"\w+", record)[0]]
     data = driftmap.open(sorted(real_data.glob(files)), step="1D" if "daily" in record else None)
     flux = next((name for name in ("latent", "sensible") if name in record), next(iter(data)))
     scores = driftmap.forecast(data[flux]).verification
