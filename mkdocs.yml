@@ -35,7 +35,10 @@ plugins:
           paths: [backend]
           options:
             docstring_section_style: list
+            docstring_options: { returns_named_value: false, returns_multiple_items: false }
+            extensions: [scripts/option_docs.py]
             filters: ["!^_"]
+            line_length: 100
             members_order: source
             separate_signature: true
             show_bases: false
@@ -80,6 +83,7 @@ nav:
       - api/views.md
       - api/series.md
       - api/systems.md
+      - api/options.md
       - api/synthetic.md
       - api/client.md
   - Development:

@@ -22,13 +22,23 @@ def prepared(data: xr.DataArray) -> xr.DataArray:
 def estimate(
     data: xr.DataArray, method: str = "auto", progress: Progress | None = None, **parameters: Any
 ) -> FieldResult:
-    """Estimate ``a`` and ``b`` of ``dX = a(t, X) dt + b(t, X) dW`` from a field or a series.
+    """Estimate the drift ``a`` and diffusion ``b`` of ``dX = a(t, X) dt + b(t, X) dW``.
 
-    ``method`` is "local", which gives every cell its own climatology, relaxation and noise, or one that pools
-    all places: "piecewise_linear", "nonparametric" or "semiparametric". "auto" takes "local" or
-    "piecewise_linear" by held-out likelihood. All take ``moment``, ``start``, ``end`` and ``confidence``, and
-    the pooled ones ``K`` and ``window``, which are chosen from the data if omitted. ``progress`` is called
-    with the fraction done.
+    They are the first two conditional moments of the increments, the Kramers-Moyal coefficients. For data in
+    units ``U``, ``a`` is in ``U`` per day and ``b`` in ``U`` per square root of a day. A monthly, yearly or
+    numeric axis has its own unit in place of the day.
+
+    Args:
+        data: A field on ``(time, lat, lon)`` or a series on ``time``, with a regular step. NaN is missing.
+        method: "local" fits a seasonal AR(1) in each cell (Hasselmann 1976). "piecewise_linear",
+            "nonparametric" and "semiparametric" pool all cells; the last two are those of Belyaev, Gorshenin,
+            Korolev and Osipova. "auto" takes "local" or "piecewise_linear" by cross-validation.
+        progress: Called with the fraction done.
+        **parameters: ``start``, ``end``, ``moment`` and ``confidence``; for "local", ``harmonics`` and
+            ``cycle``; for the pooled methods, ``K`` and ``window``; for "semiparametric", ``components``.
+
+    Returns:
+        The fit. Its ``maps()`` are the coefficients on the data's own axes.
     """
     candidates: tuple[type[Analysis], ...] = (Auto, *methods.FIELD_METHODS)
     known = {each.name(): each for each in candidates}

@@ -115,12 +115,19 @@ class FittedField:
         return max(FEWEST_WORKING_VALUES, 4 * max(each.size // len(each) for each in rows))
 
     def maps(self) -> xr.Dataset:
-        """The coefficients on the data's own dimensions. Lazy: select first, then take ``.values``."""
+        """``drift`` and ``diffusion`` on the data's own axes, with any confidence intervals.
+
+        The Dataset is lazy, so select first and then take ``.values``. The last time is NaN.
+        """
 
         return self._maps(self.data, self.evaluate)
 
     def predict(self, other: xr.DataArray) -> xr.Dataset:
-        """The coefficients for other data with the same grid, step and units. Lazy, as ``maps``."""
+        """The same lazy maps as ``maps``, for times that were not fitted.
+
+        Args:
+            other: Data with the same grid, step, calendar and units as the fitted data.
+        """
         other = as_analysis_ready(other)
         require_alike(self.data, other, self.table.attrs["step"])
         return self._maps(other, self.method.at_other_times(self.model, other["time"]))
@@ -155,7 +162,20 @@ class FittedField:
     def intervals(
         self, time: Any = None, level: float = 0.9, lat: float | None = None, lon: float | None = None
     ) -> xr.Dataset:
-        """Both coefficients at one date, against the value ``x``, with their confidence intervals."""
+        """The curves ``a(x)`` and ``b(x)`` at one time, with their confidence intervals.
+
+        A pooled method uses the block jackknife (Kuensch 1989), and the local method the standard errors of
+        its coefficients.
+
+        Args:
+            time: A date, such as "2001-06-01". The first time if omitted.
+            level: The confidence level, from 0.5 to 0.999.
+            lat: The cell's latitude, for the local method. A typical cell if omitted.
+            lon: Its longitude.
+
+        Returns:
+            ``drift`` and ``diffusion``, each also with ``_lower`` and ``_upper``, against the value ``x``.
+        """
         self.require("intervals")
         if not 0.5 <= level <= 0.999:
             raise InputError(f"The level {level:g} is not between 0.5 and 0.999. Try 0.9.", "level")
@@ -174,9 +194,16 @@ class FittedField:
     def transition_matrix(
         self, index: int, max_states: int | None = None, lat: float | None = None, lon: float | None = None
     ) -> xr.DataArray:
-        """The share of each state's increments that end in each state, over one time's window.
+        """The Markov transition probabilities between the states, over one time's window.
 
-        Past ``max_states``, neighbouring states are merged, and each group is labelled by its mean value.
+        Args:
+            index: The position on the time axis.
+            max_states: Past this many, neighbouring states are merged and labelled by their mean value.
+            lat: The cell's latitude, for the local method. A typical cell if omitted.
+            lon: Its longitude.
+
+        Returns:
+            Probabilities on ``(state, next_state)``. Each row with data adds up to 1.
         """
         self.require("transitions")
         shown, index = self.by_state(lat, lon), range(self.time.size)[index]

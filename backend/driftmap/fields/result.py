@@ -207,6 +207,11 @@ class FieldResult(FittedField, MappedResult):
 
         The method is fitted again to the first two thirds of the record, and scored on the last third
         beside a seasonal AR(1) in each cell and zero drift.
+
+        Returns:
+            ``explained``, the share of the increments' variance, and ``log_likelihood`` for each ``model``;
+                and ``spread``, which is 1 where the diffusion has the right size. Each also comes
+                ``_by_cell``.
         """
 
         def compute() -> xr.Dataset:

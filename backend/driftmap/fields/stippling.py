@@ -41,15 +41,27 @@ def significance(
     seasonal: bool = False,
     rate: float = 0.1,
 ) -> xr.Dataset:
-    """``p_value`` and ``significant`` for each cell of the map that ``average`` or ``trend`` gives.
+    """Test each cell of an average, a trend or a difference, and control the false discovery rate.
 
-    The null hypothesis is that the map is zero, or equal to that of ``minus``. With ``seasonal`` it is that
-    the part of the year equals the annual mean. On average at most ``rate`` of the cells found are false.
-    With ``trend``, the slope that was tested comes too.
+    The test is Student's t over yearly blocks, guarded by a block bootstrap. The Benjamini-Hochberg procedure
+    then picks the cells (Benjamini and Hochberg 1995; Wilks 2016).
 
-    A result's drift or diffusion, or a selection of it, is tested on the increments that it was fitted to.
-    A changed copy of one is refused. Any other array is tested on its own values. The attribute ``tested``
-    says which.
+    A result's drift or diffusion, or a selection of it, is tested on the increments that it was fitted to. A
+    changed copy of one is refused. Any other array is tested on its own values. The attribute ``tested`` says
+    which.
+
+    Args:
+        field: An array on ``(time, lat, lon)``. The null hypothesis is that its mean is zero.
+        minus: Another field. The null hypothesis is then that the two are equal.
+        day_of_year: Test the mean of one calendar day, such as "02-15".
+        month: Test the mean of one month, from 1 to 12.
+        season: Test the mean of "DJF", "MAM", "JJA" or "SON".
+        trend: Test the slope through time, and not the mean.
+        seasonal: Test that part of the year against the annual mean.
+        rate: The false discovery rate: on average, at most this share of the cells found are false.
+
+    Returns:
+        ``p_value`` and ``significant`` on ``(lat, lon)``. With ``trend``, also the slope that was tested.
     """
     from scipy.stats import false_discovery_control
 

@@ -34,11 +34,20 @@ EAGER_VALUES = 2**24
 def open(paths: Paths, mask: str = "auto", step: str | None = None, **options: Any) -> xr.Dataset:
     """Open NetCDF, GRIB, Zarr or tables, or folders and archives of them, as one analysis-ready dataset.
 
-    Variables are float32 on ascending ``(time, lat, lon)`` or ``(time,)``, with NaN for missing values, or
-    float64 where float32 would blur their changes. Heat fluxes become ``latent``, ``sensible`` and ``total``,
-    in W m-2, positive upward. ``mask="auto"`` hides land in them, ``step="1D"`` makes daily means, and
-    ``regrid`` takes degrees or another dataset. ``readers.OpenOptions`` lists the other options, and
-    ``readers.assumptions_of`` gives what was assumed. A large dataset is read from its files on request.
+    Heat fluxes become ``latent``, ``sensible`` and ``total``, in W m-2, positive upward.
+    ``readers.assumptions_of`` gives what was assumed.
+
+    Args:
+        paths: A file, a folder or a pattern such as "era5/*.nc", or a list of those.
+        mask: Hide land in the heat fluxes ("auto"), in every variable ("land"), or nowhere ("none").
+        step: Resample, such as to daily means with "1D".
+        **options: Those of ``readers.OpenOptions``, such as ``region``, ``start``, ``end`` and ``regrid``,
+            which takes degrees or another dataset.
+
+    Returns:
+        Variables on ascending ``(time, lat, lon)`` or ``(time,)``, with NaN for missing values. They are
+            float32, or float64 where float32 would blur their changes. A large dataset is read from its files
+            on request.
     """
     if "regrid" in options:
         options["regrid"] = as_regrid(options["regrid"])

@@ -53,7 +53,11 @@ class Questions(StoredModel, ABC):
     def stationary_density(
         self, steps: int = DENSITY_STEPS, seed: int = 0, scheme: Scheme = "euler"
     ) -> xr.DataArray:
-        """The long-run density: by Fokker-Planck for ``km``, else from ``steps`` simulated values."""
+        """The stationary probability density, per unit of the series.
+
+        It solves the Fokker-Planck equation if the model is a plain diffusion with a short step. Otherwise it
+        comes from ``steps`` simulated values. The attribute ``by`` says which.
+        """
         self._require_stable()
         asked = SimulateOptions.parse(steps=steps, seed=seed, scheme=scheme)
         x = stationary.density_points(self)
@@ -70,7 +74,16 @@ class Questions(StoredModel, ABC):
         return xr.DataArray(density, {"x": ("x", x, self.labels.attrs())}, "x", "density", attrs)
 
     def passage_time(self, start: float, target: float, **options: Any) -> Passage:
-        """The mean time to first reach ``target`` from ``start``. ``PassageOptions`` lists the options."""
+        """The mean first passage time from one value to another, in the model's unit of time.
+
+        Args:
+            start: In the series' units.
+            target: The value to reach.
+            **options: Those of ``PassageOptions``.
+
+        Returns:
+            The ``mean``, with its ``lower`` and ``upper`` limits, and what the ``record`` itself shows.
+        """
         asked = PassageOptions.parse(start=start, target=target, **options)
         self._require_stable()
         for name, value in (("start", asked.start), ("target", asked.target)):
@@ -106,20 +119,28 @@ class Questions(StoredModel, ABC):
     def equation(self, **options: Any) -> Formula:
         """The few terms of the drift and the noise that the data supports, with standard errors.
 
-        It prints as ``text``, and has ``latex`` and ``to_dict()``. It takes ``degree`` and ``centre``.
+        This is sparse polynomial regression, with terms selected by BIC (Boninsegna, Nueske and Clementi
+        2018). It takes ``degree`` and ``centre``. The result prints as ``text``, and has ``latex`` and
+        ``to_dict()``.
         """
         return equation(self, EquationOptions.parse(**options))
 
     def events(self, threshold: float | None = None, **options: Any) -> xr.Dataset:
         """How often, how long and how far the series passes a threshold, observed beside modelled.
 
-        It takes ``below``, ``shortest``, ``members`` and ``seed``.
+        Args:
+            threshold: In the series' units.
+            **options: ``below``, ``shortest``, ``members`` and ``seed``.
         """
         self._require_stable()
         return events(self, EventOptions.parse(threshold=threshold, **options))
 
     def return_levels(self, periods: Iterable[float] = (), **options: Any) -> xr.Dataset:
-        """The level that is passed once in each period. It takes ``below``, ``members`` and ``seed``."""
+        """The level that is passed once in each period, observed and modelled.
+
+        The record's own come from peaks over a threshold (Coles 2001). ``ReturnOptions`` gives the unit of
+        the ``periods``, and the options ``below``, ``members`` and ``seed``.
+        """
         self._require_stable()
         return return_levels(self, ReturnOptions.parse(periods=periods, **options))
 

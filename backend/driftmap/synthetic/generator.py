@@ -27,7 +27,7 @@ class Generator(Parameters):
 
     @abstractmethod
     def generate(self) -> xr.Dataset:
-        """The dataset. A large one is lazy and quickest to read in time order."""
+        """Simulate the dataset. A large one is lazy, and quickest to read in time order."""
 
     @abstractmethod
     def truth(self, data: xr.DataArray) -> tuple[Array, Array]:

@@ -20,9 +20,15 @@ __all__ = ["SystemResult", "fit_system", "load"]
 def fit_system(data: Data, **options: Any) -> SystemResult:
     """Fit ``dx = L(season) x dt + N(x) dt + B(season, x) dW`` to series, or to the leading EOFs of fields.
 
-    ``seasonal``, ``quadratic``, ``state_noise``, ``levels`` and ``modes`` are chosen on held-out blocks
-    unless given, and ``model="lim"`` is the textbook linear inverse model. The other options are
-    ``variables``, ``train_until``, ``shrink``, ``harmonics``, ``trend`` and ``cycle``.
+    With a constant ``L`` this is the linear inverse model (Penland and Sardeshmukh 1995). With quadratic
+    terms ``N`` and residual levels it is empirical model reduction (Kravtsov, Kondrashov and Ghil 2005).
+    Rates are per month for monthly data, and per day for other dates.
+
+    Args:
+        data: A Dataset, a DataFrame or one DataArray. Series and fields may be mixed.
+        **options: ``seasonal``, ``quadratic``, ``state_noise``, ``levels`` and ``modes`` are chosen on
+            held-out blocks unless given, and ``model="lim"`` is the textbook linear inverse model. The others
+            are ``variables``, ``train_until``, ``shrink``, ``harmonics``, ``trend`` and ``cycle``.
     """
     analysis, dataset = SystemFit.parse(**options), as_dataset(data)
     inputs = tuple(map(as_analysis_ready, analysis.select(dataset, analysis.default_variable(dataset))))

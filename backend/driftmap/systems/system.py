@@ -49,7 +49,13 @@ class System:
         self.model, self.inputs, self._check = model, inputs, check
 
     def operator(self, month: int | None = None) -> xr.DataArray:
-        """``L`` on ``(effect, cause)``, in own units per unit of time. The default is its annual mean."""
+        """The linear operator ``L`` on ``(effect, cause)``.
+
+        An entry is in the effect's unit, per unit of the cause and per unit of time.
+
+        Args:
+            month: From 1 to 12. The annual mean if omitted.
+        """
         values = self._linear.at(month) * self._linear.to_own_units
         return self._marked(self._linear.matrix(values, "Operator", self._linear.rate).rename("operator"))
 
@@ -84,7 +90,10 @@ class System:
         return self._marked(self._linear.optimal_growth(_Sizes.parse(leads=leads).leads, month))
 
     def tau_test(self, lags: int = 12) -> xr.Dataset:
-        """Whether a constant operator, fitted at one step, also explains the correlations at longer lags."""
+        """Whether a constant operator, fitted at one step, also explains the correlations at longer lags.
+
+        This is the tau test of Penland and Sardeshmukh (1995), at up to ``lags`` steps.
+        """
         return self._marked(tau_test(self.model, _Sizes.parse(lags=lags).lags))
 
     def phase_plane(self, x: str | None = None, y: str | None = None, month: int | None = None) -> xr.Dataset:
@@ -106,7 +115,14 @@ class System:
     def simulate(
         self, steps: int = 1200, members: int = 100, seed: int = 0, anomalies: bool = False
     ) -> xr.Dataset:
-        """Synthetic runs on ``(member, time)``, for the times that follow the training period."""
+        """Synthetic runs on ``(member, time)``, for the times that follow the training period.
+
+        Args:
+            steps: The length of each run.
+            members: How many runs.
+            seed: The same seed gives the same runs.
+            anomalies: Leave out the climatology.
+        """
         asked = _Sizes.parse(steps=steps, members=members or 0, seed=seed)
         runs = free_runs(self.model, asked.steps, asked.members or 1, asked.seed)
         coords = {"time": self.model.axis.after(self.model.axis.last, asked.steps).variable}
@@ -123,6 +139,8 @@ class System:
         """Each variable's mean forecast on ``(start, lead)`` from every time, or an ensemble of ``members``.
 
         ``held_out`` marks the starts that the fit did not see. A start that lacks a variable gives NaN.
+
+        The arguments are as for ``forecast``.
         """
         asked = _Sizes.parse(leads=leads, members=members, seed=seed)
         inputs, observed = self._observed(self.model, data)
@@ -148,7 +166,16 @@ class System:
         seed: int = 0,
         anomalies: bool = False,
     ) -> xr.Dataset:
-        """A calibrated ensemble on ``(member, lead)`` from a date. The default is the last complete time."""
+        """A calibrated ensemble forecast on ``(member, lead)``, in each variable's units.
+
+        Args:
+            data: A record with the same variables, step and grid. What was fitted if omitted.
+            start: The date to start from. The last at which every variable has a value if omitted.
+            leads: The longest lead, in steps.
+            members: The size of the ensemble.
+            seed: The same seed gives the same ensemble.
+            anomalies: Leave out the climatology.
+        """
         runs = self.runs_from(data, start, leads, members, seed)
         time, row = next(iter(runs.inputs.values()))["time"], int(runs.rows[0])
         ahead = self.model.axis.ahead(time[: row + 1], runs.paths.shape[1])
@@ -187,9 +214,14 @@ class System:
     ) -> xr.Dataset:
         """RMSE, correlation and coverage by lead and start month, on the times that the fit did not see.
 
-        If ``data`` is omitted and the fit saw all of it, a second fit to the first two thirds is scored.
-        ``without`` refits with some variables off. ``south``, ``north``, ``west`` and ``east`` score a
-        field's mean over a box, and not its cells.
+        Args:
+            data: The record to score on. If it is omitted and the fit saw all of its own, a second fit to the
+                first two thirds is scored.
+            leads: The longest lead, in steps.
+            variable: The one to score. All if omitted.
+            without: Variables to leave out, in a new fit.
+            **box: ``south``, ``north``, ``west`` and ``east``, to score a field's mean over a box and not its
+                cells.
         """
         model, box = self._scored(data), dict(Box.parse(**box))
         inputs, observed = self._observed(model, data)

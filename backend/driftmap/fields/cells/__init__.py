@@ -20,11 +20,21 @@ def estimate_cells(
     progress: Progress | None = None,
     **parameters: Any,
 ) -> xr.Dataset:
-    """The relaxation time, noise and memory of every cell of a ``(time, lat, lon)`` array, or of one series.
+    """Fit each cell's anomalies as an Ornstein-Uhlenbeck process whose forcing may have memory.
 
-    A sea temperature with a heat flux as its ``partner``, or the reverse, also gives the heat-flux feedback.
-    The parameters are ``season``, ``start``, ``end``, ``harmonics``, ``cycle``, ``neighbours``, ``sampling``,
-    ``flux_direction`` and ``feedback_lag``.
+    That is an AR(2) process, fitted by Burg's method (Burg 1975) and corrected for time means (Working 1960).
+
+    Args:
+        data: A field on ``(time, lat, lon)``, or one series.
+        partner: A heat flux if ``data`` is a sea temperature, or the reverse. It adds the heat-flux
+            ``feedback``, in W m-2 K-1 (Frankignoul, Czaja and L'Heveder 1998).
+        progress: Called with the fraction done.
+        **parameters: ``season``, ``start``, ``end``, ``harmonics``, ``cycle``, ``neighbours``, ``sampling``,
+            ``flux_direction`` and ``feedback_lag``.
+
+    Returns:
+        Maps of ``relaxation_time`` (in days, or the axis's own unit), ``noise``, ``memory`` and more, with
+            standard errors.
     """
     inputs = tuple(
         readers.as_analysis_ready(each) for each in ([data] if partner is None else [data, partner])

@@ -58,6 +58,7 @@ class ForecastStatistics:
         return type(self)(dataset)
 
     def mean(self) -> xr.DataArray:
+        """The expected value at each lead and cell, in the data's units."""
         return self._like(self.dataset["location"].values, "mean", "Forecast mean")
 
     def anomaly(self) -> xr.DataArray:
@@ -66,6 +67,7 @@ class ForecastStatistics:
         return self._like(values, "anomaly", "Forecast anomaly")
 
     def std(self) -> xr.DataArray:
+        """The standard deviation of the outcome at each lead and cell, in the data's units."""
         values = self.dataset["scale"].values * self._by_cell(self._shape.std())
         return self._like(values, "std", "Forecast standard deviation")
 
@@ -82,7 +84,12 @@ class ForecastStatistics:
         return each.rename("quantiles").assign_attrs(long_name="Forecast quantile")
 
     def probability(self, threshold: ArrayLike | xr.DataArray, below: bool = False) -> xr.DataArray:
-        """The probability of a value above the threshold, or below it. A map of thresholds works too."""
+        """The probability of a value above the threshold, or below it. A map of thresholds works too.
+
+        Args:
+            threshold: In the data's units.
+            below: Give the probability of staying under it.
+        """
         side = "below" if below else "above"
         values = self._evaluate(PredictiveMixture.below if below else PredictiveMixture.above, threshold)
         named = f"{float(threshold):g}" if np.ndim(threshold) == 0 else "the threshold"  # type: ignore[arg-type]
@@ -90,7 +97,11 @@ class ForecastStatistics:
         return self._like(values.clip(0, 1), "probability", words.strip()).assign_attrs(units="1")
 
     def crps(self, observed: ArrayLike | xr.DataArray) -> xr.DataArray:
-        """The continuous ranked probability score against what happened at each lead. Less is better."""
+        """The continuous ranked probability score against what happened at each lead. Less is better.
+
+        Args:
+            observed: The outcomes, with one time for each lead. The score is in their units.
+        """
         apart = self._by_cell(self._shape.self_distance())
         values = self.dataset["scale"].values * (
             self._evaluate(PredictiveMixture.distance, observed) - apart / 2

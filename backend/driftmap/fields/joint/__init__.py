@@ -15,12 +15,18 @@ __all__ = ["Joint", "JointResult", "estimate_joint"]
 def estimate_joint(
     first: xr.DataArray, second: xr.DataArray, progress: Progress | None = None, **parameters: Any
 ) -> JointResult:
-    """Estimate the drift vector and the diffusion matrix of two variables on the same grid and times.
+    """Estimate the drift vector and the diffusion matrix of two variables.
 
-    In the result ``x`` is the first variable and ``y`` the second. ``fit`` is "local", which gives every
-    cell its own climatology, coupling and noise, or "pooled"; "auto" takes one by held-out likelihood. Both
-    take ``start`` and ``end``. ``K`` (states along each variable) and ``window`` ask for the pooled fit, and
-    ``harmonics`` and ``cycle`` for the local one.
+    The local fit is a seasonal VAR(1) in each cell. The pooled fit is a local linear regression on both
+    values, over all cells (Fan and Gijbels 1996). Units are as for ``estimate``.
+
+    Args:
+        first: A field or a series, called ``x`` in the result.
+        second: Another on the same grid and times, called ``y``.
+        progress: Called with the fraction done.
+        **parameters: ``fit`` is "local", "pooled", or "auto" to choose by cross-validation. Both take
+            ``start`` and ``end``. ``K`` or ``window`` selects the pooled fit, and ``harmonics`` or ``cycle``
+            the local one.
     """
     analysis = Joint.parse(**parameters)
     inputs = prepared(first), prepared(second)

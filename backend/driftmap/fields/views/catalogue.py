@@ -82,7 +82,11 @@ def field(
 ) -> xr.DataArray:
     """A coefficient on the data's own dimensions. It is lazy: only what a view asks for is computed.
 
-    ``threshold`` makes ``tail_probability`` that of an increment larger in size than it, in the data's units.
+    Args:
+        result: What ``estimate`` gave.
+        coefficient: "drift", "diffusion", "value", or another name from ``coefficients``.
+        threshold: For "tail_probability", the size of increment to pass, in the data's units.
+        truth: ``synthetic.true_coefficients``, for "true_drift" and "true_diffusion".
     """
     known = coefficients(result, truth if coefficient.startswith("true_") else None)
     if coefficient not in known:

@@ -105,7 +105,7 @@ def shared_times(first: xr.DataArray, second: xr.DataArray) -> tuple[xr.DataArra
 
 
 def compare(first: xr.DataArray, second: xr.DataArray) -> Comparison:
-    """How two maps differ. A constant map has no correlation."""
+    """The area-weighted RMSE, bias and pattern correlation of two maps. A constant map has no correlation."""
     require_comparable(first, second)
     x, y = (each.transpose("lat", "lon").values for each in (first, second))
     valid = np.isfinite(x) & np.isfinite(y)

@@ -85,6 +85,11 @@ def hovmoller(
     """Time against latitude (zonal means) or against longitude (area-weighted meridional means).
 
     With ``max_points``, runs of consecutive steps are averaged together and stamped with their first time.
+
+    Args:
+        field: An array on ``(time, lat, lon)``.
+        along: The axis that is kept, "lat" or "lon".
+        max_points: The most times to give.
     """
     field = as_analysis_ready(field)
     require_grid(field)

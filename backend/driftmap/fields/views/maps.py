@@ -25,7 +25,11 @@ def subset(
     west: float | None = None,
     east: float | None = None,
 ) -> Gridded:
-    """A period and a box, both inclusive. Lazy data stays lazy."""
+    """A period and a box, both inclusive. Lazy data stays lazy.
+
+    ``start`` and ``end`` are dates such as "2001" or "2001-06-15". The box is in degrees north and east, and
+    runs eastward from ``west``. An omitted side is open.
+    """
     if start is not None or end is not None:
         data = data.isel(time=dates.period(data["time"], start, end))
     return in_box(data, south, north, west, east)
@@ -53,6 +57,12 @@ def average(
     """The mean over one calendar day, month or season of every year, or else over all times.
 
     Each step counts once, and each cell is averaged over the steps at which it is valid.
+
+    Args:
+        field: An array with a ``time`` axis. The mean has its units.
+        day_of_year: A month and day, such as "02-15".
+        month: From 1 to 12.
+        season: "DJF", "MAM", "JJA" or "SON".
     """
     field = as_analysis_ready(field)
     require_grid(field)

@@ -28,6 +28,8 @@ STARTING_SEASONS = 12
 
 
 class PassageOptions(Parameters):
+    """The options of a series model's ``passage_time``."""
+
     start: float = Field(title="Start", description="The value that the series starts from.")
     target: float = Field(title="Target", description="The value that it has to reach.")
     members: int = Field(

@@ -31,6 +31,8 @@ NOISE_TRENDS = {-1: "grows quieter", 0: "shows no trend", 1: "grows louder"}
 
 
 class WarningOptions(Parameters):
+    """The options of a series model's ``early_warning``."""
+
     window: float = Field(
         0.25, ge=0.05, le=0.75, title="Window", description="The share of the record in each window."
     )

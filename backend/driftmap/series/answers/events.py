@@ -33,6 +33,8 @@ class ExtremeOptions(Parameters):
 
 
 class EventOptions(ExtremeOptions):
+    """The options of a series model's ``events``."""
+
     threshold: float | None = Field(
         None,
         title="Threshold",
@@ -44,6 +46,8 @@ class EventOptions(ExtremeOptions):
 
 
 class ReturnOptions(ExtremeOptions):
+    """The options of a series model's ``return_levels``."""
+
     periods: tuple[Annotated[float, Field(gt=0)], ...] = Field(
         (),
         max_length=100,

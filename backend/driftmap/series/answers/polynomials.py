@@ -39,6 +39,8 @@ Basis = tuple[list[Powers], Doubles, list[Symbol]]
 
 
 class EquationOptions(Parameters):
+    """The options of a series model's ``equation``."""
+
     degree: int = Field(5, ge=1, le=9, title="Degree", description="The highest power that is tried.")
     centre: float | None = Field(
         None,
