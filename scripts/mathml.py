@@ -3,6 +3,7 @@
 Browsers draw MathML themselves, so the site needs no script or font, and a wrong formula fails the build.
 """
 
+from html import unescape
 from xml.etree.ElementTree import Element
 
 from markdown import Extension, Markdown
@@ -16,7 +17,7 @@ class Formulas(Treeprocessor):
     def run(self, root: Element) -> None:
         converter = LatexToMathML()
         for formula in root.iterfind(".//*[@class='arithmatex']"):
-            latex = (formula.text or "")[2:-2]  # within \( \) or \[ \]
+            latex = unescape(formula.text or "")[2:-2]  # within \( \) or \[ \]
             mathml = converter.convert_with_local_state(latex, displaystyle=formula.tag == "div")
             formula.text = self.md.htmlStash.store(mathml)
 

@@ -79,7 +79,7 @@ class Questions(StoredModel, ABC):
         Args:
             start: In the series' units.
             target: The value to reach.
-            **options: Those of ``PassageOptions``.
+            **options: ``members``, ``seed`` and the others of ``PassageOptions``.
 
         Returns:
             The ``mean``, with its ``lower`` and ``upper`` limits, and what the ``record`` itself shows.
@@ -138,8 +138,11 @@ class Questions(StoredModel, ABC):
     def return_levels(self, periods: Iterable[float] = (), **options: Any) -> xr.Dataset:
         """The level that is passed once in each period, observed and modelled.
 
-        The record's own come from peaks over a threshold (Coles 2001). ``ReturnOptions`` gives the unit of
-        the ``periods``, and the options ``below``, ``members`` and ``seed``.
+        The record's own come from peaks over a threshold (Coles 2001).
+
+        Args:
+            periods: In years if the series has dates, or else in its unit of time.
+            **options: ``below``, ``members`` and ``seed``.
         """
         self._require_stable()
         return return_levels(self, ReturnOptions.parse(periods=periods, **options))
