@@ -132,12 +132,15 @@ class Client(Connection):
         return self._wait("jobs", self.submit(dataset, flux, method, **fields))
 
     def cancel(self, job: Reference) -> Resource:
+        """Cancel a job that is queued or running."""
         return self.request("POST", f"{_path('jobs', job)}/cancel")
 
     def rerun(self, job: Reference) -> Resource:
+        """Queue a job again that failed, was cancelled, or whose result is damaged."""
         return self.request("POST", f"{_path('jobs', job)}/rerun")
 
     def delete_job(self, job: Reference) -> None:
+        """Delete a job."""
         self.request("DELETE", _path("jobs", job))
 
     def cancel_jobs(self, jobs: Iterable[Reference]) -> Resource:

@@ -251,7 +251,12 @@ class Result:
         return self.draw(chosen, self.query_of(chosen.query).parse(**options))
 
     def plot(self, name: str | None = None, /, **options: Any) -> "go.Figure":
-        """The same as a Plotly figure, for a notebook."""
+        """One of the result's charts as a Plotly figure, the same that the dashboard shows.
+
+        Args:
+            name: The chart, such as "map" or "series". The first of ``figures`` if omitted.
+            **options: What it shows, such as ``quantity``, ``time``, ``season``, ``lat`` and ``lon``.
+        """
         return to_plotly(self.figure(name, **options))
 
     def _ipython_display_(self) -> None:

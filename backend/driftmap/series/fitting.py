@@ -21,10 +21,19 @@ from driftmap.series.regular import RegularSeries, as_regular, as_series
 def fit(
     series: xr.DataArray | ArrayLike, method: ModelName = "hybrid", dt: float | None = None, **options: Any
 ) -> Model:
-    """Fit ``km``, ``mz``, ``emr`` or ``hybrid`` to a DataArray, or to a 1-D array with step ``dt``.
+    """Fit a stochastic model to one series.
 
-    Every method takes ``bandwidth``, and ``bootstrap`` and ``seed`` for bands. ``km`` takes ``finite_time``,
-    ``mz`` takes ``memory``, ``emr`` takes ``levels``, and ``hybrid`` takes ``memory`` and ``noise_lags``.
+    The drift is in the series' units per unit of time, and the diffusion in those units per square root of
+    time. The first three models are those of Hassanibesheli, Boers and Kurths (2020).
+
+    Args:
+        series: A DataArray on ``time``, or a 1-D array. NaN is missing.
+        method: "km" (Kramers-Moyal), "mz" (Mori-Zwanzig), "emr" (empirical model reduction), or "hybrid",
+            which has state-dependent noise and memory, and allows for how the series was measured.
+        dt: The time step of a plain array.
+        **options: Every method takes ``bandwidth``, and ``bootstrap`` and ``seed`` for confidence bands. "km"
+            takes ``finite_time``, "mz" takes ``memory``, and "emr" takes ``levels``. "hybrid" takes
+            ``memory``, ``noise_lags``, and options for the measurement such as ``observation_noise``.
     """
     asked = choose(ESTIMATORS, method, "series model").options_type.parse(dt=dt, **options)
     record = as_series(series).compute()

@@ -195,9 +195,17 @@ def compare(
     progress: Progress | None = None,
     **options: Any,
 ) -> xr.Dataset:
-    """Fit, score and compare the models of one series, as a job does. ``method`` may name just one.
+    """Fit the four models of one series, score them by cross-validation and simulation, and recommend one.
 
-    The result's ``recommendation`` attribute is the verdict, and ``load(result)`` gives that model.
+    Args:
+        series: As for ``fit``.
+        method: "compare" for all four, or the name of one.
+        progress: Called with the fraction done.
+        **options: Those of ``fit``, and ``anomaly``, ``members`` and ``scheme``.
+
+    Returns:
+        Each model's curves and scores. The attribute ``recommendation`` is the verdict, and ``load(result)``
+            gives that model.
     """
     known = {each.name(): each for each in SCORED_FITS}
     analysis = choose(known, method, "series method").parse(**options)

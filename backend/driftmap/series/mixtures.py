@@ -175,5 +175,16 @@ class MovingMixture(SeriesAnalysis):
 def moving_mixture(
     series: xr.DataArray | ArrayLike, progress: Progress | None = None, **options: Any
 ) -> xr.Dataset:
-    """``drift`` and ``diffusion`` on time, and the components' ``weight``, ``mean`` and ``sigma``."""
+    """Fit a Gaussian mixture to the increments in a moving window: the moving separation of mixtures.
+
+    Each mixture is fitted by the EM algorithm (Dempster, Laird and Rubin 1977).
+
+    Args:
+        series: As for ``fit``.
+        progress: Called with the fraction done.
+        **options: Such as ``window`` and ``components``.
+
+    Returns:
+        ``drift`` and ``diffusion`` on time, and the components' ``weight``, ``mean`` and ``sigma``.
+    """
     return MovingMixture.parse(**options).run_on(series, progress)

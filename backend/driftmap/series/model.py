@@ -163,9 +163,19 @@ class Model(Questions):
         start: float | None = None,
         observed: bool = True,
     ) -> xr.DataArray:
-        """An ensemble on (member, step). The coordinate ``diverged`` marks runs that escaped.
+        """Simulate surrogate series.
 
-        Runs are measured as the record was. With ``observed=False`` they are the underlying process.
+        Args:
+            steps: The length of each run.
+            members: How many runs.
+            seed: The same seed gives the same runs.
+            scheme: The integration scheme. "euler" is Euler-Maruyama.
+            start: The first value of every run.
+            observed: Measure the runs as the record was measured. If False, they are the underlying process.
+
+        Returns:
+            Values on ``(member, step)``, in the series' units. The coordinate ``diverged`` marks runs that
+                escaped.
         """
         asked = SimulateOptions.parse(
             steps=steps, members=members, seed=seed, scheme=scheme, start=start, observed=observed
@@ -221,7 +231,12 @@ class Model(Questions):
 
 
 def load(source: str | os.PathLike[str] | xr.Dataset, method: str | None = None) -> Model:
-    """Read a saved model, or take one from a comparison or its file: by default the recommended one."""
+    """Read a saved model, or take one from a comparison or its file: by default the recommended one.
+
+    Args:
+        source: A file that ``save`` or ``driftmap fit`` wrote, or the Dataset that ``compare`` gave.
+        method: Which model to take, such as "km".
+    """
     return Model.from_dataset(source if isinstance(source, xr.Dataset) else storage.read(source), method)
 
 

@@ -20,7 +20,14 @@ def write_maps(
     attrs: dict[str, Any] | None = None,
     progress: Progress | None = None,
 ) -> None:
-    """Write any selection of lazy maps in bounded memory. The file appears only once it is whole."""
+    """Write maps as CF NetCDF, in bounded memory. The file appears only once it is whole.
+
+    Args:
+        maps: Any selection of a result's lazy ``maps()``.
+        path: The file to write.
+        attrs: More global attributes.
+        progress: Called with the fraction done.
+    """
     if 0 in maps.sizes.values():
         raise InputError("The selection is empty, so there is nothing to write. Choose a wider one.")
     if "time" in maps.coords and not maps["time"].ndim:
