@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +7,7 @@ import xarray as xr
 from numpy.testing import assert_allclose
 
 import driftmap
+from driftmap.core.errors import InputError
 from driftmap.series import moving_mixture
 from driftmap.series.paper import read_calcium
 
@@ -65,3 +68,18 @@ def test_no_component_rests_on_one_outlier():
 @pytest.mark.slow
 def test_no_component_collapses_on_calcium(real_data):
     assert collapsed(moving_mixture(read_calcium(real_data / "tables" / "ngrip-seierstad-2014.xlsx"))) == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("dated", [False, True])
+def test_uneven_times_are_refused_with_a_step_that_works(tmp_path, dated):
+    rng = np.random.default_rng(0)
+    ages = rng.uniform(5, 60, 2000).cumsum()
+    times = pd.Timestamp("1800") + pd.to_timedelta(ages.round(), "D") if dated else ages
+    pd.DataFrame({"time": times, "proxy": rng.normal(size=2000)}).to_csv(
+        path := tmp_path / "core.csv", index=False
+    )
+    with pytest.raises(InputError, match="no regular step") as refusal:
+        moving_mixture(driftmap.open(path)["proxy"])
+    advised = re.search(r'step="(.*)"', str(refusal.value))[1]
+    assert moving_mixture(driftmap.open(path, step=advised)["proxy"])["diffusion"].count() > 100

@@ -12,6 +12,7 @@ from driftmap.core.errors import InputError
 SECONDS_PER_DAY = 86_400
 TOLERANCE = 0.01  # of a step: files round their stamps
 SAMPLED_INTERVALS = 20_000
+DATED_STEPS = {"1h": 1 / 24, "1D": 1, "1W": 7, "1MS": 31}  # in days
 GOLDEN_SECTION = (5**0.5 - 1) / 2
 
 
@@ -51,12 +52,13 @@ def find_step(time: xr.DataArray) -> Step:
             f"An increment needs two times, and the data has {time.size}. Choose a longer period.", "time"
         )
     if not has_dates(time) and time.dtype.kind != "m":
-        return _regular(np.diff(time.values.astype(float, copy=False)), time.attrs.get("units") or "step")
+        intervals = np.diff(time.values.astype(float, copy=False))
+        return _regular(intervals, time.attrs.get("units") or "step", dated=False)
     days = np.diff(time.values).astype("timedelta64[us]") / np.timedelta64(1, "D")
     if has_dates(time) and days.min() >= 27 and _follows_months(time):
-        step = _regular(np.diff(12.0 * time.dt.year.values + time.dt.month.values), "month")
+        step = _regular(np.diff(12.0 * time.dt.year.values + time.dt.month.values), "month", dated=True)
         return Step(step.size / 12, "year", step.joined) if step.size % 12 == 0 else step
-    return _regular(days, "day")
+    return _regular(days, "day", dated=True)
 
 
 def scattered(length: int, count: int) -> NDArray[np.intp]:
@@ -72,7 +74,17 @@ def _follows_months(time: xr.DataArray) -> bool:
     return bool(min(np.ptp(day), np.ptp(time.dt.days_in_month.values - day)) <= 3)
 
 
-def _regular(intervals: NDArray[Any], unit: str) -> Step:
+def _filled_step(intervals: NDArray[Any], unit: str, dated: bool) -> str:
+    """A round step, as the reader takes it, that is longer than most of the sorted intervals."""
+    long = float(intervals[intervals.size * 9 // 10])
+    if not dated:
+        decade = 10.0 ** np.floor(np.log10(long))
+        return np.format_float_positional(np.ceil(long / decade) * decade, precision=9, trim="-")
+    days = long * (31 if unit == "month" else 1)
+    return next((name for name, most in DATED_STEPS.items() if days <= most), f"{np.ceil(days / 366):g}YS")
+
+
+def _regular(intervals: NDArray[Any], unit: str, dated: bool) -> Step:
     sample = np.sort(intervals[scattered(intervals.size, SAMPLED_INTERVALS)])
     if not intervals.min() > 0:
         raise InputError("Times repeat or are out of order. Sort them and drop the repeats.", "time")
@@ -86,7 +98,7 @@ def _regular(intervals: NDArray[Any], unit: str) -> Step:
     if share < 0.5 and not (share >= 0.2 and on_grid >= 0.95):
         raise InputError(
             f"The times have no regular step: intervals run from {sample[0]:g} to {sample[-1]:g} ({unit}). "
-            'Resample them first, for example with step="1D" for daily means.',
+            f'Resample them as the files are read, as with step="{_filled_step(sample, unit, dated)}".',
             "step",
         )
     low, high = size * (1 - 2 * TOLERANCE), size * (1 + 2 * TOLERANCE)
