@@ -1,12 +1,16 @@
-"""Pages tell the truth about work, when workers and the server come and go."""
+"""Pages and the client tell the truth about work, when workers and the server come and go."""
+
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from playwright.sync_api import expect
 
+import driftmap
+from driftmap.cli.main import main
 from driftmap.store.base import new_id
 from tests.support.browser import Dashboard
 from tests.support.lab import HOOKS, held_job, small_grid
-from tests.support.server import accepted, eventually
+from tests.support.server import accepted, eventually, terminate
 from tests.support.team import running_team
 
 pytestmark = pytest.mark.slow
@@ -96,3 +100,23 @@ def test_pages_say_when_the_worker_has_died(team, window):
     expect(page.locator(".state")).to_contain_text("left")
     accepted(team.http.post(f"/jobs/{job['id']}/cancel"))
     gate.open()
+
+
+def test_the_client_and_its_command_say_that_no_worker_runs(team, caplog, capsys, monkeypatch):
+    while team.workers:
+        terminate(team.workers.pop())
+    client = driftmap.Client(team.url, team.token, progress=False)
+    job = client.submit(team.dataset, method="probe", label=new_id())
+    eventually(lambda: client.job(job)["stalled"])
+    monkeypatch.setenv("DRIFTMAP_TOKEN", team.token)
+    with pytest.raises(SystemExit, match=r"^0$"):
+        main(["submit", team.dataset, "--method", "nonparametric", "--no-wait", "--url", team.url])
+    assert "No worker is running" in capsys.readouterr().out
+    with client, ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(client.wait, job)
+        try:
+            eventually(lambda: caplog.text, 30)
+        finally:
+            team.add_workers()
+        assert waiting.result()["status"] == "succeeded"
+    assert caplog.text.count("No worker is running") == 1

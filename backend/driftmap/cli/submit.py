@@ -45,3 +45,5 @@ def command(
         if wait:
             job = client.wait(job)
     console.print(f"Job {job['id']}: {job['status']}. See it at {client.link(job)}", soft_wrap=True)
+    if job["stalled"]:
+        console.print(job["stalled"], style="yellow", soft_wrap=True)

@@ -1,6 +1,7 @@
 """A server's datasets and jobs, from Python."""
 
 import json
+import logging
 import os
 import resource
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -27,6 +28,8 @@ Resource = dict[str, Any]
 Reference = Resource | str
 """A record, or its id."""
 PathLike = str | os.PathLike[str]
+
+log = logging.getLogger(__name__)
 
 PAGE = 200
 OUTAGE_SECONDS = 60  # jobs outlive a server's restart, so waiting for one does too
@@ -244,7 +247,7 @@ class Client(Connection):
                 return
 
     def _wait(self, collection: str, record: Resource) -> Resource:
-        last_answer = monotonic()
+        last_answer, told = monotonic(), None
         with progress_bar(record["name"], shown=self.progress) as report:
             while record["status"] in ("importing", "queued", "running"):
                 try:
@@ -255,6 +258,9 @@ class Client(Connection):
                         raise
                     sleep(1)
                 report(record["progress"])
+                if record["stalled"] and record["stalled"] != told:
+                    told = record["stalled"]
+                    log.warning(told)
             if record["status"] not in ("ready", "succeeded"):
                 cause = record["error"] or f"It was {record['status']}."
                 raise DriftmapError(f"{record['name']} ({record['id']}): {cause}", record["error_field"])
