@@ -12,6 +12,7 @@ import driftmap
 from driftmap.cli.main import main
 from driftmap.core.errors import InputError
 from driftmap.fields import views
+from driftmap.registry import METHODS
 
 
 @pytest.fixture(scope="module")
@@ -69,11 +70,17 @@ def test_plot_takes_results_cells_and_maps(result):
             driftmap.plot(wrong)
 
 
-def test_a_notebook_gets_the_summary_as_text_and_then_the_figure(result, monkeypatch):
-    shown = []
+@pytest.fixture
+def shown(monkeypatch):
+    """What a notebook would display."""
+    found = []
     monkeypatch.setitem(
-        sys.modules, "IPython.display", SimpleNamespace(display=lambda it, **_: shown.append(it))
+        sys.modules, "IPython.display", SimpleNamespace(display=lambda it, **_: found.append(it))
     )
+    return found
+
+
+def test_a_notebook_gets_the_summary_as_text_and_then_the_figure(result, monkeypatch, shown):
     monkeypatch.setitem(result.table.attrs, "variable_long_name", "<script>")
     result._ipython_display_()
     assert "of &lt;script&gt; (synthetic)" in shown[0]["text/html"]
@@ -89,7 +96,7 @@ def test_a_command_saves_its_figure_and_prints_the_paragraph(file, tmp_path, cap
 
 
 @pytest.mark.slow
-def test_every_other_kind_of_result_has_a_paragraph_with_its_checksum(file):
+def test_every_other_kind_of_result_has_a_display_and_a_paragraph_with_its_checksum(file, shown):
     data = driftmap.open(file)
     flux = data["latent"]
     for result in (
@@ -99,3 +106,69 @@ def test_every_other_kind_of_result_has_a_paragraph_with_its_checksum(file):
     ):
         assert checksum(file) in result.methods_paragraph()
         assert "References: " in result.methods_paragraph()
+        result._ipython_display_()
+        assert shown[-1].to_json() == driftmap.plot(result).to_json()
+        assert shown[-1].data
+
+
+@pytest.fixture(scope="module")
+def point(file):
+    return driftmap.open(file)["latent"].sel(lat=30, lon=-40)
+
+
+def test_a_series_model_has_the_pages_figures_a_display_and_a_paragraph(file, point, tmp_path, shown):
+    model = driftmap.fit(point, "km")
+    (drawn,) = driftmap.plot(model).data
+    np.testing.assert_array_equal(drawn.y, model.curves()["drift"])
+    model._ipython_display_()
+    assert model.describe() in shown[0]["text/html"]
+    assert shown[1].layout.title.text == "Drift F(x) (synthetic data)"
+    model.save(tmp_path / "model.nc")
+    text = driftmap.series.load(tmp_path / "model.nc").methods_paragraph()
+    told = [checksum(file), "Latent heat flux (W m-2)", "182 times", "kernel regression", "Hassanibesheli"]
+    assert [words for words in told if words not in text] == []
+    assert "at latitude 30 and longitude -40" in model.methods_paragraph()
+    assert "simulated runs" not in text
+    assert "at 182 times, in steps of 1 step" in driftmap.fit(point.values, "km").methods_paragraph()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["km", "mz", "emr", "hybrid"])
+def test_a_model_draws_what_its_job_draws(point, method):
+    table = driftmap.series.compare(point, method, members=2, bootstrap=0, anomaly=False)
+    model = driftmap.fit(point, method)
+    for name in ("drift", "diffusion", "potential", "pawula", "events", "warning-rate"):
+        assert model.plot(name).to_json() == driftmap.plot(table, name).to_json()
+    model.plot("kernel")
+
+
+@pytest.mark.slow
+def test_the_datasets_that_analyses_return_have_figures_and_paragraphs(file, point):
+    compared = driftmap.series.compare(point, members=2, bootstrap=0, anomaly=True)
+    for table, words in (
+        (compared, ["cycles were removed", "2 simulated runs", "cross-validation", "182 times", "Zwanzig"]),
+        (driftmap.series.moving_mixture(point), ["expectation-maximisation", "window = 40", "Dempster"]),
+        (driftmap.estimate_cells(driftmap.open(file)["latent"]), ["Burg"]),
+    ):
+        text = driftmap.methods_paragraph(table)
+        assert [each for each in [*words, checksum(file)] if each not in text] == []
+        assert driftmap.plot(table).data
+    own = driftmap.series.load(compared, "km").methods_paragraph()
+    assert "cycles were removed" in own
+    assert "method = km" in own
+    assert "members" not in own
+
+
+def test_every_method_says_what_it_does_and_whom_it_follows():
+    silent = [name for name, method in METHODS.items() if not (method.procedure and method.references)]
+    assert silent == ["auto"]  # its result is that of the method that it chooses
+
+
+def test_monthly_data_has_months_in_its_figures_and_paragraph():
+    times = xr.date_range("1991", periods=120, freq="MS") + np.timedelta64(372, "h")
+    grid = {"time": times, "lat": [0, 1], "lon": [0, 1]}
+    result = driftmap.estimate(
+        xr.DataArray(np.random.default_rng(0).normal(size=(120, 2, 2)), grid), "nonparametric"
+    )
+    assert result.plot().layout.title.text == "Drift a, 1991-01"
+    assert "from 1991-01 to 2000-12," in result.methods_paragraph()

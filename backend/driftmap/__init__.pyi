@@ -10,6 +10,7 @@ from .fields import estimate as estimate
 from .fields import estimate_joint as estimate_joint
 from .fields.cells import estimate_cells as estimate_cells
 from .fields.forecast import forecast as forecast
+from .plotting import methods_paragraph as methods_paragraph
 from .plotting import plot as plot
 from .readers import open as open
 from .series import fit as fit

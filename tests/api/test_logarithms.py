@@ -2,7 +2,10 @@
 
 import numpy as np
 import pytest
+import xarray as xr
 
+import driftmap
+from driftmap.writers.spreadsheet import to_csv
 from tests.support.lab import small_grid
 
 
@@ -21,3 +24,32 @@ def test_figures_and_tables_say_so(server, transform, words):
         assert f"x ({words})" in titles
     table = server.http.get(f"/jobs/{job}/series", params=place | {"format": "csv"}).text
     assert f"value ({words}) [1]" in table.splitlines()[0].split(",")
+
+
+@pytest.mark.slow
+def test_series_and_systems_say_so():
+    values = np.random.default_rng(0).normal(size=(2, 300))
+    data = xr.Dataset(
+        {
+            name: ("time", row, {"long_name": f"Logarithm of {name}"})
+            for name, row in zip("xy", values, strict=True)
+        },
+        {"time": xr.date_range("2000", periods=300, freq="MS")},
+    )
+    system = driftmap.fit_system(data)
+    figures = [driftmap.fit(data["x"], "km").plot(name) for name in ("drift", "events")]
+    figures.append(driftmap.plot(driftmap.series.moving_mixture(data["x"]), "moving-value"))
+    named = (
+        "skill",
+        "start-months",
+        "contributions",
+        "links",
+        "growth-rates",
+        "pattern",
+        "phase-plane",
+        "forecast",
+    )
+    for figure in [*figures, *map(system.plot, named)]:
+        assert "x (logarithm)" in figure.to_json(), figure.layout.title.text
+    assert "y (logarithm)" in system.equation().text
+    assert "mean (logarithm)" in to_csv(system.view("forecast"))

@@ -169,3 +169,17 @@ def test_files_that_are_no_model_are_refused(process, tmp_path):
     ]:
         with pytest.raises(driftmap.InputError, match=words):
             series.load(source)
+
+
+def test_a_period_and_three_months_are_the_same_as_selecting_them(autoregression):
+    whole = dated(autoregression([0.7], 1500))
+    part = whole.sel(time=slice("1991", "1993-06"))
+    asked = {"method": "km", "members": 2, "bootstrap": 0, "anomaly": False}
+    chosen = series.compare(whole, start="1991", end="1993-06", months="JJA", **asked)
+    xr.testing.assert_equal(chosen, series.compare(part[part.time.dt.season == "JJA"], **asked))
+    assert "Only JJA" in driftmap.methods_paragraph(chosen)
+    with pytest.raises(driftmap.InputError, match="no time in JJA"):
+        series.compare(whole, end="1990-03", months="JJA")
+    with pytest.raises(driftmap.InputError, match="not dates") as refusal:
+        series.compare(whole.values, months="JJA")
+    assert refusal.value.field == "months"

@@ -123,7 +123,7 @@ def _encoder(kind: type[Result], name: str) -> Encode:
         if not view.formats:
             return encoders.json_response(table)
         download = view.download and view.download.format_map(table.attrs | {"job": job.name})
-        table = (view.for_csv(table) if query.format == "csv" else table).copy(deep=False)
+        table = (job.result.for_csv(view, table) if query.format == "csv" else table).copy(deep=False)
         if "quantity" in table.attrs:
             table.attrs[kind.spelling.get("quantity", "quantity")] = table.attrs.pop("quantity")
         words = [name, table.name if isinstance(table, xr.DataArray) else ""]

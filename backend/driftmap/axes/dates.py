@@ -155,12 +155,12 @@ def in_month(time: xr.DataArray, month: int) -> NDArray[np.bool_]:
     return _months(time, "month") == month
 
 
-def in_season(time: xr.DataArray, season: str) -> NDArray[np.bool_]:
+def in_season(time: xr.DataArray, season: str, field: str = "season") -> NDArray[np.bool_]:
     """Which steps fall in a season."""
     seasons = get_args(Season)
     if season.upper() not in seasons:
-        raise InputError(f"{season!r} is not a season. Choose one of: {', '.join(seasons)}.", "season")
-    return _months(time, "season") % 12 // 3 == seasons.index(season.upper())
+        raise InputError(f"{season!r} is not a season. Choose one of: {', '.join(seasons)}.", field)
+    return _months(time, field) % 12 // 3 == seasons.index(season.upper())
 
 
 def elapsed(time: xr.DataArray) -> tuple[NDArray[np.float64], str]:

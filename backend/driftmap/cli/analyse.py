@@ -43,6 +43,7 @@ def command_for(kinds: Sequence[Kind]) -> Command:
         paragraph: Paragraph = False,
     ) -> None:
         method, result_type = choose(methods, parameters.get("method", next(iter(methods))), "method")
+        reading |= {name: parameters.pop(name) for name in result_type.left_to_reader if name in parameters}
         analysis, options = method.parse(**parameters), result_type.command_options.parse(**shown)
         if figure and figure.suffix != ".html":
             raise InputError("A figure is saved as a web page. End its name in .html.", "figure")

@@ -18,6 +18,13 @@ def short_name(name: object, long_name: str | None) -> str:
     return f"{name} ({taken[1].lower()})" if taken else str(name)
 
 
+def short_times(text: str, step: str | None) -> str:
+    """A text with its dates cut to the data's step: months for monthly data."""
+    unit = re.search("month|year", step or "")
+    kept = r"\1\2" if unit and unit[0] == "month" else r"\1"
+    return re.sub(r"\b(\d{4})(-\d\d)-\d\d(?:[T ]\d\d:[\d:.]*\d)?", kept, text) if unit else text
+
+
 def compound_units(units: str, power: int, time_unit: str, time_power: float) -> str:
     """The data's units to one power, times the unit of time to another."""
     own = "" if units in ("", "1") or not power else units if power == 1 else f"({units}){power}"

@@ -17,7 +17,7 @@ from pydantic import Field as Option
 from driftmap.core.analysis import Analysis, Progress
 from driftmap.core.effort import declare_heavy
 from driftmap.core.errors import InputError
-from driftmap.core.labels import is_synthetic
+from driftmap.core.labels import is_synthetic, short_times
 from driftmap.core.memo import Memo
 from driftmap.core.paragraph import methods_paragraph
 from driftmap.core.parameters import Parameters, choose
@@ -146,6 +146,8 @@ class Result:
     """What its command takes besides the reader's and the method's options, for ``report`` and ``save``."""
     needs_output: ClassVar[bool] = True
     """False if what its command prints is worth having without a file."""
+    left_to_reader: ClassVar[tuple[str, ...]] = ()
+    """The parameters that its command gives to the reader's options of the same name."""
 
     origin: Mapping[str, str] = {}
     """On a server: the job's ``name``, its ``dataset`` and ``dataset_id``, and the record of its input."""
@@ -228,7 +230,16 @@ class Result:
 
     def methods_paragraph(self) -> str:
         """For a paper: the data, what was assumed, the method, its parameters, the version and references."""
-        return methods_paragraph(self.method_type, {**self.table.attrs, **self.origin}, self.inputs)
+        attrs = {**self.table.attrs, **self.origin}
+        return methods_paragraph(self.method_type, attrs, self.described_inputs(), self.procedure())
+
+    def described_inputs(self) -> tuple[xr.DataArray, ...]:
+        """The data that the methods paragraph describes."""
+        return self.inputs
+
+    def procedure(self) -> list[str | None]:
+        """What was done to the data, in sentences for the methods paragraph."""
+        return [self.method_type.procedure, self.table.attrs.get("check")]
 
     def details(self) -> dict[str, Any]:
         """Facts for programs, which join this result's description over REST."""
@@ -265,18 +276,21 @@ class Result:
         rows = "".join(
             f"<tr><th>{escape(key)}</th><td>{escape(text)}</td></tr>" for key, text in self.summary().items()
         )
-        words = {"text/plain": str(self), "text/html": f"<b>{escape(self.heading)}</b><table>{rows}</table>"}
+        table = (
+            f"<b>{escape(self.heading)}</b><table>{short_times(rows, self.table.attrs.get('step'))}</table>"
+        )
+        words = {"text/plain": self.heading, "text/html": table}
         display(words, raw=True)
         if any(view.available(self) for view in self.figures.values()):
             display(self.plot())
 
     def draw(self, view: ResultView, query: Query) -> dict[str, Any]:
-        """A figure, marked as synthetic if any result in it is."""
+        """A figure, with dates as short as the step allows, and marked if any result in it is synthetic."""
         given = [each for _, value in query for each in (value if isinstance(value, tuple) else [value])]
         figure = self.answer(view, query)
-        figure["layout"]["meta"]["synthetic"] |= any(
-            each.synthetic for each in (self, *given) if isinstance(each, Result)
-        )
+        title, meta, step = figure["layout"]["title"], figure["layout"]["meta"], self.table.attrs.get("step")
+        title["text"], meta["note"] = short_times(title["text"], step), short_times(meta["note"], step)
+        meta["synthetic"] |= any(each.synthetic for each in (self, *given) if isinstance(each, Result))
         return figure
 
     def answer(self, view: ResultView, query: Query) -> Any:
@@ -290,6 +304,15 @@ class Result:
             return view.compute(self, query)
         return self.kept(
             (view.compute, *query.part(self.query_of(view.query)).values()), lambda: view.compute(self, query)
+        )
+
+    def for_csv(self, view: ResultView, table: Any) -> Any:
+        """A table as its CSV file holds it. A lead counts steps, so its heading must say how long one is."""
+        table = view.for_csv(table)
+        if "lead" not in table.coords:
+            return table
+        return table.assign_coords(
+            lead=table["lead"].assign_attrs(units=f"steps of {self.table.attrs['step']}")
         )
 
     def report(self, options: Any) -> Iterator[ReportLine]:

@@ -60,7 +60,7 @@ def comparison(
     models = {method: Model.from_arrays(part(state, "model", IN_SAMPLE, method)) for method in methods}
     scores, matches = _scores(series, methods, state)
     pieces = [
-        _curves(models, series),
+        _with_mori_kernel(curves_of(models), models, series),
         _diagnostics(models, series, state),
         scores,
         _recommendation(models, series, state, scores, matches),
@@ -75,7 +75,7 @@ def comparison(
         notes.append(NONSTATIONARY)
     if "time" in data.coords:
         result.attrs["period"] = dates.extent(data["time"])
-    result = result.assign_coords(model=methods, sample=list(SAMPLES))
+    result = result.assign_coords(sample=list(SAMPLES))
     return result.assign_attrs(series.description(), notes="\n".join(filter(None, notes)))
 
 
@@ -85,17 +85,17 @@ def _is_nonstationary(series: RegularSeries) -> bool:
     return bool(np.var([tenth.mean() for tenth in tenths]) > 0.7 * series.statistics.std**2)
 
 
-def _curves(models: dict[ModelName, Model], series: RegularSeries) -> xr.Dataset:
+def curves_of(models: dict[ModelName, Model]) -> xr.Dataset:
+    """What is shown of the models themselves, with no series and no runs."""
     shared = list(models.values())[-1].curves()
     each = [model.curves(shared["x"].values) for model in models.values()]
     curves = xr.concat([curve.drop_vars(SHARED_CURVES) for curve in each], "model").assign(
         shared[list(SHARED_CURVES)]
     )
-    labelled, first = series.labels.variable, next(iter(models.values()))
+    first = next(iter(models.values()))
+    labelled = first.labels.variable
     wells = _stack(model.stable_states() for model in models.values())
     kernels = _stack(model.kernel for model in models.values())
-    markov = first.moments.equation(series.step, first.mean)
-    mori = max((each.estimator.mori_kernel(series, markov, each.memory) for each in models.values()), key=len)
     return (
         curves.assign(
             description=("model", [model.describe() for model in models.values()]),
@@ -104,16 +104,29 @@ def _curves(models: dict[ModelName, Model], series: RegularSeries) -> xr.Dataset
             levels=("model", [model.levels for model in models.values()]),
             stable_state=labelled(("model", "well"), wells, "stable state", 1),
             kernel=labelled(("model", "kernel_lag"), kernels, "memory kernel", 0, -2),
-            mori_kernel=labelled("kernel_lag", _stack([mori], kernels.shape[1])[0], "Mori kernel", 0, -2),
         )
-        .assign_coords(kernel_lag=np.arange(kernels.shape[1]))
+        .assign_coords(
+            model=list(models),
+            kernel_lag=np.arange(kernels.shape[1]),
+            state_group=labelled("state_group", diagnostics.state_groups(first), "state", 1),
+        )
         .assign_attrs(bandwidth=first.moments.bandwidth)
     )
 
 
+def _with_mori_kernel(
+    curves: xr.Dataset, models: dict[ModelName, Model], series: RegularSeries
+) -> xr.Dataset:
+    first = next(iter(models.values()))
+    markov = first.moments.equation(series.step, first.mean)
+    mori = max((each.estimator.mori_kernel(series, markov, each.memory) for each in models.values()), key=len)
+    (padded,) = _stack([mori], curves.sizes["kernel_lag"])
+    return curves.assign(mori_kernel=series.labels.variable("kernel_lag", padded, "Mori kernel", 0, -2))
+
+
 def _diagnostics(models: dict[ModelName, Model], series: RegularSeries, state: Arrays) -> xr.Dataset:
     shown = [part(state, "shown", method) for method in models]
-    labelled, first = series.labels.variable, next(iter(models.values()))
+    labelled = series.labels.variable
     places, x = np.array(diagnostics.path_places(series)), density_points(list(models.values())[-1])
     for own in shown:
         if "density" in own:
@@ -137,7 +150,6 @@ def _diagnostics(models: dict[ModelName, Model], series: RegularSeries, state: A
         coords={
             "elapsed": labelled("elapsed", (places - places[0]) * series.step, "time elapsed", 0, 1),
             "residual_lag": 1 + np.arange(diagnostics.residual_lags(series)),
-            "state_group": labelled("state_group", diagnostics.state_groups(first), "state", 1),
             "density_x": labelled("density_x", x, "state", 1),
         },
     )

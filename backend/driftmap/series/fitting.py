@@ -1,5 +1,6 @@
 """From a series to a model."""
 
+import json
 import warnings
 from dataclasses import fields, replace
 from typing import Any
@@ -7,7 +8,9 @@ from typing import Any
 import xarray as xr
 from numpy.typing import ArrayLike
 
+from driftmap import __version__
 from driftmap.core.parameters import choose
+from driftmap.core.provenance import recording
 from driftmap.series.bands import bands
 from driftmap.series.equation import Equation
 from driftmap.series.model import Model, UnstableModelWarning
@@ -16,6 +19,7 @@ from driftmap.series.models.base import Estimator
 from driftmap.series.options import FitOptions, ModelName
 from driftmap.series.questions import UNSTABLE
 from driftmap.series.regular import RegularSeries, as_regular, as_series
+from driftmap.series.source import point_of
 
 
 def fit(
@@ -37,7 +41,10 @@ def fit(
     """
     asked = choose(ESTIMATORS, method, "series model").options_type.parse(dt=dt, **options)
     record = as_series(series).compute()
-    model = replace(fit_regular(as_regular(record, asked.dt), method, asked), record=record)
+    with recording([record]) as source:
+        model = fit_regular(as_regular(record, asked.dt), method, asked)
+    made = {"parameters": json.dumps(asked.model_dump(mode="json")), "driftmap_version": __version__}
+    model = replace(model, record=record, attrs=made | source | point_of(record))
     if not model.stable:
         warnings.warn(UNSTABLE.format(method), UnstableModelWarning, stacklevel=2)
     return model

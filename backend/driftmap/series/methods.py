@@ -9,7 +9,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from driftmap.core import limits
+from driftmap.core import citations, limits
 from driftmap.core.analysis import Arrays, Inputs, Progress, Stage, concatenate, merge, run, split
 from driftmap.core.errors import InputError
 from driftmap.core.parameters import choose
@@ -36,6 +36,9 @@ DEFAULT_ENSEMBLE_STEPS = 32_000_000
 FEWEST_DEFAULT_MEMBERS, MOST_DEFAULT_MEMBERS = 32, 100
 MEMBER_OVERHEAD = 5000  # what starting and scoring a member costs, in steps
 FIT_COST = 50  # of a value, in steps
+KERNEL_DRIFT = (
+    "The drift was the conditional mean of the increments per unit of time, by Gaussian kernel regression."
+)
 
 
 class ScoredFit(SeriesAnalysis, FitOptions):
@@ -151,6 +154,21 @@ class Compare(ScoredFit, KmOptions, EmrOptions, HybridOptions):
     """Fit all four series models, check and cross-validate them, and recommend one."""
 
     title: ClassVar[str] = "All four series models"
+    procedure: ClassVar[str] = (
+        "Four stochastic models were fitted: a Markov model from the Kramers-Moyal coefficients (km), a "
+        "generalised Langevin equation with a memory kernel (mz), empirical model reduction (emr), and a "
+        "hybrid with state-dependent noise, memory and a model of the measurement, by penalised maximum "
+        "likelihood. Their innovations were tested, and their one-step forecasts were compared by the "
+        "logarithmic score under blocked cross-validation."
+    )
+    references: ClassVar[tuple[str, ...]] = (
+        citations.SERIES_PAPER,
+        citations.KRAMERS_MOYAL,
+        citations.ZWANZIG,
+        citations.MORI,
+        citations.MODEL_REDUCTION,
+        citations.SCORING_RULES,
+    )
     method: Literal["compare"] = "compare"
 
     @property
@@ -162,6 +180,12 @@ class Hybrid(ScoredFit, HybridOptions):
     """The process behind a measured series: it finds noise, filters, spikes, jumps, seasons and memory."""
 
     title: ClassVar[str] = "Hybrid series model"
+    procedure: ClassVar[str] = (
+        "The drift and the logarithm of the diffusion were fitted as penalised linear splines by maximum "
+        "likelihood. Observation noise, rounding, a filter, jumps, a seasonal cycle, coloured noise and a "
+        "memory kernel were added where they were asked for or the data supported them."
+    )
+    references: ClassVar[tuple[str, ...]] = (citations.SERIES_PAPER, citations.KRAMERS_MOYAL)
     method: Literal["hybrid"] = "hybrid"
 
 
@@ -169,6 +193,11 @@ class KramersMoyal(ScoredFit, KmOptions):
     """Drift and diffusion from the increments' conditional moments. It has no memory."""
 
     title: ClassVar[str] = "Kramers-Moyal model"
+    procedure: ClassVar[str] = (
+        "The drift and the squared diffusion of a Markov model were the conditional mean and variance of the "
+        "increments per unit of time, by Gaussian kernel regression."
+    )
+    references: ClassVar[tuple[str, ...]] = (citations.SERIES_PAPER, citations.KRAMERS_MOYAL)
     method: Literal["km"] = "km"
 
 
@@ -176,6 +205,11 @@ class MoriZwanzig(ScoredFit, MzOptions):
     """The Kramers-Moyal drift, a memory kernel and additive noise."""
 
     title: ClassVar[str] = "Mori-Zwanzig model"
+    procedure: ClassVar[str] = (
+        f"{KERNEL_DRIFT} The linear memory kernel of a generalised Langevin equation with additive white "
+        "noise was solved for from the covariances of its residuals with earlier values."
+    )
+    references: ClassVar[tuple[str, ...]] = (citations.SERIES_PAPER, citations.ZWANZIG, citations.MORI)
     method: Literal["mz"] = "mz"
 
 
@@ -183,6 +217,11 @@ class ModelReduction(ScoredFit, EmrOptions):
     """The Kramers-Moyal drift, and levels of regression that model what it leaves as coloured noise."""
 
     title: ClassVar[str] = "Empirical model reduction"
+    procedure: ClassVar[str] = (
+        f"{KERNEL_DRIFT} Its residuals were modelled by empirical model reduction: each level regressed the "
+        "increment of the last residual on the state and on the residuals of the levels before."
+    )
+    references: ClassVar[tuple[str, ...]] = (citations.SERIES_PAPER, citations.MODEL_REDUCTION)
     method: Literal["emr"] = "emr"
 
 

@@ -13,9 +13,10 @@ import xarray as xr
 from numpy.typing import ArrayLike
 from pydantic import Field
 
+from driftmap.axes import dates
 from driftmap.axes.clock import make_clock
 from driftmap.axes.step import find_step, scattered
-from driftmap.core import limits
+from driftmap.core import citations, limits
 from driftmap.core.analysis import Arrays, Inputs, Progress, Stage, split
 from driftmap.core.errors import InputError
 from driftmap.series.options import TimeStep
@@ -36,6 +37,12 @@ class MovingMixture(SeriesAnalysis):
     """Drift and diffusion as they change with time, from a normal mixture fitted in a sliding window."""
 
     title: ClassVar[str] = "Moving mixture"
+    procedure: ClassVar[str] = (
+        "A normal mixture was fitted to the increments in a sliding window by expectation-maximisation, with "
+        "a weak conjugate prior. The drift and the squared diffusion were the first and second moments of "
+        "the window's increments per unit of time."
+    )
+    references: ClassVar[tuple[str, ...]] = (citations.FIELD_PAPER, citations.EM_ALGORITHM)
     kind: ClassVar[str] = "mixture"
     method: Literal["moving_mixture"] = "moving_mixture"
 
@@ -69,6 +76,8 @@ class MovingMixture(SeriesAnalysis):
 
     def check(self, inputs: Inputs) -> None:
         super().check(inputs)
+        if "time" in inputs[0].coords:
+            find_step(inputs[0]["time"])  # refuses uneven times now, and not in a worker
         increments = as_regular(self.series(inputs), self.dt).statistics.increments
         window, stride = self._window_and_stride(inputs)
         fewest = INCREMENTS_PER_COMPONENT * self.components
@@ -108,6 +117,7 @@ class MovingMixture(SeriesAnalysis):
             if "time" in at.coords
             else ("time", np.arange(at.size) * step * (self.stride or 1))
         )
+        ends = {"first_time": 0, "last_time": data.size - 1} if "time" in data.coords else {}
         both = ("time", "component")
         return xr.Dataset(
             {
@@ -123,6 +133,7 @@ class MovingMixture(SeriesAnalysis):
             coords={"time": time, "component": np.arange(1, self.components + 1)},
             attrs=self.provenance(inputs)
             | series.description()
+            | {name: dates.label(data["time"], index) for name, index in ends.items()}
             | {"window": self.window, "stride": self.stride},
         )
 

@@ -4,7 +4,7 @@ import os
 import warnings
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
@@ -24,6 +24,11 @@ from driftmap.series.potential import find_wells
 from driftmap.series.questions import UNSTABLE, Questions
 from driftmap.series.simulation import Simulator, Trajectory
 
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+    from driftmap.series.result import ModelResult
+
 FEWEST_NEIGHBOURS = 5
 CURVE_POINTS = 201
 
@@ -37,6 +42,23 @@ class Model(Questions):
 
     def __repr__(self) -> str:
         return f"<{self.method} model of {self.labels.name}: {self.describe()}>"
+
+    def plot(self, name: str | None = None, /, **options: Any) -> "go.Figure":
+        """One of the dashboard's figures that need no ensemble. The default is the drift."""
+        return self._result.plot(name, **options)
+
+    def methods_paragraph(self) -> str:
+        """For a paper: the data, what was assumed, the method, its parameters, the version and references."""
+        return self._result.methods_paragraph()
+
+    def _ipython_display_(self) -> None:
+        self._result._ipython_display_()
+
+    @cached_property
+    def _result(self) -> "ModelResult":
+        from driftmap.series.result import ModelResult  # results are built on models
+
+        return ModelResult.of(self)
 
     @property
     def estimator(self) -> type[Estimator[Any]]:

@@ -38,6 +38,17 @@ class SeriesLabels(NamedTuple):
     def mark(self) -> dict[str, str]:
         return {"synthetic": "true"} if self.synthetic else {}
 
+    def description(self, step: float, uneven: bool = False) -> dict[str, Any]:
+        """The attributes by which a result names its series and its step."""
+        return {
+            "variable": self.name,
+            "variable_long_name": self.long_name,
+            "variable_units": self.units,
+            "step": "about " * uneven + Step(step, self.time_unit, np.empty(0, bool)).label,
+            "step_size": step,
+            "time_unit": self.time_unit,
+        } | self.mark()
+
     def unit(self, power: int, time_power: float) -> str:
         """The series' unit to one power, times the unit of time to another."""
         return compound_units(self.units, power, self.time_unit, time_power)
@@ -117,18 +128,8 @@ class RegularSeries:
         return self.part(slice(middle)), self.part(slice(middle, None))
 
     def description(self) -> dict[str, Any]:
-        """The attributes by which a result names its series and its step."""
-        labels = self.labels
-        return {
-            "variable": labels.name,
-            "variable_long_name": labels.long_name,
-            "variable_units": labels.units,
-            "step": "about " * bool(self.samples)
-            + Step(self.step, labels.time_unit, np.empty(0, bool)).label,
-            "step_size": self.step,
-            "time_unit": labels.time_unit,
-            "increments": (self.samples or self).statistics.increments,
-        } | labels.mark()
+        increments = (self.samples or self).statistics.increments
+        return self.labels.description(self.step, bool(self.samples)) | {"increments": increments}
 
     def checked(self) -> "RegularSeries":
         """This series, or an error that says what a model needs."""
@@ -198,7 +199,7 @@ def as_series(series: Any) -> xr.DataArray:
         series = np.ma.filled(series.astype(float), np.nan)
     if isinstance(series, list | tuple):
         series = [np.nan if value is None else value for value in series]
-    array = xr.DataArray(series)
+    array = series if isinstance(series, xr.DataArray) else xr.DataArray(series)
     if array.ndim > 1:
         array = array.squeeze()
     if array.ndim != 1:

@@ -1,5 +1,6 @@
 """Finished series jobs as results: their tables, figures and reports."""
 
+import json
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,7 @@ from pydantic import Field
 from driftmap.core import limits
 from driftmap.core.analysis import Progress
 from driftmap.core.effort import declare_heavy
+from driftmap.core.labels import label, short_name
 from driftmap.core.parameters import Seed
 from driftmap.core.result import Listing, Query, ReportLine, Result, ResultView
 from driftmap.figures.words import latitude, longitude
@@ -19,13 +21,20 @@ from driftmap.series.answers import views as answers
 from driftmap.series.answers.views import FORMATS
 from driftmap.series.charts import comparison, mixture
 from driftmap.series.charts.comparison import ModelQuery
+from driftmap.series.comparison import curves_of
 from driftmap.series.methods import SCORED_FITS
 from driftmap.series.mixtures import MovingMixture
 from driftmap.series.model import Model
-from driftmap.series.record import RECORD, with_record
+from driftmap.series.record import RECORD, record_in, with_record
 from driftmap.series.source import as_modelled
 from driftmap.series.surrogates import as_columns, as_dataset
 from driftmap.writers.files import is_csv, write_table
+
+ANOMALY = "A linear trend and any harmonic cycles were removed first."
+SCORING = (
+    "The density and autocorrelation of {:,} simulated runs were compared with the series' own, in sample "
+    "and, where it was long enough, on a held-out half."
+)
 
 
 class SurrogateQuery(ModelQuery):
@@ -69,20 +78,36 @@ class OneSeriesResult(Result):
 
     prefix = ""
     needs_output = False
+    left_to_reader = ("start", "end")  # so that a transform sees only that period
 
     @property
     def heading(self) -> str:
         attrs = self.table.attrs
         marks = [mark for mark in ("anomaly", "synthetic") if attrs.get(mark) == "true"]
-        return ", ".join(
-            [attrs["variable"], *marks, f"{attrs['increments']:,} increments of {attrs['step']}."]
-        )
+        name = short_name(attrs["variable"], attrs["variable_long_name"])
+        return ", ".join([name, *marks, f"{attrs['increments']:,} increments of {attrs['step']}."])
 
     def summary(self) -> dict[str, str]:
         attrs = self.table.attrs
         name = f"{'The anomaly of ' * (attrs['anomaly'] == 'true')}{attrs['variable_long_name']}"
         place = f" at {latitude(attrs['lat'])} {longitude(attrs['lon'])}" if "lat" in attrs else ""
-        return {"Series": name + place, "Increments": f"{attrs['increments']:,} of {attrs['step']}"}
+        months = f", {attrs['months']}" if "months" in attrs else ""
+        return {"Series": name + place + months, "Increments": f"{attrs['increments']:,} of {attrs['step']}"}
+
+    def described_inputs(self) -> tuple[xr.DataArray, ...]:
+        """In Python the values travel in the table."""
+        attrs = self.table.attrs
+        record = record_in(self.table)
+        if self.inputs or record is None:
+            return self.inputs
+        place = {axis: attrs[axis] for axis in ("lat", "lon") if axis in attrs}
+        about = label(attrs["variable_long_name"], attrs["variable_units"])
+        return (record.assign_coords(place).assign_attrs(about),)
+
+    def procedure(self) -> list[str | None]:
+        attrs = self.table.attrs
+        months = f"Only {attrs['months']} of each year was used." if "months" in attrs else None
+        return [months, ANOMALY if attrs["anomaly"] == "true" else None, *super().procedure()]
 
     def save(self, path: Path, attrs: dict[str, Any], options: Any, progress: Progress) -> None:
         write_table(self.table.assign_attrs(attrs), path, self.method_type.title)
@@ -110,7 +135,7 @@ class SeriesResult(OneSeriesResult):
         ),
         **answers.TABLES,
     }
-    figures = comparison.FIGURES | answers.FIGURES
+    figures: ClassVar[Mapping[str, ResultView]] = comparison.FIGURES | answers.FIGURES
 
     @cached_property
     def loaded(self) -> xr.Dataset:
@@ -135,6 +160,12 @@ class SeriesResult(OneSeriesResult):
     def summary(self) -> dict[str, str]:
         return super().summary() | summary.findings(self.loaded)
 
+    def procedure(self) -> list[str | None]:
+        attrs, model = self.table.attrs, self.model()
+        scoring = SCORING.format(attrs["members"]) if "members" in attrs else None
+        chosen = "recommended" if "recommended" in attrs else "fitted"
+        return [*super().procedure(), scoring, f"The {chosen} model was {model.method}: {model.describe()}."]
+
     def details(self) -> dict[str, Any]:
         return summary.details(self.table) | {"value_title": comparison.value_title(self)}
 
@@ -144,6 +175,25 @@ class SeriesResult(OneSeriesResult):
     def save(self, path: Path, attrs: dict[str, Any], options: Any, progress: Progress) -> None:
         table = self.view("scores") if is_csv(path) else self.recorded.assign_attrs(attrs)
         write_table(table, path, self.method_type.title)
+
+
+class ModelResult(SeriesResult):
+    """One model with no scores, for its ``plot``, its display and its methods paragraph."""
+
+    figures: ClassVar[Mapping[str, ResultView]] = {
+        name: comparison.FIGURES[name] for name in ("drift", "diffusion", "potential", "kernel", "pawula")
+    } | answers.FIGURES
+
+    @classmethod
+    def of(cls, model: Model) -> "ModelResult":
+        about = model.labels.description(model.step) | {"increments": round(model.counts.sum())}
+        attrs = {"anomaly": "false"} | model.attrs | about | {"method": model.method}
+        if "parameters" in attrs:  # a comparison's are also those of other models
+            own = model.estimator.options_type.model_fields
+            given = json.loads(attrs["parameters"]).items()
+            attrs["parameters"] = json.dumps({"method": model.method} | {k: v for k, v in given if k in own})
+        parts = [curves_of({model.method: model}), model.to_dataset()]
+        return cls(xr.merge(parts, combine_attrs="no_conflicts").assign_attrs(attrs))
 
 
 class MixtureResult(OneSeriesResult):

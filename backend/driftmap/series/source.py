@@ -8,11 +8,13 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from driftmap import readers
+from driftmap.axes import dates
 from driftmap.axes.clock import any_clock
 from driftmap.axes.grid import is_grid, nearest_cell
 from driftmap.axes.step import has_dates
 from driftmap.core.analysis import Analysis, Inputs, Progress, run, variable
 from driftmap.core.errors import InputError
+from driftmap.core.parameters import TypedDate
 from driftmap.series.inspection import find_period, piles_up, sample_of
 from driftmap.series.regular import as_regular, as_series
 from driftmap.stats.cycle import climatology_effect, series_anomaly
@@ -34,6 +36,13 @@ class SeriesAnalysis(Analysis):
     lon: float | None = Field(
         None, ge=-360, le=360, title="Longitude", description="On a grid, the point to model."
     )
+    start: TypedDate | None = Field(
+        None, title="From", description="The first time to use, such as 1979 or 1979-06-01."
+    )
+    end: TypedDate | None = Field(None, title="Until", description="The last time to use.")
+    months: dates.Season | None = Field(
+        None, title="Months", description="Use only these three months of every year."
+    )
     anomaly: bool | None = Field(
         None,
         title="Anomaly",
@@ -42,7 +51,7 @@ class SeriesAnalysis(Analysis):
     )
 
     def select(self, dataset: xr.Dataset, flux: str) -> Inputs:
-        return (self.pick(variable(dataset, flux)),)
+        return (self.within_period(self.pick(variable(dataset, flux))),)
 
     def run_on(self, data: xr.DataArray | ArrayLike, progress: Progress | None = None) -> xr.Dataset:
         """Run here, on a series or on a point of a grid."""
@@ -54,7 +63,17 @@ class SeriesAnalysis(Analysis):
             whole = readers.as_analysis_ready(data)
         else:
             whole = as_series(data)
-        return self.pick(whole).compute()
+        return self.within_period(self.pick(whole)).compute()
+
+    def within_period(self, series: xr.DataArray) -> xr.DataArray:
+        """The values from ``start`` to ``end``, in the chosen ``months``."""
+        if self.start is not None or self.end is not None:
+            series = series.isel(time=dates.period(series["time"], self.start, self.end))
+        if self.months:
+            series = series.isel(time=dates.in_season(series["time"], self.months, "months"))
+            if not series.size:
+                raise InputError(f"This period has no time in {self.months}. Choose other months.", "months")
+        return series
 
     def pick(self, data: xr.DataArray) -> xr.DataArray:
         """The series at ``lat`` and ``lon``, if the data has a grid."""
@@ -95,9 +114,8 @@ class SeriesAnalysis(Analysis):
 
     def provenance(self, inputs: Inputs) -> dict[str, str | float]:
         """What a result says about its series."""
-        (data,) = inputs
-        point = {axis: float(data[axis]) for axis in ("lat", "lon")} if is_point(data) else {}
-        return point | {"anomaly": str(bool(self.anomaly)).lower()}
+        months = {"months": self.months} if self.months else {}
+        return point_of(inputs[0]) | months | {"anomaly": str(bool(self.anomaly)).lower()}
 
 
 def as_modelled(data: xr.DataArray, anomaly: bool) -> xr.DataArray:
@@ -115,6 +133,10 @@ def as_modelled(data: xr.DataArray, anomaly: bool) -> xr.DataArray:
 def is_point(data: xr.DataArray) -> bool:
     """Whether the series was taken from a grid."""
     return all(axis in data.coords and data[axis].ndim == 0 for axis in ("lat", "lon"))
+
+
+def point_of(data: xr.DataArray) -> dict[str, float]:
+    return {axis: float(data[axis]) for axis in ("lat", "lon")} if is_point(data) else {}
 
 
 def has_trend_or_cycle(data: xr.DataArray) -> bool:

@@ -37,6 +37,10 @@ DIMENSIONS = {
     "set_aside": ("spike",),
 }
 NUMBERS = ("step", "mean", "noise_offset", "innovation_scale", "substeps", "finite_time")
+PROVENANCE = (
+    *("parameters", "driftmap_version", "input_files", "input_checksum", "assumptions"),
+    *("anomaly", "months", "lat", "lon"),
+)
 OBSERVATION_NUMBERS = ("noise", "resolution", "origin", "lowest_angle", "bounds", "censored")
 
 
@@ -52,6 +56,8 @@ class StoredModel(Equation):
     observation: Observation = field(default_factory=Observation)
     record: xr.DataArray | None = None
     """The values that were fitted, if they are at hand."""
+    attrs: dict[str, Any] = field(default_factory=dict)
+    """How it was made and from which files, in the attributes that other results have."""
 
     def to_arrays(self) -> Arrays:
         seen = self.observation
@@ -100,7 +106,9 @@ class StoredModel(Equation):
             if arrays[name].size
         }
         settings = {f"{method}_settings": str(arrays["settings"])}
-        return with_record(xr.Dataset(variables, attrs=self.labels.mark() | settings), self.record)
+        return with_record(
+            xr.Dataset(variables, attrs=self.attrs | self.labels.mark() | settings), self.record
+        )
 
     @classmethod
     def from_dataset(cls, dataset: xr.Dataset, method: str | None = None) -> Self:
@@ -117,7 +125,8 @@ class StoredModel(Equation):
             whole = False
         if not whole:
             raise InputError(f"The saved {method} model is damaged. Fit and save it again.")
-        return replace(model, record=record_in(dataset))
+        attrs = {name: dataset.attrs[name] for name in PROVENANCE if name in dataset.attrs}
+        return replace(model, record=record_in(dataset), attrs=attrs)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a NetCDF file that ``driftmap.series.load`` reads."""

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
+from driftmap.axes.step import Step
 from driftmap.core.errors import InputError
 from driftmap.core.parameters import choose
 from driftmap.core.quantity import Scale, colour_limits
@@ -23,6 +24,7 @@ NAMES = {"type": "category", "showgrid": False, "automargin": True}
 DOTTED: dict[str, Any] = {"mode": "lines+markers", "marker": {"size": 5}}
 STROKES = ((3, "solid"), (1.5, "solid"), (2.5, "dot"))  # AR(1) has persistence's correlation, and must show
 ROW_PIXELS = 24
+USEFUL_CORRELATION = 0.5
 SEEN = "The fit saw this date, so what followed is no test of it."
 
 
@@ -44,9 +46,27 @@ def skill(system: "SystemResult", query: queries.SkillFigure) -> Figure:
         x=_ahead(system),
         y=words.axis_title(scores),
         note=f"{periods(whole)} The 90% intervals held {covered:.0%} of the outcomes.",
+        facts={"answer": _horizon(system, query, whole["correlation"])},
         height=380,
         yaxis={"rangemode": "tozero"},
         hovermode="x unified",
+    )
+
+
+def _horizon(system: "SystemResult", query: queries.Skill, correlation: xr.DataArray) -> str:
+    """For how long the forecasts stay useful, beside persistence."""
+    axis = system.model.axis
+
+    def reach(model: str) -> str:
+        useful = int((correlation.sel(model=model).values > USEFUL_CORRELATION).cumprod().sum())
+        span = Step(useful * axis.size, axis.unit, np.empty(0, bool)).label if useful else "no lead"
+        return "at least " * (useful == correlation.sizes["lead"]) + span
+
+    name = system.model.variable(query.variable).title
+    return (
+        f"On held-out time, forecasts of {name} keep a correlation above "
+        f"{USEFUL_CORRELATION} for {reach('driftmap')}, and persistence for "
+        f"{reach('persistence')}."
     )
 
 
@@ -75,7 +95,7 @@ def contributions(system: "SystemResult", query: queries.Contributions) -> Figur
         [
             heatmap(
                 rise["lead"],
-                rise["without"].values.tolist(),
+                [system.model.variable(name).title for name in rise["without"].values.tolist()],
                 rise,
                 "diverging",
                 (-reach, reach),
@@ -92,7 +112,7 @@ def contributions(system: "SystemResult", query: queries.Contributions) -> Figur
 
 def links(system: "SystemResult", query: queries.Month) -> Figure:
     """Who drives whom: the operator of the standardised variables, with a dot on each clear link."""
-    found, names = system.view_for("links", query), system.model.names
+    found, names = system.view_for("links", query), system.model.titles
     values = found["standardised"]
     rows, columns = np.nonzero(np.abs(found["operator"].values) > CLEAR * found["standard_error"].values)
     reach = float(np.abs(values).max())
@@ -122,7 +142,7 @@ def growth_rates(system: "SystemResult", query: queries.Component) -> Figure:
     months = [month.removeprefix("part ")[:3] for month in months]
     rate, reach = found["growth_rate"], CLEAR * found["standard_error"]
     return chart(
-        f"Growth rate of {name}",
+        f"Growth rate of {system.model.titles[names.index(name)]}",
         [
             band(f"{CLEAR} standard errors", months, rate - reach, rate + reach),
             line("Its own", months, rate, colour(0), 2.5, **DOTTED),
@@ -185,7 +205,7 @@ def pattern(system: "SystemResult", query: queries.Pattern) -> Figure:
         return _map(f"{found.attrs['title']}: {found.attrs['long_name']}", found, "diverging")
     trace = bars(
         "Pattern",
-        found["component"].values.tolist(),
+        system.model.titles,
         found,
         colour(0),
         hovertemplate="%{y:.2f}<extra></extra>",
@@ -196,7 +216,8 @@ def pattern(system: "SystemResult", query: queries.Pattern) -> Figure:
 def fan(system: "SystemResult", query: queries.Fan) -> Figure:
     """A variable's recent values, and the range of outcomes at every lead."""
     found = system.view_for("forecast", query)
-    subject = found.attrs["variable"] if "lat" in found.coords else _subject(system, query, "area mean")
+    title = system.model.variable(query.variable).title
+    subject = title if "lat" in found.coords else _subject(system, query, "area mean")
     return _noted(forecast.fan(found, subject, None), found)
 
 
@@ -219,7 +240,9 @@ def _skill(system: "SystemResult", query: queries.Skill, without: tuple[str, ...
 
 def _subject(system: "SystemResult", query: Any, whole: str = "cell by cell") -> str:
     variable = system.model.variable(query.variable)
-    return f"{variable.name}, {words.box(**query.part(Box)) or whole}" if variable.is_field else variable.name
+    return (
+        f"{variable.title}, {words.box(**query.part(Box)) or whole}" if variable.is_field else variable.title
+    )
 
 
 def _ahead(system: "SystemResult") -> str:

@@ -16,6 +16,7 @@ from driftmap.systems.axis import month_centres, seasonal_waves
 from driftmap.systems.dynamics import SMALLEST_NOISE
 from driftmap.systems.linear import Operator
 
+NEGLIGIBLE_MEAN = 1e-5  # of the standard deviation: an index of anomalies has only rounding left
 CLEAR = 2  # standard errors
 MESH = 15
 EULER = "The data follows a discrete map, so these are the coefficients of one Euler step."
@@ -44,10 +45,16 @@ def equation(operator: Operator, all_terms: bool) -> Formula:
     seasonal = operator.drift.harmonics or model.dynamics.noise.harmonics
     start = "1 January" if model.axis.calendar and model.options.cycle is None else "the start of the cycle"
     steady = (each for each in model.variables if not (each.is_field or each.climate.curves[1:].any()))
-    means = [f"{each.name} {each.climate.curves[0, 0]:.4g}" for each in steady]
+    means = [
+        f"{each.name} {mean:.4g}"
+        for each in steady
+        if abs(mean := each.climate.curves[0, 0]) > NEGLIGIBLE_MEAN * abs(each.patterns[0, 0])
+    ]
+    logarithms = [each.title for each in model.variables if each.title != each.name]
     notes = [
         f"Variables are departures from their climatology, and the unit of time is 1 {model.axis.unit}. "
         "Each also gets the noise b dW/dt. ± is one standard error.",
+        logarithms and f"These are transformed: {', '.join(logarithms)}.",
         seasonal and year and f"w is 2 pi / {year * model.axis.size:g}, and t is 0 at {start}.",
         means and len(operator.drift.pairs) and f"The means are: {', '.join(means)}.",
         levels and f"The noise has memory: it follows the state and itself over {count(levels, 'step')}.",
@@ -141,7 +148,7 @@ def phase_plane(operator: Operator, x: str | None, y: str | None, month: int | N
     }
     coords = {}
     for axis, n, along in zip("xy", both, centres, strict=True):
-        name, units = model.names[n], model.units[n]
+        name, units = model.titles[n], model.units[n]
         coords[axis] = (axis, along * model.scales[n], label(f"{name} anomaly", units))
         arrays[f"drift_{axis}"] = (
             drifts[:, n],

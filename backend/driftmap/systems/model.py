@@ -17,7 +17,7 @@ from driftmap.core import limits
 from driftmap.core.analysis import Inputs, variable
 from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError, listed
-from driftmap.core.labels import is_synthetic
+from driftmap.core.labels import is_synthetic, short_name
 from driftmap.core.threads import one_blas_thread
 from driftmap.readers import as_analysis_ready
 from driftmap.systems.axis import Axis, Record
@@ -61,6 +61,11 @@ class Model:
     def names(self) -> list[str]:
         """Those of the state: each series, and each field's principal components."""
         return [name for each in self.variables for name in each.names]
+
+    @property
+    def titles(self) -> list[str]:
+        """The same in a figure, where a logarithm says that it is one."""
+        return [short_name(name, each.long_name) for each in self.variables for name in each.names]
 
     @cached_property
     def columns(self) -> dict[str, slice]:

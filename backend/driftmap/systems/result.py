@@ -138,7 +138,7 @@ class SystemResult(System, Result):
 
     @property
     def title(self) -> str:
-        return f"System of {listed((each.name for each in self.model.variables), 4)}"
+        return f"System of {listed((each.title for each in self.model.variables), 4)}"
 
     @cached_property
     def warning(self) -> str:
@@ -161,7 +161,7 @@ class SystemResult(System, Result):
         slowest = self.modes().isel(mode=0)
         decay, period = float(slowest["decay_time"]), float(slowest["period"])
         found = {
-            "Variables": listed(model.columns, limits.MAX_SYSTEM_VARIABLES),
+            "Variables": listed((each.title for each in model.variables), limits.MAX_SYSTEM_VARIABLES),
             "Trained on": " to ".join(model.period),
             "EOFs": ", ".join(fields),
             "Seasonal cycle": f"in the {' and the '.join(seasonal)}" if seasonal else "none",
@@ -216,7 +216,9 @@ class SystemResult(System, Result):
             yield Listing(
                 ["time", "mean", "5%", "95%"],
                 rows,
-                words.with_units(f"Forecast of {name}", ahead["mean"].attrs.get("units")),
+                words.with_units(
+                    f"Forecast of {self.model.variable(name).title}", ahead["mean"].attrs.get("units")
+                ),
             )
 
     def save(
@@ -228,7 +230,7 @@ class SystemResult(System, Result):
     ) -> None:
         """Write a NetCDF file that ``driftmap.systems.load`` reads. A .csv file gets the skill."""
         if is_csv(Path(path)):
-            table = _by_month(self.view_for("skill", options or queries.Command()))
+            table = self.for_csv(self.tables["skill"], self.view_for("skill", options or queries.Command()))
         else:
             table = self.table.assign(self.links().data_vars).assign_attrs(attrs or {})
         write_table(table, Path(path), self.title)

@@ -104,9 +104,8 @@ def fan(system: System, query: queries.Fan) -> xr.Dataset:
     anomalies = {"observed": observed, "climatology": 0, "mean": members.mean(axis=1)}
     anomalies |= {f"q{100 * level:02.0f}": np.quantile(members, level, axis=1) for level in LEVELS}
     climate = target.mean(variable.climate.at(model.axis, runs.steps[0] + leads, target.cells))
-    arrays = {
-        name: ("lead", climate + values, {"units": variable.units}) for name, values in anomalies.items()
-    }
+    about = {"long_name": variable.long_name, "units": variable.units}
+    arrays = {name: ("lead", climate + values, about) for name, values in anomalies.items()}
     time = np.append(data["time"].values[seen], model.axis.ahead(data["time"][: row + 1], query.leads))
     attrs = runs.origin | {"variable": variable.name} | model.mark
     return xr.Dataset(arrays, {"lead": leads, "time": ("lead", time)} | place, attrs)
@@ -137,7 +136,7 @@ def forecast_map(system: System, query: queries.ForecastMap) -> xr.DataArray:
     words = {"anomaly": "Forecast anomaly", "mean": "Forecast mean", "std": "Forecast standard deviation"}
     when = f"{dates.label(ensemble['time'], query.lead - 1)}, from {ensemble.attrs['start']}"
     attrs = (
-        label(f"{words[query.statistic]} of {variable.name}", variable.units)
+        label(f"{words[query.statistic]} of {variable.title}", variable.units)
         | {"when": when}
         | ensemble.attrs
     )

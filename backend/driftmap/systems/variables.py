@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from driftmap.axes.coordinates import COORDINATE_ATTRS
 from driftmap.core.arrays import Doubles, Floats, Singles
+from driftmap.core.labels import short_name
 from driftmap.stats.reductions import per_block, read_blocks
 from driftmap.systems.axis import Axis
 
@@ -75,6 +76,11 @@ class Variable:
     @property
     def is_field(self) -> bool:
         return bool(self.lat.size)
+
+    @property
+    def title(self) -> str:
+        """Its name in a figure."""
+        return short_name(self.name, self.long_name)
 
     @property
     def names(self) -> list[str]:

@@ -27,9 +27,22 @@ def to_csv(view: xr.Dataset | xr.DataArray, header: bool = True) -> str:
         _heading(dataset[name]): _cells(dataset[name]).set_dims(sizes).values.ravel() for name in names
     }
     table = pd.DataFrame(columns)
+    if note := _reduction(view):
+        table["note"] = note
     if is_synthetic(dataset):
         table["data"] = "synthetic"
     return table.to_csv(index=False, header=header, lineterminator="\r\n")
+
+
+def _reduction(view: xr.Dataset | xr.DataArray) -> str:
+    """How a view was averaged or thinned to suit a chart, if it was."""
+    steps, states = view.attrs.get("steps_per_row", 1), view.attrs.get("states_per_group", 1)
+    if steps > 1:
+        return f"mean of up to {steps} steps from this time"
+    if states > 1:
+        return f"states in groups of {states}"
+    total = view.attrs.get("total_points", 0)
+    return f"thinned from {total} points" if total > max(view.sizes.values(), default=1) else ""
 
 
 def _heading(column: xr.DataArray) -> str:

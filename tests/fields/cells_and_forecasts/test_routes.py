@@ -102,7 +102,8 @@ def test_a_forecast_job_answers_any_lead_and_threshold(forecast, data, tmp_path)
     np.testing.assert_allclose(
         forecast("/verification").json()["crps"], expected.verification["crps"], rtol=1e-4
     )
-    assert len(pd.read_csv(io.StringIO(forecast("/verification", format="csv").text))) == 4 * 14
+    scores = pd.read_csv(io.StringIO(forecast("/verification", format="csv").text))
+    assert len(scores["lead [steps of 1 day]"]) == 4 * 14
 
 
 def test_the_fan_holds_the_past_the_forecast_and_what_happened(forecast, data):

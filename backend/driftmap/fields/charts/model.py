@@ -109,6 +109,7 @@ def states(result: "FieldResult", quantity: str, **where: Any) -> Figure:
         ],
         x=axis_title(found["time"], "Time"),
         y=axis_title(found["x"]),
+        facts={"drawn_with": {"max_points": MOST_TIMES}},
         plot_bgcolor="var(--land)",
         xaxis=NO_GRID,
         yaxis=NO_GRID,
@@ -129,6 +130,7 @@ def transitions(result: "FieldResult", **where: Any) -> Figure:
         x=axis_title(found["state"], "Next state"),
         y=axis_title(found["state"], "State"),
         height=402,
+        facts={"drawn_with": {"max_states": MOST_STATES}},
         xaxis=axis,
         yaxis=axis,
     )

@@ -43,6 +43,7 @@ def series(result: Result, query: SeriesFigure) -> Figure:
     names, found = legend_names(results), [each.view_for("series", query) for each in results]
     first = found[0]
     columns = [str(name) for name in first if not str(name).endswith(("_lower", "_upper"))]
+    headings = {name: short_name(name, first[name].attrs.get("long_name")) for name in columns}
     rows = {name: first[name] for name in columns if not name.startswith("true_")}
     if query.quantity:
         rows = {query.quantity: choose(rows, query.quantity, "series of", "quantity")}
@@ -81,7 +82,7 @@ def series(result: Result, query: SeriesFigure) -> Figure:
         x=words.time_title(first["time"]),
         height=max(LEAST_PIXELS, FRAME_PIXELS + ROW_PIXELS * len(rows)),
         note="".join(f"“{names[n]}” has other units, and is not drawn. " for n in unlike).strip(),
-        facts={"columns": columns, "names": names, "unlike": unlike, "errors": _errors(names, found)},
+        facts={"columns": headings, "names": names, "unlike": unlike, "errors": _errors(names, found)},
         showlegend=True,
         hovermode="x unified",
         hoversubplots="axis",

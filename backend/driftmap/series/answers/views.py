@@ -121,6 +121,11 @@ def _can_simulate(result: "SeriesResult") -> bool:
     return bool(result.table["stable"].any()) and result.has_record
 
 
+def _has_return_levels(result: "SeriesResult") -> bool:
+    """An angle has no highest value."""
+    return _can_simulate(result) and not result.model().period
+
+
 def _indicator_figure(name: str) -> ResultView:
     def draw(result: "SeriesResult", query: WarningQuery) -> Figure:
         return charts.indicator(result.view_for("early-warning", query), name)
@@ -143,6 +148,6 @@ TABLES = {
 }
 FIGURES = {
     "events": ResultView(_draw_events, EventQuery, available=_can_simulate),
-    "return-levels": ResultView(_draw_return_levels, ReturnQuery, available=_can_simulate),
+    "return-levels": ResultView(_draw_return_levels, ReturnQuery, available=_has_return_levels),
     **{f"warning-{name}": _indicator_figure(name) for name in INDICATORS},
 }

@@ -7,6 +7,7 @@ import xarray as xr
 from pydantic import Field
 
 from driftmap.core.errors import InputError
+from driftmap.core.labels import short_name
 from driftmap.core.result import Query, Result, ResultView
 from driftmap.figures.builders import INK, MUTED, Figure, Trace, band, chart, colour, line, markers
 from driftmap.figures.words import axis_title, with_units
@@ -31,9 +32,8 @@ class SampleQuery(ModelQuery):
 
 def value_title(result: Result) -> str:
     attrs = result.table.attrs
-    return with_units(
-        attrs["variable"] + " anomaly" * (attrs["anomaly"] == "true"), attrs.get("variable_units")
-    )
+    name = short_name(attrs["variable"], attrs["variable_long_name"])
+    return with_units(name + " anomaly" * (attrs["anomaly"] == "true"), attrs.get("variable_units"))
 
 
 def _reference(name: str, x: Any, y: Any, width: float = 1.8, ink: str = INK, **others: Any) -> Trace:
@@ -159,7 +159,7 @@ def potential(result: Result, query: ModelQuery) -> Figure:
 def kernel(result: Result) -> Figure:
     """The memory kernel of each model that has one, beside Mori's."""
     data = result.view("comparison")
-    lags, mori = data["kernel_lag"], data["mori_kernel"]
+    lags, mori = data["kernel_lag"], data.get("mori_kernel")
     traces = _model_lines(data["kernel"], lags)
     if not traces:
         note = (
@@ -167,7 +167,7 @@ def kernel(result: Result) -> Figure:
             "coloured noise."
         )
         return chart("No memory kernel", [], note=note)
-    if mori.count() > 1:
+    if mori is not None and mori.count() > 1:
         traces.insert(0, _reference("Mori kernel", lags, mori, 1, MUTED))
     x, y, ticks = _lag_title(data), axis_title(data["kernel"], "K"), {"dtick": 1} if lags.size < 8 else {}
     return chart("Memory kernel", traces, x, y, showlegend=True, xaxis=ticks)

@@ -1,5 +1,6 @@
 """The figures of a moving mixture."""
 
+from driftmap.core.labels import short_name
 from driftmap.core.result import Query, Result, ResultView
 from driftmap.figures.builders import Figure, chart, line, markers
 from driftmap.figures.words import axis_title
@@ -11,15 +12,19 @@ HEIGHT = 250
 def _through_time(name: str, caption: str, symbol: str | None, description: str) -> ResultView:
     def draw(result: Result, _: Query) -> Figure:
         table = result.view("moving-mixture", max_points=MOST_POINTS)
-        values, time, label = table[name], table["time"], symbol or table.attrs["variable"]
+        values, time = table[name], table["time"]
+        subject = short_name(table.attrs["variable"], table.attrs["variable_long_name"])
+        subject += " anomaly" * (table.attrs["anomaly"] == "true")
         if "component" in values.dims:
             traces = [
                 markers(f"Component {each['component'].item()}", time, each, size=2.5) for each in values.T
             ]
         else:
-            traces = [line(label, time, values, width=1)]
-        x, y = axis_title(time, "Time"), axis_title(values, label)
-        return chart(caption, traces, x, y, height=HEIGHT, legend={"itemsizing": "constant"})
+            traces = [line(symbol or subject, time, values, width=1)]
+        x, y = axis_title(time, "Time"), axis_title(values, symbol or subject)
+        stride = -(-result.table.sizes["time"] // MOST_POINTS)
+        title = f"{caption}, {subject}" + f", one window in {stride}" * (stride > 1)
+        return chart(title, traces, x, y, height=HEIGHT, legend={"itemsizing": "constant"})
 
     draw.__doc__ = description
     return ResultView(draw)
