@@ -32,6 +32,9 @@ def test_a_cell_leads_to_its_series_models(dashboard, server, atlantic):
     job = server.run(atlantic, "latent", "cells")
     page = dashboard.open(f"#/job/{job['id']}")
     expect(page.get_by_role("figure", name="Relaxation time")).to_be_visible()
+    expect(page.locator(".answer")).to_contain_text(re.compile(r"Relaxation time \(day\) is \d"))
+    dashboard.unfold("About the fit")
+    expect(page.get_by_role("region", name="Summary")).to_contain_text("Memory beyond chance")
     page.get_by_label("Show").select_option("memory")
     expect(page.get_by_role("figure", name="Memory of the residuals")).to_be_visible()
     click_sea(dashboard)
@@ -70,6 +73,11 @@ def test_a_series_shows_its_fit_in_words_and_its_decay(dashboard, server):
 def test_a_forecast_takes_a_new_lead_and_threshold_without_a_new_job(dashboard, server, forecast):
     jobs = server.http.get("/jobs", params={"method": "forecast"}).json()["total"]
     page = dashboard.open(f"#/job/{forecast['id']}")
+    scores = server.http.get(f"/jobs/{forecast['id']}/forecast/verification").json()
+    gain = min(skill[0] for skill in scores["skill"][1:])
+    expect(page.locator(".answer")).to_contain_text(f"lead 1 (steps of 1 day) scored {abs(gain):.1%}")
+    expect(page.get_by_role("group", name="Verification by lead")).to_have_count(0)
+    dashboard.unfold("Verification")
     expect(page.get_by_role("group", name="Verification by lead").get_by_role("row")).to_have_count(15)
     page.get_by_label("Steps ahead").select_option(index=6)
     page.get_by_label("Show").select_option("probability")
@@ -99,7 +107,9 @@ def test_a_series_shows_its_fan_and_what_happened(dashboard, server):
 
 def test_an_address_may_name_a_lead_and_a_side(dashboard, server, forecast):
     query = {"lead": 3, "statistic": "probability", "threshold": 120}
-    page = dashboard.open(f"#/job/{forecast['id']}?{urlencode(query)}&side=below&lat=30&lon=-45")
+    page = dashboard.open(
+        f"#/job/{forecast['id']}?{urlencode(query)}&side=below&open=verification&lat=30&lon=-45"
+    )
     assert_shows(page.locator("field-map"), server, f"{forecast['id']}/forecast", **query, below=True)
     expect(page.get_by_role("figure", name="Probability below 120 W m⁻²")).to_be_visible()
     expect(page.get_by_role("figure", name="Where outcomes fell, lead 3")).to_be_visible()

@@ -7,9 +7,8 @@ from playwright.sync_api import expect
 pytestmark = pytest.mark.slow
 
 POINT, BOX = "lat=30&lon=-45", "box=20,50,-60,-30"
-# A longer record is drawn in means of several steps, and exported whole.
 PARAMETERS = {
-    "semiparametric": {"K": 4, "window": 15, "start": "2001-12-01"},
+    "semiparametric": {"K": 4, "window": 15},
     "joint": {"K": 3, "window": 15},
 }
 # The numbers of each map and trace, and those of each table's first column, which are rounded.

@@ -101,8 +101,10 @@ def test_the_address_holds_the_whole_view(dashboard, job):
     whole = shown(figure)["view"]
     page.get_by_role("radio", name="Flux").check()
     page.get_by_label("Time slider").fill("45")
+    page.get_by_text("Map style").click()
     enter(page.get_by_label("Colour from"), "-5")
     enter(page.get_by_label("Colour to"), "300")
+    page.get_by_text("Map style").click()
     dashboard.settle()
     drag(page, figure, (50, -70), (20, -30))
     dashboard.settle()

@@ -173,7 +173,9 @@ def test_damaged_files_are_marked_and_made_again_from_the_lists(dashboard, serve
         (server.data_dir / folder / f"{identifier}.nc").write_bytes(b"")
     page = dashboard.open(f"#/datasets?q={dataset['id']}")
     expect(page.locator("tbody")).to_contain_text("Damaged")
-    page.get_by_role("button", name="Rebuild").click()
+    with page.expect_response("**/rebuild"):
+        page.get_by_role("button", name="Rebuild").click()
+    server.wait_dataset(dataset["id"])  # an import starts a process, which is slow on a busy machine
     expect(page.get_by_role("link", name="Estimate")).to_be_visible()
     dashboard.open(f"#/jobs?dataset={dataset['id']}")
     expect(page.locator("tbody")).to_contain_text("is cut short")

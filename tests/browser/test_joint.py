@@ -11,6 +11,7 @@ def test_maps_and_phase_plane_follow_the_controls(server, dashboard):
     address = f"#/job/{server.run(dataset, 'sensible', 'joint')['id']}"
     page = dashboard.open(address)
     expect(page.get_by_label("Noise correlation, 2001-01-01")).to_be_visible()
+    expect(page.locator(".job-facts")).to_contain_text("latent: Latent heat flux")
     page.get_by_role("button", name="Step forward").click()
     plane = page.get_by_role("figure", name=re.compile("Phase plane at .*, 2001-01-02"))
     expect(plane).to_contain_text("Latent heat flux")

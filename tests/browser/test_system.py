@@ -1,5 +1,7 @@
 """From a dataset to a system's pages."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -20,6 +22,9 @@ def test_choosing_columns_and_reading_every_tab(dashboard, server):
     page.get_by_label("idle", exact=True).uncheck()
     page.get_by_role("button", name="Run").click()
     expect(figure(page, "Skill by start month for x")).to_be_visible()
+    expect(page.locator(".answer")).to_contain_text(re.compile(r"above 0.5 for \d+ months"))
+    dashboard.unfold("What each variable adds")
+    expect(figure(page, "What each variable adds to x")).to_be_visible()
     other = page.get_by_label("Switch off").locator("option")
     expect(other).to_have_count(2)
     page.get_by_label("Switch off").select_option(index=1)
@@ -28,6 +33,7 @@ def test_choosing_columns_and_reading_every_tab(dashboard, server):
     page.get_by_label("Month").select_option(label="September")
     expect(figure(page, "Who drives whom, in September")).to_be_visible()
     expect(figure(page, "Phase plane, in September")).to_be_visible()
+    dashboard.unfold("Equations")
     expect(page.locator("pre")).to_contain_text("x sin(wt)")
     dashboard.check_accessibility()
     page.get_by_role("link", name="Modes").click()
@@ -43,7 +49,7 @@ def test_a_field_has_maps_and_a_click_gives_a_cell_s_fan(dashboard, server):
     page = dashboard.open(f"#/job/{job['id']}/modes")
     expect(figure(page, "EOF 1")).to_be_visible()
     dashboard.open(f"#/job/{job['id']}/forecast?lead=3")
-    figure(page, "Forecast anomaly of heat, 1720-03-01").locator(".nsewdrag").click(force=True)
+    figure(page, "Forecast anomaly of heat, 1720-03,").locator(".nsewdrag").click(force=True)
     expect(figure(page, "Forecast at")).to_be_visible()
 
 

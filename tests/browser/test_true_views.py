@@ -2,11 +2,14 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 from driftmap.synthetic import Demo
+from tests.fields.cells_and_forecasts.processes import as_grid, relaxing
+from tests.support.lab import small_grid
 
 pytestmark = pytest.mark.slow
 
@@ -101,3 +104,30 @@ def test_a_sweep_does_not_push_the_closest_job_out_of_the_test_against_the_truth
     expect(page.get_by_text("Closest to the truth")).to_contain_text("Local fit")
     expect(page.get_by_role("group", name="Over every cell and step").locator("tbody tr")).to_have_count(8)
     expect(page.locator("plot-chart").first).to_contain_text("Local fit")
+
+
+def test_a_saved_series_says_that_it_is_a_logarithm(dashboard, server):
+    data = server.upload(np.exp(small_grid()), transform=["log"])
+    page = dashboard.open(f"#/job/{server.run(data, method='nonparametric', K=3)['id']}")
+    table = pd.read_csv(dashboard.download(page.locator("plot-chart").get_by_label("Download CSV")))
+    assert "value (logarithm) [1]" in table
+
+
+def test_an_averaged_picture_is_exported_as_drawn_and_says_so(dashboard, demo_jobs):
+    page = dashboard.open(f"#/job/{demo_jobs['nonparametric']}/model")
+    drawn = page.get_by_role("figure", name="means of 2 steps").evaluate("({plot}) => plot.data[0].x")
+    page.get_by_role("button", name="Export").click()
+    table = pd.read_csv(
+        dashboard.download(page.get_by_role("region", name="Time by state").get_by_text("CSV"))
+    )
+    assert table["time"].unique().tolist() == drawn
+    assert set(table["note"]) == {"mean of up to 2 steps from this time"}
+
+
+def test_monthly_data_shows_months_on_every_kind_of_page(dashboard, server):
+    times = pd.date_range("1991", periods=120, freq="MS") + pd.Timedelta("15.5D")
+    data = server.upload(as_grid(relaxing(120, np.full((3, 3), 2.0))).assign_coords(time=times), mask="none")
+    for method in ("cells", "forecast", "system"):
+        page = dashboard.open(f"#/job/{server.run(data, 'flux', method)['id']}?open=fit,verification")
+        expect(page.get_by_role("region", name="Summary")).to_contain_text("1991-01")
+        assert "T12:00" not in page.locator("main").inner_text()

@@ -76,6 +76,12 @@ class Dashboard:
             }})"""
         )
 
+    def unfold(self, *titles):
+        for title in titles:
+            self.page.get_by_role("heading", name=title, exact=True).click()
+            expect(self.page.locator("details[open] > summary h2", has_text=title)).to_be_visible()
+        self.settle()
+
     def check_accessibility(self):
         if not self.page.evaluate("'axe' in window"):
             self.page.evaluate(AXE.read_text(encoding="utf-8"))

@@ -7,7 +7,6 @@
 
 import { apiUrl, send } from "../lib/api.js";
 import { csv, save } from "../lib/download.js";
-import { shortTimes } from "../lib/format.js";
 import { html, nothing, render } from "../lib/lit.js";
 import { draw, saveImage } from "../lib/plotly.js";
 import { currentTheme } from "../lib/theme.js";
@@ -79,7 +78,7 @@ export class Chart extends FigureElement {
 
   /** Everything but what Plotly draws. */
   #surround() {
-    const { meta } = this.#figure.layout;
+    const { meta, title } = this.#figure.layout;
     const downloads = {
       PNG: () => this.#saveImage("png"),
       SVG: () => this.#saveImage("svg"),
@@ -89,7 +88,7 @@ export class Chart extends FigureElement {
     const cursor = this.#cursorStyle();
     render(
       html`<div class="figure-head">
-          <div class="figure-title">${this.#title()}</div>
+          <div class="figure-title">${title.text}</div>
           <div class="figure-tools">${downloadButtons(downloads)}</div>
         </div>
         <div class="chart-stage">
@@ -163,13 +162,9 @@ export class Chart extends FigureElement {
     return saveImage({ data, layout }, format, this.#name());
   }
 
-  #title() {
-    const [{ text }, result] = [this.#figure.layout.title, Reflect.get(this.#page ?? {}, "result")];
-    return result ? shortTimes(result)(text) : text;
-  }
-
   #name() {
-    return this.#title() + (this.#figure.layout.meta.synthetic ? " (synthetic data)" : syntheticNote(this));
+    const { meta, title } = this.#figure.layout;
+    return title.text + (meta.synthetic ? " (synthetic data)" : syntheticNote(this));
   }
 }
 

@@ -56,9 +56,9 @@ export function bytes(size) {
   return `${number(size / 1000 ** power)} ${["B", "kB", "MB", "GB", "TB"][power]}`;
 }
 
-/** What shortens the dates in a text to the data's step: months for monthly data. @param {{ step: string | null, calendar: string | null }} axis */
-export function shortTimes({ step, calendar }) {
-  const kept = calendar && { month: "$1$2", year: "$1" }[/month|year/.exec(step ?? "")?.[0] ?? ""];
+/** What shortens the dates in a text to the data's step: months for monthly data. @param {{ step?: string | null }} axis */
+export function shortTimes({ step }) {
+  const kept = { month: "$1$2", year: "$1" }[/month|year/.exec(step ?? "")?.[0] ?? ""];
   return (/** @type {string} */ text) =>
     kept ? text.replace(/\b(\d{4})(-\d\d)-\d\d(?:T[\d:.]*\d)?/g, kept) : text;
 }

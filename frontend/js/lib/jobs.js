@@ -16,6 +16,12 @@ export const methods = async () => (known ??= await loadMethods());
 /** Its title, once `methods()` has answered. @param {string} name */
 export const methodTitle = (name) => known?.find((method) => method.name === name)?.title ?? sentence(name);
 
+/** Those of some parameters that a method takes, once `methods()` has answered. @param {string} name @param {Record<string, unknown>} parameters */
+export function takenBy(name, parameters) {
+  const taken = Object(known?.find((method) => method.name === name)?.schema.properties);
+  return Object.fromEntries(Object.entries(parameters).filter(([key]) => key in taken));
+}
+
 /** @param {Job} job */
 export const isActive = (job) => job.status === "queued" || job.status === "running";
 

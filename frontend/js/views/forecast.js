@@ -56,7 +56,7 @@ function show(page) {
 
   const main = resultPage(page, { controls, place, figures: () => nothing, map: hasMap(page) ? {} : null });
   const verified = verification(page, () => Math.max(0, time.indexOf(page.get("time") ?? "")) + 1);
-  return () => html`${main()}${verified()}`;
+  return () => html`${verified.answer()}${main()}${verified.details()}`;
 }
 
 export const tabs = [

@@ -4,7 +4,7 @@ import { followJob } from "../components/job-status.js";
 import { empty, opening, syntheticBadge } from "../components/states.js";
 import { api } from "../lib/api.js";
 import { reveal, stylesheet } from "../lib/dom.js";
-import { count } from "../lib/format.js";
+import { count, shortTimes } from "../lib/format.js";
 import { methods, methodOf, parametersOf } from "../lib/jobs.js";
 import { html, nothing, redraw } from "../lib/lit.js";
 import { openResult } from "../lib/result.js";
@@ -30,19 +30,27 @@ const SHARED_KEYS = [
   "projection",
   "colours",
   "contours",
+  "variable",
+  "leads",
 ];
 /** The kinds of result that have a view of their name. Any other gets views/result.js. */
 const OWN_PAGES = ["field", "cells", "forecast", "series", "mixture", "system"];
 
-/** @param {JobPage} page @param {string} [check] One sentence on how right the result is. */
-function header(page, check) {
+/** @param {JobPage} page @param {import("../lib/api.js").Schemas["ResultDescription"]} [result] */
+function header(page, result) {
+  const check = result?.summary.Check;
   const { job, dataset } = page;
-  const { K, window, components, moment, start, end } = parametersOf(job);
-  const longName = dataset.variables.find(({ name }) => name === job.flux)?.long_name;
+  const { K, window, components, moment, start, end, months } = parametersOf(job);
+  /** @param {string} variable */
+  function described(variable) {
+    const longName = dataset.variables.find(({ name }) => name === variable)?.long_name;
+    return longName && longName !== variable ? `${variable}: ${longName}` : variable;
+  }
   const samples = job.summary.effective_sample_size;
   const items = [
     ["Dataset", html`<a href=${href(`/datasets/${dataset.id}`)}>${dataset.name}</a>`],
-    ["Variable", longName && longName !== job.flux ? `${job.flux}: ${longName}` : job.flux],
+    ["Variable", described(job.flux)],
+    ["Second variable", typeof result?.y === "string" ? described(result.y) : null],
     [
       "Method",
       methodOf(job) + (job.resolved && job.resolved.method !== job.method ? ", chosen automatically" : ""),
@@ -52,8 +60,9 @@ function header(page, check) {
     ["Window", window && count(window, "step")],
     ["Components", components],
     ["Second moment", moment === "raw" ? moment : null],
-    ["From", start],
-    ["Until", end],
+    ["From", start && shortTimes(dataset)(start)],
+    ["Until", end && shortTimes(dataset)(end)],
+    ["Months", months],
     ["Effective sample size", typeof samples === "number" ? count(Math.round(samples)) : null],
   ].filter(([, value]) => value != null);
   const again = href("/new", { dataset: job.dataset, flux: job.flux, method: job.method, from: job.id });
@@ -128,19 +137,22 @@ export default async function show(bare) {
   page.title(job.name);
   /** @type {Tab[]} */
   let tabs = [];
-  let check = "";
+  /** @type {Parameters<typeof header>[1]} */
+  let description;
   const result = opening(page, async (signal, showProgress) => {
     page.job = await followJob(job, showProgress, signal);
     if (page.job.status !== "succeeded") return () => unfinished(page.job);
-    const view = await loadView(OWN_PAGES.includes(job.kind) ? job.kind : "result");
+    const [view, opened] = await Promise.all([
+      loadView(OWN_PAGES.includes(job.kind) ? job.kind : "result"),
+      openResult(page),
+    ]);
     if (!view.tabs) {
-      const drawn = await view.default?.(page);
+      const drawn = await view.default?.(opened);
       setTimeout(() => showSection(page)); // once it is drawn
       return drawn;
     }
-    const opened = await openResult(page);
     tabs = view.tabs.filter(({ when }) => when?.(opened) ?? true);
-    check = opened.result.summary.Check;
+    description = opened.result;
     redraw();
     const tab = chosenTab(page, tabs);
     const show = tab.show ?? (await loadView(tab.name)).default;
@@ -148,6 +160,8 @@ export default async function show(bare) {
     return show?.(opened);
   });
   return () =>
-    html`<div class="job-head">${header(page, check)}${tabs.length > 1 ? tabBar(page, tabs) : nothing}</div>
+    html`<div class="job-head">
+        ${header(page, description)}${tabs.length > 1 ? tabBar(page, tabs) : nothing}
+      </div>
       ${result()}`;
 }

@@ -23,15 +23,20 @@ const pictured = (page) => ({
   ...cellOfCurves(page),
 });
 
-/** The tables behind this page, for export. @param {ResultPage} page @param {string} time */
-function viewsOf(page, time) {
+/**
+ * The tables behind this page, for export. Those of the two pictures are averaged as they are drawn.
+ * @param {ResultPage} page @param {string} time
+ * @param {(import("../components/chart.js").Figure | undefined)[]} pictures
+ */
+function viewsOf(page, time, pictures) {
+  const [states, matrix] = pictures.map((figure) => figure?.layout.meta.drawn_with);
   const [query, { point }] = [{ time, ...cellOfCurves(page) }, selection(page)];
   const mixture = { label: "The cell's mixture", table: "components", query: { time, ...point } };
   return [
     { label: "The curves", table: "curves", query },
     { label: "The sample of increments", table: "increments", query },
-    { label: "Time by state", table: "states", query: pictured(page) },
-    { label: "The transition matrix", table: "transitions", query },
+    { label: "Time by state", table: "states", query: { ...pictured(page), ...states } },
+    { label: "The transition matrix", table: "transitions", query: { ...query, ...matrix } },
     ...(point || !page.dataset.is_grid ? [mixture] : []),
   ].filter(({ table }) => tableNamed(page, table));
 }
@@ -58,7 +63,7 @@ export default function show(page) {
   const on = { click: (/** @type {{ x: string | number }} */ { x }) => page.set({ time: timeAt(page, x) }) };
   return () =>
     html`<div class="toolbar">
-        ${control.view()}${place.length ? pointControls(page, cellOfCurves(page)) : nothing}${exportButton(page, () => viewsOf(page, time()))}
+        ${control.view()}${place.length ? pointControls(page, cellOfCurves(page)) : nothing}${exportButton(page, () => viewsOf(page, time(), [states.value, matrix?.value]))}
       </div>
       ${panel(curves, curvePair)}
       <div class="columns">

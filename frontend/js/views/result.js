@@ -1,10 +1,12 @@
 /** The page of any kind of result that has none of its own, built from its description alone. */
 
 import { chart, getFigure } from "../components/chart.js";
+import { fold } from "../components/fold.js";
 import { selection } from "../components/map/linked.js";
 import { empty, panel } from "../components/states.js";
 import { facts } from "../components/table.js";
-import { html, nothing } from "../lib/lit.js";
+import { shortTimes } from "../lib/format.js";
+import { html } from "../lib/lit.js";
 import { tableNamed } from "../lib/result.js";
 import explore from "./explore.js";
 import { optionValues, quantity, quantityKeys } from "./maps/controls.js";
@@ -66,11 +68,29 @@ function figureCards(page, views) {
     : undefined;
 }
 
-/** @param {ResultPage} page @param {import("./explore.js").Additions} [own] With `figures`, the page draws them all itself. */
+/** The result's summary, less what the header and `shown` have said. @param {ResultPage} page @param {string[]} shown */
+function summaryCard({ result }, shown = []) {
+  const findings = Object.entries(result.summary)
+    .filter(([label]) => ![...IN_THE_HEADER, ...shown].includes(label))
+    .map(([label, text]) => [label, shortTimes(result)(text)]);
+  return html`<section class="card" aria-label="Summary">${facts(Object.fromEntries(findings))}</section>`;
+}
+
+/** @param {ResultPage} page @param {string[]} [shown] The labels of findings that the page prints elsewhere. */
+export const foldedSummary = (page, shown) =>
+  fold(
+    page,
+    { name: "fit", title: "About the fit", about: "What was chosen, and what was found" },
+    () => () => summaryCard(page, shown),
+  );
+
+/**
+ * The maps lead, and the summary is folded under them. With neither maps nor a place, the summary is the answer.
+ * @param {ResultPage} page @param {import("./explore.js").Additions} [own] With `figures`, the page draws them all itself.
+ */
 export function resultPage(page, own = {}) {
   const { summary, tables, figures } = page.result;
   const isOwn = (/** @type {View} */ { name, canvas }) => !canvas && !SHOWN_ELSEWHERE.includes(name);
-  const findings = Object.entries(summary).filter(([label]) => !IN_THE_HEADER.includes(label));
   const exports = () =>
     tables
       .filter((table) => isOwn(table) && table.formats.includes("nc"))
@@ -84,9 +104,10 @@ export function resultPage(page, own = {}) {
     exports,
     ...own,
   });
-  return () =>
-    html`${findings.length ? html`<section class="card" aria-label="Summary">${facts(Object.fromEntries(findings))}</section>` : nothing}
-    ${explorer()}`;
+  if (!Object.keys(summary).length) return explorer;
+  if (!tableNamed(page, "map") && !own.place) return () => html`${summaryCard(page)}${explorer()}`;
+  const about = foldedSummary(page);
+  return () => html`${explorer()}${about()}`;
 }
 
 /** @type {import("../lib/page.js").Tab[]} */

@@ -4,9 +4,9 @@ import { stylesheet } from "../lib/dom.js";
 import { go } from "../lib/router.js";
 import { showChooser } from "./series/chooser.js";
 import { showComparison } from "./series/comparison.js";
-import { openComparison } from "./series/start.js";
+import { openComparison, TIMES } from "./series/start.js";
 
-/** @param {import("../lib/page.js").Page | import("../lib/page.js").JobPage} page */
+/** @param {import("../lib/page.js").Page | import("../lib/result.js").ResultPage} page */
 export default async function show(page) {
   await stylesheet("/css/views/series.css");
   if ("job" in page) return showComparison(page);
@@ -15,7 +15,7 @@ export default async function show(page) {
   if (job) return go(`/job/${job}`, {}, { replace: true });
   if (!dataset) return showChooser(page);
   const [flux, lat, lon] = [page.get("flux"), page.number("lat"), page.number("lon")];
-  return openComparison(page, { dataset, flux, lat, lon }, { replace: true }).catch((error) =>
-    showChooser(page, error),
+  return openComparison(page, { dataset, flux, lat, lon, ...page.pick(TIMES) }, { replace: true }).catch(
+    (error) => showChooser(page, error),
   );
 }

@@ -1,19 +1,22 @@
 /** Several variables together: the system's skill, its dynamics, its modes, and its forecast from any date. */
 
 import { checkControl, choiceControl, inputControl, selectControl } from "../components/controls.js";
+import { fold } from "../components/fold.js";
 import { formula } from "../components/formula.js";
 import { panel } from "../components/states.js";
-import { facts, table } from "../components/table.js";
+import { table } from "../components/table.js";
 import { api } from "../lib/api.js";
 import { withUnits } from "../lib/format.js";
 import { html, nothing } from "../lib/lit.js";
 import { boxControl, pointControls } from "./maps/point.js";
+import { foldedSummary } from "./result.js";
 import {
   card,
   controls,
   exports,
   figureCard,
   findings,
+  foldedFigure,
   isField,
   mapLayout,
   toolbar,
@@ -26,13 +29,16 @@ const STATISTICS = { anomaly: "Anomaly", mean: "Mean", std: "Standard deviation"
 
 /** @param {ResultPage} page */
 function skill(page) {
-  const { Warning: warning, ...summary } = page.result.summary;
+  const { Warning: warning } = page.result.summary;
   const { variables } = findings(page);
   const scope = ["variable", "leads", "box"];
-  const cards = [
-    figureCard(page, "skill", [...scope, "measure", "without"]),
-    figureCard(page, "start-months", [...scope, "measure", "without"]),
-    figureCard(page, "contributions", scope),
+  const [byLead, byMonth] = ["skill", "start-months"].map((name) =>
+    figureCard(page, name, [...scope, "measure", "without"]),
+  );
+  const about = "How much worse the forecast is without it";
+  const folds = [
+    foldedFigure(page, { name: "contributions", title: "What each variable adds", about }, scope),
+    foldedSummary(page, ["Warning"]),
   ];
   const others = () => variables.filter((name) => name !== (page.get("variable") ?? variables[0]));
   const switchOff = () =>
@@ -42,9 +48,8 @@ function skill(page) {
       options: [["", "Nothing"], ...others().map((name) => [name, name])],
     });
   return () =>
-    html`<section class="card" aria-label="Summary">
-        ${facts(summary)}${warning ? html`<p class="note warn">${warning}</p>` : nothing}
-      </section>
+    html`<p class="answer">${byLead.loaded?.value?.layout.meta.answer ?? "\u00a0"}</p>
+      ${warning ? html`<p class="note warn">${warning}</p>` : nothing}
       ${toolbar(
         controls.variable(page),
         choiceControl(page, { key: "measure", label: "Measure", options: MEASURES }),
@@ -53,28 +58,38 @@ function skill(page) {
         isField(page) ? boxControl(page, "Mean over a box") : nothing,
         exports(page, { skill: [...scope, "without"], contributions: scope, hindcast: ["leads"] }),
       )}
-      <div class="explorer">${cards.map((drawn) => drawn())}</div>`;
+      ${byLead()}${byMonth()}${folds.map((drawn) => drawn())}`;
 }
 
 /** @param {ResultPage} page */
-function dynamics(page) {
-  const { components } = findings(page);
-  const cards = [
-    figureCard(page, "links", ["month"]),
-    figureCard(page, "growth-rates", ["component"]),
-    figureCard(page, "phase-plane", ["component", "y", "month"], () => ({
-      ...page.pick(["y", "month"]),
-      x: page.get("component"),
-    })),
-    figureCard(page, "tau-test", []),
-  ];
-  const equations = page.load(["all_terms"], (signal) =>
+function equations(page) {
+  const found = page.load(["all_terms"], (signal) =>
     api.get("/jobs/{job_id}/system/equations", {
       path: { job_id: page.job.id },
       query: { all_terms: page.get("all_terms") === "true" },
       signal,
     }),
   );
+  return () =>
+    html`${toolbar(checkControl(page, { key: "all_terms", label: "Show weak terms" }))}
+    ${card(panel(found, (each) => formula("Drift and noise", each)))}`;
+}
+
+/** @param {ResultPage} page */
+function dynamics(page) {
+  const { components } = findings(page);
+  const links = figureCard(page, "links", ["month"]);
+  const cards = [
+    figureCard(page, "growth-rates", ["component"]),
+    figureCard(page, "phase-plane", ["component", "y", "month"], () => ({
+      ...page.pick(["y", "month"]),
+      x: page.get("component"),
+    })),
+  ];
+  const about = "Whether a constant linear operator explains longer lags";
+  const tauTest = foldedFigure(page, { name: "tau-test", title: "Tau test", about }, []);
+  const terms = { name: "equations", title: "Equations", about: "Every term, with its standard error" };
+  const folded = fold(page, terms, () => equations(page));
   const options = components.map((name) => [name, name]);
   const others = () => options.filter(([name]) => name !== (page.get("component") ?? components[0]));
   return () =>
@@ -84,12 +99,11 @@ function dynamics(page) {
         others().length > 1
           ? selectControl(page, { key: "y", label: "Against", options: others() })
           : nothing,
-        checkControl(page, { key: "all_terms", label: "Show weak terms" }),
         exports(page, { links: ["month"], "growth-rates": [], "tau-test": [] }),
       )}
-      <div class="explorer">
-        ${cards.map((drawn) => drawn())}${card(panel(equations, (found) => formula("Equations", found)))}
-      </div>`;
+      ${links()}
+      <div class="columns">${cards.map((drawn) => drawn())}</div>
+      ${folded()}${tauTest()}`;
 }
 
 /** @param {import("../lib/api.js").Schemas["SystemModes"]} found */

@@ -70,7 +70,12 @@ function answerable(page, summary, choice, cell) {
           }
         : {
             text: "Whether its variance, its memory or its restoring rate has a trend that is more than chance.",
-            action: runButton(page, "Test for trends", { ...choice, ...cell }, { section: "Early warning" }),
+            action: runButton(
+              page,
+              "Test for trends",
+              { ...choice, ...cell },
+              { open: "warning", section: "Early warning" },
+            ),
           }),
     },
     isLong &&

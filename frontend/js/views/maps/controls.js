@@ -99,15 +99,14 @@ export function limitControls(page, served) {
 /** The colour limits, and how the maps are drawn. @param {ResultPage} page @param {number[]} [served] */
 export function styleControls(page, served) {
   const colours = Object.entries(COLOUR_MAPS).map(([name, { label }]) => [name, label]);
-  return html`${limitControls(page, served)}
-    <details class="menu">
-      <summary class="button">Map style</summary>
-      <div class="card stack">
-        ${selectControl(page, { key: "projection", label: "Projection", options: PROJECTIONS })}
-        ${selectControl(page, { key: "colours", label: "Colours", options: colours })}
-        ${checkControl(page, { key: "contours", label: "Contours" })}
-      </div>
-    </details>`;
+  return html`<details class="menu">
+    <summary class="button">Map style</summary>
+    <div class="card stack">
+      ${selectControl(page, { key: "projection", label: "Projection", options: PROJECTIONS })}
+      ${selectControl(page, { key: "colours", label: "Colours", options: colours })}
+      ${limitControls(page, served)} ${checkControl(page, { key: "contours", label: "Contours" })}
+    </div>
+  </details>`;
 }
 
 /** @param {ResultPage} page */

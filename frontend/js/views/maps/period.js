@@ -44,6 +44,10 @@ export function partsOfYear({ calendar, time }) {
   };
 }
 
+/** The season of a seasonal mean. @param {ResultPage} page */
+export const chosenSeason = (page) =>
+  SEASONS.find((name) => name === page.get("season")) ?? partsOfYear(page.result).season[0];
+
 /** @param {ResultPage} page */
 export const bounds = (page) => ({
   start: page.get("start") ?? undefined,

@@ -21,7 +21,8 @@ function valuesQuery(page) {
 
 /** @param {ResultPage} page @param {(() => string | undefined) | undefined} also Another job to set beside this one. */
 function pointValues(page, also) {
-  const { quantities, options } = page.result;
+  const { options } = page.result;
+  const quantities = page.result.quantities.filter(({ median }) => median != null);
   const loaded = page.load(["lat", "lon", "box", "other", ...Object.keys(options)], async (signal) => {
     const [query, other] = [valuesQuery(page), also?.()];
     const jobs = other ? [page.job.id, other] : [page.job.id];

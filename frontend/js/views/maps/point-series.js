@@ -41,7 +41,7 @@ async function saveTable(page, { figure, jobs, query }) {
   const all = await Promise.all(
     jobs.map(async ({ id }) => (await send(resultUrl(page, "series", query, id))).json()),
   );
-  /** @type {{ columns: string[], names: string[], unlike: number[], synthetic: boolean }} */
+  /** @type {{ columns: Record<string, string>, names: string[], unlike: number[], synthetic: boolean }} */
   const { columns, names, unlike, synthetic } = figure.layout.meta;
   const note = synthetic ? " (synthetic data)" : "";
   const header = [
@@ -49,7 +49,7 @@ async function saveTable(page, { figure, jobs, query }) {
     "time",
     "lat [degrees_north]",
     "lon [degrees_east]",
-    ...columns.map((name) => `${name} [${all[0].units[name] || 1}]`),
+    ...Object.entries(columns).map(([name, heading]) => `${heading} [${all[0].units[name] || 1}]`),
   ];
   const rows = all.flatMap((series, index) =>
     (unlike.includes(index) ? [] : series.time).map(
@@ -58,7 +58,7 @@ async function saveTable(page, { figure, jobs, query }) {
         page.result.calendar ? time : +time,
         series.lat,
         series.lon,
-        ...columns.map((name) => series[name]?.[step]),
+        ...Object.keys(columns).map((name) => series[name]?.[step]),
       ],
     ),
   );

@@ -4,11 +4,14 @@ import { inputControl, inputField } from "../../components/controls.js";
 import { parseBox } from "../../components/map/geometry.js";
 import { selection } from "../../components/map/linked.js";
 import { place } from "../../lib/format.js";
+import { parametersOf } from "../../lib/jobs.js";
 import { html, nothing } from "../../lib/lit.js";
 import { href } from "../../lib/router.js";
+import { chosenSeason } from "./period.js";
 
 /**
  * @typedef {import("../../lib/page.js").JobPage} JobPage
+ * @typedef {import("../../lib/result.js").ResultPage} ResultPage
  * @typedef {{ lat: number, lon: number }} Point
  * @typedef {{ lat: number[], lon: number[], values: Float32Array }} Values
  */
@@ -30,7 +33,7 @@ export function pointControls(page, shown) {
   return [control("lat", "Latitude", 90), control("lon", "Longitude", 360)];
 }
 
-/** The point of a field result whose curves differ by cell. @param {import("../../lib/result.js").ResultPage} page */
+/** The point of a field result whose curves differ by cell. @param {ResultPage} page */
 export function cellOfCurves(page) {
   const typical = /** @type {Point | null} */ (page.result.typical_cell);
   return typical && (selection(page).point ?? typical);
@@ -60,23 +63,40 @@ export function middleCell({ lat, lon, values }) {
   return best;
 }
 
-/** So that a series shows from the start. @param {import("../../lib/result.js").ResultPage} page @param {Values} frame */
+/** So that a series shows from the start. @param {ResultPage} page @param {Values} frame */
 export function startInTheMiddle(page, frame) {
   const { point, box } = selection(page);
   if (!point && !box && page.result.time.length) page.set({ ...middleCell(frame) }, { replace: true });
 }
 
-/** The page of the series models. @param {JobPage} page @param {Point | null} point Null without a grid. */
-export const modelsAddress = ({ job }, point) =>
-  href("/series", { dataset: job.dataset, flux: job.flux, ...point });
+/** The times that the map stands for: the view's, where it averages, and otherwise the job's. @param {ResultPage} page */
+function timesShown(page) {
+  if (page.job.kind === "forecast") return {}; // its start is that of the forecast, not of the data
+  const { start, end, season } = parametersOf(page.job);
+  const period = page.get("period");
+  const own = season === "all" ? null : season;
+  return {
+    start: (period && page.get("start")) ?? start,
+    end: (period && page.get("end")) ?? end,
+    months: period === "season" ? chosenSeason(page) : own,
+  };
+}
 
-/** Nothing for viewers, who cannot run jobs. @param {JobPage} page @param {Point | null} point */
+/** A joint fit's quantities of its second variable end in "_y". @param {ResultPage} page */
+const variableShown = (page) =>
+  page.job.kind === "joint" && page.get("quantity")?.endsWith("_y") ? String(page.result.y) : page.job.flux;
+
+/** The page of the series models. @param {ResultPage} page @param {Point | null} point Null without a grid. */
+export const modelsAddress = (page, point) =>
+  href("/series", { dataset: page.job.dataset, flux: variableShown(page), ...point, ...timesShown(page) });
+
+/** Nothing for viewers, who cannot run jobs. @param {ResultPage} page @param {Point | null} point */
 export const modelLink = (page, point) =>
   page.canWrite
     ? html`<a href=${modelsAddress(page, point)}>Model this ${page.dataset.is_grid ? "point" : "series"}</a>`
     : nothing;
 
-/** For a map with no series beside it: the clicked point, and its link. @param {JobPage} page */
+/** For a map with no series beside it: the clicked point, and its link. @param {ResultPage} page */
 export function pointNote(page) {
   const { point } = selection(page);
   const note = point

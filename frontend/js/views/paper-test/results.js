@@ -148,7 +148,8 @@ const overAllCells = (ranking) =>
   html`${
     ranking.length > 1
       ? html`<p class="note">
-          Closest to the truth, by the relative errors of a and b together: <strong>${ranking[0].name}</strong>.
+          Closest to the truth, by the relative errors of a and b together:
+          <strong>${ranking[0].name}</strong>.
           ${ranking.length > MOST_DRAWN ? `The figures show this job and the closest others, ${MOST_DRAWN} in all.` : ""}
         </p>`
       : nothing

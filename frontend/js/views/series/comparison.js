@@ -2,18 +2,20 @@
 
 import { chart, loadFigure } from "../../components/chart.js";
 import { choiceControl } from "../../components/controls.js";
+import { fold } from "../../components/fold.js";
 import { attempt, panel } from "../../components/states.js";
 import { table } from "../../components/table.js";
-import { api, apiUrl } from "../../lib/api.js";
-import { count, number } from "../../lib/format.js";
-import { parametersOf } from "../../lib/jobs.js";
+import { api } from "../../lib/api.js";
+import { count, number, shortTimes } from "../../lib/format.js";
+import { takenBy } from "../../lib/jobs.js";
 import { html, nothing } from "../../lib/lit.js";
 import { go, href } from "../../lib/router.js";
-import { isAnswer, questions } from "./questions.js";
+import { exportButton } from "../maps/export.js";
+import { earlyWarning, equationCard, events } from "./questions.js";
 import { passageCard, surrogateCard } from "./tools.js";
 
 /**
- * @typedef {import("../../lib/page.js").JobPage} JobPage
+ * @typedef {import("../../lib/result.js").ResultPage} ResultPage
  * @typedef {import("../../lib/api.js").Schemas} Schemas
  * @typedef {Schemas["SeriesComparison"]} Comparison
  * @typedef {Schemas["ResultDescription"] & {
@@ -21,27 +23,35 @@ import { passageCard, surrogateCard } from "./tools.js";
  * }} About
  */
 
-/** @param {JobPage} page @param {Comparison} data @param {About} about */
+/** @param {ResultPage} page @param {Comparison} data @param {About} about */
 function verdict({ job, canWrite }, data, about) {
   const isAnomaly = data.anomaly === "true";
-  const { lat, lon, anomaly } = parametersOf(job);
-  /** @param {string} label @param {Record<string, unknown>} parameters */
-  function action(label, parameters) {
-    const body = { dataset: job.dataset, flux: job.flux, ...parameters };
+  /** Another job on this series, with every parameter that its method takes. @param {string} label @param {string} method */
+  function action(label, method, anomaly = isAnomaly) {
+    const body = {
+      ...takenBy(method, job.parameters),
+      dataset: job.dataset,
+      flux: job.flux,
+      method,
+      anomaly,
+    };
     const open = async () => go(`/job/${(await api.post("/jobs", { body })).id}`);
     return html`<button type="button" class="small" @click=${() => attempt(open)}>${label}</button>`;
   }
-  const subject = [about.summary.Series, data.period, count(data.increments, "increment")];
+  const subject = [
+    about.summary.Series,
+    data.period && shortTimes(about)(data.period),
+    count(data.increments, "increment"),
+  ];
   const isSeasonal = isAnomaly || data.notes.some((note) => note.includes("seasonal"));
-  const other = { ...job.parameters, method: job.method, anomaly: !isAnomaly };
   const actions = [
-    isSeasonal && action(isAnomaly ? "Keep the trend and season" : "Model the anomaly", other),
-    job.method !== "compare" && action("Compare all four models", { method: "compare", lat, lon, anomaly }),
-    !data.step.startsWith("about") &&
-      action("Follow it through time", { method: "moving_mixture", lat, lon, anomaly }),
+    isSeasonal &&
+      action(isAnomaly ? "Keep the trend and season" : "Model the anomaly", job.method, !isAnomaly),
+    job.method !== "compare" && action("Compare all four models", "compare"),
+    !data.step.startsWith("about") && action("Follow it through time", "moving_mixture"),
   ].filter(Boolean);
   return html`<section class="card stack">
-    ${data.recommendation ? html`<h2 class="series-verdict">${data.recommendation}</h2>` : nothing}
+    ${data.recommendation ? html`<h2 class="answer">${data.recommendation}</h2>` : html`<h2 class="answer">${data.model[0]}: ${data.description[0]}.</h2>`}
     ${data.notes.map((note) => html`<p class="note warn">${note}</p>`)}
     <div class="page-head">
       <p class="muted">${subject.filter(Boolean).join(" · ")}</p>
@@ -54,8 +64,8 @@ function verdict({ job, canWrite }, data, about) {
   </section>`;
 }
 
-/** @param {JobPage} page @param {Comparison} data @param {About} about */
-function scores({ job }, data, { models }) {
+/** @param {ResultPage} page @param {Comparison} data @param {About} about */
+function scores(page, data, { models }) {
   /** @param {"pdf" | "acf"} name @param {number} sample @param {number} model */
   function error(name, sample, model) {
     const [value, spread] = [data[`${name}_error`][sample][model], data[`${name}_spread`][sample][model]];
@@ -96,11 +106,10 @@ function scores({ job }, data, { models }) {
     "ACF, in sample",
     ...(isContest ? ["Surprise, cross-validated"] : []),
   ];
-  const file = apiUrl("/jobs/{job_id}/scores", { path: { job_id: job.id }, query: { format: "csv" } });
   return html`<section class="card stack">
     <div class="page-head">
       <h2>Scores</h2>
-      <a class="button quiet small" href=${file} download>Scores as CSV</a>
+      ${exportButton(page, () => [{ label: "The scores", table: "scores", query: {} }])}
     </div>
     ${table({ label: "Scores", columns, rows })}
     <p class="muted">
@@ -112,65 +121,104 @@ function scores({ job }, data, { models }) {
   </section>`;
 }
 
-/** @param {JobPage} page */
+/** @param {ResultPage} page */
 export async function showComparison(page) {
-  const request = { path: { job_id: page.job.id }, signal: page.signal };
-  const [data, description] = await Promise.all([
-    api.get("/jobs/{job_id}/comparison", request),
-    api.get("/jobs/{job_id}/result", request),
-  ]);
-  const about = /** @type {About} */ (description);
+  const data = await api.get("/jobs/{job_id}/comparison", {
+    path: { job_id: page.job.id },
+    signal: page.signal,
+  });
+  const about = /** @type {About} */ (page.result);
   const isHeldOut = data.observed_pdf[1][0] != null;
   // An address may name what this job lacks.
   const chosen = () => ({
     model: data.model.find((one) => one === page.get("model")),
     sample: isHeldOut && page.get("sample") === "held_out" ? "held_out" : null,
   });
-  const figures = new Map(
-    about.figures
-      .filter(({ name }) => !isAnswer(name))
-      .map(({ name, path, options }) => {
-        const query = () =>
-          Object.fromEntries(Object.entries(chosen()).filter(([key]) => options.includes(key)));
-        return [name, loadFigure(page, path, options, query)];
-      }),
-  );
-  /** @param {string[]} names */
-  const charts = (...names) =>
-    names.flatMap((name) => figures.get(name) ?? []).map((one) => panel(one, chart));
-  const passage = figures.has("stationary-density") && passageCard(page, about.value_title);
-  const answers = questions(page, data, about);
-  const surrogates = surrogateCard(page, data, about.default_model);
-  const models = data.model.map((model) => [model, model]);
-  const samples = { in_sample: "In sample", held_out: "Held-out half" };
+  const model = () => chosen().model;
+  const figureNamed = (/** @type {string} */ name) => about.figures.find((figure) => figure.name === name);
+  /** Starts to load some figures. @param {string[]} names */
+  function charts(...names) {
+    const loaded = names
+      .flatMap((name) => figureNamed(name) ?? [])
+      .map(({ path, options }) =>
+        loadFigure(page, path, options, () =>
+          Object.fromEntries(Object.entries(chosen()).filter(([key]) => options.includes(key))),
+        ),
+      );
+    return () => loaded.map((one) => panel(one, chart));
+  }
+  /** @param {unknown} content */
+  const pairs = (content) => html`<div class="columns series-pairs">${content}</div>`;
+
+  function runs() {
+    const [paths, statistics] = [charts("paths"), charts("pdf", "acf")];
+    const options = { in_sample: "In sample", held_out: "Held-out half" };
+    return () =>
+      html`${paths()}
+      ${isHeldOut ? html`<div class="toolbar">${choiceControl(page, { key: "sample", label: "Compared with", options })}</div>` : nothing}
+      ${pairs(statistics())}`;
+  }
+  function inside() {
+    const figures = charts("potential", "kernel");
+    return () => pairs(figures());
+  }
+  function residuals() {
+    const figures = charts("residual-acf", "residual-variance", "noise-acf", "pawula");
+    return () =>
+      html`<p class="muted">
+          Where a model is right, its innovations are uncorrelated and have a variance of 1 in every state.
+        </p>
+        ${pairs(figures())}`;
+  }
+  function passages() {
+    const [density, times] = [charts("stationary-density"), passageCard(page, about.value_title)];
+    return () => pairs([density(), times()]);
+  }
+
+  /** @type {[name: string, title: string, about: string, make: () => () => unknown, needs?: string][]} */
+  const sections = [
+    [
+      "events",
+      "Events and return levels",
+      "How often, how long and how far it passes a threshold",
+      () => events(page, model, Boolean(figureNamed("return-levels"))),
+      "events",
+    ],
+    [
+      "warning",
+      "Early warning",
+      "Whether its restoring rate or its noise has a trend",
+      () => earlyWarning(page, model),
+      "warning-rate",
+    ],
+    [
+      "passages",
+      "Passage times",
+      "The mean wait from one value to another, and the long-run density",
+      passages,
+      "stationary-density",
+    ],
+    [
+      "surrogates",
+      "Surrogates",
+      "Download synthetic runs, or the model itself",
+      () => surrogateCard(page, data, about),
+    ],
+    ["runs", "Observed and simulated", "Paths, densities and autocorrelations", runs],
+    ["inside", "Inside the models", "The potential and the memory kernel", inside],
+    ["residuals", "Residual checks", "What each model leaves unexplained", residuals],
+  ];
+  const folds = sections
+    .filter(([, , , , needs]) => !needs || figureNamed(needs))
+    .map(([name, title, about, make]) => fold(page, { name, title, about }, make));
+  const [equation, coefficients] = [equationCard(page, model), charts("drift", "diffusion")];
+  const options = data.model.map((name) => [name, name]);
+  const choice = () =>
+    html`<div class="toolbar">
+      ${choiceControl(page, { key: "model", label: "Answers and bands from", options, fallback: about.default_model })}
+      <span class="muted end">Curves stop where the data does. km, mz and emr share one drift.</span>
+    </div>`;
   return () =>
-    html`${verdict(page, data, about)}${scores(page, data, about)}
-      <h2>Observed and simulated</h2>
-      ${charts("paths")}
-      <div class="toolbar">
-        ${models.length > 1 ? choiceControl(page, { key: "model", label: "Bands for", options: models, fallback: about.default_model }) : nothing}
-        ${isHeldOut ? choiceControl(page, { key: "sample", label: "Compared with", options: samples }) : nothing}
-      </div>
-      <div class="columns">${charts("pdf", "acf")}</div>
-      <h2>Inside the models</h2>
-      <p class="muted">
-        Curves stop where the data does.
-        ${models.length > 1 ? "km, mz and emr share one drift, and so one potential." : nothing}
-      </p>
-      <div class="columns series-pairs">${charts("drift", "diffusion", "potential", "kernel")}</div>
-      <h2>Residual checks</h2>
-      <p class="muted">
-        Where a model is right, its innovations are uncorrelated and have a variance of 1 in every state.
-      </p>
-      <div class="columns series-pairs">
-        ${charts("residual-acf", "residual-variance", "noise-acf", "pawula")}
-      </div>
-      ${answers()}
-      <h2>Passages and surrogates</h2>
-      ${
-        passage
-          ? html`<div class="columns series-pairs">${charts("stationary-density")}${passage()}</div>`
-          : html`<p class="muted">An unstable model has no stationary density and no mean passage time.</p>`
-      }
-      ${surrogates()}`;
+    html`${verdict(page, data, about)}${options.length > 1 ? choice() : nothing}${equation()}
+    ${pairs(coefficients())}${scores(page, data, about)}${folds.map((drawn) => drawn())}`;
 }

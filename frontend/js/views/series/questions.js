@@ -5,12 +5,13 @@ import { choiceControl, inputControl, selectControl } from "../../components/con
 import { formula } from "../../components/formula.js";
 import { panel } from "../../components/states.js";
 import { table } from "../../components/table.js";
-import { api, apiUrl } from "../../lib/api.js";
+import { api } from "../../lib/api.js";
 import { count, number, sentence, withUnits } from "../../lib/format.js";
 import { html, nothing } from "../../lib/lit.js";
+import { exportButton } from "../maps/export.js";
 
 /**
- * @typedef {import("../../lib/page.js").JobPage} JobPage
+ * @typedef {import("../../lib/result.js").ResultPage} ResultPage
  * @typedef {import("../../lib/api.js").Schemas} Schemas
  * @typedef {() => Schemas["SeriesEquation"]["model"] | undefined} Chosen
  */
@@ -25,17 +26,11 @@ const STATISTICS = /** @type {const} */ ([
   "extreme_peak",
 ]);
 
-/** Whether a figure is drawn here. @param {string} name */
-export const isAnswer = (name) => /^(events|return-levels|warning-)/.test(name);
-
 /** @param {{ labels: Record<string, string>, units: Record<string, string> }} found @param {string} name */
 const titled = ({ labels, units }, name) => withUnits(sentence(labels[name]), units[name]);
 
-/** @param {string} url @param {string} text */
-const downloadLink = (url, text) => html`<a class="button quiet small end" href=${url} download>${text}</a>`;
-
-/** @param {JobPage} page @param {Chosen} model */
-function equationCard(page, model) {
+/** @param {ResultPage} page @param {Chosen} model */
+export function equationCard(page, model) {
   const found = page.load(["model"], (signal) =>
     api.get("/jobs/{job_id}/equation", { path: { job_id: page.job.id }, query: { model: model() }, signal }),
   );
@@ -62,8 +57,8 @@ function eventTable(found) {
     <p class="muted">The model is counted in ${count(found.members, "run")} as long as the record.</p>`;
 }
 
-/** @param {JobPage} page @param {Chosen} model */
-function events(page, model) {
+/** @param {ResultPage} page @param {Chosen} model @param {boolean} hasLevels An angle has no return levels. */
+export function events(page, model, hasLevels) {
   const path = { job_id: page.job.id };
   const side = () => ({ model: model(), below: page.get("side") === "below" });
   const query = () => ({
@@ -75,30 +70,34 @@ function events(page, model) {
     counts: await api.get("/jobs/{job_id}/threshold-events", { path, query: query(), signal }),
     figure: await getFigure(page.job.id, "/figures/events", query(), signal),
   }));
-  const levels = page.load(["model", "side"], (signal) =>
-    getFigure(page.job.id, "/figures/return-levels", side(), signal),
-  );
+  const levels =
+    hasLevels &&
+    page.load(["model", "side"], (signal) =>
+      getFigure(page.job.id, "/figures/return-levels", side(), signal),
+    );
+  const views = () => [
+    { label: "The events", table: "threshold-events", query: query() },
+    hasLevels ? { label: "The return levels", table: "return-levels", query: side() } : null,
+  ];
   const sides = { above: "Above", below: "Below" };
   return () => {
     const placeholder = found.value && String(Number(found.value.counts.threshold.toPrecision(4)));
-    const file = apiUrl("/jobs/{job_id}/threshold-events", { path, query: { ...query(), format: "csv" } });
-    return html`<h2>Events and return levels</h2>
-      <div class="toolbar">
+    return html`<div class="toolbar">
         ${choiceControl(page, { key: "side", label: "Values", options: sides, clears: ["threshold"] })}
         ${inputControl(page, { key: "threshold", label: "Threshold", type: "number", placeholder })}
         ${inputControl(page, { key: "shortest", label: "Values in a row", type: "number", min: 1, step: 1, fallback: 1 })}
-        ${downloadLink(file, "Events as CSV")}
+        ${exportButton(page, views)}
       </div>
       ${panel(found, ({ figure }) => chart(figure))}
       <div class="columns series-pairs">
         ${found.error ? nothing : html`<section class="card">${panel(found, ({ counts }) => eventTable(counts))}</section>`}
-        ${panel(levels, chart)}
+        ${levels ? panel(levels, chart) : nothing}
       </div>`;
   };
 }
 
-/** @param {JobPage} page @param {Chosen} model */
-function earlyWarning(page, model) {
+/** @param {ResultPage} page @param {Chosen} model */
+export function earlyWarning(page, model) {
   const path = { job_id: page.job.id };
   const query = () => ({ model: model(), window: page.number("window") ?? undefined });
   const found = page.load(["model", "window"], async (signal) => {
@@ -109,10 +108,9 @@ function earlyWarning(page, model) {
   });
   const windows = [0.1, 0.25, 0.5].map((share) => [String(share), `${100 * share}% of the record`]);
   return () =>
-    html`<h2>Early warning</h2>
-      <div class="toolbar">
+    html`<div class="toolbar">
         ${selectControl(page, { key: "window", label: "Window", options: windows, fallback: "0.25" })}
-        ${downloadLink(apiUrl("/jobs/{job_id}/early-warning", { path, query: { ...query(), format: "csv" } }), "Indicators as CSV")}
+        ${exportButton(page, () => [{ label: "The indicators", table: "early-warning", query: query() }])}
       </div>
       ${panel(
         found,
@@ -125,20 +123,4 @@ function earlyWarning(page, model) {
               noise alike.
             </p>`,
       )}`;
-}
-
-/** @param {JobPage} page @param {Schemas["SeriesComparison"]} data @param {Schemas["ResultDescription"] & { default_model: string }} about */
-export function questions(page, data, about) {
-  const model = () => data.model.find((one) => one === page.get("model"));
-  const has = (/** @type {string} */ figure) => about.figures.some(({ name }) => name === figure);
-  const parts = [
-    equationCard(page, model),
-    ...(has("events") ? [events(page, model)] : []),
-    ...(has("warning-rate") ? [earlyWarning(page, model)] : []),
-  ];
-  const options = data.model.map((one) => [one, one]);
-  return () =>
-    html`<h2>The equation</h2>
-      ${options.length > 1 ? html`<div class="toolbar">${selectControl(page, { key: "model", label: "Answers from", options, fallback: about.default_model })}</div>` : nothing}
-      ${parts.map((part) => part())}`;
 }

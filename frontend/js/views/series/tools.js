@@ -1,6 +1,6 @@
 /** What is computed from the fitted models on request: passage times and surrogates. */
 
-import { inputField, selectField } from "../../components/controls.js";
+import { inputControl, inputField, selectField } from "../../components/controls.js";
 import { submission } from "../../components/form.js";
 import { panel } from "../../components/states.js";
 import { table } from "../../components/table.js";
@@ -71,12 +71,7 @@ export function passageCard(page, subject) {
   });
   /** @param {"start" | "target"} key @param {string} label */
   const end = (key, label) =>
-    inputField({
-      label,
-      type: "number",
-      value: page.number(key) ?? found.value?.[key],
-      onChange: (text, input) => input.reportValidity() && page.set({ [key]: text }),
-    });
+    inputControl(page, { key, label, type: "number", placeholder: found.value?.[key].toString() });
   return () =>
     html`<section class="card stack">
       <h3>Mean first-passage time of ${subject}</h3>
@@ -90,23 +85,22 @@ const RUNS = [
   ["false", "The underlying process"],
 ];
 
-/** @param {JobPage} page @param {Schemas["SeriesComparison"]} data @param {string} leading */
-export function surrogateCard({ job, signal }, data, leading) {
+/** @param {JobPage} page @param {Schemas["SeriesComparison"]} data @param {import("./comparison.js").About} about */
+export function surrogateCard({ job, signal }, data, about) {
   const path = { job_id: job.id };
   const download = submission(async (query) => {
     const { model, format } = query;
     const [url, name] = format
       ? [apiUrl("/jobs/{job_id}/surrogates", { path, query }), `synthetic surrogates.${format}`]
       : [apiUrl("/jobs/{job_id}/model.nc", { path, query: { model } }), "model.nc"];
-    save(`${data.variable} ${model} ${name}`, await (await send(url, { signal })).blob());
+    save(`${about.value_title} ${model} ${name}`, await (await send(url, { signal })).blob());
   });
   const whole = { type: "number", step: 1, required: true };
   const steps = Math.min(data.increments + 1, 100_000);
   return () =>
     html`<form class="card stack" aria-label="Surrogates" @submit=${download.submit}>
-      <h3>Download surrogates</h3>
       <div class="toolbar">
-        ${selectField({ label: "Model", name: "model", options: data.model.map((one) => [one, one]), value: leading })}
+        ${selectField({ label: "Model", name: "model", options: data.model.map((one) => [one, one]), value: about.default_model })}
         ${selectField({ label: "Runs", name: "observed", options: RUNS, value: "true" })}
         ${inputField({ ...whole, label: "Members", name: "members", value: 10, min: 1, max: 5000 })}
         ${inputField({ ...whole, label: "Steps", name: "steps", value: steps, min: 1 })}

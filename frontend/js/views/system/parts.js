@@ -2,6 +2,7 @@
 
 import { chart, loadFigure } from "../../components/chart.js";
 import { inputControl, selectControl } from "../../components/controls.js";
+import { fold } from "../../components/fold.js";
 import { selection } from "../../components/map/linked.js";
 import { panel } from "../../components/states.js";
 import { html, nothing } from "../../lib/lit.js";
@@ -47,10 +48,16 @@ export const toolbar = (...items) => html`<div class="toolbar">${items}</div>`;
  */
 export function figureCard(page, name, keys, query = () => queryOf(page, keys), options = {}) {
   const view = page.result.figures.find((figure) => figure.name === name);
-  if (!view) return () => nothing;
-  const loaded = loadFigure(page, view.path, keys, query);
-  return () => card(panel(loaded, (figure) => chart(figure, options)));
+  const loaded = view && loadFigure(page, view.path, keys, query);
+  const draw = () => (loaded ? card(panel(loaded, (figure) => chart(figure, options))) : nothing);
+  return Object.assign(draw, { loaded });
 }
+
+/** The same, folded under its name. @param {ResultPage} page @param {Parameters<typeof fold>[1]} spec @param {string[]} keys */
+export const foldedFigure = (page, spec, keys) =>
+  page.result.figures.some(({ name }) => name === spec.name)
+    ? fold(page, spec, () => figureCard(page, spec.name, keys))
+    : () => nothing;
 
 /** @param {ResultPage} page @param {Record<string, string[]>} tables The keys that each follows. */
 export const exports = (page, tables) =>
