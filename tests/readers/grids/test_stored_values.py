@@ -48,6 +48,12 @@ def read(tmp_path, dtype, stored, attrs, **options):
         ("f4", [-1.8, -1000, 20], {}, [-1.8, NAN, 20]),
         ("i2", [-18, -10_000, 200], {"scale_factor": 0.1}, [-1.8, NAN, 20]),
         ("f4", [1, -9999, 2, -99.9, 9999], {}, [1, NAN, 2, NAN, NAN]),
+        ("f4", [1, -9.99e8, 2, 1e15], {}, [1, NAN, 2, NAN]),
+        ("f4", [1, -77, 2], {"fill_value": -77.0}, [1, NAN, 2]),
+        ("f4", [1, -5, 2], {"valid_range": "0., 40."}, [1, NAN, 2]),
+        ("u1", [50, 251, 254], {"scale_factor": 0.01, "flag_values": np.uint8([251, 254])}, [0.5, NAN, NAN]),
+        ("u1", [0, 1, 2], {"flag_values": np.uint8([0, 1, 2])}, [0, 1, 2]),
+        ("i2", [10, -9990, 20], {"scale_factor": 0.1, "missing_value": np.float32(-999)}, [1, NAN, 2]),
         ("f4", [-1000, -900, -10], {}, [-1000, -900, -10]),
         ("f4", [0, 99, 99], {}, [0, 99, 99]),
         ("f4", range(270, 280), {"valid_range": np.int16([7500, 30_000])}, range(270, 280)),
@@ -63,6 +69,8 @@ def test_what_is_missing(tmp_path, dtype, stored, attrs, expected):
         ("f4", [-1.8, 0, 5], {}, [-1.8, 0], [NAN, NAN, 5]),
         ("f4", [1, 2, 3, 4], {"missing_value": [1.0, 2.0]}, 4, [NAN, NAN, 3, NAN]),
         ("i2", [-18, 50, 30_000], {"scale_factor": 0.1}, [-1.8, 30_000], [NAN, 5, NAN]),
+        ("f8", np.float32([-1.8, 0, 5]), {}, -1.8, [NAN, 0, 5]),
+        ("i2", [1, 2, 3, 4], {"scale_factor": 0.5}, [0.5, 1, 1.5], [NAN, NAN, NAN, 2]),
         ("f4", [-1000, 50, 5], {"valid_max": 40}, "none", [-1000, 50, 5]),
     ],
 )
@@ -128,3 +136,11 @@ def test_maps_of_a_signal_that_float32_would_lose_are_refused_with_a_cure(tmp_pa
     with xr.open_dataarray(path) as lazy, pytest.raises(InputError, match="Subtract the mean"):
         as_analysis_ready(lazy).load()
     assert as_analysis_ready(driftmap.open(path, transform="detrend")["x"]).dtype == np.float32
+
+
+def test_a_packed_file_is_not_an_era5_download_for_its_unix_times(tmp_path):
+    pressure = 101_325 + 1e-5 * flux(30).round()
+    packing = {"dtype": "i4", "scale_factor": 1e-5, "add_offset": 101_325.0, "_FillValue": -1}
+    encoding = {"x": packing, "time": {"units": "seconds since 1970-01-01"}}
+    data = driftmap.open(save(grid(times(30), x=pressure), tmp_path / "a.nc", encoding=encoding))
+    assert_upward(data["x"], pressure, rtol=1e-13)

@@ -84,3 +84,10 @@ def test_an_oscillator_through_the_library_the_command_and_a_server(real_data, s
             np.testing.assert_array_equal(client.data(stored)["value"], values)
         result = client.result(client.run(dataset, method="km"))
     xr.testing.assert_allclose(result["drift"], xr.load_dataset(tmp_path / "model.nc")["drift"])
+
+
+@pytest.mark.parametrize(("level", "spread"), [(9_999_999.2, 1), (32_768, 0.1), (999.99, 0.001)])
+def test_a_level_that_looks_like_a_code_is_not_missing(read, level, spread):
+    values = level + spread * SIGNAL
+    found = read("\n".join(map(str, values)))["value"]
+    np.testing.assert_allclose(found, values, rtol=1e-14)

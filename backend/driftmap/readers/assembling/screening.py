@@ -43,6 +43,8 @@ def screened(fragments: Sequence[Fragment], missing: Sequence[float] | None, not
         reach = np.fmax.reduce(np.abs(sample), axis=None)
         least = np.fmin.reduce(sample, axis=None)
         codes += [code for code in LATER_CODES if least > -abs(code) / 10 and 0 < reach < abs(code) / 3]
+    if lead.packing.stored_type == np.float64:  # the values may have been float32 before
+        codes += [float(np.float32(code)) for code in codes if abs(code) < LARGEST_VALUE]
     dtype = _precision(sample, lead)
 
     def amended(fragment: Fragment) -> Fragment:
@@ -104,7 +106,8 @@ def _packed(code: float, packing: Packing) -> float:
     if dtype.kind == "f":
         return float(dtype.type(stored)) if abs(stored) < LARGEST_VALUE else np.nan
     is_whole = packing.scale != 1 or stored.is_integer()
-    return round(stored) if is_whole and np.iinfo(dtype).min <= round(stored) <= np.iinfo(dtype).max else code
+    nearest = float(round(stored))
+    return nearest if is_whole and np.iinfo(dtype).min <= nearest <= np.iinfo(dtype).max else float(code)
 
 
 def _may_need_doubles(packing: Packing) -> bool:

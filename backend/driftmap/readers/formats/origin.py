@@ -15,7 +15,8 @@ _CENTRES = {
     "edzw": r"\bdwd\b|deutscher wetterdienst|offenbach",
     "rjtd": r"\bjma\b|japan\w* meteorological",
 }
-_TIME_UNITS_OF_DOWNLOADS = ("seconds since 1970-01-01", "hours since 1900-01-01")
+# Of ECMWF's downloads. The old ones were packed, and the new ones have expver.
+_TIME_UNITS, _OLD_TIME_UNITS = "seconds since 1970-01-01", "hours since 1900-01-01"
 
 
 def origin_of(variables: Mapping[str, StoredArray], attrs: Mapping[str, Any], source: str) -> Origin:
@@ -29,13 +30,12 @@ def origin_of(variables: Mapping[str, StoredArray], attrs: Mapping[str, Any], so
     centre = _centre(" ".join(producers)) or _centre(about) or ("ecmf" if is_ecmwf else None)
     stream = re.search(r'"stream": \[?"(\w+)"', history) or re.search(r"stream-([a-z]{4})", source)
     # Resampling in xarray keeps the attributes, but not the versions along time, the packing or these units.
-    has_own_times = any(
-        str(variable.attrs.get("units")).startswith(_TIME_UNITS_OF_DOWNLOADS)
-        for variable in variables.values()
-    )
+    units = [str(variable.attrs.get("units")) for variable in variables.values()]
+    has_old_times = any(each.startswith(_OLD_TIME_UNITS) for each in units)
+    has_own_times = has_old_times or any(each.startswith(_TIME_UNITS) for each in units)
     is_processed = re.search(r"\b(cdo|ncra|nces|ncap2)\b", history)
     is_download = has_own_times and any(
-        variable.dims and (name == "expver" or "scale_factor" in variable.attrs)
+        variable.dims and (name == "expver" or (has_old_times and "scale_factor" in variable.attrs))
         for name, variable in variables.items()
     )
     return Origin(

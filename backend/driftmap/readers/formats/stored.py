@@ -14,6 +14,7 @@ from driftmap.readers.assembling.field import LARGEST_VALUE, Load, Packing
 from driftmap.readers.sources.workspace import Workspace
 
 Key = tuple[int | slice, ...]
+_FILL_ATTRIBUTES = ("_FillValue", "missing_value", "FillValue", "fill_value", "fmissing_value")
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +45,10 @@ def packing_of(variable: StoredArray) -> Packing:
     if dtype.kind not in "fiu":
         return Packing()
     dtype = np.dtype(f"{'u' if _is_unsigned(variable) else dtype.kind}{dtype.itemsize}")
-    scale, offset = (*_numbers(attrs, "scale_factor"), 1.0)[0], (*_numbers(attrs, "add_offset"), 0.0)[0]
-    codes = [code for code in _numbers(attrs, "_FillValue", "missing_value") if abs(code) < LARGEST_VALUE]
+    scale, offset = (*numbers_of(attrs, "scale_factor"), 1.0)[0], (*numbers_of(attrs, "add_offset"), 0.0)[0]
+    # Flags among scaled values, as in NSIDC's sea ice, mark land or the pole and are no measurements.
+    keys = (*_FILL_ATTRIBUTES, "flag_values") if scale != 1 else _FILL_ATTRIBUTES
+    codes = [code for code in numbers_of(attrs, *keys) if abs(code) < LARGEST_VALUE]
     if "_FillValue" not in attrs and dtype.kind != "f" and dtype.itemsize > 1:
         ends = np.iinfo(dtype)  # NetCDF's value for what was never written
         codes.append(float(ends.max) if dtype.kind == "u" else ends.min + 1.0)
@@ -67,8 +70,8 @@ def _valid_range(attrs: Mapping[str, Any], dtype: np.dtype[Any], scale: float, o
     """The stored values just outside ``valid_range``, or ``valid_min`` and ``valid_max``."""
     ends = [-LARGEST_VALUE, LARGEST_VALUE]
     for side, key in enumerate(("valid_min", "valid_max")):
-        key = key if len(_numbers(attrs, key)) == 1 else "valid_range"
-        given, outward = _numbers(attrs, key), 2 * side - 1
+        key = key if len(numbers_of(attrs, key)) == 1 else "valid_range"
+        given, outward = numbers_of(attrs, key), 2 * side - 1
         if len(given) != 1 + (key == "valid_range") or abs(end := given[-side]) >= LARGEST_VALUE:
             continue
         if dtype.kind == "f":
@@ -81,8 +84,9 @@ def _valid_range(attrs: Mapping[str, Any], dtype: np.dtype[Any], scale: float, o
     return ends if ends[0] < ends[1] else [-LARGEST_VALUE, LARGEST_VALUE]
 
 
-def _numbers(attrs: Mapping[str, Any], *keys: str) -> list[float]:
-    found = [np.ravel(attrs[key]) for key in keys if attrs.get(key) is not None]
+def numbers_of(attrs: Mapping[str, Any], *keys: str) -> list[float]:
+    given = [attrs[key] for key in keys if attrs.get(key) is not None]
+    found = [each.replace(",", " ").split() if isinstance(each, str) else np.ravel(each) for each in given]
     return [float(number) for array in found for number in array if _is_number(number)]
 
 
@@ -154,7 +158,7 @@ def _is_unsigned(variable: StoredArray) -> bool:
     """NetCDF 3 has no unsigned types. It marks them, or gives a byte a valid range up to 255."""
     attrs = variable.attrs
     is_wide_byte = variable.dtype.itemsize == 1 and "scale_factor" not in attrs
-    is_wide_byte &= 127 < max(_numbers(attrs, "valid_range", "valid_max"), default=0) <= 255
+    is_wide_byte &= 127 < max(numbers_of(attrs, "valid_range", "valid_max"), default=0) <= 255
     return variable.dtype.kind == "i" and (is_wide_byte or str(attrs.get("_Unsigned")).lower() == "true")
 
 
