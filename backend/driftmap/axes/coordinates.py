@@ -15,7 +15,7 @@ _NAMES = {
     "lon": {"lon", "lons", "long", "longitude", "longitudes", "nav_lon", "xlong", "clon", "loncell"},
     "time": {"time", "times", "t", "valid_time", "date", "time_counter"},
     "member": {"number", "member", "member_id", "realization", "ensemble", "ens", "ensemble_member"},
-    "step": {"step", "forecast_period", "leadtime", "lead_time", "forecast_hour", "forecast_time0"},
+    "step": {"step", "forecast_period", "leadtime", "lead_time", "forecast_hour"},
     "expver": {"expver"},
 }
 
@@ -30,6 +30,8 @@ def axis_of(name: str, attrs: Mapping[str, Any]) -> str | None:
         return "lat" if match[1][0] == "n" else "lon"
     if " since " in units or " as %" in units:
         return "time"
+    if re.fullmatch(r"forecast_time\d+", name):  # NCL numbers its dimensions
+        return "step"
     for axis, names in _NAMES.items():
         if name.lower() in names or standard in names:
             return axis

@@ -417,3 +417,41 @@ def test_merra_2_ice_sheets_are_land(tmp_path, names):
     data = grid(times(2), EFLUX=(flux(2), {"units": "W m-2"}), FRLAND=0 * ice, FRLANDICE=ice, **greenland)
     latent = driftmap.open(save(data[["EFLUX", *names]], tmp_path / "a.nc"))["latent"]
     assert (latent.isnull() == ice).all()
+
+
+NAMED = {"long_name": "Surface latent heat flux"}
+
+
+@pytest.mark.parametrize(("upward", "answer"), [(12, "24h"), (288, "1h")])
+def test_a_weak_daily_sum_cannot_be_told_from_a_strong_daily_mean(tmp_path, upward, answer):
+    path = save(era5(times(9, "D"), np.full((9, 3, 4), 288.0), variable_attrs=NAMED), tmp_path / "a.nc")
+    assert asked_for(path) == "accumulation"
+    np.testing.assert_allclose(driftmap.open(path, accumulation=answer)["latent"], upward, rtol=1e-6)
+
+
+def download(time, upward, **options):
+    data = era5(time, upward, attrs=ECMWF, **{"variable_attrs": NAMED} | options)
+    data["time"].encoding["units"] = "seconds since 1970-01-01"
+    return data.assign_coords(expver=("time", np.ones(len(time), int)))
+
+
+def test_hours_summed_by_coarsen(tmp_path):
+    summed = download(times(48, "h"), flux(48)).coarsen(time=2).sum(keep_attrs=True)
+    path = save(summed, tmp_path / "a.nc", encoding={"time": {"units": "seconds since 1970-01-01"}})
+    assert asked_for(path) == "accumulation"
+    assert_upward(driftmap.open(path, accumulation="2h")["latent"], (flux(48)[::2] + flux(48)[1::2]) / 2)
+
+
+def test_a_download_that_was_divided_and_kept_its_attributes(tmp_path):
+    path = save(download(times(48, "h"), flux(48), seconds=1), tmp_path / "a.nc")
+    assert asked_for(path) == "accumulation"
+    assert_upward(driftmap.open(path, accumulation="1s")["latent"], flux(48))
+
+
+def test_one_point_of_era5_land_at_midnight(tmp_path):
+    attrs = NAMED | {"GRIB_iDirectionIncrementInDegrees": 0.1}
+    whole = download(times(9, "D"), flux(9) / 10, seconds=86_400, variable_attrs=attrs, **TENTHS)
+    path = save(whole.isel(latitude=0, longitude=0), tmp_path / "a.nc")
+    assert asked_for(path) == "accumulation"
+    found = driftmap.open(path, accumulation="since_midnight")["latent"]
+    np.testing.assert_allclose(found, flux(9)[:, 0, 0] / 10, rtol=1e-5)

@@ -2,10 +2,12 @@
 
 import numpy as np
 import pytest
+import xarray as xr
 
 import driftmap
 from tests.readers.grids.makers import (
     ECMWF,
+    SEA,
     TENTHS,
     asked_for,
     assert_upward,
@@ -210,3 +212,47 @@ def test_cell_methods_name_the_axis_that_is_delivered(tmp_path):
         times(2), ECMWF, time_name="time_counter", x=(flux(2), {"cell_methods": "time_counter: mean"})
     )
     assert driftmap.open(save(data, tmp_path / "a.nc"))["x"].attrs["cell_methods"] == "time: mean"
+
+
+@pytest.mark.parametrize("hours", [1, 6])
+def test_days_of_an_era5_land_download_that_starts_at_midnight(tmp_path, hours):
+    hourly = flux(96)
+    sums = hourly.reshape(4, 24, 3, 4).cumsum(axis=1).reshape(96, 3, 4)
+    data = era5(times(73, "h"), sums[23:], attrs=ECMWF, **TENTHS).isel(time=slice(None, None, hours))
+    days = driftmap.open(save(data, tmp_path / "a.nc"), step="1D")["latent"]
+    assert stamps_of(days) == ["01-01 00", "01-02 00", "01-03 00"]
+    assert_upward(days, by_day(hourly, 24)[1:])
+
+
+def test_cesm_months_that_lost_their_bounds(tmp_path):
+    edges = np.cumsum([0.0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
+    path = save(bounded(edges, edges[1:], x=(flux(12), {}))["x"], tmp_path / "a.nc")
+    assert asked_for(path) == "stamps"
+    assert stamps_of(driftmap.open(path, stamps="end"))[0] == "01-01 00"
+    assert stamps_of(driftmap.open(path, stamps="start"))[0] == "02-01 00"
+
+
+@pytest.mark.parametrize(
+    ("name", "centre", "leads"),
+    [("LHTFL_GDS4_SFC_ave3h", "JMA", [3, 6]), ("LHTFL_P8_L1_GGA0_avg", "NCEP", [1, 2, 3, 4, 5, 6])],
+)
+def test_means_that_ncl_converted(tmp_path, name, centre, leads):
+    means = flux(12 * len(leads))
+    stored = means.reshape(12, -1, 3, 4)
+    if centre == "NCEP":  # CFSR's run from the start of each forecast
+        stored = stored.cumsum(axis=1) / np.array(leads)[:, None, None]
+    coords = {
+        "initial_time0_hours": times(12),
+        "forecast_time1": ("forecast_time1", leads, {"units": "hours"}),
+    }
+    coords |= SEA
+    data = xr.Dataset({name: (list(coords), stored, {"units": "W/m^2", "center": centre})}, coords)
+    days = driftmap.open(save(data, tmp_path / "a.nc"), step="1D")["latent"]
+    assert_upward(days, by_day(means, 4 * len(leads)))
+
+
+@pytest.mark.parametrize("origin", ["01-02-2000", "1/2/2000"])
+def test_an_origin_with_its_year_last_is_refused(tmp_path, origin):
+    path = save(grid(("time", [0, 1], {"units": f"days since {origin}"}), x=flux(2)), tmp_path / "a.nc")
+    with pytest.raises(driftmap.InputError, match="Give them CF units"):
+        driftmap.open(path)

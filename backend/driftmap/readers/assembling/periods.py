@@ -99,7 +99,8 @@ def _differenced(field: LazyField, is_sum: bool) -> LazyField:
     if continues.any():
         # After a gap, or at the first midnight, a difference is a mean over a longer time than the others.
         lengths, counts = np.unique(elapsed, return_counts=True)
-        per_second[elapsed != lengths[counts.argmax()]] = np.nan
+        usual = lengths[counts.argmax()]
+        per_second[elapsed != usual], begins = np.nan, np.maximum(begins, closes - usual)
     seconds = np.ones(elapsed.size) if is_sum else field.time.lengths / SECOND
     weights, rates = (each.astype(field.dtype)[:, None, None] for each in (seconds, per_second))
 

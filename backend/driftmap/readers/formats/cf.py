@@ -17,8 +17,11 @@ from driftmap.readers.formats.cf_file import CUT_DOWN, CFFile, Unusable
 from driftmap.readers.formats.cf_space import Spaces
 from driftmap.readers.formats.cf_time import decode_time, ticks_per, with_bounds
 from driftmap.readers.formats.origin import origin_of
-from driftmap.readers.formats.stored import StoredArray, loader, packing_of
+from driftmap.readers.formats.stored import StoredArray, loader, numbers_of, packing_of
 from driftmap.readers.sources.workspace import Workspace
+
+# NCL names a mean LHTFL_GDS4_SFC_ave3h or LHTFL_P8_L1_GGA0_avg. Its forecast time ends its period.
+_NCL_MEAN = re.compile(r"_(GDS\d|P\d+_L\d).*_av[eg]")
 
 
 def list_fragments(
@@ -109,8 +112,12 @@ class _Fragments:
         members = [None] if member_dim is None else self.labels(member_dim) or range(sizes[member_dim])
         count = len(steps) * len(members) * len(levels or [None])
         limits.require_at_most(count, limits.MAX_FIELDS_IN_VARIABLE, f"Fields in {name}", CUT_DOWN)
-        origin = replace(self.origin, members=len(members))
         attrs = {**variable.attrs, **self.synthetic_mark}
+        # cfgrib's note of the spacing outlasts the selection of one point.
+        spacing = next(iter(numbers_of(attrs, "GRIB_iDirectionIncrementInDegrees")), np.nan)
+        origin = replace(self.origin, members=len(members), spacing=spacing)
+        if steps[0][0] and _NCL_MEAN.search(name):
+            attrs["GRIB_stepType"] = "avg"
         if "cell_methods" in attrs:  # the axis is called time from here on
             axis = rf"\b({re.escape(time_dim or 'time')}|valid_time|t):"
             attrs["cell_methods"] = re.sub(axis, "time:", str(attrs["cell_methods"]))

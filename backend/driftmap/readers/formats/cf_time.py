@@ -38,6 +38,7 @@ _ORIGIN = re.compile(
     r"(?:(?P<sign>[-+ ])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?(?![\w:-])",
     re.IGNORECASE,
 )
+_YEAR_LAST = re.compile(r"\d\d?[-/.]\d\d?[-/.]\d{4}")  # its day and month may be in either order
 _TICKS = {
     "nano": 1e-3,
     "micro": 1,
@@ -101,7 +102,8 @@ def _parse_origin(origin: str, calendar: str) -> tuple[cftime.datetime, int]:
 
     cftime would drop, in silence, a time of day that it does not know, such as the 12 of "2000-01-01 12".
     """
-    if not (found := _ORIGIN.match(re.sub(r"^(\d{4})(\d\d)(\d\d)(?!\d)", r"\1-\2-\3", origin))):
+    found = _ORIGIN.match(re.sub(r"^(\d{4})(\d\d)(\d\d)(?!\d)", r"\1-\2-\3", origin))
+    if not found or _YEAR_LAST.match(origin):
         raise ValueError(origin)
     hour, minute, second, hours, minutes = (
         float(found[part] or 0) for part in ("hour", "minute", "second", "hours", "minutes")

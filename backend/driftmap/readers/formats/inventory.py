@@ -46,12 +46,15 @@ def take_inventory(
         read = reader(source.kind)
         with reading(source.name):
             found = read(source)
-        inventory.fragments += [
-            replace(each, origin=replace(each.origin, spacing=each.grid.spacing)) if each.grid else each
-            for each in oaflux.apply_conventions(found.fragments)
-        ]
+        inventory.fragments += map(_with_spacing, oaflux.apply_conventions(found.fragments))
         inventory.unusable |= found.unusable
     return inventory
+
+
+def _with_spacing(fragment: Fragment) -> Fragment:
+    if fragment.grid is None or fragment.origin.spacing > 0:
+        return fragment
+    return replace(fragment, origin=replace(fragment.origin, spacing=fragment.grid.spacing))
 
 
 def _refuse_idle_options(sources: Sequence[SourceFile], options: OpenOptions) -> None:

@@ -28,6 +28,7 @@ from driftmap.readers.producers.stamps import (
 # No region's mean flux comes near this for days on end, and a day taken for an hour usually passes it.
 IMPLAUSIBLE_FLUX = 900.0
 LEAST_LATENT_FLUX = 10.0  # hourly sums that are mistaken for daily ones seldom reach it
+WEAK_FLUX = {"latent": 6.0, "sensible": 2.5}  # in W m-2: few places have a smaller mean absolute flux
 ASK_FOR_PERIOD = (
     "Set accumulation to the period that each value covers, such as 1h, 3h or 24h, or to since_midnight "
     "(ERA5-Land) or since_00_and_12 (ERA-Interim)."
@@ -95,6 +96,12 @@ class AccumulatedFluxes:
     def may_be_hours(self) -> bool:
         return self.magnitudes.get("latent", np.inf) < LEAST_LATENT_FLUX * 86_400
 
+    @property
+    def may_be_hours_or_days(self) -> bool:
+        """Whether every flux is a strong one as an hour's sum, and a weak one as a day's."""
+        is_weak_flux = (size > WEAK_FLUX[flux] * 86_400 for flux, size in self.magnitudes.items())
+        return all(is_weak_flux) and not self.is_too_large_for_hours
+
     @cached_property
     def sizes_by_hour(self) -> dict[float, float]:
         """The mean absolute value at each hour up to 24, in the record's first days."""
@@ -154,10 +161,14 @@ def find_accumulation(fragment: Fragment, fluxes: AccumulatedFluxes, options: Op
 
 
 def _require_original_step(fragment: Fragment, fluxes: AccumulatedFluxes) -> None:
-    """Sums and means of a few hours keep a download's attributes, and either may have a flux's size."""
-    has_old_attrs = fragment.origin.is_retimed and is_from_ecmwf(fragment) and "long_name" in fragment.attrs
-    time = fluxes.fields[0].time
-    if has_old_attrs and time.calendar and HOUR < time.spacing < DAY:
+    """Sums and means keep a download's attributes, and either may have a flux's size."""
+    time, origin = fluxes.fields[0].time, fragment.origin
+    if not (time.calendar and is_from_ecmwf(fragment) and "long_name" in fragment.attrs):
+        return
+    is_off_the_hour = (time.ticks % HOUR).any()  # xarray's coarsen averages the stamps, and keeps their units
+    if not (origin.is_retimed or is_off_the_hour) or DAILY_STATISTIC.search(origin.history + fragment.source):
+        return
+    if HOUR < time.spacing < DAY or (time.spacing == DAY and fluxes.may_be_hours_or_days):
         hours = f"{time.spacing / HOUR:g}"
         raise InputError(
             f"{fragment.name} in {fragment.source} seems to have been resampled to {hours} hours, and the "
@@ -219,11 +230,9 @@ def _period_by_values(fragment: Fragment, fluxes: AccumulatedFluxes) -> Accumula
     lacks_hours = fluxes.restarts_daily is None
     if fluxes.restarts_daily or (lacks_hours and not stream and _grows_all_day(fluxes)):
         return Accumulation("ERA5-Land, as the values start again each day", restart="since_midnight")
-    if lacks_hours and field.grid and abs(spacing - 0.1) < 1e-3:
+    if lacks_hours and abs(spacing - 0.1) < 1e-3:
         # ERA5 can be ordered on this grid too, but then it has values at sea.
-        sea = ~land_mask(field.grid.lat, field.grid.lon)
-        has_sea = sea.any() and np.isfinite(field.head(1)[0][sea]).all()
-        is_land = fluxes.is_too_large_for_hours or not has_sea
+        is_land = fluxes.is_too_large_for_hours or not _may_hold_sea(field)
         return (
             Accumulation("ERA5-Land, as the grid is 0.1 degrees", restart="since_midnight")
             if is_land
@@ -244,6 +253,13 @@ def _period_by_values(fragment: Fragment, fluxes: AccumulatedFluxes) -> Accumula
         if abs(spacing - 0.75) < 1e-3 or is_from_web_api or is_one_step or (least and most > 0.6):
             return None
     return Accumulation("taken to be hourly ERA5", 3600)
+
+
+def _may_hold_sea(field: LazyField) -> bool:
+    if field.grid is None:
+        return True
+    sea = ~land_mask(field.grid.lat, field.grid.lon)
+    return bool(sea.any() and np.isfinite(field.head(1)[0][sea]).all())
 
 
 def _grows_all_day(fluxes: AccumulatedFluxes) -> bool:

@@ -143,7 +143,9 @@ def _check_against_values(
             is_alone = flux == "sensible" and "latent" not in conversions
             _check_sign(lead, float(np.nanmean(sample)) if size and flux == "latent" else 0, is_alone)
     for size, lead in largest.values():
-        if lead.footing == "guess" and size < LEAST_FLUX and not lead.fragment.origin.is_download:
+        # Arithmetic in xarray keeps all of a download but its packing.
+        is_untouched = lead.fragment.origin.is_grib or lead.fragment.is_integer
+        if lead.footing == "guess" and size < LEAST_FLUX and not is_untouched:
             doubt = "small for a heat flux. If it is in W m-2 already, the period is 1s"
             raise _wrong_size(lead, size, doubt)
 

@@ -74,6 +74,13 @@ def with_stated_periods(fragments: Sequence[Fragment], stamps: str | None) -> li
                 "The times have no regular step to take for their period. Leave stamps out.", "stamps"
             )
         return [_since(each, _step_before(time, each.times.ticks)) for each in fragments]
+    if stamps is None and _may_end_months(fragments[0], time):
+        raise InputError(
+            f"The monthly means of {fragments[0].name} in {fragments[0].source} are stamped from "
+            '1 February to 1 January, and have no time bounds. Set stamps to "end" if the first is of '
+            'January, as in CESM, or to "start" if it is of February.',
+            "stamps",
+        )
     if time.bounds is not None and (method_of(fragments[0]) == "point" or not time.lengths.any()):
         return [replace(each, time=each.times.at(each.times.ticks)) for each in fragments]
     return list(fragments)
@@ -117,6 +124,14 @@ def changes_at_restarts(field: LazyField, cycle: int, step: int) -> NDArray[np.f
         before, whole, after = field.read(at - 1, at + 2).astype(np.float64)
         sizes += [np.nansum(np.abs(part)) for part in (whole - before, after - whole, whole, after)]
     return sizes if sizes[2] else None
+
+
+def _may_end_months(fragment: Fragment, time: Timeline) -> bool:
+    """Whether these look like CESM's whole years. Saving one variable from xarray drops their bounds."""
+    if time.calendar != "noleap" or time.bounds is not None or time_method(fragment.attrs) != "mean":
+        return False
+    is_monthly = 27 * DAY < time.spacing < 32 * DAY and not time.since_month_start().any()
+    return is_monthly and (time.months()[[0, -1]] % 12).tolist() == [1, 0]
 
 
 def _since(fragment: Fragment, opens: NDArray[np.int64]) -> Fragment:
