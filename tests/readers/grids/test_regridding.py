@@ -306,3 +306,30 @@ def test_two_time_axes(tmp_path, other):
     assert list(driftmap.open(path)) == ["b"]
     assert "at other times: a" in said(driftmap.open(path))
     assert driftmap.open(path, variables="a")["a"].values.tolist() == [1, 2]
+
+
+def test_mpas_gives_radians_without_units(tmp_path):
+    lat, lon = (each.ravel() for each in tilted(lon=320))
+    usual = on_mesh(lat, lon, flux(2, shape=lat.shape))
+    radians = {"latCell": ("ncells", np.deg2rad(lat)), "lonCell": ("ncells", np.deg2rad(lon))}
+    found = driftmap.open(save(usual.drop_vars(["nav_lat", "nav_lon"]).assign(radians), tmp_path / "a.nc"))
+    xr.testing.assert_equal(found, driftmap.open(save(usual, tmp_path / "b.nc")))
+
+
+def test_rotated_axes_that_are_called_latitude_and_longitude(tmp_path):
+    pole = {"grid_north_pole_latitude": 39.25, "grid_north_pole_longitude": -162.0}
+    axis = np.arange(-2, 2.1, 0.5)
+    coords = {"time": times(2)} | {name: (name, axis, {"units": "degrees"}) for name in ("lat", "lon")}
+    values = flux(2, shape=(9, 9))
+    data = xr.Dataset({"x": (list(coords), values, {"grid_mapping": "pole"})}, coords)
+    data["pole"] = (), 0, pole | {"grid_mapping_name": "rotated_latitude_longitude"}
+    found = driftmap.open(save(data, tmp_path / "a.nc"), regrid=0.25)["x"]
+    np.testing.assert_allclose(found.sel(lat=50.75, lon=18), values[:, 4, 4], rtol=1e-6)
+
+
+def test_a_swapped_region_that_overlaps_one_end_of_the_grid(tmp_path):
+    path = save(grid(times(2), x=flux(2)), tmp_path / "a.nc")
+    with pytest.raises(InputError, match=r"Swap west and east.*write the east as 300"):
+        driftmap.open(path, region="0,80,-40,-60")
+    assert driftmap.open(path, region="0,80,-60,-40")["lon"].values.tolist() == [-41, -40.5, -40]
+    assert driftmap.open(path, region="0,80,-40,300")["lon"].values.tolist() == [-40, -39.5]

@@ -49,11 +49,22 @@ class Spaces:
         key = lat, lon, variable.dims, str(variable.attrs.get("grid_mapping"))
         if key not in self._known:
             sizes = dict(zip(variable.dims, variable.shape, strict=True))
+            if lat and self._is_rotated(lat, variable):
+                lat = None
             if lat and lon and (self.file.variables[lat].dims or self.file.variables[lon].dims):
                 self._known[key] = self._with_coordinates(lat, lon, sizes, time_dim)
             else:
                 self._known[key] = self._projected(variable, sizes) or self._named(sizes, time_dim) or Space()
         return self._known[key]
+
+    def _is_rotated(self, lat: str, variable: StoredArray) -> bool:
+        """Whether an axis that is only called latitude, and is not in degrees north, has a rotated pole."""
+        own, mapping = (
+            self.file.variables[lat],
+            self.file.variables.get(str(variable.attrs.get("grid_mapping"))),
+        )
+        has_pole = mapping is not None and "grid_north_pole_latitude" in mapping.attrs
+        return has_pole and own.dims == (lat,) and own.attrs.get("units") in ("degree", "degrees")
 
     def _with_coordinates(self, lat: str, lon: str, sizes: dict[str, int], time_dim: str | None) -> Space:
         file = self.file
@@ -83,7 +94,8 @@ class Spaces:
         variable, values = self.file.variables[name], self.file.values(name)
         if variable.dims != (name,) and (is_missing := np.isin(values, packing_of(variable).codes)).any():
             values = np.where(is_missing, np.nan, values)
-        return np.rad2deg(values) if str(variable.attrs.get("units")).startswith("rad") else values
+        usual = "radians" if name in ("latCell", "lonCell") else ""  # MPAS's mesh files give no units
+        return np.rad2deg(values) if str(variable.attrs.get("units", usual)).startswith("rad") else values
 
     def _mesh(self, kind: str, locate: Callable[..., tuple[Doubles, Doubles]], *given: Any) -> Mesh:
         """The mesh at the latitudes and longitudes ``locate(*given)``. Files that have the same share it."""
