@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from driftmap.axes.step import find_step
+from driftmap.core.errors import InputError
 from driftmap.readers.assumptions import assumptions_of
 
 MONTHS = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
@@ -296,3 +297,36 @@ def test_a_packed_date_beside_a_packed_time(read):
         "YYYYMMDD HHMM  QLAT\n20070607 0000  1.5\n20070607 0030  2.5\n20070607 0100  0.5\n"
     )
     assert stamps(table, "m") == ["2007-06-07T00:00", "2007-06-07T00:30", "2007-06-07T01:00"]
+
+
+@pytest.mark.parametrize(
+    ("name", "first"), [("WY", "1989-10"), ("end year", "1989-10"), ("start year", "1990-10")]
+)
+def test_rows_that_run_from_october_to_september(read, name, first):
+    text = "\n".join(map(",".join, [["Year", *MONTHS[9:], *MONTHS[:9]], *YEARS]))
+    with pytest.raises(InputError, match=r'from Oct to Sep.*"start year".*"end year"'):
+        read(text)
+    found = read(text.replace("Year", name))["index"].to_series()
+    assert found.index.equals(pd.date_range(first, periods=36, freq="MS"))
+    np.testing.assert_allclose(found, MONTHLY)
+
+
+@pytest.mark.parametrize("header", ["", " ".join(["Year", "Day", *MONTHS]) + "\n"])
+def test_a_row_for_each_day_of_the_month(read, header):
+    truth = pd.Series(np.arange(731.0), pd.date_range("1999", "2000-12-31"))
+    wide = truth.groupby([truth.index.year, truth.index.day, truth.index.month]).first().unstack()
+    found = read(header + wide.to_csv(sep=" ", header=False, na_rep="-999"))["index"].to_series()
+    assert found.index.equals(truth.index)
+    np.testing.assert_array_equal(found, truth)
+
+
+@pytest.mark.parametrize(
+    ("text", "names"),
+    [
+        ("Year,Month,Day,Hour,Min,Max\n2020,1,1,9,12,20\n2020,1,2,9,11,21\n", ["Min", "Max"]),
+        ("% Year, Month, Anomaly, Unc.\n1990 1 0.5 0.1\n1990 2 0.4 0.1\n", ["Anomaly", "Unc."]),
+        ("# Decadal CO2 means\n1960 1.5 0.1\n1970 0.5 0.3\n1980 2.5 0.2\n", ["column_2", "column_3"]),
+    ],
+)
+def test_names_that_mislead(read, text, names):
+    assert list(read(text)) == names

@@ -19,7 +19,7 @@ _UNIT = re.compile(
 )
 _TIME_NAME = re.compile(r"date|time|year|\bage\b|\byy", re.IGNORECASE)
 _STARTS_WITH_TIME = re.compile(
-    r"\W*(date|datum|time|year(?!ly)|yy|age|day|dec|(yr?|t|jahr|jaar|ann[eé]e|a[nñ]o|zeit|fecha)(?![a-z]))",
+    r"\W*(date|datum|time|year(?!ly)|yy|age|day|dec(?!ad|emb)|(yr?|t|jahr|jaar|ann[eé]e|a[nñ]o|zeit|fecha)(?![a-z]))",
     re.IGNORECASE,
 )
 _SENTENCE = re.compile(
@@ -172,7 +172,7 @@ def _header_cells(line: str, schema: TableSchema) -> list[str] | None:
             return cells
         spellings = [cells]
     else:
-        words = split(line, " ") if '"' in line else _SPACED_NAME.findall(line)
+        words = split(line, " ") if '"' in line else [word.rstrip(",") for word in _SPACED_NAME.findall(line)]
         with_units = _SPACED_NAME.findall(re.sub(r"(?<=\S) (?=[(\[])", "\0", line))
         spellings = [
             words,

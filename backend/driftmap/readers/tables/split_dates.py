@@ -66,6 +66,8 @@ def named_parts(table: ParsedTable) -> dict[str, Column]:
                 if column.is_numeric or part == "month":
                     parts[part] = column
                 break
+    if "minute" in parts and any(words_of(replace(column, unit="")) == "max" for column in table.columns):
+        return {part: column for part, column in parts.items() if column.name.lower() != "min"}
     return parts
 
 
@@ -183,20 +185,48 @@ def unfold_months(table: ParsedTable, name: str) -> Times | None:
     years = year.values.to_numpy()
     if not (np.nanmin(years) >= 1 and np.nanmax(years) < 3000 and not np.nanmax(years % 1)):
         return None
-    if not months[0].name and not (np.nanmin(years) >= 1000 and np.median(np.abs(np.diff(years))) == 1):
+    day = next((column for column in others if _counts_days(column, year)), None)
+    are_years = np.nanmin(years) >= 1000 and (day or np.median(np.abs(np.diff(years))) == 1)
+    if not (months[0].name or are_years):
         return None
     for column in months:
         if not column.is_numeric:
             raise InputError(f"{column.at(column.values.first_valid_index())} is not a number. Correct it.")
     values = np.column_stack([column.values for column in months]).ravel()
-    left = "".join(f" {column.label.capitalize()} is left out." for column in others if column is not year)
-    table.notes.add(
-        f"Each row is a year and its twelve months, read as one monthly series.{left}", "time_column"
-    )
+    rest = [column for column in others if column is not year and column is not day]
+    left = "".join(f" {column.label.capitalize()} is left out." for column in rest)
+    row, step = ("a day of the month in", "daily") if day else ("a year and its", "monthly")
+    table.notes.add(f"Each row is {row} twelve months, read as one {step} series.{left}", "time_column")
     table.columns = [
         Column(months[0].number, name, months[0].unit, pd.Series(values, year.values.index.repeat(12)))
     ]
-    return from_parts(years[:, None], np.arange(1.0, 13)).ravel()
+    days = day.values.to_numpy()[:, None] if day else 1
+    return from_parts(years[:, None] + _year_offsets(year, months), np.arange(1.0, 13), days).ravel()
+
+
+def _counts_days(column: Column, year: Column) -> bool:
+    """Whether a column runs from 1 to 31 in each year, as in the Met Office's daily tables."""
+    if not column.is_numeric or column.values.size < 31:
+        return False
+    is_one_year = year.values.iloc[:31].nunique() == 1
+    return is_one_year and np.array_equal(column.values, np.arange(column.values.size) % 31 + 1)
+
+
+def _year_offsets(year: Column, months: list[Column]) -> NDArray[np.float64]:
+    """Each month's calendar year less its row's, where rows run from October to September or the like."""
+    places = np.array([column.number for column in months])
+    first = int(places.argmin())
+    if not first or (np.diff(np.roll(places, -first)) < 0).any():
+        return np.zeros(12)
+    is_later = (np.arange(12) < first).astype(float)
+    if re.search(r"\b(wy|water ?(year|yr)|end)\b", words_of(year)):
+        return is_later - 1
+    if re.search(r"\bstart\b", words_of(year)):
+        return is_later
+    raise InputError(
+        f"Each row runs from {months[first].name} to {months[first - 1].name}, so it spans two years. Rename "
+        f'{year.label} to "start year" if it holds the first of them, or to "end year" if the second.'
+    )
 
 
 def _unfold_years(table: ParsedTable, name: str) -> Times | None:
@@ -215,6 +245,8 @@ def _unfold_years(table: ParsedTable, name: str) -> Times | None:
 
 def _month_columns(columns: list[Column]) -> list[Column]:
     if not any(column.name for column in columns):
+        if len(columns) == 14 and _counts_days(columns[1], columns[0]):
+            return columns[2:]
         return columns[1:13] if len(columns) in (13, 14) else []
     names = [words_of(column).removeprefix("month").strip().lstrip("0")[:3] for column in columns]
     if all(month in names for month in MONTHS):
