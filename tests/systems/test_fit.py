@@ -205,3 +205,31 @@ def test_an_unstable_fit_warns_and_stays_bounded():
         system = driftmap.fit_system(as_dataset(values))
     assert "unstable" in system.summary()["Warning"]
     assert np.abs(system.simulate(2000, 2)["x"]).max() < 5 * values.max()
+
+
+def test_a_frame_from_read_csv():
+    frame = as_dataset(linear(200), months(200)).to_dataframe()
+    with pytest.raises(InputError, match=r"times are text.*to_datetime"):
+        driftmap.fit_system(frame.set_axis(frame.index.astype(str)))
+    with pytest.raises(InputError, match="values of site"):
+        driftmap.fit_system(frame.assign(site="Papa"))
+    dated, usual = (
+        driftmap.fit_system(each, model="lim") for each in (frame.set_axis(frame.index.date), frame)
+    )
+    xr.testing.assert_allclose(dated.operator(), usual.operator())
+
+
+def test_a_rounded_sum_is_collinear():
+    data = as_dataset(linear(200), months(200))
+    with pytest.raises(InputError, match="collinear"):
+        driftmap.fit_system(data.assign(both=((data["x"] + data["y"]) / data["x"].std()).round(2)))
+
+
+def test_variables_must_share_their_times_and_their_grid():
+    values = np.random.default_rng(0).standard_normal((2, 60, 2, 2))
+    one, other = (xr.DataArray(each, {"time": months(60), "lat": [0, 1], "lon": [0, 1]}) for each in values)
+    moved = other.assign_coords(lat=[5, 6]).rename(lat="latitude")
+    later = other.assign_coords(time=months(61)[1:]).rename(time="valid_time")
+    for second, problem in ((moved, "different grids"), (later, "different times")):
+        with pytest.raises(InputError, match=problem):
+            driftmap.fit_system(xr.Dataset({"a": one, "b": second}))

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from driftmap.axes import dates
 from driftmap.axes.clock import make_clock
+from driftmap.axes.grid import same_grid
 from driftmap.core import citations, limits
 from driftmap.core.analysis import Analysis, Arrays, Inputs, Stage, merge, variable
 from driftmap.core.errors import InputError
@@ -66,6 +67,15 @@ class SystemFit(SystemOptions, Analysis):
         return (variable(dataset, flux, "variables" if flux in (self.variables or ()) else "flux"), *others)
 
     def check(self, inputs: Inputs) -> None:
+        fields = [data for data in inputs if data.ndim > 1]
+        for data in inputs[1:]:
+            if not data.indexes["time"].equals(inputs[0].indexes["time"]):
+                problem = f"{inputs[0].name} and {data.name} have different times."
+                raise InputError(f"{problem} Put them on one time axis.", "variables")
+        for data in fields[1:]:
+            if not same_grid(data, fields[0]):
+                problem = f"{fields[0].name} and {data.name} are on different grids."
+                raise InputError(f"{problem} Put them on one with driftmap.open's regrid.", "variables")
         make_clock(training_part(inputs, self)[0]["time"], self.cycle)
 
     def expected_size(self, inputs: Inputs) -> int:

@@ -16,7 +16,7 @@ from driftmap.systems.residuals import ROWS_PER_TERM, fit_levels, fit_noise
 
 FEWEST_STEPS = 30
 MOST_HARMONICS, FEWEST_YEARS = 2, 3
-COLLINEAR = 1e-7  # the variance of a combination of standardised variables
+COLLINEAR = 1e-5  # the variance of a combination of standardised variables: rounding leaves this much
 MODE_COUNTS = (1, 2, 3, 4, 6, 8, 10, 13, 16, 20)
 MODE_LEADS = 12
 MODE_TOLERANCE = 1e-3  # of the error: fewer modes win a tie

@@ -197,9 +197,10 @@ class System:
             lacking = listed(
                 name for name, own in self.model.columns.items() if not np.isfinite(state[own]).all()
             )
-            raise InputError(
-                f"There is no value of {lacking} at {dates.label(time, row)}. Choose another start.", "start"
-            )
+            earlier = np.flatnonzero(complete[:row])
+            example = f", such as {dates.label(time, int(earlier[-1]))}" if earlier.size else ""
+            problem = f"There is no value of {lacking} at {dates.label(time, row)}."
+            raise InputError(f"{problem} Choose another start{example}.", "start")
         return forecast_runs(
             self.model, inputs, (record, slots), np.array([row]), asked.leads, asked.members, asked.seed
         )

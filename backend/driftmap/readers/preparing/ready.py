@@ -26,7 +26,8 @@ def as_analysis_ready(data: xr.DataArray) -> xr.DataArray:
             f"Give one variable as an xarray.DataArray{example}, not a {type(data).__name__}.", "data"
         )
     if data.dtype.kind not in "fiub":
-        raise InputError(f"The values are {data.dtype}. Give real numbers.", "data")
+        whose = "" if data.name is None else f" of {data.name}"
+        raise InputError(f"The values{whose} are {data.dtype}. Give real numbers.", "data")
     if not data.size:
         raise InputError("The array is empty. Check the period and the region that were selected.", "data")
     names = _axes(data)
@@ -42,6 +43,14 @@ def as_analysis_ready(data: xr.DataArray) -> xr.DataArray:
         data = data.assign_coords(time=without_zone(times))
     elif isinstance(times, pd.PeriodIndex):
         data = data.assign_coords(time=times.to_timestamp())
+    elif times.inferred_type == "date":
+        data = data.assign_coords(time=pd.DatetimeIndex(times))
+    elif times.inferred_type == "string":
+        raise InputError(
+            f"The times are text, such as {times[0]!r}. Convert them with pandas.to_datetime, or read the "
+            "file with driftmap.open.",
+            "data",
+        )
     for dim in dims:
         if not data.indexes[dim].is_monotonic_increasing:
             is_reversed = data.indexes[dim].is_monotonic_decreasing
