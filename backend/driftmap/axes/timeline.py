@@ -94,6 +94,10 @@ class Timeline:
         intervals = np.diff(self.ticks[:100_000])
         return float(np.quantile(intervals, 0.5, method="lower")) if intervals.size else np.nan
 
+    @property
+    def is_monthly(self) -> bool:
+        return 27 * DAY < self.spacing < 32 * DAY
+
     def months(self) -> NDArray[np.int64]:
         """``12 * year + month - 1`` for each time."""
         if self.calendar == GREGORIAN:

@@ -55,7 +55,7 @@ def reduce_series(
     values[np.isinf(values)] = np.nan
     for data, column in zip(inputs, values.T, strict=True):
         if np.isnan(column).all():
-            raise InputError(f"{data.name} has no values in the training period. Leave it out.", "variables")
+            raise _empty(data)
     means = np.nanmean(values, axis=0)  # the fit is in single precision
     climate = fit_climate(xr.DataArray((values - means)[:, None]), clock, axis, steps, options)
     climate.curves[0] += means
@@ -82,7 +82,7 @@ def reduce_field(
     climate = fit_climate(data, clock, axis, steps, options, LEAST_PRESENT)
     weights = area_weights(data).repeat(data.shape[2]) * np.isfinite(climate.curves[0])
     if not weights.any():
-        raise InputError(f"{data.name} has no values in the training period. Leave it out.", "variables")
+        raise _empty(data)
     weights /= weights.sum()
     root = np.sqrt(weights).astype(np.float32)[:, None]
 
@@ -161,6 +161,10 @@ def _variable(data: xr.DataArray, climate: Climate, weights: Doubles, patterns: 
     name, nothing = str(data.name), np.zeros(weights.size)
     labels = name, str(data.attrs.get("long_name") or name), str(data.attrs.get("units", ""))
     return Variable(*labels, lat, lon, climate, weights, patterns, nothing, nothing, nothing)
+
+
+def _empty(data: xr.DataArray) -> InputError:
+    return InputError(f"{data.name} has no values in the training period. Leave it out.", "variables")
 
 
 def _constant(data: xr.DataArray) -> InputError:

@@ -189,7 +189,7 @@ def align_times(fields: list[LazyField], fluxes: Iterable[str], asked: bool, not
     kept = [f for f in fields if has_same_times(f) or has_same_step(f.time.spacing) or not lead.time.calendar]
     if lead.time.calendar and any(interleaves(field) for field in kept if not has_same_times(field)):
         # ERA5 stamps monthly means of accumulations at 06:00, and those of other variables at 00:00.
-        is_monthly = 27 * DAY < lead.time.spacing < 32 * DAY
+        is_monthly = lead.time.is_monthly
         if is_monthly or lead.time.spacing == DAY:
             unit = "month" if is_monthly else "day"
             kept = [_stamped_at_start(field, is_monthly) for field in kept]

@@ -115,7 +115,7 @@ def _residuals(field: LazyField, design: Design, part: Part) -> LazyField:
 
     @cache
     def fit() -> Callable[[], Frames]:
-        return _stowed(fit_frames(field.read, prod(field.frame), design).curve(part))
+        return _spilled(fit_frames(field.read, prod(field.frame), design).curve(part))
 
     def read(start: int, stop: int) -> Frames:
         with lock:
@@ -134,7 +134,7 @@ def _centred(field: LazyField) -> LazyField:
     return replace(field, dtype=np.float32, read=lambda *ends: (field.read(*ends) - level).astype(np.float32))
 
 
-def _stowed(values: Frames) -> Callable[[], Frames]:
+def _spilled(values: Frames) -> Callable[[], Frames]:
     """A large array waits on disk, so that memory does not grow with the number of variables."""
     if values.nbytes <= LARGEST_HELD_BYTES:
         return lambda: values

@@ -18,9 +18,9 @@ from driftmap.readers.assembling.merge import merge_in_time
 from driftmap.readers.options import RESTARTS, SECONDS, OpenOptions, parse_duration
 from driftmap.readers.producers.fluxes import is_from_ecmwf
 from driftmap.readers.producers.stamps import (
-    DAILY_STATISTIC,
     changes_at_restarts,
     closing,
+    daily_statistic,
     is_ensemble,
     restarting,
 )
@@ -43,7 +43,7 @@ class Accumulation:
     evidence: str
     seconds: float | None = None
     restart: str | None = None
-    footing: Literal["chosen", "stated", "guess"] = "guess"
+    basis: Literal["chosen", "stated", "guess"] = "guess"
 
     @property
     def option(self) -> str | None:
@@ -57,7 +57,7 @@ class Accumulation:
             return restarting(fragment, RESTARTS[self.restart] * HOUR)
         is_native = self.seconds == 3600 or (self.seconds == 10_800 and fragment.origin.stream != "oper")
         is_unstated = fragment.times.calendar and fragment.times.bounds is None
-        is_overruled = self.footing == "chosen" and fragment.origin.is_grib and not is_unstated
+        is_overruled = self.basis == "chosen" and fragment.origin.is_grib and not is_unstated
         if self.seconds and (is_overruled or (is_native and is_unstated and is_from_ecmwf(fragment))):
             return closing(fragment, int(self.seconds) * SECOND)
         return fragment
@@ -99,8 +99,8 @@ class AccumulatedFluxes:
     @property
     def may_be_hours_or_days(self) -> bool:
         """Whether every flux is a strong one as an hour's sum, and a weak one as a day's."""
-        is_weak_flux = (size > WEAK_FLUX[flux] * 86_400 for flux, size in self.magnitudes.items())
-        return all(is_weak_flux) and not self.is_too_large_for_hours
+        could_be_days = (size > WEAK_FLUX[flux] * 86_400 for flux, size in self.magnitudes.items())
+        return all(could_be_days) and not self.is_too_large_for_hours
 
     @cached_property
     def sizes_by_hour(self) -> dict[float, float]:
@@ -146,13 +146,13 @@ def find_accumulation(fragment: Fragment, fluxes: AccumulatedFluxes, options: Op
         if not fragment.times.calendar:
             problem = f"{fragment.source} has no dates, so no midnights. Give a period."
             raise InputError(problem, "accumulation")
-        return Accumulation("as you chose", restart=options.accumulation, footing="chosen")
+        return Accumulation("as you chose", restart=options.accumulation, basis="chosen")
     if options.accumulation and (duration := parse_duration(options.accumulation)):
-        return Accumulation("as you chose", duration[0] * SECONDS[duration[1]], footing="chosen")
+        return Accumulation("as you chose", duration[0] * SECONDS[duration[1]], basis="chosen")
     period = _stated_period(fragment) or (
         _ecmwf_period(fragment, fluxes) if is_from_ecmwf(fragment) else None
     )
-    if period is None or (period.footing == "guess" and period.seconds == 3600):
+    if period is None or (period.basis == "guess" and period.seconds == 3600):
         _require_original_step(fragment, fluxes)
     if period is None:
         problem = f"{fragment.name} in {fragment.source} is in J m-2, and the file does not show its period."
@@ -166,7 +166,7 @@ def _require_original_step(fragment: Fragment, fluxes: AccumulatedFluxes) -> Non
     if not (time.calendar and is_from_ecmwf(fragment) and "long_name" in fragment.attrs):
         return
     is_off_the_hour = (time.ticks % HOUR).any()  # xarray's coarsen averages the stamps, and keeps their units
-    if not (origin.is_retimed or is_off_the_hour) or DAILY_STATISTIC.search(origin.history + fragment.source):
+    if not (origin.is_retimed or is_off_the_hour) or daily_statistic(fragment):
         return
     if HOUR < time.spacing < DAY or (time.spacing == DAY and fluxes.may_be_hours_or_days):
         hours = f"{time.spacing / HOUR:g}"
@@ -190,7 +190,7 @@ def _stated_period(fragment: Fragment) -> Accumulation | None:
     if not (method or origin.is_grib) and is_from_ecmwf(fragment) and lengths.max() > 3 * HOUR:
         return None  # it may as well be a mean of hourly sums
     seconds = lengths[0] / SECOND if lengths.min() == lengths.max() > 0 else None
-    return Accumulation("as the file states", seconds, footing="stated")
+    return Accumulation("as the file states", seconds, basis="stated")
 
 
 def _ecmwf_period(fragment: Fragment, fluxes: AccumulatedFluxes) -> Accumulation | None:
@@ -207,12 +207,12 @@ def _ecmwf_period(fragment: Fragment, fluxes: AccumulatedFluxes) -> Accumulation
     single = (
         Accumulation("the ERA5 ensemble", 10_800) if is_ensemble(fragment) else Accumulation("ERA5", 3600)
     )
-    if statistic := DAILY_STATISTIC.search(history + fragment.source):
+    if statistic := daily_statistic(fragment):
         # Only the request says whether a sum is of every hour.
         whole_day = Accumulation("ERA5 daily sums, taken to be of every hour", 86_400)
-        return whole_day if statistic[1] == "sum" else replace(single, evidence=f"ERA5 daily {statistic[1]}")
+        return whole_day if statistic == "sum" else replace(single, evidence=f"ERA5 daily {statistic}")
     if stream is None and fluxes.is_on_first_of_month:
-        is_monthly = fluxes.fields[0].time.spacing < 32 * DAY
+        is_monthly = fluxes.fields[0].time.is_monthly
         # ECMWF packs its files, or else names their step type. Others may be a user's own means of hours.
         is_doubtful = fluxes.may_be_hours and not (step_type or fragment.is_integer)
         if (is_monthly and step_type != "accum" and not is_doubtful) or fluxes.is_too_large_for_hours:

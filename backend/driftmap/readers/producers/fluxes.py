@@ -15,21 +15,24 @@ from driftmap.readers.options import OpenOptions
 FLUXES = ("latent", "sensible")
 
 # Pairs of names, best first. ecCodes gives its names to every centre's fluxes, so they imply no sign.
+_ECMWF_ACCUMULATED = ("slhf", "sshf")
+_SPELLED_OUT = ("surface_latent_heat_flux", "surface_sensible_heat_flux")
 _ECMWF = [
-    ("slhf", "sshf"),
+    _ECMWF_ACCUMULATED,
     ("mslhf", "msshf"),
-    ("surface_latent_heat_flux", "surface_sensible_heat_flux"),
+    _SPELLED_OUT,
     ("mean_surface_latent_heat_flux", "mean_surface_sensible_heat_flux"),
 ]
-_ECCODES = [("avg_slhtf", "avg_ishf"), ("slhtf", "ishf"), ("lhtfl", "shtfl")]
+_ECCODES = [("avg_slhtf", "avg_ishf"), ("slhtf", "ishf")]
+_NCEP = ("lhtfl", "shtfl")
 _GRIB_1 = ("lhf", "shf")  # elsewhere SHF may be the whole surface heat flux, so these need their description
 _UPWARD = {
     ("hfls", "hfss"): "CMIP",
-    ("lhtfl", "shtfl"): "NCEP and OAFlux",
+    _NCEP: "NCEP and OAFlux",
     ("eflux", "hflux"): "MERRA-2",
     ("efluxwtr", "hfluxwtr"): "MERRA-2",
 }
-_KNOWN = [*_ECMWF, *_ECCODES, *_UPWARD]
+_KNOWN = [*_ECMWF, *_ECCODES, _NCEP, *_UPWARD]
 _CENTRES = {"ecmf": ("down", "ECMWF"), "kwbc": ("up", "NCEP"), "edzw": ("down", "DWD"), "rjtd": ("up", "JMA")}
 ASK_FOR_SIGN = 'Set positive to "down" (as ECMWF writes fluxes: evaporation is negative) or to "up".'
 
@@ -39,7 +42,7 @@ class Direction(NamedTuple):
 
     way: str
     why: str
-    footing: Literal["stated", "convention", "name"] = "stated"
+    basis: Literal["stated", "convention", "name"] = "stated"
 
 
 def flux_attrs(name: str, source: Mapping[str, Any]) -> dict[str, str]:
@@ -68,7 +71,7 @@ def is_from_ecmwf(fragment: Fragment) -> bool:
 
 def is_named_by_converter(fragment: Fragment) -> bool:
     """Whether it has NCEP's name with a suffix, which wgrib2 and NCL give to the flux of any centre."""
-    return _name(fragment) in _ECCODES[2] and _name(fragment) != fragment.name.lower()
+    return _name(fragment) in _NCEP and _name(fragment) != fragment.name.lower()
 
 
 def find_fluxes(
@@ -170,26 +173,26 @@ def _known_direction(fragment: Fragment) -> Direction | None:
         return Direction(stated[1] or stated[2], "as the file states")
     is_from_grib = "GRIB_stepType" in attrs or is_named_by_converter(fragment)
     # ECMWF's standard_name says upward of values that are downward, so it is not read for these names.
-    if any(name in pair for pair in _ECMWF + _ECCODES[:2]):
-        if name in _ECMWF[0] and flux_units(fragment) == "W" and is_from_ecmwf(fragment):
+    if any(name in pair for pair in _ECMWF + _ECCODES):
+        if name in _ECMWF_ACCUMULATED and flux_units(fragment) == "W" and is_from_ecmwf(fragment):
             return None  # someone has converted it, and may have turned it too
-        is_own_name = centre is None and name in _ECMWF[2] and flux_units(fragment) == "W"
+        is_own_name = centre is None and name in _SPELLED_OUT and flux_units(fragment) == "W"
         if not is_own_name:
-            return _as_at("ecmf" if is_from_ecmwf(fragment) else centre)
-    if is_from_grib and centre and name in (*_ECCODES[2], *_GRIB_1):
-        return _as_at(centre)
+            return _convention_of("ecmf" if is_from_ecmwf(fragment) else centre)
+    if is_from_grib and centre and name in (*_NCEP, *_GRIB_1):
+        return _convention_of(centre)
     if stated := re.search(r"(up|down)ward", f"{attrs.get('standard_name', '')} {description}"):
         return Direction(stated[1], "as the file states")
     if is_named_by_converter(fragment):
         return Direction("up", "as at NCEP, though the file names no centre", "name")
-    if name in _ECCODES[2] and (usual := _as_at(centre)) and "oaflux" not in fragment.source.lower():
+    if name in _NCEP and (usual := _convention_of(centre)) and "oaflux" not in fragment.source.lower():
         # NCEP's own files have this name, and may only mention another centre.
-        return usual if usual.way == "up" else usual._replace(footing="name")
+        return usual if usual.way == "up" else usual._replace(basis="name")
     return next(
         (Direction("up", f"as in {who}", "convention") for pair, who in _UPWARD.items() if name in pair), None
     )
 
 
-def _as_at(centre: str | None) -> Direction | None:
+def _convention_of(centre: str | None) -> Direction | None:
     way, who = _CENTRES.get(str(centre), ("", ""))
     return Direction(way, f"as at {who}", "convention") if way else None

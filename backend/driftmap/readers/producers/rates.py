@@ -45,15 +45,15 @@ class _Conversion:
     accumulation: Accumulation | None
 
     @property
-    def footing(self) -> str | None:
-        return self.accumulation.footing if self.accumulation else None
+    def basis(self) -> str | None:
+        return self.accumulation.basis if self.accumulation else None
 
     @property
     def kind(self) -> tuple[object, ...]:
         """Files of one kind are checked as one."""
         ticks, origin = self.fragment.times.ticks, self.fragment.origin
         step = round(np.log2(max(1, self.fragment.times.spacing) / DAY)) if ticks.size > 1 else None
-        period = self.footing == "stated" or self.accumulation
+        period = self.basis == "stated" or self.accumulation
         return self.fragment.name, self.direction, period, origin.is_download, step
 
 
@@ -104,13 +104,13 @@ def _converted(
     conversions: Sequence[_Conversion], window: Window, notes: Notes, compare: bool = True
 ) -> LazyField:
     # Where each forecast step has a file of its own, only all of them together show running sums.
-    stated = [each.fragment for each in conversions if each.footing == "stated"]
+    stated = [each.fragment for each in conversions if each.basis == "stated"]
     lengths = distinct_times(stated).lengths if stated else None
     by_bounds = lengths is not None and lengths.min() < lengths.max()
     rates, sums = [], []
     for each in conversions:
         sign, period = 1 if each.direction.way == "up" else -1, each.accumulation
-        if period and (period.seconds is None or (by_bounds and each.footing == "stated")):
+        if period and (period.seconds is None or (by_bounds and each.basis == "stated")):
             sums.append(each.fragment.decoded(sign))
         else:
             rates.append(each.fragment.decoded(sign / ((period and period.seconds) or 1)))
@@ -145,7 +145,7 @@ def _check_against_values(
     for size, lead in largest.values():
         # Arithmetic in xarray keeps all of a download but its packing.
         is_untouched = lead.fragment.origin.is_grib or lead.fragment.is_integer
-        if lead.footing == "guess" and size < LEAST_FLUX and not is_untouched:
+        if lead.basis == "guess" and size < LEAST_FLUX and not is_untouched:
             doubt = "small for a heat flux. If it is in W m-2 already, the period is 1s"
             raise _wrong_size(lead, size, doubt)
 
@@ -153,7 +153,7 @@ def _check_against_values(
 def _may_be_summed_since(conversion: _Conversion, field: LazyField) -> bool:
     """Whether the period is a guess, and the times leave room for a longer one."""
     period, origin = conversion.accumulation, conversion.fragment.origin
-    if not period or period.footing != "guess":
+    if not period or period.basis != "guess":
         return False
     is_known_product = origin.stream or origin.mars_class or period.seconds == 86_400
     has_room = not field.time.spacing <= (period.seconds or 3600) * SECOND
@@ -179,12 +179,12 @@ def _wrong_size(conversion: _Conversion, size: float, doubt: str) -> InputError:
 
 def _check_sign(conversion: _Conversion, evaporation: float, is_alone: bool) -> None:
     """Evaporation shows which way a latent flux points. Nothing shows it of a sensible one that is alone."""
-    fragment, (way, why, footing) = conversion.fragment, conversion.direction
+    fragment, (way, why, basis) = conversion.fragment, conversion.direction
     name = f"{fragment.name} in {fragment.source}"
-    if footing != "stated" and evaporation < (0 if footing == "name" else -MOST_CONDENSATION):
+    if basis != "stated" and evaporation < (0 if basis == "name" else -MOST_CONDENSATION):
         doubt = f"Taken as positive {way}ward ({why}), {name} would show condensation, not evaporation."
         raise InputError(f"{doubt} {ASK_FOR_SIGN}", "positive")
-    if footing == "name" and is_alone:
+    if basis == "name" and is_alone:
         raise InputError(
             f"{name} has the name that converters give every centre's flux. {ASK_FOR_SIGN}", "positive"
         )

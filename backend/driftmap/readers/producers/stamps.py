@@ -36,7 +36,7 @@ _ECMWF_SUMS = {
     "nsss",
 }
 _ECMWF_MEANS = re.compile(r"(time-)?mean[ _].*(flux|rate|stress)|ms[ls]hf$|avg_", re.IGNORECASE)
-DAILY_STATISTIC = re.compile(r"daily[-_](?:reduce\(.*how=\W?)?(mean|sum|max|min)")
+_DAILY_STATISTIC = re.compile(r"daily[-_](?:reduce\(.*how=\W?)?(mean|sum|max|min)")
 
 
 def method_of(fragment: Fragment) -> str | None:
@@ -54,6 +54,12 @@ def method_of(fragment: Fragment) -> str | None:
         if _ECMWF_MEANS.match(fragment.name) or _ECMWF_MEANS.match(description):
             return "mean"
     return "mean" if is_named_by_converter(fragment) and "wgrib2" in fragment.origin.history else None
+
+
+def daily_statistic(fragment: Fragment) -> str | None:
+    """Which of the Climate Data Store's daily statistics this is: mean, sum, max or min."""
+    found = _DAILY_STATISTIC.search(fragment.origin.history + fragment.source)
+    return found[1] if found else None
 
 
 def is_ensemble(fragment: Fragment) -> bool:
@@ -130,8 +136,8 @@ def _may_end_months(fragment: Fragment, time: Timeline) -> bool:
     """Whether these look like CESM's whole years. Saving one variable from xarray drops their bounds."""
     if time.calendar != "noleap" or time.bounds is not None or time_method(fragment.attrs) != "mean":
         return False
-    is_monthly = 27 * DAY < time.spacing < 32 * DAY and not time.since_month_start().any()
-    return is_monthly and (time.months()[[0, -1]] % 12).tolist() == [1, 0]
+    is_on_the_first = time.is_monthly and not time.since_month_start().any()
+    return is_on_the_first and (time.months()[[0, -1]] % 12).tolist() == [1, 0]
 
 
 def _since(fragment: Fragment, opens: NDArray[np.int64]) -> Fragment:
@@ -147,7 +153,7 @@ def _step_before(time: Timeline, ticks: NDArray[np.int64]) -> NDArray[np.int64]:
 def _ends_periods(fragment: Fragment) -> bool:
     origin = fragment.origin
     is_from_grib = is_from_ecmwf(fragment) or "GRIB_stepType" in fragment.attrs or "wgrib2" in origin.history
-    is_reduced = origin.is_monthly or DAILY_STATISTIC.search(origin.history + fragment.source)
+    is_reduced = origin.is_monthly or daily_statistic(fragment)
     return is_from_grib and not is_reduced and method_of(fragment) not in (None, "point")
 
 
