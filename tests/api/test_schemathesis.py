@@ -29,6 +29,7 @@ def scratch_server(tmp_path_factory, postgres):
             for kind, name in methods.items()
         ]
         team.remove_workers()  # generated jobs and datasets may be huge: they are checked and queued only
+        team.add_workers(options=["--queues", "views"])
         yield team
 
 

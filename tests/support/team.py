@@ -89,9 +89,9 @@ class Team(Server):
         self.database_url = postgres.new_database()
         super().__init__(folder, database_url=self.database_url, broker_url=self.redis.url, **settings)
 
-    def add_workers(self, count=1, threads=1):
+    def add_workers(self, count=1, threads=1, options=()):
         """Start workers, and wait until each has a heartbeat."""
-        arguments = ["worker", "--threads", str(threads)]
+        arguments = ["worker", "--threads", str(threads), *options]
         return self.adopt(*(launch(arguments, self.env, self.log) for _ in range(count)))
 
     def adopt(self, *added):
