@@ -26,6 +26,7 @@ _UNITS = {
     "": "",
 }
 SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 604_800}
+ONE_MONTH = (1, "month")
 
 
 def parse_duration(text: str) -> tuple[float, str] | None:
@@ -128,7 +129,7 @@ class _GridOptions(Parameters):
         None,
         title="Accumulation period",
         description="The time that each heat flux in J m-2 covers: 1h (ERA5), 3h (its ensemble), 24h (its "
-        "monthly means), since_midnight (ERA5-Land) or since_00_and_12 (ERA-Interim).",
+        "monthly means), 1MS (sums of months), since_midnight (ERA5-Land) or since_00_and_12 (ERA-Interim).",
     )
     stamps: Literal["start", "end"] | None = Field(
         None,
@@ -187,8 +188,10 @@ class _GridOptions(Parameters):
     @field_validator("accumulation")
     @classmethod
     def _is_a_period(cls, value: str | None) -> str | None:
-        if value and value not in RESTARTS and (parse_duration(value) or (0, ""))[1] not in SECONDS:
-            raise ValueError("Give a period such as 1h, 3h or 24h, or since_midnight or since_00_and_12")
+        if value and value not in RESTARTS:
+            duration = parse_duration(value) or (0, "")
+            if duration[1] not in SECONDS and duration != ONE_MONTH:
+                raise ValueError("Give a period such as 1h, 24h or 1MS, or since_midnight or since_00_and_12")
         return value
 
 

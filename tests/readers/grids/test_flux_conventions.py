@@ -455,3 +455,16 @@ def test_one_point_of_era5_land_at_midnight(tmp_path):
     assert asked_for(path) == "accumulation"
     found = driftmap.open(path, accumulation="since_midnight")["latent"]
     np.testing.assert_allclose(found, flux(9)[:, 0, 0] / 10, rtol=1e-5)
+
+
+@pytest.mark.parametrize("stamps", ["MS", "ME"])
+def test_sums_of_months(tmp_path, stamps):
+    time = times(4, stamps)
+    seconds = 86_400 * time.days_in_month.values[:, None, None]
+    path = save(era5(time, flux(4), seconds, stream("oper")), tmp_path / "a.nc")
+    with pytest.raises(InputError, match="1MS"):
+        driftmap.open(path)
+    found = driftmap.open(path, accumulation="1MS")["latent"]
+    assert_upward(found, flux(4))
+    assert found.indexes["time"].equals(time)
+    assert asked_for(save(era5(times(4), flux(4)), tmp_path / "b.nc"), accumulation="1MS") == "accumulation"

@@ -9,13 +9,13 @@ from typing import Literal
 import numpy as np
 
 from driftmap.axes.geography import land_mask
-from driftmap.axes.timeline import DAY, HOUR, SECOND
+from driftmap.axes.timeline import DAY, HOUR, SECOND, month_starts
 from driftmap.core.errors import InputError
 from driftmap.core.labels import time_method
 from driftmap.core.lazy import block_length, blocks
 from driftmap.readers.assembling.field import Fragment, Frames, LazyField
 from driftmap.readers.assembling.merge import merge_in_time
-from driftmap.readers.options import RESTARTS, SECONDS, OpenOptions, parse_duration
+from driftmap.readers.options import ONE_MONTH, RESTARTS, SECONDS, OpenOptions, parse_duration
 from driftmap.readers.producers.fluxes import is_from_ecmwf
 from driftmap.readers.producers.stamps import (
     changes_at_restarts,
@@ -29,9 +29,10 @@ from driftmap.readers.producers.stamps import (
 IMPLAUSIBLE_FLUX = 900.0
 LEAST_LATENT_FLUX = 10.0  # hourly sums that are mistaken for daily ones seldom reach it
 WEAK_FLUX = {"latent": 6.0, "sensible": 2.5}  # in W m-2: few places have a smaller mean absolute flux
+EACH_MONTH = "1MS"
 ASK_FOR_PERIOD = (
-    "Set accumulation to the period that each value covers, such as 1h, 3h or 24h, or to since_midnight "
-    "(ERA5-Land) or since_00_and_12 (ERA-Interim)."
+    "Set accumulation to the period that each value covers, such as 1h, 3h, 24h or 1MS, or to "
+    "since_midnight (ERA5-Land) or since_00_and_12 (ERA-Interim)."
 )
 _CDO_SUM = re.compile(r"\b(hour|day|mon|seas|year|run|tim|timsel)sum\b")
 
@@ -53,6 +54,10 @@ class Accumulation:
 
     def dated(self, fragment: Fragment) -> Fragment:
         """The fragment with these periods. ERA5 stamps the end of its hour, and its ensemble of its three."""
+        if self.restart == EACH_MONTH:
+            time = fragment.times
+            edges = [month_starts(time.months() + later, time.calendar) for later in (0, 1)]
+            return replace(fragment, time=replace(time, bounds=np.column_stack(edges)))
         if self.restart:
             return restarting(fragment, RESTARTS[self.restart] * HOUR)
         is_native = self.seconds == 3600 or (self.seconds == 10_800 and fragment.origin.stream != "oper")
@@ -148,6 +153,11 @@ def find_accumulation(fragment: Fragment, fluxes: AccumulatedFluxes, options: Op
             raise InputError(problem, "accumulation")
         return Accumulation("as you chose", restart=options.accumulation, basis="chosen")
     if options.accumulation and (duration := parse_duration(options.accumulation)):
+        if duration == ONE_MONTH:
+            if not fragment.times.calendar or fluxes.fields[0].time.spacing < 27 * DAY:
+                problem = f"The times of {fragment.source} are not months. Give a period such as 24h."
+                raise InputError(problem, "accumulation")
+            return Accumulation("as you chose", restart=EACH_MONTH, basis="chosen")
         return Accumulation("as you chose", duration[0] * SECONDS[duration[1]], basis="chosen")
     period = _stated_period(fragment) or (
         _ecmwf_period(fragment, fluxes) if is_from_ecmwf(fragment) else None

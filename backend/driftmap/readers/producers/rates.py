@@ -16,6 +16,7 @@ from driftmap.readers.assumptions import Notes
 from driftmap.readers.options import OpenOptions
 from driftmap.readers.producers.accumulation import (
     ASK_FOR_PERIOD,
+    EACH_MONTH,
     IMPLAUSIBLE_FLUX,
     AccumulatedFluxes,
     Accumulation,
@@ -199,6 +200,8 @@ def _note_conversion(flux: str, conversion: _Conversion, notes: Notes) -> None:
     if period.seconds:
         sign = "" if way == "up" else "-"
         done = f"over {period.seconds / 3600:g} h, {way}ward: divided by {sign}{period.seconds:.0f}"
+    elif period.restart == EACH_MONTH:
+        done = f"over a month, {way}ward: divided by its seconds" + (", negated" if way == "down" else "")
     else:
         since = _SINCE[period.restart]
         done = f"since {since}, {way}ward: differenced, and divided by the seconds between"
