@@ -68,8 +68,8 @@ def is_drawn(view, drawn):
         (
             "forecast",
             [
-                f"explore?statistic=probability&threshold=120&below=true&lead=3&{POINT}",
-                f"explore?statistic=std&{BOX}",
+                f"explore?statistic=probability&threshold=120&below=true&lead=3&open=verification&{POINT}",
+                f"explore?statistic=std&open=verification&{BOX}",
             ],
         ),
     ],

@@ -238,3 +238,13 @@ def test_wrong_addresses_say_what_to_do(dashboard):
     dashboard.expect_failure(404)
     expect(dashboard.open("#/nowhere").get_by_role("alert")).to_contain_text("no such page")
     expect(dashboard.open("#/job/gone").get_by_role("alert")).to_contain_text("gone")
+
+
+@pytest.mark.slow
+def test_compare_methods_keeps_a_typed_number_of_components(dashboard, server, dataset):
+    page = dashboard.open(f"#/new?dataset={dataset['id']}&method=semiparametric")
+    page.locator("[name=components]").fill("2")
+    page.get_by_role("button", name="Compare methods").click()
+    expect(page).to_have_url(re.compile("/compare"))
+    (mixtures,) = (job for job in jobs_of(server, dataset) if job["method"] == "semiparametric")
+    assert mixtures["parameters"]["components"] == 2

@@ -131,3 +131,17 @@ def test_monthly_data_shows_months_on_every_kind_of_page(dashboard, server):
         page = dashboard.open(f"#/job/{server.run(data, 'flux', method)['id']}?open=fit,verification")
         expect(page.get_by_role("region", name="Summary")).to_contain_text("1991-01")
         assert "T12:00" not in page.locator("main").inner_text()
+
+
+def test_no_picture_can_be_saved_while_an_error_shows(dashboard, demo_jobs):
+    dashboard.expect_failure(422)
+    job, other = demo_jobs["nonparametric"], demo_jobs["piecewise_linear"]
+    for view in ("sheet", f"compare?other={other}&period=mean"):
+        page = dashboard.open(f"#/job/{job}/{view}")
+        saving = page.get_by_role("region", name=re.compile("Sheet|Maps")).get_by_label("Download PNG")
+        expect(saving.first).to_be_visible()
+        page.get_by_label("From", exact=True).fill("1850")
+        page.get_by_label("Until").fill("1851")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("alert")).to_contain_text("holds no data")
+        expect(saving).to_have_count(0)
