@@ -10,6 +10,13 @@ from benchmarks.measure import Row, Scale
 from tests.support.browser import Dashboard, chromium
 from tests.support.server import running_server
 
+PROJECTIONS = {
+    "lambert": "Lambert equal-area",
+    "robinson": "Robinson",
+    "north": "north polar stereographic",
+    "south": "south polar stereographic",
+}
+
 # Counts the screen refreshes that show a new date, so a frame that is never seen does not count.
 PLAY = """async (frames) => {
   const title = document.querySelector("field-map .figure-title");
@@ -64,21 +71,39 @@ def _open_demo(window: Dashboard, server: Any, years: int, rows: int, columns: i
     return window.open(f"#/job/{server.run(dataset)['id']}?lat=30&lon=-45")
 
 
+def playback(window: Dashboard, server: Any, full: bool) -> Iterator[Row]:
+    rows, columns, frames = (161, 181, 200) if full else (21, 24, 4)
+    page = _open_demo(window, server, 1, rows, columns)
+    address = page.url.removeprefix(f"{server.url}/")
+
+    def play(style: str, frames: int) -> float:
+        page.goto("about:blank")  # so that no frame is in memory
+        window.open(address + style).get_by_label("Frames a second").select_option("60")
+        return page.evaluate(PLAY, frames)
+
+    yield Row(
+        f"Playback of {rows}x{columns}, fetching each frame: time a frame",
+        play("", frames),
+        "Plotly heatmap, frames in memory",
+        page.evaluate(PLOTLY_HEATMAP, frames // 4),
+        max_value=50,
+        unit="ms",
+    )
+    # They take turns, so that a slow spell of the machine does not fall on one of them alone.
+    turns = [
+        [play(f"&projection={name}", frames // 2) for name in ("flat", *PROJECTIONS)] for _ in range(1 + full)
+    ]
+    plain, *others = map(min, zip(*turns, strict=True))
+    for title, projected in zip(PROJECTIONS.values(), others, strict=True):
+        yield Row(f"The same, {title}", projected, "Equirectangular", plain, min_ratio=0.9, unit="ms")
+    yield Row("The same, with contours", play("&contours=true", frames // 4), "Without", plain, unit="ms")
+
+
 def run(scale: Scale) -> Iterator[Row]:
     full = scale == "full"
-    rows, columns, frames = (161, 181, 200) if full else (21, 24, 4)
     with TemporaryDirectory() as folder, running_server(Path(folder)) as server, chromium() as browser:
         window = Dashboard(browser, server.url, server.token)
-        page = _open_demo(window, server, 1, rows, columns)
-        page.get_by_label("Frames a second").select_option("60")
-        yield Row(
-            f"Playback of {rows}x{columns}, fetching each frame: time a frame",
-            page.evaluate(PLAY, frames),
-            "Plotly heatmap, frames in memory",
-            page.evaluate(PLOTLY_HEATMAP, frames // 4),
-            max_value=50,
-            unit="ms",
-        )
+        yield from playback(window, server, full)
 
         def series_time(years: int) -> float:
             page = _open_demo(window, server, years, 21, 24)
