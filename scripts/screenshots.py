@@ -1,4 +1,4 @@
-"""Take the README's pictures of the dashboard, on the demo: ``python -m scripts.screenshots``."""
+"""Take the manual's pictures of the dashboard, on synthetic data: ``python -m scripts.screenshots``."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,14 +15,19 @@ def main() -> None:
         first = server.run(dataset, "latent", name="Latent heat flux")["id"]
         second = server.run(dataset, "latent", "semiparametric", name="The paper's mixtures")["id"]
         winter = "coefficient=diffusion&time=2002-02-15&lat=38&lon=-66"
+        well = server.generate("series", process="double_well_coloured", steps=50_000, name="Double well")
+        series = server.run(well, name="Models of a double well")["id"]
+        system = server.run(dataset, "latent", "system", name="Latent and sensible heat flux")["id"]
         window = Dashboard(browser, server.url, server.token)
         for name, view, dark in [
-            ("explore", f"explore?{winter}", False),
-            ("compare", f"compare?{winter}&other={second}", True),
-            ("sheet", "sheet", False),
+            ("explore", f"{first}/explore?{winter}", False),
+            ("compare", f"{first}/compare?{winter}&other={second}", True),
+            ("sheet", f"{first}/sheet", False),
+            ("series", series, False),
+            ("system", system, False),
         ]:
-            window.open(f"#/job/{first}/{view}")
-            window.screenshot(IMAGES / f"{name}.png", dark=dark, full_page=name != "compare")
+            window.open(f"#/job/{view}")
+            window.screenshot(IMAGES / f"{name}.png", dark=dark, full_page=name not in ("compare", "system"))
         window.finish()
 
 
