@@ -40,7 +40,7 @@ def write_months(folder: Path, scale: Scale, compressed: bool) -> list[Path]:
             data[name] = tuple(axes), values, {"units": "J m**-2", "long_name": long_name}
             data[name].encoding = {"zlib": True, "complevel": 1, "shuffle": True} if compressed else {}
         paths.append(folder / f"{month}.nc")
-        data.to_netcdf(paths[-1])
+        data.to_netcdf(paths[-1], encoding={"valid_time": {"units": "seconds since 1970-01-01"}})
     return paths
 
 
