@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy import insert, select
 
-from driftmap.api.result_routes import EXPORTS_EACH_AT_ONCE
+from driftmap.api.result_routes import EXPORTS_EACH_AT_ONCE, LIGHT_VIEWS_AT_ONCE, LIGHT_VIEWS_EACH_AT_ONCE
 from driftmap.jobs import views
 from driftmap.store.base import new_id, now
 from driftmap.store.models import ViewRow
@@ -94,6 +94,27 @@ def test_one_persons_views_hold_up_nobody_and_leave_no_thread_busy(lab, dataset,
         assert sum(view["status"] == "running" for view in awaited(lab, job)) == 2
     eventually(lambda: not shards(lab), 30)
     assert accepted(get(lab, job, label="afterwards"))["sum"] == 190
+
+
+@pytest.mark.slow
+def test_one_persons_light_views_hold_up_nobody_and_abandoned_ones_never_start(lab, job):
+    path, colleague = f"/jobs/{job['id']}/probe/pass", person(lab, "viewer")
+    running = [Gate(lab) for _ in range(LIGHT_VIEWS_EACH_AT_ONCE)]
+    abandoned = Gate(lab)
+    with ExitStack() as held:
+        for gate in (*running, abandoned):
+            held.callback(gate.open)
+        for gate in running:
+            held.enter_context(lab.ask(path, shards=2, gate=gate.path))
+            gate.arrived()
+        with ExitStack() as waiting:
+            for _ in range(LIGHT_VIEWS_AT_ONCE):
+                waiting.enter_context(lab.ask(path, shards=2, gate=abandoned.path))
+            assert accepted(colleague.get(path, params={"shards": 2}, timeout=30))["sum"] == 1
+        lab.http.get("/health").raise_for_status()  # by now the server has seen them go
+        running[0].open()
+        assert accepted(lab.http.get(path, params={"shards": 2}, timeout=30))["sum"] == 1
+        assert abandoned.arrived(0) == []
 
 
 @pytest.mark.slow

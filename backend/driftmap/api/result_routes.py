@@ -3,11 +3,13 @@
 A route starts its view in this process. If the view declares itself heavy, a worker computes it instead.
 """
 
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from typing import Annotated, Any
 
 from anyio import CapacityLimiter, Semaphore, to_thread
 from fastapi import APIRouter, Depends, Query, Request, Response
+from starlette.requests import ClientDisconnect
 
 from driftmap.api import encoders
 from driftmap.api.access import Viewer
@@ -23,10 +25,12 @@ from driftmap.store.results import FinishedJob
 
 # These bound the memory that this process gives to views. Further requests wait their turn.
 LIGHT_VIEWS_AT_ONCE = 8
+LIGHT_VIEWS_EACH_AT_ONCE = 6
 EXPORTS_EACH_AT_ONCE = 4
 
 _light_threads = CapacityLimiter(LIGHT_VIEWS_AT_ONCE)
-_exports: dict[str, Semaphore] = {}
+_light_views_of: dict[str, Semaphore] = defaultdict(lambda: Semaphore(LIGHT_VIEWS_EACH_AT_ONCE))
+_exports_of: dict[str, Semaphore] = defaultdict(lambda: Semaphore(EXPORTS_EACH_AT_ONCE))
 
 
 def result_router(kind: type[Result]) -> APIRouter:
@@ -78,7 +82,10 @@ def _endpoint(route: Route) -> Any:
             outcome = views.cached(store, asked.key)
             return room.respond(outcome) if outcome else asked
 
-        answer = await to_thread.run_sync(at_once, limiter=_light_threads)
+        async with _light_views_of[person.id]:
+            if await request.is_disconnected():
+                raise ClientDisconnect
+            answer = await to_thread.run_sync(at_once, limiter=_light_threads)
         return answer if isinstance(answer, Response) else await room.answer(request, answer)
 
     return endpoint
@@ -99,5 +106,5 @@ def _export(route: Route) -> Any:
 
 
 async def _turn_to_export(person: Viewer) -> AsyncIterator[None]:
-    async with _exports.setdefault(person.id, Semaphore(EXPORTS_EACH_AT_ONCE)):
+    async with _exports_of[person.id]:
         yield
