@@ -76,6 +76,10 @@ class BuiltInProcess(BaseModel):
     description: str
 
 
+def _import(store: Store, broker: Broker, options: dict[str, Any], **columns: Any) -> Dataset:
+    return _enqueue(store, broker, options=datasets.checked_options(store, options), **columns)
+
+
 def _enqueue(store: Store, broker: Broker, **columns: Any) -> Dataset:
     dataset_id = datasets.add(store, DatasetRow(**columns))
     broker.send_soon()
@@ -103,7 +107,7 @@ async def upload_dataset(request: Request, person: Member, store: StoreDep, brok
         except ValidationError as error:
             raise refusal(error.errors(), UploadFields.model_json_schema()) from None
         return await run_in_threadpool(
-            _enqueue,
+            _import,
             store,
             broker,
             name=fields.name or datasets.default_name(list(upload.files)),
@@ -111,7 +115,7 @@ async def upload_dataset(request: Request, person: Member, store: StoreDep, brok
             source="upload",
             upload_id=upload_id,
             originals=upload.files,
-            options=datasets.checked_options(store, fields.options),
+            options=fields.options,
         )
 
 
@@ -125,14 +129,14 @@ def import_from_server(
         originals = datasets.sizes_on_server([_within(roots, path) for path in body.paths])
     except OSError as error:
         raise InputError(f"The server cannot read {error.filename}: {error.strerror}.", "paths") from None
-    return _enqueue(
+    return _import(
         store,
         broker,
         name=body.name or datasets.default_name(list(originals)),
         owner_id=person.id,
         source="server",
         originals=originals,
-        options=datasets.checked_options(store, body.options),
+        options=body.options,
     )
 
 
