@@ -7,7 +7,7 @@ import pytest
 
 from driftmap.core.errors import ConflictError
 from driftmap.jobs.rebuilding import FIGURES, require_same_data
-from tests.support.lab import assert_undisturbed, refusal, small_grid
+from tests.support.lab import Gate, assert_undisturbed, refusal, small_grid
 from tests.support.server import accepted
 
 
@@ -54,6 +54,18 @@ def test_a_damaged_dataset_is_rebuilt_from_its_upload_and_keeps_its_jobs(lab, sp
     assert (rebuilt["status"], rebuilt["error"], rebuilt["checksum"]) == ("ready", None, dataset["checksum"])
     assert lab.http.get(route).content == whole
     assert lab.wait_job(job["id"]) == job
+
+
+@pytest.mark.slow
+def test_asking_for_a_rebuild_that_has_begun_joins_it(lab, tmp_path):
+    small_grid().to_netcdf(tmp_path / "gated.nc")
+    dataset, gate = lab.upload(tmp_path / "gated.nc"), Gate(lab, "import-gate")
+    file_of(lab, dataset).unlink()
+    refusal(lab.http.get(f"/datasets/{dataset['id']}/data.nc"), 409)
+    joined = lab.http.post(f"/datasets/{dataset['id']}/rebuild")
+    gate.open()
+    assert accepted(joined)["status"] == "importing"
+    assert lab.wait_dataset(dataset["id"]) == dataset
 
 
 def test_with_no_original_every_route_names_the_damage_and_nothing_else_is_lost(lab):

@@ -156,7 +156,10 @@ def change_dataset(dataset_id: str, change: DatasetChange, person: Member, store
 @router.post("/{dataset_id}/rebuild", status_code=202)
 def rebuild(dataset_id: str, person: Member, store: StoreDep, broker: BrokerDep) -> Dataset:
     """If its stored file is damaged, import it again from the originals. It keeps its id and its jobs."""
-    require_owner(person, store.get(DatasetRow, dataset_id).owner_id)
+    dataset = store.get(DatasetRow, dataset_id)
+    require_owner(person, dataset.owner_id)
+    if dataset.status == "importing":  # any request that met the damage has started it
+        return describe(store, dataset_id)
     try:
         store.open_dataset(dataset_id)
         with store.write() as session:  # it was copied back after a rebuild had failed
