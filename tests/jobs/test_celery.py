@@ -135,6 +135,15 @@ def test_a_worker_can_be_told_to_leave_a_queue_and_to_take_it_again(team):
 
 
 @pytest.mark.slow
+def test_with_no_worker_the_list_of_jobs_says_so(team, tmp_path):
+    job = team.submit(team.dataset, method="probe", label=new_id())
+    assert launch(["jobs", job["id"]], team.env | {"COLUMNS": "200"}, tmp_path / "output").wait() == 0
+    team.http.delete(f"/jobs/{job['id']}").raise_for_status()
+    assert " stalled " in (output := (tmp_path / "output").read_text())
+    assert "No worker is running" in output
+
+
+@pytest.mark.slow
 def test_with_no_worker_for_views_a_heavy_one_says_so_and_a_frame_is_served(team):
     celery_worker(team, "--queues", "imports,jobs")
     job = team.run(team.dataset, method="nonparametric")

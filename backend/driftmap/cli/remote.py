@@ -28,7 +28,12 @@ def _title(record: dict[str, Any]) -> str:
 
 
 def _status(record: dict[str, Any]) -> str:
-    return "damaged" if record["damage"] else record["status"]
+    return "damaged" if record["damage"] else "stalled" if record["stalled"] else record["status"]
+
+
+def _explain_stall(records: list[dict[str, Any]]) -> None:
+    if reason := next((record["stalled"] for record in records if record["stalled"]), None):
+        console.print(reason, style="yellow", soft_wrap=True)
 
 
 def datasets(search: Search = None, url: Url = None, data_dir: DataDir = None) -> None:
@@ -40,6 +45,7 @@ def datasets(search: Search = None, url: Url = None, data_dir: DataDir = None) -
         for d in found
     ]
     print_table(["Id", "Name", "Status", "Variables", "Step", "Owner"], rows)
+    _explain_stall(found)
 
 
 def jobs(
@@ -56,6 +62,7 @@ def jobs(
         for job in found
     ]
     print_table(["Id", "Name", "Dataset", "Status", "Done", "Owner"], rows)
+    _explain_stall(found)
 
 
 def export(
