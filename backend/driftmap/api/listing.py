@@ -14,6 +14,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Row, Select, func, or_, select
 from sqlalchemy.orm import Session, contains_eager
 
+from driftmap.api.polling import poll_interval
 from driftmap.api.schemas.common import JobOwner, Text
 from driftmap.core import limits
 from driftmap.store.accounts import User
@@ -31,9 +32,6 @@ Wait = Annotated[
         ge=0, le=limits.MAX_WAIT_SECONDS, description="Seconds to hold the answer back until the work ends."
     ),
 ]
-
-SHORTEST_PAUSE = 0.015
-LONGEST_PAUSE = 0.2
 
 
 class Page(BaseModel, Generic[Item]):
@@ -94,4 +92,4 @@ async def until_ended(store: Store, table: Table, identifier: str, seconds: floa
 
     began = monotonic()
     while (waited := monotonic() - began) < seconds and await run_in_threadpool(is_active):
-        await sleep(min(max(SHORTEST_PAUSE, waited / 20), LONGEST_PAUSE, seconds - waited))
+        await sleep(min(poll_interval(waited), seconds - waited))

@@ -14,15 +14,13 @@ from pydantic import BaseModel, Field
 from sqlalchemy import Row
 from starlette.requests import ClientDisconnect
 
+from driftmap.api.polling import poll_interval
 from driftmap.jobs import views
 from driftmap.jobs.broker import Broker
 from driftmap.jobs.roster import why_unserved
 from driftmap.jobs.supervisor import LONGEST_SILENCE_SECONDS
 from driftmap.jobs.views import Asked, Outcome
 from driftmap.store.store import Store
-
-SHORTEST_PAUSE = 0.01
-LONGEST_PAUSE = 0.1
 
 
 class ViewProgress(BaseModel):
@@ -106,8 +104,7 @@ class WaitingRoom:
                 for wait in waits:
                     self._update(wait, found.get(wait.asked.key), stalled)
             with suppress(TimeoutError):
-                pause = min(max(SHORTEST_PAUSE, (monotonic() - changed_at) / 20), LONGEST_PAUSE)
-                await asyncio.wait_for(self._changed.wait(), pause)
+                await asyncio.wait_for(self._changed.wait(), poll_interval(monotonic() - changed_at))
                 changed_at = monotonic()
 
     def _look(self, wanted: list[Asked], left: Collection[str]) -> tuple[dict[str, Row[Any]], str | None]:

@@ -1,1 +1,1 @@
-"""The command line, and the Python client that its remote commands use."""
+"""The command line."""

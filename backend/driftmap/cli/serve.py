@@ -4,7 +4,6 @@ import errno
 import fcntl
 import gc
 import os
-import signal
 import socket
 import sys
 import webbrowser
@@ -106,11 +105,9 @@ def _run(
         timeout_keep_alive=75,  # longer than clients and proxies keep theirs, so that they close first
         server_header=False,
     )
-    # uvicorn raises the signal again once it has stopped, which must not skip stopping the worker.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     gc.freeze()  # so that collections, during requests and at exit, skip all that has been loaded
     on_ready(partial(single_use_token, app))
-    with suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt):  # uvicorn raises a stop's signal again once it has stopped
         uvicorn.Server(config).run([listener])
 
 

@@ -1,1 +1,1 @@
-"""The queue: imports and jobs as shards under leases, and the workers that run them."""
+"""The queue: imports, jobs and heavy views as shards under leases, and the workers that run them."""

@@ -46,9 +46,9 @@ class Broker:
             with self.store.write_unsynced() as connection:
                 releasing.take_back(connection, shard_ids)
 
-    def sent_by_another_release(self, shard_id: int) -> list[Row[Any]]:
+    def sent_by_another_version(self, shard_id: int) -> list[Row[Any]]:
         with self.store.engine.connect() as connection:
-            return releasing.sent_by_another_release(connection, shard_id)
+            return releasing.sent_by_another_version(connection, shard_id)
 
     def is_reachable(self) -> bool:
         try:

@@ -25,7 +25,7 @@ IDLE_POLL_SECONDS = 0.2
 AT_WORK_SECONDS = 60
 UNREAD_SECONDS = 300
 
-_stirred = Event()
+_wake_up = Event()
 
 
 class Channel(filesystem.Channel):
@@ -47,7 +47,7 @@ class Channel(filesystem.Channel):
         with suppress(FileNotFoundError):  # nobody reads this queue
             written.write_text(dumps(payload))
             written.rename(written.with_suffix(".json"))
-            _stirred.set()
+            _wake_up.set()
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
         for name in self._messages(queue):
@@ -68,7 +68,7 @@ class Channel(filesystem.Channel):
 
     def basic_ack(self, delivery_tag: str, multiple: bool = False) -> None:
         super().basic_ack(delivery_tag, multiple)
-        _stirred.set()  # a thread is free
+        _wake_up.set()  # a thread is free
 
 
 class Transport(filesystem.Transport):
@@ -79,13 +79,13 @@ class Transport(filesystem.Transport):
     def drain_events(self, connection: Any, timeout: float | None = None, **_: Any) -> None:
         began = monotonic()
         while timeout is None or monotonic() - began <= timeout:
-            _stirred.clear()
+            _wake_up.clear()
             with suppress(Empty):
                 self.cycle.get(self._deliver)
                 self.last_message = monotonic()
                 return
             at_work = monotonic() - self.last_message < AT_WORK_SECONDS
-            _stirred.wait(BUSY_POLL_SECONDS if at_work else IDLE_POLL_SECONDS)
+            _wake_up.wait(BUSY_POLL_SECONDS if at_work else IDLE_POLL_SECONDS)
         raise TimeoutError
 
 

@@ -13,7 +13,7 @@ from driftmap.jobs.leases import Clock
 from driftmap.jobs.queues import QUEUES
 from driftmap.jobs.roster import BEATS_PER_LEASE, live_workers
 from driftmap.store.base import now
-from driftmap.store.folders import LASTING
+from driftmap.store.folders import PERMANENT
 from driftmap.store.models import Computation, DatasetRow, JobRow, JobStatus, Shard, Worker
 from driftmap.store.store import Store
 
@@ -127,5 +127,5 @@ def _disk(store: Store) -> DiskState:
         stored = [session.scalar(select(func.sum(table.size))) or 0 for table in (DatasetRow, Computation)]
     usage = shutil.disk_usage(store.folders.root)
     return DiskState(
-        used=dict(zip(LASTING, [originals, *stored], strict=True)), free=usage.free, total=usage.total
+        used=dict(zip(PERMANENT, [originals, *stored], strict=True)), free=usage.free, total=usage.total
     )

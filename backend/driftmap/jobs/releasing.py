@@ -77,8 +77,8 @@ def turns(
         yield served
 
 
-def sent_by_another_release(connection: Connection, shard_id: int) -> list[Row[Any]]:
-    """This shard, if it is another release's and its message is still awaited."""
+def sent_by_another_version(connection: Connection, shard_id: int) -> list[Row[Any]]:
+    """This shard, if it is another version's and its message is still awaited."""
     return list(connection.execute(_MESSAGE.where(Shard.id == shard_id, ~_OURS, Shard.sent_until > Clock())))
 
 

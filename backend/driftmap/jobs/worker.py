@@ -94,7 +94,7 @@ class WorkerProcess:
     def run(self, action: str, shard_id: int) -> str:
         """A task's body. It ends by sending what its thread can take next."""
         lease = self.runners[QUEUE_OF[action]].run(shard_id)
-        if not lease and (foreign := with_retries(lambda: self.broker.sent_by_another_release(shard_id))):
+        if not lease and (foreign := with_retries(lambda: self.broker.sent_by_another_version(shard_id))):
             sleep(PASS_ON_SECONDS)
             self.broker.send(foreign)
             return "passed on to a worker of its own release"

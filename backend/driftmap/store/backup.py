@@ -32,8 +32,8 @@ ROWS_AT_A_TIME = 500
 INCOMPLETE_NOTE = "INCOMPLETE.txt"
 REBUILDING = "Open those datasets and jobs, which rebuilds what can be, and delete the others"
 # The queue belongs to running processes. Unfinished work is queued afresh after a restore.
-PASSING = (Shard.__table__, ViewRow.__table__, Worker.__table__)
-TABLES = [table for table in Base.metadata.sorted_tables if table not in PASSING]
+QUEUE_TABLES = (Shard.__table__, ViewRow.__table__, Worker.__table__)
+TABLES = [table for table in Base.metadata.sorted_tables if table not in QUEUE_TABLES]
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-LASTING = ("originals", "datasets", "results")
+PERMANENT = ("originals", "datasets", "results")
 # Left free, so that the database can still record that the disk is full.
 RESERVED_BYTES = 4 * 2**20
 
@@ -17,7 +17,7 @@ class Folders:
 
     def create(self) -> None:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for name in (*LASTING, "work"):
+        for name in (*PERMANENT, "work"):
             (self.root / name).mkdir(exist_ok=True)
 
     def originals(self, upload_id: str) -> Path:
