@@ -333,3 +333,10 @@ def test_a_swapped_region_that_overlaps_one_end_of_the_grid(tmp_path):
         driftmap.open(path, region="0,80,-40,-60")
     assert driftmap.open(path, region="0,80,-60,-40")["lon"].values.tolist() == [-41, -40.5, -40]
     assert driftmap.open(path, region="0,80,-40,300")["lon"].values.tolist() == [-40, -39.5]
+
+
+def test_wrf_dates_that_are_only_text(tmp_path):
+    lat, lon = tilted()
+    data = on_mesh(lat, lon, flux(3, shape=lat.shape)).drop_vars("time").rename(time="Time")
+    data["Times"] = "Time", np.array(times(3).strftime("%Y-%m-%d_%H:%M:%S"), "S19")
+    assert driftmap.open(save(data, tmp_path / "wrfout.nc")).indexes["time"].equals(times(3))

@@ -73,7 +73,7 @@ class _Fragments:
             bare = next((d for d in dims if d not in self.variables and axis_of(d, {}) == "time"), None)
             if bare and (name is None or sizes[bare] > 1):
                 limits.require_at_most(sizes[bare], limits.MAX_TIMES, f"Times in {self.source}", "Split it.")
-                return bare, [({}, decode_time(np.arange(1, sizes[bare] + 1), {}, self.source))]
+                return bare, [({}, decode_time(self.stamps_along(bare, sizes[bare]), {}, self.source))]
         if name is None:
             return None, [({}, None)]
         time, along = self.timeline(name), self.variables[name].dims
@@ -88,6 +88,13 @@ class _Fragments:
         if len(along) < 2:
             return next(iter(along), None), [({}, time)]
         return along[0], [({along[1]: at}, time.select(slice(at, None, shape[1]))) for at in range(shape[1])]
+
+    def stamps_along(self, dim: str, length: int) -> NDArray[Any]:
+        """For a dimension with no coordinate: WRF's rows of characters, or else a count."""
+        text = self.variables.get("Times")
+        if text is None or text.dtype != "S1" or text.dims[:-1] != (dim,):
+            return np.arange(1, length + 1)
+        return np.array([row.tobytes().decode().replace("_", "T") for row in self.file.values("Times")])
 
     def of(self, name: str, variable: StoredArray) -> Iterator[Fragment]:
         sizes = dict(zip(variable.dims, variable.shape, strict=True))
