@@ -59,7 +59,8 @@ def test_boxes(data, west, east, expected):
         ({"south": 20, "north": 0}, "Swap"),
         ({"south": 1, "north": 2}, "no cell"),
         ({"west": 10}, "no cell"),
-        ({"west": -10, "east": -80}, "Swap west and east"),
+        ({"west": -10, "east": -80}, "both ends.*Swap west and east"),
+        ({"west": 10, "east": -60}, "290 degrees. Swap west and east"),
     ],
 )
 def test_empty_boxes(box, message):
@@ -94,7 +95,9 @@ def test_a_region_at_opening_holds_the_cells_of_the_same_box_in_a_view(file, wes
     try:
         box = in_box(whole, 10.001, 20, west, east)
     except InputError as refusal:
-        with pytest.raises(InputError, match="no cell" if "no cell" in str(refusal) else "both ends"):
+        with pytest.raises(
+            InputError, match="no cell" if "no cell" in str(refusal) else "Swap west and east"
+        ):
             driftmap.open(file, region=(10.001, 20, west, east))
         return
     opened = driftmap.open(file, region=(10.001, 20, west, east))["x"]

@@ -90,6 +90,8 @@ class Grid:
                     "but not its middle. Swap west and east, or choose one end.",
                     option,
                 )
+        if rows.size and 0 < columns.size < self.lon.size and western_edge(self.lon) is not None:
+            region.refuse_if_swapped(option)
         lon = self.lon[columns] + 360 * (columns < columns[:1])
         return type(self)(self.lat[rows], lon, self.rows[rows], self.columns[columns])
 

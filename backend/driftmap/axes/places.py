@@ -22,6 +22,7 @@ class Places:
 
     def within(self, region: Region) -> Self:
         """The places that lie in a region. There may be none."""
+        region.refuse_if_swapped()
         is_inside = np.logical_and(*region.holds(self.lat, self.lon, TOLERANCE))
         names = tuple(name for name, inside in zip(self.names, is_inside, strict=True) if inside)
         return type(self)(names, self.lat[is_inside], self.lon[is_inside], self.columns[is_inside])

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, Self
 from driftmap.core.errors import InputError
 
 NAMED_REGIONS = {"north-atlantic": "0,80,-90,0"}
+WIDEST_CROSSING = 270  # degrees: no basin across the date line is wider
 
 
 class Region(NamedTuple):
@@ -32,6 +33,15 @@ class Region(NamedTuple):
     def width(self) -> float:
         """Degrees of longitude, up to the whole circle."""
         return 360 if self.east - self.west >= 360 else (self.east - self.west) % 360
+
+    def refuse_if_swapped(self, option: str = "region") -> None:
+        """For data that is not global, where a box round most of the globe is seldom meant."""
+        if self.west > self.east and self.width > WIDEST_CROSSING:
+            raise InputError(
+                f"Eastward from {self.west:g} to {self.east:g} is {self.width:g} degrees. Swap west and east "
+                f"or, if you mean that, write the east as {self.west + self.width:g}.",
+                option,
+            )
 
     def holds(self, lat: Any, lon: Any, slack: float = 0) -> tuple[Any, Any]:
         """Which latitudes, and which longitudes, lie between its sides."""

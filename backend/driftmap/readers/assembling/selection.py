@@ -9,7 +9,7 @@ from functools import cache
 import numpy as np
 
 from driftmap.axes.coordinates import DIMENSIONS
-from driftmap.axes.grid import Grid, same_grid, western_edge
+from driftmap.axes.grid import Grid, same_grid
 from driftmap.axes.places import same_places
 from driftmap.axes.region import Region
 from driftmap.axes.timeline import DAY, MONTH_SPREAD, common_calendar, month_starts
@@ -17,8 +17,6 @@ from driftmap.core.errors import InputError, listed, no_such_variable
 from driftmap.readers.assembling.field import Fragment, LazyField
 from driftmap.readers.assembling.merge import reindex
 from driftmap.readers.assumptions import Notes
-
-WIDEST_CROSSING = 270  # degrees: no basin across the date line is wider
 
 
 def by_name(fragments: Iterable[Fragment]) -> dict[str, list[Fragment]]:
@@ -84,13 +82,6 @@ def select_region(fragments: Sequence[Fragment], region: str, notes: Notes) -> l
     box = Region.parse(region)
     if box.west > box.east and box.width > 180:
         span = f"{box.width:g} degrees eastward from {box.west:g} to {box.east:g}"
-        is_global = any(each.grid and western_edge(each.grid.lon) is None for each in fragments)
-        if box.width > WIDEST_CROSSING and not is_global:
-            raise InputError(
-                f"The region runs {span}, and the data is not global. Swap west and east or, if you mean "
-                f"that, write the east as {box.west + box.width:g}.",
-                "region",
-            )
         notes.add(
             f"The region runs {span}. For what lies between them, swap west and east.", "region", region
         )
