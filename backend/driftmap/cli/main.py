@@ -1,5 +1,7 @@
 """The ``driftmap`` command. Only the subcommand that is called gets imported, so help is instant."""
 
+import atexit
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -12,6 +14,7 @@ from driftmap import __version__
 from driftmap.cli.stopping import handling_stops, stopping_at_once
 from driftmap.kinds import KINDS
 
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 LOCAL = "Analyse files, without a server"
 # Panel -> command -> (place, summary). A place is "module:name", of a function or a group of commands,
 # or empty for the command of a kind of result.
@@ -103,6 +106,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     # The other commands have more than files to put right, so a stop unwinds them.
     is_local = any(name in COMMANDS[LOCAL] for name in arguments[:1])
+    if is_local:
+        # Imports and the compiler make many objects and little garbage. Searching them, as they come and
+        # again at the exit, would take a third of a small command's time.
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     with stopping_at_once() if is_local else handling_stops(signal.default_int_handler):
         _run(arguments)
 

@@ -4,38 +4,65 @@ import os
 import stat
 import tempfile
 from collections.abc import Callable
+from functools import cached_property, update_wrapper
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Every fast-math licence but "nnan" and "ninf": missing values are NaN, so tests for it must survive.
 VECTOR_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+INTERPRETED_VALUES = 50_000  # Python takes less time over these than Numba takes to start
 
 
-def kernel(**options: Any) -> Callable[[Function], Function]:
-    """Compile with Numba, cached on disk.
+def kernel(*, interpret_first: bool = False, **options: Any) -> Callable[[Function], Function]:
+    """Compile with Numba on first use, cached on disk.
 
     A kernel runs on one thread and releases the GIL; shards bring the parallelism. Numba's own
     ``parallel=True`` is avoided because a child forked after an OpenMP kernel has run dies.
+
+    With ``interpret_first``, Python runs it until its first argument has brought ``INTERPRETED_VALUES``, so
+    that a small input waits for no compiler. That suits a single pass whose result is the same to the bit.
     """
     # Results must not depend on what a process compiled or loaded before. Left to itself, a kernel inherits
     # fast-math from its first caller, and a call may reach either of two differently rounded copies.
     fastmath = options.pop("fastmath", False)
     options |= {"nogil": True, "error_model": "numpy", "fastmath": fastmath, "forceinline": bool(fastmath)}
+    options |= {"no_cfunc_wrapper": True}
+    return lambda function: cast(Function, Kernel(function, options, INTERPRETED_VALUES * interpret_first))
 
-    def compiled(function: Function) -> Function:
+
+class Kernel:
+    """Stands for Numba's dispatcher, also inside other kernels, and imports Numba only when it is needed."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any], allowance: int) -> None:
+        update_wrapper(self, function)
+        self.function, self.options, self.allowance = function, options, allowance
+
+    def __call__(self, *arguments: Any) -> Any:
+        if self.allowance > 0:
+            self.allowance -= arguments[0].size
+        if self.allowance <= 0:
+            return self.compiled(*arguments)
+        with np.errstate(all="ignore"):
+            return self.function(*arguments)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.compiled, name)
+
+    @cached_property
+    def compiled(self) -> Any:
+        import numba
+
         try:
-            return numba.njit(cache=True, **options)(function)
+            return numba.njit(cache=True, **self.options)(self.function)
         except RuntimeError:  # Numba can write neither to the install nor to the home folder
             folder = _private_temporary_folder()
             if folder:
                 numba.config.CACHE_DIR = str(folder)  # type: ignore[attr-defined]
-            return numba.njit(cache=bool(folder), **options)(function)
-
-    return compiled
+            return numba.njit(cache=bool(folder), **self.options)(self.function)
 
 
 def _private_temporary_folder() -> Path | None:

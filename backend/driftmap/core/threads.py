@@ -1,6 +1,7 @@
 """The one thread pool pattern: ordered results, with a bounded number held at a time."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -8,7 +9,6 @@ from contextlib import closing, contextmanager
 from functools import cache
 from typing import TypeVar
 
-import numba
 from threadpoolctl import ThreadpoolController
 
 from driftmap.core.effort import as_pass
@@ -19,7 +19,8 @@ Outcome = TypeVar("Outcome")
 
 def thread_count() -> int:
     """``DRIFTMAP_THREADS``, or else every core that this process may use."""
-    return int(os.environ.get("DRIFTMAP_THREADS") or numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+    asked = os.environ.get("DRIFTMAP_THREADS") or os.environ.get("NUMBA_NUM_THREADS")
+    return int(asked or (len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1))
 
 
 def map_in_threads(function: Callable[[Item], Outcome], items: Iterable[Item]) -> Iterator[Outcome]:

@@ -100,7 +100,7 @@ def test_total_reuses_the_fluxes_just_read(tmp_path, lazily, monkeypatch):
     data = driftmap.open(save(era5(times(8), flux(8), sshf=(flux(8), {"units": "J m-2"})), tmp_path / "a.nc"))
     expected = data["latent"][:4].values + data["sensible"][:4].values
     data["latent"][:4].values[:] = 0
-    monkeypatch.setattr(field, "_unpack", None)
+    monkeypatch.setattr(field.Packing, "unpack", None)
     np.testing.assert_array_equal(data["total"][:4], expected)
 
 

@@ -12,7 +12,6 @@ from driftmap.axes.mesh import Mesh
 from driftmap.axes.places import Places
 from driftmap.axes.step import scattered
 from driftmap.axes.timeline import Timeline
-from driftmap.core.kernel import kernel
 from driftmap.core.lazy import BLOCK_VALUES, block_length, blocks
 from driftmap.readers.sources.files import reading
 
@@ -21,6 +20,7 @@ Load = Callable[[slice, slice, slice], NDArray[Any]]
 
 # Small enough to stay in the processor's cache between one stage and the next.
 CACHED_VALUES = 2**20
+UNPACKED_VALUES = 2**16
 LARGEST_VALUE = 1e30  # beyond it are only codes for missing values, declared or not
 
 
@@ -98,6 +98,22 @@ class Packing:
     resolution: float = 0.0
     stored_type: np.dtype[Any] = np.dtype(np.float32)  # noqa: RUF009
 
+    @np.errstate(over="ignore", invalid="ignore")  # in codes, which are then overwritten
+    def unpack(self, stored: NDArray[Any], factor: float, frames: Frames) -> None:
+        """Fill ``frames`` with the values times a factor. Only codes within their range are looked for."""
+        for block in blocks(stored.shape, UNPACKED_VALUES):
+            values = stored[block].astype(np.float64, order="C")
+            values *= self.scale * factor
+            if self.offset:
+                values += self.offset * factor
+            frames[block] = values
+        least, most = float(np.fmin.reduce(stored, None)), float(np.fmax.reduce(stored, None))
+        for code in self.codes:
+            if least <= code <= most and float(held := stored.dtype.type(code)) == code:
+                frames[stored == held] = np.nan
+        if least <= self.low or most >= self.high:
+            frames[(stored <= np.float64(self.low)) | (stored >= np.float64(self.high))] = np.nan
+
 
 @dataclass(frozen=True)
 class Origin:
@@ -157,12 +173,8 @@ class Fragment:
         row_span, column_span = (slice(int(axis.min()), int(axis.max()) + 1) for axis in (rows, columns))
         rows, columns = rows - row_span.start, columns - column_span.start
         stored_frame = int(rows.max() + 1) * int(columns.max() + 1)
-        in_order = np.array_equal(columns, np.arange(columns.size))
+        row_order, column_order = _as_slice(rows), _as_slice(columns)
         packing = self.packing
-        codes, rarer = (*packing.codes, np.nan, np.nan)[:2], np.array(packing.codes[2:])
-        usual = rarer[rarer < 0].max(initial=-np.inf), rarer[rarer >= 0].min(initial=np.inf)
-        scaling = packing.scale * factor, packing.offset * factor
-        rules = np.array([*scaling, *codes, packing.low, packing.high, *usual])
 
         def read(start: int, stop: int) -> Frames:
             frames = np.empty((stop - start, rows.size, columns.size), self.dtype)
@@ -171,15 +183,7 @@ class Fragment:
                     stored = self.load(slice(start + block.start, start + block.stop), row_span, column_span)
                     if stored.shape[0] != block.stop - block.start or stored[0].size != stored_frame:
                         raise ValueError("its values do not fill its axes")
-                stored = stored if in_order else stored.take(columns, axis=2)
-                dtype = stored.dtype if stored.dtype in (np.int16, np.float32) else np.float64
-                stored, target = np.require(stored, dtype, ["C", "A", "W"]), frames[block]
-                if stored_frame == 1:  # a series is one long row, so that the loop vectorises
-                    is_unusual = _unpack(stored.reshape(1, 1, -1), rows, rules, target.reshape(1, 1, -1))
-                else:
-                    is_unusual = _unpack(stored, rows, rules, target)
-                if is_unusual:
-                    target[np.isin(stored[:, rows], rarer)] = np.nan
+                packing.unpack(stored[:, row_order][:, :, column_order], factor, frames[block])
             return frames
 
         time, resolution = self.times, packing.resolution * abs(factor)
@@ -204,20 +208,7 @@ class Inventory:
     unusable: dict[str, str] = field(default_factory=dict)
 
 
-@kernel()
-def _unpack(stored: NDArray[Any], rows: NDArray[np.intp], rules: NDArray[np.float64], frames: Frames) -> bool:
-    """Decode with two codes for no value. True if a value reaches as far as the nearest of the others."""
-    scale, offset, fill, missing, low, high, below, above = rules
-    is_unusual = False
-    for time in range(frames.shape[0]):
-        for row in range(frames.shape[1]):
-            source, target = stored[time, rows[row]], frames[time, row]
-            for column in range(target.size):
-                value = np.float64(source[column])
-                valid = (value != fill) & (value != missing) & (value > low) & (value < high)
-                target[column] = value * scale + offset if valid else np.nan
-            for column in range(target.size if np.isfinite(below) or np.isfinite(above) else 0):
-                is_unusual |= ((source[column] <= below) | (source[column] >= above)) & ~np.isnan(
-                    target[column]
-                )
-    return is_unusual
+def _as_slice(order: NDArray[np.intp]) -> slice | NDArray[np.intp]:
+    """An order of indices from 0, as a slice if it is one, which copies nothing."""
+    steps = np.diff(order)
+    return slice(None) if (steps == 1).all() else slice(None, None, -1) if (steps == -1).all() else order

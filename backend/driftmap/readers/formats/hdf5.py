@@ -13,7 +13,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftmap.core.errors import InputError
-from driftmap.core.kernel import kernel
 from driftmap.core.netcdf import NETCDF_LOCK
 from driftmap.core.threads import thread_count
 from driftmap.readers.formats.stored import Key
@@ -121,19 +120,15 @@ class DeflatedArray:
             file.seek(offset)
             data = np.frombuffer(deflate.zlib_decompress(file.read(min(size, 2 * length)), length), np.uint8)
         if self.shuffled:
-            whole = np.empty(row * (rows.stop - rows.start), f"<u{width}")
-            _unshuffle(data.reshape(width, length // width), rows.start * row, whole)
+            whole = _unshuffled(data.reshape(width, -1)[:, rows.start * row : rows.stop * row])
             return whole.view(self.dtype).reshape(-1, *self.chunks[1:])
         return data.view(self.dtype).reshape(self.chunks)[rows]
 
 
-@kernel()
-def _unshuffle(planes: NDArray[np.uint8], first: int, whole: NDArray[Any]) -> None:
+def _unshuffled(planes: NDArray[np.uint8]) -> NDArray[Any]:
     """The shuffle filter stores every value's first byte, then every second byte, and so on."""
-    for start in range(0, whole.size, 4096):
-        part = whole[start : start + 4096]
-        part[:] = 0
-        for byte in range(planes.shape[0]):
-            plane, shift = planes[byte, first + start :], np.uint64(8 * byte)
-            for at in range(part.size):
-                part[at] |= np.uint64(plane[at]) << shift
+    whole = planes[-1].astype(f"<u{len(planes)}")
+    for plane in planes[-2::-1]:
+        whole <<= 8
+        whole |= plane
+    return whole

@@ -157,7 +157,7 @@ def _values_needed(
     return needed, f"of values {native.label} apart; an incomplete step is missing"
 
 
-@kernel()
+@kernel(interpret_first=True)
 def _reduce(
     values: Frames,
     begin: int,
