@@ -158,16 +158,14 @@ def run_python(code, *arguments, **variables):
 def test_kernels_compile_with_a_read_only_install_and_home(tmp_path, mode):
     (cache := tmp_path / f"driftmap-kernels-{os.getuid()}").mkdir()
     cache.chmod(mode)
-    np.savetxt(tmp_path / "series.txt", [1.5, 2.5, 2])
     ran = run_python(
-        "import driftmap, sys; print(driftmap.open(sys.argv[1])['value'].sum().item())",
-        tmp_path / "series.txt",
+        "import driftmap; print(driftmap.fit([1.5, 2.5, 2] * 30, 'km').mean)",
         HOME=os.devnull,
         TMPDIR=str(tmp_path),
         # Without the locator that writes beside the source, which permissions would not stop for root.
         NUMBA_CACHE_LOCATOR_CLASSES="UserProvidedCacheLocator,UserWideCacheLocator",
     )
-    assert ran.stdout == "6.0\n", ran.stderr
+    assert ran.stdout == "2.0\n", ran.stderr
     assert any(cache.rglob("*.nbi")) == (mode == 0o700)
 
 

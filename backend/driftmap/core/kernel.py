@@ -14,24 +14,23 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Every fast-math licence but "nnan" and "ninf": missing values are NaN, so tests for it must survive.
 VECTOR_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
-INTERPRETED_VALUES = 50_000  # Python takes less time over these than Numba takes to start
 
 
-def kernel(*, interpret_first: bool = False, **options: Any) -> Callable[[Function], Function]:
+def kernel(*, interpreted: int = 0, **options: Any) -> Callable[[Function], Function]:
     """Compile with Numba on first use, cached on disk.
 
     A kernel runs on one thread and releases the GIL; shards bring the parallelism. Numba's own
     ``parallel=True`` is avoided because a child forked after an OpenMP kernel has run dies.
 
-    With ``interpret_first``, Python runs it until its first argument has brought ``INTERPRETED_VALUES``, so
-    that a small input waits for no compiler. That suits a single pass whose result is the same to the bit.
+    Python runs it until its first argument has brought ``interpreted`` values, so that a small input waits
+    for no compiler. Allow a tenth of a second's worth, and only where the result is the same to the bit.
     """
     # Results must not depend on what a process compiled or loaded before. Left to itself, a kernel inherits
     # fast-math from its first caller, and a call may reach either of two differently rounded copies.
     fastmath = options.pop("fastmath", False)
     options |= {"nogil": True, "error_model": "numpy", "fastmath": fastmath, "forceinline": bool(fastmath)}
     options |= {"no_cfunc_wrapper": True}
-    return lambda function: cast(Function, Kernel(function, options, INTERPRETED_VALUES * interpret_first))
+    return lambda function: cast(Function, Kernel(function, options, interpreted))
 
 
 class Kernel:

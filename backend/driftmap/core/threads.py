@@ -16,6 +16,8 @@ from driftmap.core.effort import as_pass
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
+PIECE = 2**19
+
 
 def thread_count() -> int:
     """``DRIFTMAP_THREADS``, or else every core that this process may use."""
@@ -31,6 +33,12 @@ def map_in_threads(function: Callable[[Item], Outcome], items: Iterable[Item]) -
         for done, outcome in enumerate(outcomes, 1):
             tell(done)
             yield outcome
+
+
+def map_pieces(function: Callable[[slice], Outcome], length: int) -> list[Outcome]:
+    """The outcomes of one quick pass over a series in memory. Its pieces do not depend on the threads."""
+    pieces = [slice(start, min(start + PIECE, length)) for start in range(0, max(length, 1), PIECE)]
+    return list(_run_ahead(function, pieces) if len(pieces) > 1 else map(function, pieces))
 
 
 def _run_ahead(function: Callable[[Item], Outcome], items: Iterable[Item]) -> Generator[Outcome]:

@@ -98,7 +98,7 @@ def on_grid(data: xr.DataArray, cells: NDArray[np.intp], values: NDArray[np.floa
     return maps.reshape(values.shape[1:] + data.shape[1:])
 
 
-@kernel()
+@kernel(interpreted=20_000)
 def _transpose(block: Singles, rows: NDArray[np.intp], series: Singles, at: int) -> None:
     for first in range(0, block.shape[1], PATCH):
         for start in range(0, rows.size, PATCH * PATCH):
@@ -109,7 +109,7 @@ def _transpose(block: Singles, rows: NDArray[np.intp], series: Singles, at: int)
                     target[n] = column[np.uintp(some[n])]
 
 
-@kernel()
+@kernel(interpreted=20_000)
 def _pack(series: Singles, least: int) -> NDArray[np.bool_]:
     kept = np.zeros(len(series), np.bool_)
     filled = 0

@@ -202,9 +202,9 @@ class Equation:
             values = values - self.season.at(self.season.mean, times)
             cycles = (times + self.step / 2) / self.season.length
         inside = not (np.nanmin(values) < self.states[0] or np.nanmax(values) > self.states[-1])
-        return Residuals(
-            *_invert(self.terms((0.0, 0.0) if inside else self.outer_slopes), values - self.mean, cycles)
-        )
+        found = Residuals(*(np.empty(values.size - 1) for _ in Residuals._fields))
+        _invert(self.terms((0.0, 0.0) if inside else self.outer_slopes), values - self.mean, cycles, *found)
+        return found
 
     def drift_residuals(self, values: Doubles) -> Doubles:
         """``b sqrt(h) u``: what the drift and the kernel leave of each increment."""
@@ -286,9 +286,8 @@ def integrate(
 
 
 @kernel(fastmath=VECTOR_MATH)
-def _invert(terms: StepTerms, y: Doubles, cycles: Doubles) -> tuple[Doubles, Doubles, Doubles]:
+def _invert(terms: StepTerms, y: Doubles, cycles: Doubles, u: Doubles, e: Doubles, scales: Doubles) -> None:
     lines, cell_of_zero, cells_per_unit, lagged, phi, gamma, offset, sigma = terms[:8]
-    u, e, scales = np.empty(y.size - 1), np.empty(y.size - 1), np.empty(y.size - 1)
     for n in range(y.size - 1):
         pull, scales[n] = _look_up(lines, cell_of_zero, cells_per_unit, y[n])
         if cycles.size:
@@ -299,4 +298,3 @@ def _invert(terms: StepTerms, y: Doubles, cycles: Doubles) -> tuple[Doubles, Dou
             u[n] = (y[n + 1] - y[n] - pull - _weigh(lagged, y, n + 1)) / scales[n]
         if n >= phi.size:
             e[n] = (u[n] - offset - _weigh(phi, u, n) - _weigh(gamma, y, n)) / sigma
-    return u, e, scales

@@ -1,11 +1,11 @@
 """What the values of a series show before any model is fitted: a period, spikes, bounds and rounding."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from driftmap.axes.step import scattered
 from driftmap.core.arrays import Doubles, Indices
 from driftmap.core.kernel import kernel
+from driftmap.core.threads import map_pieces
 from driftmap.series.observation import wrap
 from driftmap.series.regular import RegularSeries
 from driftmap.stats.screening import Screen
@@ -145,46 +145,58 @@ def rounding_stride(values: Doubles, resolution: float) -> int:
     return stride
 
 
-@kernel()
 def _count_steps(values: Doubles, width: float) -> Indices:
     """How many increments span each fifth of the range."""
-    counts, short = np.zeros(5, np.int64), 0
-    for n in range(values.size - 1):
-        size = abs(values[n + 1] - values[n])
-        if size < 0.2 * width:
-            short += 1
-        elif size == size:
-            counts[min(int(5 * size / width), 4)] += 1
-    counts[0] += short
-    return counts
+
+    def of_piece(piece: slice) -> Indices:
+        sizes = np.abs(values[1:][piece] - values[piece])
+        counts = np.bincount((5 * sizes[sizes >= 0.2 * width] / width).astype(int).clip(max=4), minlength=5)
+        counts[0] += np.count_nonzero(sizes < 0.2 * width)
+        return counts
+
+    return np.sum(map_pieces(of_piece, values.size - 1), axis=0)
 
 
-@kernel()
 def _large_steps(
     values: Doubles, centre: float, correlation: float, scale: float
-) -> tuple[Indices, Indices, NDArray[np.float64]]:
+) -> tuple[Indices, Indices, Doubles]:
     """Steps far from an AR(1) forecast: where each lands, how soon it is undone or 0, and its size."""
-    starts, lengths, sizes = [0][:0], [0][:0], [0.0][:0]
-    n = 1
-    while n < values.size - 1:
+
+    def sizes(before: Doubles, after: Doubles) -> Doubles:
+        return np.abs(after - centre - correlation * (before - centre))
+
+    def of_piece(piece: slice) -> Indices:
+        return piece.start + 1 + np.flatnonzero(sizes(values[piece], values[1:][piece]) > SPIKE * scale)
+
+    starts = np.concatenate(map_pieces(of_piece, values.size - 2))
+    lengths = np.full(starts.size, -1)
+    _time_returns(starts, values, centre, correlation, scale, lengths)
+    starts, lengths = starts[lengths >= 0], lengths[lengths >= 0]
+    return starts, lengths, sizes(values[starts - 1], values[starts])
+
+
+@kernel(interpreted=3000)
+def _time_returns(
+    starts: Indices, values: Doubles, centre: float, correlation: float, scale: float, lengths: Indices
+) -> None:
+    """Fill in the ``lengths``, but not of steps that are part of an earlier spike."""
+    free = 0
+    for index, n in enumerate(starts):
+        if n < free:
+            continue
         expected = correlation * (values[n - 1] - centre)
         size, length = abs(values[n] - centre - expected), 0
-        if size > SPIKE * scale:
-            around, count = 0.0, 0
-            for other in range(max(n - 8, 1), min(n + 12, values.size)):
-                move = abs(values[other] - values[other - 1])
-                if move == move and not n <= other <= n + LONGEST_SPIKE:
-                    around, count = around + min(move, size / 3), count + 1
-            local = max(scale, around / max(count, 1))
-            for after in range(n + 1, min(n + 1 + LONGEST_SPIKE, values.size) if size > SPIKE * local else 0):
-                expected *= correlation
-                left = abs(values[after] - centre - expected)
-                fall = abs(values[after] - centre - correlation * (values[after - 1] - centre))
-                if left < min(4 * local * np.sqrt(after - n + 1), fall / 2) and fall > (SPIKE - 1) * local:
-                    length = after - n
-                    break
-            starts.append(n)
-            lengths.append(length)
-            sizes.append(size)
-        n += 1 + length
-    return np.array(starts), np.array(lengths), np.array(sizes)
+        around, count = 0.0, 0
+        for other in range(max(n - 8, 1), min(n + 12, values.size)):
+            move = abs(values[other] - values[other - 1])
+            if move == move and not n <= other <= n + LONGEST_SPIKE:
+                around, count = around + min(move, size / 3), count + 1
+        local = max(scale, around / max(count, 1))
+        for after in range(n + 1, min(n + 1 + LONGEST_SPIKE, values.size) if size > SPIKE * local else 0):
+            expected *= correlation
+            left = abs(values[after] - centre - expected)
+            fall = abs(values[after] - centre - correlation * (values[after - 1] - centre))
+            if left < min(4 * local * np.sqrt(after - n + 1), fall / 2) and fall > (SPIKE - 1) * local:
+                length = after - n
+                break
+        lengths[index], free = length, n + 1 + length

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from driftmap.core.arrays import Doubles
+from driftmap.core.arrays import Doubles, Indices
 from driftmap.core.errors import InputError
 from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.series.regular import RegularSeries
@@ -68,13 +68,17 @@ def oscillates(values: Doubles) -> bool:
 
 def longest_memory(series: RegularSeries) -> int:
     """The longest memory worth testing: short beside the series, and whole for half of its increments."""
-    reach = _run_lengths(series.values)
-    return int(min(LONGEST_CHOSEN_MEMORY, series.statistics.valid // 15, np.median(reach[reach > 1]) - 2))
+    lengths, runs = np.unique(np.diff(_runs(~np.isnan(series.values))), return_counts=True)
+    # How many increments have a history of each length from 0 or longer, and from that the median history.
+    having = runs @ (lengths[:, None] - np.arange(1, 2 * LONGEST_CHOSEN_MEMORY + 3)).clip(0)
+    median = np.mean([np.sum(having > middle) - 1 for middle in ((having[0] - 1) // 2, having[0] // 2)])
+    return int(min(LONGEST_CHOSEN_MEMORY, series.statistics.valid // 15, median))
 
 
 def require_history(series: RegularSeries, depth: int, field: str) -> None:
     """Refuse a memory that the series cannot support."""
-    usable, needed = int(np.sum(_run_lengths(series.values) >= depth + 2)), 3 * depth + 10
+    lengths = np.diff(_runs(~np.isnan(series.values)))
+    usable, needed = int((lengths - depth - 1).clip(0).sum()), 3 * depth + 10
     if usable < needed:
         raise InputError(
             f"Looking {depth} steps back needs {needed} increments with that much unbroken history, and the "
@@ -87,10 +91,17 @@ class LagRegression:
     """Least squares of ``target[n]`` on ``y[n], ..., y[n - m]``, for every ``m`` up to ``longest``."""
 
     def __init__(self, target: Doubles, y: Doubles, longest: int) -> None:
-        usable = ~np.isnan(target) & (_run_lengths(y)[: target.size] > longest)
-        edges = np.flatnonzero(np.diff(usable, prepend=False, append=False)).reshape(-1, 2)
-        self.rows = int(usable.sum())
-        self.gram, self.cross, self.total = _lag_sums(target, y, edges, longest)
+        known = _runs(~np.isnan(y[: target.size])) + np.array([longest, 0])
+        stretches = np.diff(known[known[:, 0] < known[:, 1]].ravel(), prepend=0, append=target.size)
+        runs = _runs(np.repeat(np.arange(stretches.size) % 2 == 1, stretches) & ~np.isnan(target))
+        self.rows = int(np.diff(runs).sum())
+        self.gram, self.cross = np.zeros((longest + 1, longest + 1)), np.zeros(longest + 1)
+        self.total = _add_lag_sums(target, y, runs, self.gram[0], self.cross)
+        # The exact normal equations in O(N m): down a diagonal, a sum changes only at the ends of each run.
+        entering, leaving = y[runs.T[..., None] - np.arange(1, longest + 1)]
+        self.gram[1:, 0], self.gram[1:, 1:] = self.gram[0, 1:], entering.T @ entering - leaving.T @ leaving
+        for lag in range(longest):
+            self.gram[lag + 1, 1:] += self.gram[lag, :-1]
         self.gram[np.diag_indices(longest + 1)] *= 1 + RIDGE
 
     def coefficients(self, terms: int | None = None) -> Doubles:
@@ -119,40 +130,25 @@ class LagRegression:
         return next(order for order, is_beaten in enumerate(beaten) if not is_beaten)
 
 
-@kernel()
-def _run_lengths(values: Doubles) -> NDArray[np.int32]:
-    """How many valid values in a row end at each place."""
-    lengths, length = np.empty(values.size, np.int32), 0
-    for n in range(values.size):
-        length = length + 1 if values[n] == values[n] else 0
-        lengths[n] = length
-    return lengths
+def _runs(marked: NDArray[np.bool_]) -> Indices:
+    """Where each unbroken run of marks starts and stops, on (run, 2)."""
+    return np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)
 
 
 @kernel(fastmath=VECTOR_MATH)
-def _lag_sums(
-    target: Doubles, y: Doubles, runs: NDArray[np.intp], longest: int
-) -> tuple[Doubles, Doubles, float]:
-    """The exact normal equations in O(N m): down a diagonal, a sum changes only at the ends of each run."""
-    gram, cross, total = np.zeros((longest + 1, longest + 1)), np.zeros(longest + 1), 0.0
-    for start, stop in runs:
-        for first in range(start, stop, 2048):
-            last = min(first + 2048, stop)
-            now, wanted = y[first:last], target[first:last]
-            total += np.sum(wanted * wanted)
-            for lag in range(longest + 1):
-                past, own, other = y[first - lag : last - lag], 0.0, 0.0
-                for n in range(now.size):
-                    own += now[n] * past[n]
-                    other += wanted[n] * past[n]
-                gram[0, lag] += own
-                cross[lag] += other
-        for i in range(1, longest + 1):
-            for j in range(i, longest + 1):
-                gram[i, j] += y[start - i] * y[start - j] - y[stop - i] * y[stop - j]
-    for i in range(longest + 1):
-        for j in range(i, longest + 1):
-            if i:
-                gram[i, j] += gram[i - 1, j - 1]
-            gram[j, i] = gram[i, j]
-    return gram, cross, total
+def _add_lag_sums(target: Doubles, y: Doubles, runs: Indices, of_y: Doubles, of_target: Doubles) -> float:
+    """Add the products of ``y[n]``, and of ``target[n]``, with ``y[n - lag]``. Gives the target's squares."""
+    total = 0.0
+    for run in range(runs.shape[0]):
+        for first in range(runs[run, 0], runs[run, 1], 2048):
+            start, stop = np.uint64(first), np.uint64(min(first + 2048, runs[run, 1]))
+            for n in range(start, stop):
+                total += target[n] * target[n]
+            for lag in range(of_y.size):
+                own = other = 0.0
+                for n in range(start, stop):
+                    own += y[n] * y[n - np.uint64(lag)]
+                    other += target[n] * y[n - np.uint64(lag)]
+                of_y[lag] += own
+                of_target[lag] += other
+    return total

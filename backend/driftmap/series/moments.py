@@ -5,12 +5,15 @@
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from math import factorial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from driftmap.core.arrays import Doubles
-from driftmap.core.kernel import VECTOR_MATH, kernel
+from driftmap.core.kernel import kernel
+from driftmap.core.threads import map_pieces
 from driftmap.series.equation import Equation, extrapolation_slope
 from driftmap.series.observation import wrap
 from driftmap.series.regular import RegularSeries
@@ -44,6 +47,7 @@ class BinnedMoments:
         """The bandwidth in nodes."""
         return max(self.bandwidth / self.spacing, 0.5)
 
+    @cached_property
     def widths(self) -> Doubles:
         """The kernel's width at each state, in nodes: the bandwidth, or more where data is sparse."""
         fewest = np.clip(np.sqrt(self.counts.sum()) / 2, 8, 30)
@@ -57,7 +61,7 @@ class BinnedMoments:
 
     def conditional(self) -> Doubles:
         """``E[d^n | x]`` on (state, n)."""
-        smooth = _smooth(self.sums, self.widths(), self.narrowest)
+        smooth = _smooth(self.sums, self.widths, self.narrowest)
         return smooth / smooth[:, :1]
 
     def coefficients(self, step: float) -> Doubles:
@@ -80,7 +84,7 @@ class BinnedMoments:
         count, first, second = sums[:, 0], sums[:, 1], sums[:, 2]
         node = np.arange(self.states.size) - np.average(np.arange(self.states.size), weights=self.counts)
         slope = np.sum(node * self.sums[:, 1]) / max(np.sum(node**2 * self.counts), 1)
-        x, widths = node[:, None], self.widths()
+        x, widths = node[:, None], self.widths
         columns = np.stack([count, first, second, count * x, count * x**2, first * x], axis=1)
         smooth = _smooth(columns.reshape(x.size, -1), widths, self.narrowest).reshape(columns.shape)
         _, d, dd, at, at_squared, at_d = (smooth / np.maximum(smooth[:, :1], 1e-300)).transpose(1, 0, 2)
@@ -132,50 +136,58 @@ def bin_moments(
     return BinnedMoments(states, bin_increments(before, after, states), bandwidth)
 
 
-@kernel()
 def bin_increments(before: Doubles, after: Doubles, states: Doubles) -> Doubles:
     """The sums of ``d^0 ... d^6`` by nearest state. The values must lie within the states' range."""
-    sums = np.zeros((states.size, HIGHEST_ORDER + 1))
-    low, per_unit = states[0], (states.size - 1) / (states[-1] - states[0])
-    for n in range(before.size):
-        move = after[n] - before[n]
-        if move == move:
-            node = np.uint64((before[n] - low) * per_unit + 0.5)
-            power = 1.0
-            for order in range(HIGHEST_ORDER + 1):
-                sums[node, order] += power
-                power *= move
-    return sums
+    per_unit = (states.size - 1) / (states[-1] - states[0])
+
+    def of_piece(piece: slice) -> Doubles:
+        sums = np.zeros((states.size, HIGHEST_ORDER + 1))
+        _add_powers(before[piece], after[piece], states[0], per_unit, np.empty(1024, np.uint32), sums)
+        return sums
+
+    return np.sum(map_pieces(of_piece, before.size), axis=0)
 
 
 @kernel()
+def _add_powers(
+    before: Doubles, after: Doubles, low: float, per_unit: float, nodes: NDArray[np.uint32], sums: Doubles
+) -> None:
+    """The ``nodes`` of a batch are found first, in a loop that vectorises."""
+    for first in range(0, before.size, nodes.size):
+        starts, ends = before[first : first + nodes.size], after[first:]
+        for n in range(starts.size):
+            nodes[n] = np.int32((starts[n] - low) * per_unit + 0.5 if starts[n] == starts[n] else 0.0)
+        for n in range(starts.size):
+            move, node, power = ends[n] - starts[n], nodes[n], 1.0
+            if move == move:
+                for order in range(HIGHEST_ORDER + 1):
+                    sums[node, order] += power
+                    power *= move
+
+
 def _radius_holding(counts: Doubles, fewest: float) -> Doubles:
-    """For each node, how many nodes to either side it takes to hold ``fewest`` increments."""
-    before = np.concatenate((np.zeros(1), np.cumsum(counts)))
-    radii, radius = np.empty(counts.size), 0
-    for node in range(counts.size):
-        radius = max(radius - 1, 0)
-        while radius < counts.size:
-            if before[min(node + radius + 1, counts.size)] - before[max(node - radius, 0)] >= fewest:
-                break
-            radius += 1
-        radii[node] = radius
-    return radii
+    """For each node, how many nodes to either side it takes to hold ``fewest`` increments. By bisection."""
+    before, nodes = np.append(0, np.cumsum(counts)), np.arange(counts.size)
+    too_small = np.full(counts.size, -1)
+    for bit in reversed(range(counts.size.bit_length())):
+        radius = too_small + 2**bit
+        held = before.take(nodes + radius + 1, mode="clip") - before.take(nodes - radius, mode="clip")
+        too_small = np.where(held < fewest, radius, too_small)
+    return np.minimum(too_small + 1.0, counts.size)
 
 
-@kernel(fastmath=VECTOR_MATH)
 def _smooth(sums: Doubles, widths: Doubles, narrowest: float) -> Doubles:
     """Weigh the rows by a Gaussian of height 1 around each node.
 
     A widened kernel stops at the neighbours it was widened for. Its tail would let the crowded centre
     of the data outvote them.
     """
-    filled = np.array([node for node in range(sums.shape[0]) if sums[node].any()])
-    smooth = np.zeros(sums.shape)
-    for node in range(sums.shape[0]):
-        reach = max(KERNEL_REACH * narrowest, NEIGHBOUR_REACH * widths[node] + 0.5)
-        for other in filled[np.searchsorted(filled, node - reach) : np.searchsorted(filled, node + reach)]:
-            weight = np.exp(-0.5 * ((other - node) / widths[node]) ** 2)
-            for column in range(sums.shape[1]):
-                smooth[node, column] += weight * sums[other, column]
-    return smooth
+    from scipy.sparse import csr_array
+
+    nodes, filled = np.arange(len(sums)), np.flatnonzero(sums.any(axis=1))
+    reach = np.maximum(KERNEL_REACH * narrowest, NEIGHBOUR_REACH * widths + 0.5)
+    first, stop = filled.searchsorted([nodes - reach, nodes + reach])
+    rows, starts = nodes.repeat(stop - first), np.append(0, np.cumsum(stop - first))
+    others = filled[np.arange(rows.size) + (first - starts[:-1])[rows]]
+    weights = np.exp(-0.5 * ((others - rows) / widths[rows]) ** 2)
+    return csr_array((weights, others, starts), (nodes.size, nodes.size)) @ sums

@@ -79,10 +79,10 @@ class Instrument:
         self.past = self._before_filter(past)
 
     def measure(self, values: Doubles) -> Doubles:
-        from scipy.signal import convolve
-
         seen = self.observation
         if seen.filter and self.past.size:
+            from scipy.signal import convolve
+
             whole = np.concatenate([self.past, self._before_filter(values)])
             values, self.past = convolve(whole, seen.filter.weights, "valid"), whole[values.size :]
         if (unrounded := seen.noise**2 - seen.resolution**2 / 12) > 0:

@@ -17,6 +17,7 @@ from driftmap.core.arrays import Doubles, Indices
 from driftmap.core.errors import InputError
 from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.core.labels import compound_units, is_synthetic, label
+from driftmap.core.threads import map_pieces
 from driftmap.readers.preparing.ready import without_zone
 
 LONGEST_LAG = 1000
@@ -115,7 +116,7 @@ class RegularSeries:
 
     @cached_property
     def statistics(self) -> SampleStatistics:
-        return SampleStatistics(*_summarise(self.values))
+        return _summarise(self.values)
 
     @property
     def longest_lag(self) -> int:
@@ -258,36 +259,35 @@ def _require_room(steps: int) -> None:
     )
 
 
-@kernel(fastmath=VECTOR_MATH)
-def _summarise(values: Doubles) -> tuple[int, int, float, float, float, float, float]:
-    origin = 0.0  # sums about a value of the series keep their digits when the mean dwarfs the spread
-    for value in values:
-        if value == value:
-            origin = value
-            break
-    valid = pairs = 0
-    total = squares = moved = moved_squares = 0.0
-    low = high = origin
-    previous = np.nan
-    for value in values:
-        if value == value:
-            valid += 1
-            total += value - origin
-            squares += (value - origin) ** 2
-            low, high = min(low, value), max(high, value)
-            if previous == previous:
-                pairs += 1
-                moved += value - previous
-                moved_squares += (value - previous) ** 2
-        previous = value
-    mean, mean_move = total / max(valid, 1), moved / max(pairs, 1)
-    std = np.sqrt(abs(squares / max(valid, 1) - mean**2))
-    return (
-        valid,
-        pairs,
-        origin + mean,
-        std,
-        low,
-        high,
-        np.sqrt(abs(moved_squares / max(pairs, 1) - mean_move**2)),
+def _summarise(values: Doubles) -> SampleStatistics:
+    # Sums about a value of the series keep their digits when the mean dwarfs the spread.
+    origin = next((float(value) for value in values if value == value), 0.0)
+
+    def of_piece(piece: slice) -> tuple[float, ...]:
+        own, before = values[piece], values[piece.start - 1] if piece.start else np.nan
+        extremes = np.fmin.reduce(own, initial=origin), np.fmax.reduce(own, initial=origin)
+        return *extremes, *_power_sums(own, before, origin)
+
+    found = np.array(map_pieces(of_piece, values.size))
+    with np.errstate(over="ignore", invalid="ignore"):  # ``checked`` refuses infinite values
+        counts, totals, squares = found[:, 2:].sum(axis=0).reshape(3, 2)
+        means = totals / counts.clip(1)
+        std, increment_std = np.sqrt(abs(squares / counts.clip(1) - means**2)).tolist()
+    low, high = float(found[:, 0].min()), float(found[:, 1].max())
+    return SampleStatistics(
+        int(counts[0]), int(counts[1]), origin + float(means[0]), std, low, high, increment_std
     )
+
+
+@kernel(fastmath=VECTOR_MATH)
+def _power_sums(values: Doubles, before: float, origin: float) -> tuple[float, ...]:
+    """The counts, the sums and the sums of squares: each of ``values - origin``, then of the increments."""
+    valid = pairs = total = moved = squares = moved_squares = 0.0
+    for n in range(values.size):
+        y, move = values[n] - origin, values[n] - before
+        before = values[n]
+        valid, pairs = valid + (1.0 if y == y else 0.0), pairs + (1.0 if move == move else 0.0)
+        y, move = y if y == y else 0.0, move if move == move else 0.0
+        total, moved = total + y, moved + move
+        squares, moved_squares = squares + y * y, moved_squares + move * move
+    return valid, pairs, total, moved, squares, moved_squares

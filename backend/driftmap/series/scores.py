@@ -106,13 +106,19 @@ def member_statistics(simulator: Simulator, setup: ScoringSetup, seed: int, memb
     return {"pdf": pdf, "acf": acf, "diverged": diverged}
 
 
-@kernel()
 def histogram(values: Doubles, low: float, high: float, bins: int) -> Doubles:
     """A density over all the valid values, so those outside the bins lower it."""
     counts = np.zeros((4, bins))  # neighbours share a bin, and one counter would make each wait for the last
-    per_unit, valid = bins / (high - low), 0
+    per_unit = bins / (high - low)
+    valid = _count(values, low, high, per_unit, counts)
+    return counts.sum(axis=0) * per_unit / (valid or np.nan)
+
+
+@kernel()
+def _count(values: Doubles, low: float, high: float, per_unit: float, counts: Doubles) -> int:
+    valid, last = 0, counts.shape[1] - 1
     for n in range(values.size):
         valid += values[n] == values[n]
         if low <= values[n] <= high:
-            counts[n & 3, np.uint64(min(int((values[n] - low) * per_unit), bins - 1))] += 1
-    return counts.sum(axis=0) * per_unit / valid
+            counts[n & 3, np.uint64(min(np.int64((values[n] - low) * per_unit), last))] += 1
+    return valid

@@ -89,7 +89,9 @@ def typical_size(series: Singles) -> Doubles:
 
 def lag_sums(series: Singles, scale: Doubles, joined: NDArray[np.bool_], folds: int = 2) -> Sums:
     """The sums of ``series / scale``, ``(fold, cell)``, over the increments that ``joined`` allows."""
-    return Sums(*_lag_sums(series, (1 / scale).astype(np.float32), *segments(joined), folds))
+    sums = np.zeros((len(series), folds, len(Sums._fields)))
+    _add_lag_sums(series, (1 / scale).astype(np.float32), *segments(joined), sums)
+    return Sums(*sums.T)
 
 
 def segments(joined: NDArray[np.bool_]) -> tuple[Singles, NDArray[np.intp]]:
@@ -159,10 +161,9 @@ def _ratio(above: Doubles, below: Doubles, otherwise: float) -> Doubles:
 
 
 @kernel(fastmath=VECTOR_MATH)
-def _lag_sums(
-    series: Singles, factors: Singles, mask: Singles, edges: NDArray[np.intp], folds: int
-) -> Doubles:
-    sums = np.zeros((len(series), folds, 16))
+def _add_lag_sums(
+    series: Singles, factors: Singles, mask: Singles, edges: NDArray[np.intp], sums: Doubles
+) -> None:
     zero, one = np.float32(0), np.float32(1)
     for cell in range(len(series)):
         factor = factors[cell]
@@ -198,5 +199,4 @@ def _lag_sums(
                     )
                 found = (n, xx, xd, dd, x1, xxx, xxd, xdd, xxxx, xxxd, xxdd, m, mxx, bend, cd, squares)
                 for index in range(16):
-                    sums[cell, segment % folds, index] += found[index]
-    return sums.T
+                    sums[cell, segment % sums.shape[1], index] += found[index]

@@ -6,14 +6,16 @@ All the terms are fitted together by least squares, because a cycle alone tilts 
 bends a cycle. This module fits cells' whole series, and ``trend`` fits the same terms to streams of frames.
 """
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from driftmap.axes.clock import Clock
-from driftmap.core.arrays import Doubles, Singles
+from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.core.kernel import VECTOR_MATH, kernel
+from driftmap.core.lazy import blocks
 
 HARMONICS = 4
 MONTHLY_HARMONICS = 6  # all that twelve values have: the same as a mean for each calendar month
@@ -21,6 +23,7 @@ DAILY_HARMONICS = 3
 WHOLE_YEAR = 0.97
 STEPS_PER_TERM = 8  # a shorter record gets fewer terms
 COLLINEAR = 1e-4  # a term that adds less than this share of its own variance is left out
+TIMES_AT_ONCE = 2**15
 CHUNK = 1024  # float32 sums stay accurate, and the work stays in the fastest cache
 
 
@@ -78,11 +81,36 @@ def make_basis(
 ) -> Basis:
     """The orthonormal terms at ``steps``, of which all, or the first ``fitted``, hold the data."""
     fitted = fitted or steps.size
-    groups = regressors(clock, steps, steps[[0, fitted - 1]], harmonics, trend)
-    functions, numbers = np.vstack(groups), np.repeat(np.arange(len(groups)), [len(each) for each in groups])
-    transform, kept = orthonormalise(functions[:, :fitted], floor=0.05)
+
+    def groups(times: slice) -> list[list[Doubles]]:
+        return regressors(clock, steps[times], steps[[0, fitted - 1]], harmonics, trend)
+
+    sizes = [len(group) for group in groups(slice(1))]
+    gram = sum(rows @ rows.T for rows in (np.vstack(groups(times)) for times in time_blocks(fitted))) / fitted
+    transform, kept = gram_schmidt(gram, COLLINEAR * gram.diagonal().clip(0.05))
     used = slice(max(1, fitted // steps_per_term))
-    return Basis((transform[used] @ functions).astype(np.float32), numbers[kept[used]], transform[used])
+    terms = by_blocks(lambda times: transform[used] @ np.vstack(groups(times)), steps.size)
+    return Basis(terms, np.repeat(np.arange(len(sizes)), sizes)[kept[used]], transform[used])
+
+
+def time_blocks(length: int) -> Iterator[slice]:
+    """Stretches of a record whose terms take little memory."""
+    return blocks((length,), TIMES_AT_ONCE)
+
+
+def by_blocks(rows: Callable[[slice], NDArray[np.floating]], length: int) -> Singles:
+    """``(row, time)``, computed a stretch at a time, so that a long record holds only the outcome."""
+    if length <= TIMES_AT_ONCE:
+        return rows(slice(length)).astype(np.float32, copy=False)
+    whole = np.empty((len(rows(slice(1))), length), np.float32)
+    for times in time_blocks(length):
+        whole[:, times] = rows(times)
+    return whole
+
+
+def lag_one_cosines(terms: Singles, joined: NDArray[np.bool_]) -> Doubles:
+    """Each orthonormal term's correlation with itself one step later."""
+    return np.array([1 - np.mean(np.diff(term)[joined] ** 2, dtype=float) / 2 for term in terms])
 
 
 def orthonormalise(functions: Doubles, floor: float = 0.0) -> tuple[Doubles, NDArray[np.intp]]:
@@ -91,11 +119,16 @@ def orthonormalise(functions: Doubles, floor: float = 0.0) -> tuple[Doubles, NDA
     A row is left out when what it adds is small beside its own mean square, or beside ``floor``.
     """
     gram = functions @ functions.T / functions.shape[1]
+    return gram_schmidt(gram, COLLINEAR * gram.diagonal().clip(floor))
+
+
+def gram_schmidt(gram: Doubles, least: Doubles) -> tuple[Doubles, NDArray[np.intp]]:
+    """The same from the rows' products, with the square that each must add."""
     transform, kept = np.empty((0, len(gram))), []
     for index, row in enumerate(np.eye(len(gram))):
         row = row - (transform @ gram @ row) @ transform
         added = row @ gram @ row
-        if added > COLLINEAR * max(gram[index, index], floor):
+        if added > least[index]:
             transform = np.vstack([transform, row / np.sqrt(added)])
             kept.append(index)
     return transform, np.array(kept, np.intp)
@@ -127,25 +160,30 @@ def remove_terms(series: Singles, terms: Singles, ridge: float = 1e-9) -> Double
     return coefficients
 
 
-@kernel()
-def _first_values(series: Singles) -> NDArray[np.float32]:
-    first = np.zeros(len(series), np.float32)
-    for cell in range(len(series)):
-        for value in series[cell]:
-            if value == value:
-                first[cell] = value
-                break
-    return first
+def _first_values(series: Singles) -> Singles:
+    first = series[:, 0].copy()
+    late = np.flatnonzero(np.isnan(first))
+    first[late] = series[late, np.isnan(series[late]).argmin(axis=1)]
+    return np.where(np.isnan(first), np.float32(0), first)
+
+
+def project(series: Singles, terms: Singles, origin: Singles, edges: Indices) -> tuple[Doubles, Indices]:
+    """Sums of term times value between the edges, ``(cell, segment, term)``, and each cell's count."""
+    sums, counts = np.zeros((len(series), edges.size - 1, len(terms) + 3)), np.zeros(len(series), np.intp)
+    _project(series, terms, origin, edges, np.empty(CHUNK, np.float32), sums, counts)
+    return sums[..., : len(terms)], counts
 
 
 @kernel(fastmath=VECTOR_MATH)
-def project(
-    series: Singles, terms: Singles, origin: NDArray[np.float32], edges: NDArray[np.intp]
-) -> tuple[Doubles, NDArray[np.intp]]:
-    """Sums of term times value between the edges, ``(cell, segment, term)``, and each cell's count."""
-    sums = np.zeros((len(series), edges.size - 1, len(terms)))
-    counts = np.zeros(len(series), np.intp)
-    work = np.empty(CHUNK, np.float32)
+def _project(
+    series: Singles,
+    terms: Singles,
+    origin: Singles,
+    edges: Indices,
+    work: Singles,
+    sums: Doubles,
+    counts: Indices,
+) -> None:
     for segment in range(edges.size - 1):
         for start in range(edges[segment], edges[segment + 1], CHUNK):
             stop = min(start + CHUNK, edges[segment + 1])
@@ -162,9 +200,8 @@ def project(
                     for n in range(values.size):
                         on_a, on_b = on_a + a[n] * work[n], on_b + b[n] * work[n]
                         on_c, on_d = on_c + c[n] * work[n], on_d + d[n] * work[n]
-                    for k in range(min(4, len(terms) - index)):
-                        sums[cell, segment, index + k] += (on_a, on_b, on_c, on_d)[k]
-    return sums, counts
+                    for k, total in enumerate((on_a, on_b, on_c, on_d)):
+                        sums[cell, segment, index + k] += total
 
 
 @kernel(fastmath=VECTOR_MATH)
@@ -196,12 +233,15 @@ def _gram(series: Singles, by_time: Singles, cells: NDArray[np.intp], counts: ND
     return gram
 
 
-@kernel(fastmath=VECTOR_MATH)
 def subtract_terms(series: Singles, terms: Singles, coefficients: Doubles) -> None:
     """Take each cell's fitted curve from its series, in place."""
     factors = np.zeros((len(series), len(terms) + 3), np.float32)
-    for cell, index in np.ndindex(coefficients.shape):
-        factors[cell, index] = coefficients[cell, index]
+    factors[:, : coefficients.shape[1]] = coefficients
+    _subtract(series, terms, factors)
+
+
+@kernel(fastmath=VECTOR_MATH)
+def _subtract(series: Singles, terms: Singles, factors: Singles) -> None:
     for start in range(0, series.shape[1], CHUNK):
         for cell in range(len(series)):
             values = series[cell, start : start + CHUNK]

@@ -14,8 +14,15 @@ from driftmap.core import limits
 from driftmap.core.arrays import Doubles
 from driftmap.core.tiles import drop_sparse, read_sample
 from driftmap.stats import autoregression as ar
-from driftmap.stats.climatology import HARMONICS, MONTHLY_HARMONICS, make_basis, remove_terms
-from driftmap.stats.trend import Design, Fit, fit_field
+from driftmap.stats.climatology import (
+    HARMONICS,
+    MONTHLY_HARMONICS,
+    gram_schmidt,
+    make_basis,
+    remove_terms,
+    time_blocks,
+)
+from driftmap.stats.trend import COLLINEAR, SEPARABLE, Design
 
 SHORT_STEPS = 4000
 TERM_PENALTY = 3.5  # in log-likelihood times 2; a needless term gains 1 to 2
@@ -66,13 +73,26 @@ def choose_cycle(
     return cycle if harmonics else found, harmonics
 
 
-def series_anomaly(series: xr.DataArray, cycle: float | None = None) -> tuple[xr.DataArray, Fit]:
-    """A series less the trend and cycles that a per-cell fit would take from it, and their fit."""
-    centred = series - series.mean()  # the fit is in single precision
+def series_anomaly(series: xr.DataArray, cycle: float | None = None) -> tuple[xr.DataArray, int]:
+    """A series less the trend and cycles that a per-cell fit would take from it, and their count of terms."""
+    centred = series - series.mean()  # the cycle is chosen in single precision
     step = find_step(series["time"])
     cycle, harmonics = choose_cycle(centred, np.arange(series.size), step.joined, cycle)
-    fit = fit_field(centred, Design(make_clock(series["time"], cycle, step), harmonics))
-    return series.copy(data=fit.residuals(centred, "both").values), fit
+    design = Design(make_clock(series["time"], cycle, step), harmonics)
+    values = centred.values.astype(float)
+    sums = sum(_products(design.at(times), values[times]) for times in time_blocks(series.size))
+    gram, count = sums[:-1, :-1], sums[0, 0]
+    # The line comes last, because it is left out where the cycles can stand for it.
+    order, plain = [0, *range(2, len(gram)), 1], gram[1, 1] - gram[0, 1] ** 2 / max(count, 1)
+    least = np.append(np.full(len(gram) - 1, COLLINEAR * count), SEPARABLE * plain)
+    transform = gram_schmidt(gram[np.ix_(order, order)], least)[0][:, np.argsort(order)]
+    design.subtract(values[:, None], 0, transform.T @ transform @ sums[:-1, -1:])
+    return series.copy(data=values.astype(np.promote_types(series.dtype, np.float32))), len(transform)
+
+
+def _products(terms: Doubles, values: Doubles) -> Doubles:
+    rows = np.vstack([terms, values])[:, np.isfinite(values)]
+    return rows @ rows.T
 
 
 def climatology_effect(series: xr.DataArray, cycle: float | None = None) -> tuple[float, float]:
@@ -83,16 +103,16 @@ def climatology_effect(series: xr.DataArray, cycle: float | None = None) -> tupl
     """
     from scipy.special import chdtrc
 
-    anomaly, fit = series_anomaly(series, cycle)
+    anomaly, terms = series_anomaly(series, cycle)
     both = np.array([series.values - series.mean().item(), anomaly.values], np.float32)
     scale = ar.typical_size(both)
-    sums = ar.lag_sums(both, scale, fit.design.clock.step.joined).whole()
+    sums = ar.lag_sums(both, scale, find_step(series["time"]).joined).whole()
     if not sums.dd[0] > 0:
         return 0.0, 1.0
     with_them, without = (np.array([sums.xx, sums.dd]) * scale**2).T
     deviance = _deviance(sums, scale)
     wanders = sums.n[1] * (1 - ar.burg(sums).lag_one[1]) < UNIT_ROOT
-    chance = chdtrc(fit.rank[0] - 1, max(deviance[0] - deviance[1] - UNIT_ROOT_ALLOWANCE * wanders, 0))
+    chance = chdtrc(terms - 1, max(deviance[0] - deviance[1] - UNIT_ROOT_ALLOWANCE * wanders, 0))
     return float(1 - (without / with_them).min()), float(chance)
 
 

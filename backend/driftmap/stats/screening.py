@@ -23,7 +23,7 @@ GAP = 3
 ONE_IN = 50  # values are trimmed from each end
 
 
-@kernel()
+@kernel(interpreted=10_000_000)
 def fences(ordered: NDArray[np.floating]) -> tuple[float, float]:
     """The limits beyond which a value is wild, from a sorted sample. Too few or tied values set none."""
     trimmed = max(1, ordered.size // ONE_IN)
@@ -109,7 +109,7 @@ def _extended(low: float, high: float, ordered: NDArray[np.floating]) -> tuple[f
         low, high = min(low, float(near[0])), max(high, float(near[-1]))
 
 
-@kernel()
+@kernel(interpreted=200_000)
 def _any_beyond(values: NDArray[np.floating], low: np.floating, high: np.floating) -> bool:
     found = False
     for i in range(values.size):

@@ -7,7 +7,7 @@ from driftmap.core.analysis import Arrays
 from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.stats import autoregression as ar
-from driftmap.stats.climatology import CHUNK, remove_terms
+from driftmap.stats.climatology import CHUNK, lag_one_cosines, remove_terms
 from driftmap.stats.screening import set_wild_values_aside
 
 FOLDS = 8
@@ -46,7 +46,7 @@ def measure_cells(
         folds = ar.lag_sums(anomalies, scale, joined, FOLDS)
         sums = folds.whole()
     measured = ar.burg(sums)
-    cosines = (1 - (np.diff(terms)[:, joined] ** 2).mean(axis=1, dtype=float) / 2).clip(-1)
+    cosines = lag_one_cosines(terms, joined).clip(-1)
     # Scattered gaps leave the climatology as well known as a whole record does, and long gaps do not.
     length = np.minimum(sums.n**3 / np.maximum(sums.three_n, 1) ** 2, anomalies.shape[1])
     if in_season:  # a short run holds less than the whole of a slow anomaly

@@ -11,6 +11,7 @@ from driftmap.fields.local.design import TimeFunctions
 from driftmap.fields.local.model import combine, exponential
 from driftmap.fields.local.shape import SharedCurves
 from driftmap.stats.autoregression import typical_size
+from driftmap.stats.climatology import by_blocks
 from driftmap.stats.shrinkage import optimism, shrink_groups
 
 SMALLEST_SPREAD = 0.04  # of a large anomaly of the cell, for a season that rests at a bound
@@ -30,7 +31,10 @@ class Climate(NamedTuple):
 
     def at(self, functions: TimeFunctions, steps: Doubles) -> tuple[Singles, Singles]:
         """The mean and the spread, ``(cell, time)``."""
-        return combine(self.mean, functions.mean(steps)), self._spread(functions.cycle(steps))
+        return (
+            by_blocks(lambda times: combine(self.mean, functions.mean(steps[times])), steps.size),
+            by_blocks(lambda times: self._spread(functions.cycle(steps[times])), steps.size),
+        )
 
     def one_step(self, functions: TimeFunctions, cells: Indices, steps: Doubles) -> tuple[Singles, Singles]:
         """The lag-1 slope and the noise's variance of standardised anomalies, at ``steps[cell, time]``."""

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from driftmap.axes.clock import Clock
 from driftmap.core.arrays import Doubles, Indices, Singles
-from driftmap.stats.climatology import WHOLE_YEAR, make_basis, regressors
+from driftmap.stats.climatology import WHOLE_YEAR, by_blocks, lag_one_cosines, make_basis, regressors
 
 MEAN_HARMONICS = 6
 CYCLE_HARMONICS = 2  # of the rate, the spread and the noise
@@ -53,21 +53,28 @@ class TimeFunctions:
 
     def slow(self, steps: Doubles) -> Singles:
         """A cosine series over the record. Outside it, their means over its nearest third."""
-        position, waves = steps / self.clock.steps[-1], np.pi * np.arange(1, self.slow_terms + 1)[:, None]
+        waves = np.pi * np.arange(1, self.slow_terms + 1)[:, None]
         first_third = 3 * np.sin(waves / 3) / waves
-        held = np.where(position < 0, first_third, first_third * np.cos(waves))
-        inside = (position >= 0) & (position <= 1)
-        return (np.sqrt(2) * np.where(inside, np.cos(waves * position), held)).astype(np.float32)
+
+        def terms(times: slice) -> Doubles:
+            position = steps[times] / self.clock.steps[-1]
+            found = np.cos(waves * position)
+            found[:, position < 0], found[:, position > 1] = first_third, first_third * np.cos(waves)
+            return np.sqrt(2) * found
+
+        return by_blocks(terms, steps.size)
 
     def season(self, steps: Doubles, parts: int) -> Indices:
         """Which of so many parts of the year each step is in."""
         return _phase(steps, self.clock.year if self.harmonics else None, parts)
 
     def _terms(self, transform: Doubles, steps: Doubles, harmonics: int, trend: bool) -> Singles:
-        groups = regressors(
-            self.clock, self._within_reach(steps), self.clock.steps[[0, -1]], harmonics, trend
-        )
-        return (transform @ np.vstack(groups)).astype(np.float32)
+        steps, ends = self._within_reach(steps), self.clock.steps[[0, -1]]
+
+        def terms(times: slice) -> Doubles:
+            return transform @ np.vstack(regressors(self.clock, steps[times], ends, harmonics, trend))
+
+        return by_blocks(terms, steps.size)
 
     def _within_reach(self, steps: Doubles) -> Doubles:
         """A record of under a year says nothing of other seasons, so its ends hold, at the same hour."""
@@ -109,8 +116,8 @@ class LocalDesign:
         self.class_sizes = sizes.astype(float)
         self.class_edges = (present // (SEASONS * HOURS)).searchsorted(np.arange(blocks + 1))
         """The classes of block ``b`` run from ``class_edges[b]`` to the next."""
-        terms = (*cycle.terms[:, :-1][:, joined], *self.functions.slow(steps[:-1][joined]))
-        self.noise_terms = np.array([np.bincount(classes, term) / sizes for term in terms]).T
+        terms = chain(cycle.terms[:, :-1], self.functions.slow(steps[:-1]))
+        self.noise_terms = np.array([np.bincount(classes, term[joined]) / sizes for term in terms]).T
         """``(class, term)``: the class's mean of each cycle term, then of each slow term."""
         self.cycle_terms = np.ascontiguousarray(self.noise_terms[:, : self.cycle_groups.size])
 
@@ -136,9 +143,7 @@ class LocalDesign:
 
     @cached_property
     def mean_cosines(self) -> Doubles:
-        """Each mean term's correlation with itself one step later."""
-        changes = np.diff(self.mean_terms)[:, self.class_of_step >= 0]
-        return 1 - (changes**2).mean(axis=1, dtype=float) / 2
+        return lag_one_cosines(self.mean_terms, self.class_of_step >= 0)
 
 
 def leverage(terms: NDArray[np.floating], weights: Doubles, edges: Indices) -> Doubles:

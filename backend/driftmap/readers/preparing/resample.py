@@ -157,7 +157,7 @@ def _values_needed(
     return needed, f"of values {native.label} apart; an incomplete step is missing"
 
 
-@kernel(interpret_first=True)
+@kernel(interpreted=200_000)
 def _reduce(
     values: Frames,
     begin: int,

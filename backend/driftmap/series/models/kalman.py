@@ -148,7 +148,8 @@ def run_filter(
             stretch = (ahead - spread) / slope * kept * reach / apart if slope else 0.0
             for j in range(curves):
                 by_variance[j] = slope**2 * by_variance[j] + stretch * (right[0, j] - left[0, j])
-            by_variance[curves:] *= slope**2
+            for j in range(curves, parameters):
+                by_variance[j] *= slope**2
             for j in range(parameters):
                 of_spread = of_total[j] + spread_slope * by_mean[j]
                 of_ahead, of_blur = of_spread + by_variance[j], share * of_spread + (j == parameters - 1)
@@ -221,7 +222,8 @@ def merged(values: Doubles, nodes: Doubles, scale: float) -> tuple[Pairs, NDArra
     Pairs are binned by start and by increment, finely near 0 on the given ``scale``. Two pairs keep each
     bin's mean and variance, so a fit costs the same whatever the length of the series.
     """
-    sums = _bin_pairs(values, nodes, scale)
+    sums = np.zeros((nodes.size, MOVE_BINS + 1, 4))
+    _bin_pairs(values, nodes, scale, sums)
     at, filled = np.nonzero(sums[..., 0])
     count, start, move, square = sums[at, filled].T
     start, move = start / count, move / count
@@ -232,8 +234,7 @@ def merged(values: Doubles, nodes: Doubles, scale: float) -> tuple[Pairs, NDArra
 
 
 @kernel(fastmath=VECTOR_MATH)
-def _bin_pairs(values: Doubles, nodes: Doubles, scale: float) -> Doubles:
-    sums = np.zeros((nodes.size, MOVE_BINS + 1, 4))
+def _bin_pairs(values: Doubles, nodes: Doubles, scale: float, sums: Doubles) -> None:
     low, per_unit = nodes[0], 1 / (nodes[1] - nodes[0])
     for n in range(values.size - 1):
         move = values[n + 1] - values[n]
@@ -244,4 +245,3 @@ def _bin_pairs(values: Doubles, nodes: Doubles, scale: float) -> Doubles:
             sums[node, size, 1] += values[n]
             sums[node, size, 2] += move
             sums[node, size, 3] += move**2
-    return sums

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from driftmap.core.arrays import Doubles
 from driftmap.core.kernel import VECTOR_MATH, kernel
@@ -114,14 +115,10 @@ class MemoryFit:
 
     def _season_problems(self, waves: Doubles) -> list[tuple[Doubles, Doubles]]:
         """The targets and regressors of a scoring step, for the rate and for ``log b``."""
-        from scipy.signal import lfilter
-
         _, innovation, scale = self._residuals(self.best)
         pulls = (self.markov.mean - self.series.values[:-1]) * self.series.step / scale * waves
-        return [
-            (innovation, lfilter([1, *-self.best.split()[2]], 1, pulls)),
-            ((innovation**2 - 1) / 2, waves),
-        ]
+        whitened = np.array([np.convolve(row, [1, *-self.best.split()[2]])[: row.size] for row in pulls])
+        return [(innovation, whitened), ((innovation**2 - 1) / 2, waves)]
 
     def simplify(self) -> None:
         """Give all states one ``b``, unless a Wald test rejects that. ``equation`` sets its level."""
@@ -266,9 +263,11 @@ class MemoryFit:
         """The normal equations over some increments, with the target as the last column."""
         knots, others = self.knots.size, memory + phi.size + 1
         sums, block = np.zeros((knots + others, knots + others)), np.empty((ROWS_AT_ONCE, others))
+        room = np.empty(2 * phi.size + 2, np.uint64), np.empty(2 * phi.size + 2)
         for first in range(start, stop, ROWS_AT_ONCE):
             rows = block[: min(ROWS_AT_ONCE, stop - first)]
-            _add_rows(sums, rows, first, self.series.values, self.places, target, weight, noise, phi)
+            rows[:] = 0
+            _add_rows(sums, rows, first, self.series.values, self.places, target, weight, noise, phi, *room)
             sums[knots:, knots:] += rows.T @ rows
         sums[knots:, :knots] = sums[:knots, knots:].T
         return sums
@@ -307,6 +306,8 @@ def _add_rows(
     weight: Doubles,
     noise: Doubles,
     phi: Doubles,
+    nodes: NDArray[np.uint64],
+    heights: Doubles,
 ) -> None:
     """Add the sparse knot columns to ``sums``, and leave the dense ones in ``rows`` for BLAS.
 
@@ -314,8 +315,6 @@ def _add_rows(
     """
     others = rows.shape[1]
     knots, memory = sums.shape[0] - others, others - phi.size - 1
-    nodes, heights = np.empty(2 * phi.size + 2, np.uint64), np.empty(2 * phi.size + 2)
-    rows[:] = 0
     for row in range(rows.shape[0]):
         n = first + row
         if target[n] != target[n]:

@@ -12,7 +12,6 @@ from driftmap.core.kernel import VECTOR_MATH, kernel
 FIRST_STEPS, LATER_STEPS = 12, 4
 
 
-@kernel(fastmath=VECTOR_MATH)
 def increment_moments(nodes: Doubles, drift: Doubles, variance: Doubles, lags: Doubles) -> Doubles:
     """The mean and variance on (lag, node, 2, model), for ``F`` and ``b^2`` on (node, model).
 
@@ -20,13 +19,27 @@ def increment_moments(nodes: Doubles, drift: Doubles, variance: Doubles, lags: D
     the ascending ``lags`` goes on from the one before, so it should be at most about twice as long.
     """
     size, models = drift.shape
-    spacing = nodes[1] - nodes[0]
     moments, powers = np.empty((lags.size, size, 2, models)), np.empty((2, size, models))
-    for i in range(size):
-        for j in range(models):
-            powers[0, i, j], powers[1, i, j] = nodes[i], nodes[i] ** 2
-    lower, upper = np.empty((size, models)), np.empty((size, models))
-    inverse, solved = np.zeros((size + 1, models)), np.zeros((size + 2, models))
+    powers[0], powers[1] = nodes[:, None], nodes[:, None] ** 2
+    _evolve(nodes, drift, variance, lags, powers, moments, *np.zeros((4, size + 2, models)))
+    return moments
+
+
+@kernel(fastmath=VECTOR_MATH)
+def _evolve(
+    nodes: Doubles,
+    drift: Doubles,
+    variance: Doubles,
+    lags: Doubles,
+    powers: Doubles,
+    moments: Doubles,
+    lower: Doubles,
+    upper: Doubles,
+    inverse: Doubles,
+    solved: Doubles,
+) -> None:
+    """The last four are room for the Thomas algorithm."""
+    (size, models), spacing = drift.shape, nodes[1] - nodes[0]
     for k in range(lags.size):
         steps = LATER_STEPS if k else FIRST_STEPS
         half = (lags[k] - lags[k - 1] if k else lags[0]) / steps / 2 / spacing
@@ -52,4 +65,3 @@ def increment_moments(nodes: Doubles, drift: Doubles, variance: Doubles, lags: D
             for j in range(models):
                 moments[k, i, 0, j] = powers[0, i, j] - nodes[i]
                 moments[k, i, 1, j] = powers[1, i, j] - powers[0, i, j] ** 2
-    return moments
