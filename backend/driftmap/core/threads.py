@@ -16,7 +16,7 @@ from driftmap.core.effort import as_pass
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-PIECE = 2**19
+PIECE = 2**17
 
 
 def thread_count() -> int:
@@ -35,10 +35,10 @@ def map_in_threads(function: Callable[[Item], Outcome], items: Iterable[Item]) -
             yield outcome
 
 
-def map_pieces(function: Callable[[slice], Outcome], length: int) -> list[Outcome]:
+def map_pieces(function: Callable[[slice], Outcome], length: int) -> Iterator[Outcome]:
     """The outcomes of one quick pass over a series in memory. Its pieces do not depend on the threads."""
     pieces = [slice(start, min(start + PIECE, length)) for start in range(0, max(length, 1), PIECE)]
-    return list(_run_ahead(function, pieces) if len(pieces) > 1 else map(function, pieces))
+    return _run_ahead(function, pieces) if len(pieces) > 1 else map(function, pieces)
 
 
 def _run_ahead(function: Callable[[Item], Outcome], items: Iterable[Item]) -> Generator[Outcome]:

@@ -201,7 +201,7 @@ class Equation:
             times = np.arange(values.size, dtype=float) * self.step if elapsed is None else elapsed
             values = values - self.season.at(self.season.mean, times)
             cycles = (times + self.step / 2) / self.season.length
-        inside = not (np.nanmin(values) < self.states[0] or np.nanmax(values) > self.states[-1])
+        inside = not (np.fmin.reduce(values) < self.states[0] or np.fmax.reduce(values) > self.states[-1])
         found = Residuals(*(np.empty(values.size - 1) for _ in Residuals._fields))
         _invert(self.terms((0.0, 0.0) if inside else self.outer_slopes), values - self.mean, cycles, *found)
         return found

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from driftmap import __version__
 from driftmap.core.parameters import choose
 from driftmap.core.provenance import recording
+from driftmap.core.threads import one_blas_thread
 from driftmap.series.bands import bands
 from driftmap.series.equation import Equation
 from driftmap.series.model import Model, UnstableModelWarning
@@ -41,7 +42,7 @@ def fit(
     """
     asked = choose(ESTIMATORS, method, "series model").options_type.parse(dt=dt, **options)
     record = as_series(series).compute()
-    with recording([record]) as source:
+    with one_blas_thread(), recording([record]) as source:
         model = fit_regular(as_regular(record, asked.dt), method, asked)
     made = {"parameters": json.dumps(asked.model_dump(mode="json")), "driftmap_version": __version__}
     model = replace(model, record=record, attrs=made | source | point_of(record))

@@ -154,7 +154,7 @@ def _count_steps(values: Doubles, width: float) -> Indices:
         counts[0] += np.count_nonzero(sizes < 0.2 * width)
         return counts
 
-    return np.sum(map_pieces(of_piece, values.size - 1), axis=0)
+    return np.sum(list(map_pieces(of_piece, values.size - 1)), axis=0)
 
 
 def _large_steps(
@@ -168,7 +168,7 @@ def _large_steps(
     def of_piece(piece: slice) -> Indices:
         return piece.start + 1 + np.flatnonzero(sizes(values[piece], values[1:][piece]) > SPIKE * scale)
 
-    starts = np.concatenate(map_pieces(of_piece, values.size - 2))
+    starts = np.concatenate(list(map_pieces(of_piece, values.size - 2)))
     lengths = np.full(starts.size, -1)
     _time_returns(starts, values, centre, correlation, scale, lengths)
     starts, lengths = starts[lengths >= 0], lengths[lengths >= 0]

@@ -1,5 +1,8 @@
 """Correlations and regressions over lags, none of which reaches across a gap."""
 
+from copy import copy
+from typing import Self
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -103,6 +106,13 @@ class LagRegression:
         for lag in range(longest):
             self.gram[lag + 1, 1:] += self.gram[lag, :-1]
         self.gram[np.diag_indices(longest + 1)] *= 1 + RIDGE
+
+    def __add__(self, other: Self) -> Self:
+        """The regression on the rows of both."""
+        both = copy(self)
+        both.rows, both.total = self.rows + other.rows, self.total + other.total
+        both.gram, both.cross = self.gram + other.gram, self.cross + other.cross
+        return both
 
     def coefficients(self, terms: int | None = None) -> Doubles:
         """Of the whole regression, or of that on its first ``terms``, which ``supported_terms`` gave."""

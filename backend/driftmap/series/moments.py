@@ -5,7 +5,7 @@
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from math import factorial
 
 import numpy as np
@@ -145,7 +145,7 @@ def bin_increments(before: Doubles, after: Doubles, states: Doubles) -> Doubles:
         _add_powers(before[piece], after[piece], states[0], per_unit, np.empty(1024, np.uint32), sums)
         return sums
 
-    return np.sum(map_pieces(of_piece, before.size), axis=0)
+    return reduce(np.add, map_pieces(of_piece, before.size))
 
 
 @kernel()

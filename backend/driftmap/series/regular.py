@@ -1,9 +1,11 @@
 """A series as the models see it: float64 values a step apart, with NaN in every gap."""
 
+import operator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from math import isfinite
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -19,6 +21,8 @@ from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.core.labels import compound_units, is_synthetic, label
 from driftmap.core.threads import map_pieces
 from driftmap.readers.preparing.ready import without_zone
+
+Sums = TypeVar("Sums")
 
 LONGEST_LAG = 1000
 LONGEST_BRIDGE = 50  # median intervals
@@ -94,11 +98,26 @@ class RegularSeries:
 
     def part(self, within: slice) -> "RegularSeries":
         """Some successive values."""
-        times = self.elapsed[within] if within.start or self.times is not None else None
-        samples = self.samples
-        if samples:
-            samples = samples.part(slice(*samples.elapsed.searchsorted(self.elapsed[within][[0, -1]])))
-        return replace(self, values=self.values[within], times=times, samples=samples)
+        start, stop, _ = within.indices(self.values.size)
+        times = None if self.times is None else self.times[within]
+        if start and times is None:
+            times = np.arange(start, stop, dtype=float) * self.step
+        part = replace(self, values=self.values[within], times=times)
+        if samples := self.samples:
+            return replace(
+                part, samples=samples.part(slice(*samples.elapsed.searchsorted(part.elapsed[[0, -1]])))
+            )
+        return part
+
+    def stretch(self, increments: slice, history: int) -> "Stretch":
+        first = max(increments.start - history, 0)
+        within = slice(first, increments.stop + 1)
+        return Stretch(self.part(within), within, increments.start - first)
+
+    def add_up(self, sums: Callable[["Stretch"], Sums], history: int) -> Sums:
+        """Sums over the increments, a stretch at a time on every core, so that they take little memory."""
+        parts = map_pieces(lambda piece: sums(self.stretch(piece, history)), self.values.size - 1)
+        return reduce(operator.add, parts)
 
     def without(self, places: slice | Indices) -> "RegularSeries":
         """The series with some values missing."""
@@ -161,6 +180,15 @@ class RegularSeries:
                 "Check that it is not a time or counter column."
             )
         return self
+
+
+class Stretch(NamedTuple):
+    """Some increments of a series, after ``lead`` others that are only their history."""
+
+    series: RegularSeries
+    within: slice
+    """Where its values are in the whole."""
+    lead: int
 
 
 def as_regular(series: xr.DataArray | ArrayLike, dt: float | None = None) -> RegularSeries:
@@ -268,7 +296,7 @@ def _summarise(values: Doubles) -> SampleStatistics:
         extremes = np.fmin.reduce(own, initial=origin), np.fmax.reduce(own, initial=origin)
         return *extremes, *_power_sums(own, before, origin)
 
-    found = np.array(map_pieces(of_piece, values.size))
+    found = np.array(list(map_pieces(of_piece, values.size)))
     with np.errstate(over="ignore", invalid="ignore"):  # ``checked`` refuses infinite values
         counts, totals, squares = found[:, 2:].sum(axis=0).reshape(3, 2)
         means = totals / counts.clip(1)

@@ -8,6 +8,7 @@ bends a cycle. This module fits cells' whole series, and ``trend`` fits the same
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,10 +35,15 @@ class Basis:
     Terms with the same number in ``groups`` belong together, such as a harmonic's sine and cosine.
     """
 
-    terms: Singles
+    regressors: Callable[[slice], Doubles]
+    length: int
     groups: NDArray[np.intp]
     transform: Doubles
     """Makes them of the ``regressors``."""
+
+    @cached_property
+    def terms(self) -> Singles:
+        return by_blocks(lambda times: self.transform @ self.regressors(times), self.length)
 
 
 def usual_harmonics(clock: Clock) -> int:
@@ -85,12 +91,14 @@ def make_basis(
     def groups(times: slice) -> list[list[Doubles]]:
         return regressors(clock, steps[times], steps[[0, fitted - 1]], harmonics, trend)
 
-    sizes = [len(group) for group in groups(slice(1))]
-    gram = sum(rows @ rows.T for rows in (np.vstack(groups(times)) for times in time_blocks(fitted))) / fitted
+    def functions(times: slice) -> Doubles:
+        return np.vstack(groups(times))
+
+    gram = mean_products(functions, fitted)
     transform, kept = gram_schmidt(gram, COLLINEAR * gram.diagonal().clip(0.05))
+    numbers = np.array([number for number, group in enumerate(groups(slice(1))) for _ in group])
     used = slice(max(1, fitted // steps_per_term))
-    terms = by_blocks(lambda times: transform[used] @ np.vstack(groups(times)), steps.size)
-    return Basis(terms, np.repeat(np.arange(len(sizes)), sizes)[kept[used]], transform[used])
+    return Basis(functions, steps.size, numbers[kept[used]], transform[used])
 
 
 def time_blocks(length: int) -> Iterator[slice]:
@@ -108,17 +116,22 @@ def by_blocks(rows: Callable[[slice], NDArray[np.floating]], length: int) -> Sin
     return whole
 
 
+def mean_products(rows: Callable[[slice], Doubles], length: int) -> Doubles:
+    """The Gram matrix of rows that are computed a stretch at a time."""
+    return np.sum([part @ part.T for part in map(rows, time_blocks(length))], axis=0) / length
+
+
 def lag_one_cosines(terms: Singles, joined: NDArray[np.bool_]) -> Doubles:
     """Each orthonormal term's correlation with itself one step later."""
     return np.array([1 - np.mean(np.diff(term)[joined] ** 2, dtype=float) / 2 for term in terms])
 
 
-def orthonormalise(functions: Doubles, floor: float = 0.0) -> tuple[Doubles, NDArray[np.intp]]:
+def orthonormalise(functions: NDArray[np.floating], floor: float = 0.0) -> tuple[Doubles, NDArray[np.intp]]:
     """Gram-Schmidt: the matrix that makes rows orthonormal in their order, and the rows that it keeps.
 
     A row is left out when what it adds is small beside its own mean square, or beside ``floor``.
     """
-    gram = functions @ functions.T / functions.shape[1]
+    gram = mean_products(lambda times: functions[:, times].astype(float, copy=False), functions.shape[1])
     return gram_schmidt(gram, COLLINEAR * gram.diagonal().clip(floor))
 
 

@@ -19,8 +19,8 @@ from driftmap.stats.climatology import (
     MONTHLY_HARMONICS,
     gram_schmidt,
     make_basis,
+    mean_products,
     remove_terms,
-    time_blocks,
 )
 from driftmap.stats.trend import COLLINEAR, SEPARABLE, Design
 
@@ -80,19 +80,18 @@ def series_anomaly(series: xr.DataArray, cycle: float | None = None) -> tuple[xr
     cycle, harmonics = choose_cycle(centred, np.arange(series.size), step.joined, cycle)
     design = Design(make_clock(series["time"], cycle, step), harmonics)
     values = centred.values.astype(float)
-    sums = sum(_products(design.at(times), values[times]) for times in time_blocks(series.size))
-    gram, count = sums[:-1, :-1], sums[0, 0]
+
+    def rows(times: slice) -> Doubles:
+        return np.vstack([design.at(times), values[times]])[:, np.isfinite(values[times])]
+
+    sums = mean_products(rows, series.size)
+    gram, share = sums[:-1, :-1], sums[0, 0]
     # The line comes last, because it is left out where the cycles can stand for it.
-    order, plain = [0, *range(2, len(gram)), 1], gram[1, 1] - gram[0, 1] ** 2 / max(count, 1)
-    least = np.append(np.full(len(gram) - 1, COLLINEAR * count), SEPARABLE * plain)
+    order, plain = [0, *range(2, len(gram)), 1], gram[1, 1] - gram[0, 1] ** 2 / (share or 1)
+    least = np.append(np.full(len(gram) - 1, COLLINEAR * share), SEPARABLE * plain)
     transform = gram_schmidt(gram[np.ix_(order, order)], least)[0][:, np.argsort(order)]
     design.subtract(values[:, None], 0, transform.T @ transform @ sums[:-1, -1:])
     return series.copy(data=values.astype(np.promote_types(series.dtype, np.float32))), len(transform)
-
-
-def _products(terms: Doubles, values: Doubles) -> Doubles:
-    rows = np.vstack([terms, values])[:, np.isfinite(values)]
-    return rows @ rows.T
 
 
 def climatology_effect(series: xr.DataArray, cycle: float | None = None) -> tuple[float, float]:

@@ -2,14 +2,21 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, pairwise
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from driftmap.axes.clock import Clock
 from driftmap.core.arrays import Doubles, Indices, Singles
-from driftmap.stats.climatology import WHOLE_YEAR, by_blocks, lag_one_cosines, make_basis, regressors
+from driftmap.stats.climatology import (
+    WHOLE_YEAR,
+    by_blocks,
+    lag_one_cosines,
+    make_basis,
+    regressors,
+    time_blocks,
+)
 
 MEAN_HARMONICS = 6
 CYCLE_HARMONICS = 2  # of the rate, the spread and the noise
@@ -64,6 +71,10 @@ class TimeFunctions:
 
         return by_blocks(terms, steps.size)
 
+    def noise(self, steps: Doubles) -> Singles:
+        """The cycle's terms, and then the slow ones."""
+        return np.vstack([self.cycle(steps), self.slow(steps)])
+
     def season(self, steps: Doubles, parts: int) -> Indices:
         """Which of so many parts of the year each step is in."""
         return _phase(steps, self.clock.year if self.harmonics else None, parts)
@@ -97,7 +108,7 @@ class LocalDesign:
         mean = make_basis(clock, steps, harmonics, trend=trend)
         waves = min(harmonics, CYCLE_HARMONICS)
         cycle = make_basis(clock, steps, waves, trend=False, steps_per_term=STEPS_PER_CYCLE_TERM)
-        self.mean_terms, self.mean_groups, self.cycle_groups = mean.terms, mean.groups, cycle.groups
+        self._mean, self.mean_groups, self.cycle_groups = mean, mean.groups, cycle.groups
         per_term = max(STEPS_PER_SLOW_TERM, YEARS_PER_SLOW_TERM * (clock.year or 0))
         slow = min(MOST_SLOW_TERMS, int(steps.size / per_term))
         self.functions = TimeFunctions(clock, harmonics, mean.transform, cycle.transform, slow, trend)
@@ -116,10 +127,17 @@ class LocalDesign:
         self.class_sizes = sizes.astype(float)
         self.class_edges = (present // (SEASONS * HOURS)).searchsorted(np.arange(blocks + 1))
         """The classes of block ``b`` run from ``class_edges[b]`` to the next."""
-        terms = chain(cycle.terms[:, :-1], self.functions.slow(steps[:-1]))
-        self.noise_terms = np.array([np.bincount(classes, term[joined]) / sizes for term in terms]).T
+        sums = np.zeros((self.noise_groups.size, sizes.size + 1))  # the first column takes the gaps
+        for times in time_blocks(joined.size):
+            for total, term in zip(sums, self.functions.noise(steps[times]), strict=True):
+                total += np.bincount(self.class_of_step[times] + 1, term, total.size)
+        self.noise_terms = (sums[:, 1:] / sizes).T
         """``(class, term)``: the class's mean of each cycle term, then of each slow term."""
         self.cycle_terms = np.ascontiguousarray(self.noise_terms[:, : self.cycle_groups.size])
+
+    @property
+    def mean_terms(self) -> Singles:
+        return self._mean.terms
 
     @property
     def blocks(self) -> int:

@@ -10,7 +10,7 @@ from driftmap.axes.step import scattered
 from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.fields.local.cell_fit import Anomalies, CellFitter
 from driftmap.fields.local.shape import ANOMALY_KNOTS, SharedCurves, Tabulated
-from driftmap.stats.climatology import orthonormalise, remove_terms
+from driftmap.stats.climatology import by_blocks, orthonormalise, remove_terms
 
 VALUE_LEVELS = (0.001, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 0.999)
 VALUES_FOR_KNOTS = 2**15
@@ -101,12 +101,15 @@ def _hats(x: Singles, knots: Doubles) -> Singles:
 
 
 def _within_cells(fitter: CellFitter, terms: Singles, free: NDArray[np.bool_], times: Indices) -> Singles:
-    """Terms less what each cell's own level and seasons explain, since its noise has those already."""
+    """Take from the terms what each cell's own level and seasons explain, since its noise has those."""
     functions = fitter.design.functions
-    rows = np.where(free, terms, np.float32(np.nan)).reshape(-1, free.shape[1])
-    cycle = functions.cycle(functions.clock.steps[times]).astype(float)
-    remove_terms(rows, (orthonormalise(cycle)[0] @ cycle).astype(np.float32), ridge=1e-6)
-    return np.where(free, rows.reshape(terms.shape), np.float32(0))
+    cycle = functions.cycle(functions.clock.steps[times])
+    transform = orthonormalise(cycle)[0]
+    np.copyto(terms, np.nan, where=~free)
+    rows = terms.reshape(-1, free.shape[1])
+    remove_terms(rows, by_blocks(lambda some: transform @ cycle[:, some], times.size), ridge=1e-6)
+    np.copyto(terms, 0, where=~free)
+    return terms
 
 
 def _by_fold(values: Singles) -> list[Singles]:

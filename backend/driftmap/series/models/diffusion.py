@@ -9,6 +9,7 @@ from functools import cached_property
 from math import ceil
 
 import numpy as np
+from numpy.typing import NDArray
 
 from driftmap.core.arrays import Doubles, Indices
 from driftmap.series.equation import Equation, Jumps
@@ -128,7 +129,7 @@ class DiffusionFit:
     def forecasts(self, parameters: Parameters, series: RegularSeries) -> Forecasts:
         """The innovation of a jump or of a censored value is its standardised score."""
         pairs, places = self._pairs(series)
-        found = np.empty((places.size, kalman.COLUMNS))
+        found = np.empty((pairs.lag.size, kalman.COLUMNS))
         process = self._process(parameters, derivatives=False)
         kalman.run_filter(process, pairs, 0, np.zeros((2, 1)), found, np.empty((2, 0, 0)))
         spread = found[:, kalman.SPREAD]
@@ -206,21 +207,24 @@ class DiffusionFit:
     def _standardised(self, x: Doubles) -> Doubles:
         return (self.warp(x) - self.centre) / self.size
 
-    def _pairs(self, series: RegularSeries) -> tuple[kalman.Pairs, Indices]:
-        """The pairs with no gap in them, and where they start."""
+    def _pairs(self, series: RegularSeries) -> tuple[kalman.Pairs, NDArray[np.bool_] | slice]:
+        """The pairs with no gap in them, and which those are."""
         values = self._standardised(series.values[:: self.stride])
-        places = np.flatnonzero(~np.isnan(values[1:] - values[:-1]))
-        season = self.markov.season
-        lag = np.diff(series.elapsed)[places] / self.step if series.uneven else np.ones(places.size)
-        waves = np.empty((places.size, 0))
-        if season:
-            middles = series.elapsed[:: self.stride][places] + lag * self.step / 2
+        whole = ~(np.isnan(values[1:]) | np.isnan(values[:-1]))
+        places = slice(None) if whole.all() else whole
+        before, after = values[:-1][places], values[1:][places]
+        weight = np.ones(before.size)
+        lag = np.diff(series.elapsed)[places] / self.step if series.uneven else weight
+        waves = np.empty((before.size, 0))
+        if season := self.markov.season:
+            middles = series.elapsed[:: self.stride][:-1][places] + lag * self.step / 2
             waves = np.ascontiguousarray(harmonics(middles / season.length, HARMONICS).T)
-        # Over short steps the state beyond a bound is far from normal, so pairs from there count less.
-        weight = np.where((self.limits[0] < values) & (values < self.limits[1]), 1, min(self.move**2, 1))[
-            places
-        ]
-        return kalman.Pairs(values[places], values[places + 1], weight, lag, waves), places
+        if np.isfinite(self.limits).any():
+            # Over short steps the state beyond a bound is far from normal, so pairs from there count less.
+            weight = np.where(
+                (self.limits[0] < before) & (before < self.limits[1]), 1.0, min(self.move**2, 1)
+            )
+        return kalman.Pairs(before, after, weight, lag, waves), places
 
     @cached_property
     def _merged(self) -> tuple[kalman.Pairs, Indices]:

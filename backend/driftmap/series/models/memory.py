@@ -5,7 +5,9 @@ together, by Gauss-Newton steps on the conditional likelihood ``-sum(e^2 / 2 + l
 chosen by likelihood-ratio tests and by the Bayesian information criterion (Schwarz 1978).
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -16,7 +18,7 @@ from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.series.bands import BlockBootstrap
 from driftmap.series.equation import Equation, Residuals
 from driftmap.series.lags import LagRegression, longest_memory, require_history
-from driftmap.series.regular import RegularSeries
+from driftmap.series.regular import RegularSeries, Stretch
 from driftmap.series.season import HARMONICS, harmonics, supported_weights
 from driftmap.stats.splines import (
     bends,
@@ -47,6 +49,11 @@ class MemoryParameters:
     memory: int = 0
     noise_lags: int = 0
 
+    @property
+    def history(self) -> int:
+        """How many earlier increments an innovation needs."""
+        return self.memory + self.noise_lags
+
     def split(self) -> list[Doubles]:
         return np.split(self.mean_terms, [self.log_scale.size, self.log_scale.size + self.memory])
 
@@ -54,6 +61,29 @@ class MemoryParameters:
         pull, lagged, phi = self.split()
         terms = [pull, np.pad(lagged, (0, memory - lagged.size)), np.pad(phi, (0, noise_lags - phi.size))]
         return MemoryParameters(np.concatenate(terms), self.log_scale, memory, noise_lags)
+
+
+@dataclass(frozen=True)
+class NormalEquations:
+    """Of a step's two regressions, each with the target as its last column."""
+
+    mean_terms: Doubles
+    log_scale: Doubles
+    powers: Doubles
+    """The sums of the innovations' powers 0, 2 and 4."""
+
+    def __add__(self, other: "NormalEquations") -> "NormalEquations":
+        return NormalEquations(
+            self.mean_terms + other.mean_terms, self.log_scale + other.log_scale, self.powers + other.powers
+        )
+
+    @property
+    def gradients(self) -> list[Doubles]:
+        return [sums[:-1, -1].copy() for sums in (self.mean_terms, self.log_scale)]
+
+    @property
+    def variance(self) -> float:
+        return float(self.powers[1] / (self.powers[0] or np.nan))
 
 
 class NewtonStep(NamedTuple):
@@ -88,8 +118,7 @@ class MemoryFit:
 
         An oscillation is a kernel's work, so the search among noise lags is spared.
         """
-        y = self.series.values - self.markov.mean
-        regression = LagRegression(np.diff(y), y, longest_memory(self.series))
+        regression = self._on_the_past(lambda part: np.diff(part.values), longest_memory(self.series))
         weights = regression.coefficients(max(regression.supported_terms(), 1))
         variance = (regression.total - weights @ regression.cross[: weights.size]) / regression.rows
         scale = max(np.sqrt(max(float(variance), 0)), NOISE_FLOOR * self.series.statistics.increment_std)
@@ -115,14 +144,14 @@ class MemoryFit:
 
     def _season_problems(self, waves: Doubles) -> list[tuple[Doubles, Doubles]]:
         """The targets and regressors of a scoring step, for the rate and for ``log b``."""
-        _, innovation, scale = self._residuals(self.best)
+        _, innovation, scale = _residuals(self._equation(self.best), self.series)
         pulls = (self.markov.mean - self.series.values[:-1]) * self.series.step / scale * waves
         whitened = np.array([np.convolve(row, [1, *-self.best.split()[2]])[: row.size] for row in pulls])
         return [(innovation, whitened), ((innovation**2 - 1) / 2, waves)]
 
     def simplify(self) -> None:
         """Give all states one ``b``, unless a Wald test rejects that. ``equation`` sets its level."""
-        log_scale, step = self.best.log_scale, self._steps(self.best, self._residuals(self.best))[1]
+        log_scale, step = self.best.log_scale, self._steps(self.best, self._all_sums(self.best))[1]
         if is_flat(log_scale, step.curvature, step.inverse):
             self.best = replace(self.best, log_scale=np.full(log_scale.size, np.median(log_scale)))
 
@@ -150,12 +179,12 @@ class MemoryFit:
         floor = np.log(NOISE_FLOOR * self.series.statistics.increment_std)
         previous, best = trial, np.inf
         for _ in range(MOST_ITERATIONS):
-            residuals = self._residuals(trial)
-            variance = float(np.nanmean(residuals.innovation**2))
+            sums = self._all_sums(trial)
+            variance = sums.variance
             if not NOISELESS < variance < RUNAWAY * max(best, 1):
                 return trial if variance <= NOISELESS else previous
             previous, best = trial, min(best, variance)
-            move, rescale = self._steps(trial, residuals)
+            move, rescale = self._steps(trial, sums)
             log_scale = np.maximum(trial.log_scale + np.clip(rescale.change, -1, 1), floor)
             moved = trial.mean_terms + np.pad(move.change, (0, trial.mean_terms.size - move.change.size))
             trial = replace(trial, mean_terms=moved, log_scale=log_scale)
@@ -175,9 +204,6 @@ class MemoryFit:
             noise_memory=phi,
         )
 
-    def _residuals(self, trial: MemoryParameters) -> Residuals:
-        return self._equation(trial).invert(self.series.values, self.series.times)
-
     def equation(self) -> Equation:
         """Scale the noise to unit variance, and leave the noisiest states to Kramers-Moyal.
 
@@ -185,8 +211,14 @@ class MemoryFit:
         points are all there is. Their local averages are safer there than an extended line.
         """
         equation, markov = self._equation(self.best), self.markov
-        residuals = equation.invert(self.series.values, self.series.times)
-        size, fresh = (max(float(np.nanmean(part**2)), NOISELESS) ** 0.5 for part in residuals[:2])
+
+        def powers(stretch: Stretch) -> Doubles:
+            return np.array(
+                [_powers(part[stretch.lead :]) for part in _residuals(equation, stretch.series)[:2]]
+            )
+
+        counts, squares, _ = self.series.add_up(powers, self.best.history).T
+        size, fresh = np.sqrt(np.maximum(squares / counts, NOISELESS)).tolist()
         diffusion = equation.diffusion_table * size
         kept = 1 / (
             1 + (diffusion * np.sqrt(self.series.step) / (LARGE_STEP * self.series.statistics.std)) ** 8
@@ -201,13 +233,13 @@ class MemoryFit:
 
     def resample(self, bootstrap: BlockBootstrap) -> tuple[Doubles, Doubles]:
         """The one-step bootstrap: each resample gets a single Newton step from the fit."""
-        trial, residuals = self.best, self._residuals(self.best)
-        changes = []
-        for problem, step in zip(
-            self._problems(trial, residuals), self._steps(trial, residuals), strict=True
+        trial, equation, changes = self.best, self._equation(self.best), []
+        stretches = (self.series.stretch(slice(*block), trial.history) for block in bootstrap.blocks)
+        blocks = (self._sums(trial, equation, stretch).gradients for stretch in stretches)
+        for gradients, step in zip(
+            zip(*blocks, strict=True), self._steps(trial, self._all_sums(trial)), strict=True
         ):
-            gradients = np.array([self._sums(*problem, *block)[:-1, -1] for block in bootstrap.blocks])
-            at_knots = ((bootstrap.draws - 1) @ gradients @ step.inverse / step.dispersion)[
+            at_knots = ((bootstrap.draws - 1) @ np.array(gradients) @ step.inverse / step.dispersion)[
                 :, : self.knots.size
             ]
             changes.append(np.array([np.interp(self.markov.states, self.knots, row) for row in at_knots]).T)
@@ -215,34 +247,20 @@ class MemoryFit:
             changes[1] = np.average(changes[1], 0, self.markov.counts)[None]
         return changes[0] / self.series.step, changes[1]
 
-    def _problems(
-        self, trial: MemoryParameters, residuals: Residuals
-    ) -> list[tuple[Doubles, Doubles, Doubles, Doubles, int]]:
-        """The two weighted regressions of a step: for the mean terms, and for ``log b``."""
-        noise, innovation, scale = residuals
-        squares = innovation**2
-        # 1 + e^2 in place of its expectation, 2, bounds the step that one outlier can ask for.
-        weight = np.sqrt(1 + squares)
-        return [
-            (innovation, 1 / scale, noise, trial.split()[2], 0 if self.holds_kernel else trial.memory),
-            ((squares - 1) / weight, weight, noise, np.empty(0), 0),
-        ]
-
-    def _steps(self, trial: MemoryParameters, residuals: Residuals) -> list[NewtonStep]:
-        squares = residuals.innovation[~np.isnan(residuals.innovation)] ** 2
-        variance = max(float(squares.mean()), 1e-12)
+    def _steps(self, trial: MemoryParameters, found: NormalEquations) -> list[NewtonStep]:
+        variance = max(found.variance, 1e-12)
+        scatter = float(found.powers[2] / found.powers[0]) - found.variance**2
         # Heavy tails make a variance less certain. Where the noise is strong, the drift may bend more.
-        dispersions = variance, max(1.0, float(squares.var()) / variance**2 / 2)
+        dispersions = variance, max(1.0, scatter / variance**2 / 2)
         roughnesses = self.bends * np.exp(-trial.log_scale[1:-1, None]), self.bends
         steps = []
-        for problem, current, roughness, dispersion in zip(
-            self._problems(trial, residuals),
+        for sums, current, roughness, dispersion in zip(
+            (found.mean_terms, found.log_scale),
             (trial.mean_terms, trial.log_scale),
             roughnesses,
             dispersions,
             strict=True,
         ):
-            sums = self._sums(*problem, 0, residuals.noise.size)
             curvature, gradient = sums[:-1, :-1] / dispersion, sums[:-1, -1] / dispersion
             current = current[: gradient.size]
             penalty = smoothing_penalty(curvature, gradient, current, roughness)
@@ -250,36 +268,63 @@ class MemoryFit:
             steps.append(NewtonStep(inverse @ (gradient - penalty @ current), curvature, inverse, dispersion))
         return steps
 
-    def _sums(
-        self,
-        target: Doubles,
-        weight: Doubles,
-        noise: Doubles,
-        phi: Doubles,
-        memory: int,
-        start: int,
-        stop: int,
-    ) -> Doubles:
-        """The normal equations over some increments, with the target as the last column."""
-        knots, others = self.knots.size, memory + phi.size + 1
-        sums, block = np.zeros((knots + others, knots + others)), np.empty((ROWS_AT_ONCE, others))
-        room = np.empty(2 * phi.size + 2, np.uint64), np.empty(2 * phi.size + 2)
-        for first in range(start, stop, ROWS_AT_ONCE):
-            rows = block[: min(ROWS_AT_ONCE, stop - first)]
-            rows[:] = 0
-            _add_rows(sums, rows, first, self.series.values, self.places, target, weight, noise, phi, *room)
-            sums[knots:, knots:] += rows.T @ rows
-        sums[knots:, :knots] = sums[:knots, knots:].T
-        return sums
+    def _all_sums(self, trial: MemoryParameters) -> NormalEquations:
+        return self.series.add_up(partial(self._sums, trial, self._equation(trial)), trial.history)
+
+    @np.errstate(over="ignore", invalid="ignore")  # a trial that has run away is refused by its variance
+    def _sums(self, trial: MemoryParameters, equation: Equation, stretch: Stretch) -> NormalEquations:
+        noise, innovation, scale = _residuals(equation, stretch.series)
+        x, places, knots = stretch.series.values, self.places[stretch.within], self.knots.size
+
+        def regression(target: Doubles, weight: Doubles, phi: Doubles, memory: int) -> Doubles:
+            others = memory + phi.size + 1
+            sums, block = np.zeros((knots + others, knots + others)), np.empty((ROWS_AT_ONCE, others))
+            room = np.empty(2 * phi.size + 2, np.uint64), np.empty(2 * phi.size + 2)
+            for first in range(stretch.lead, target.size, ROWS_AT_ONCE):
+                rows = block[: target.size - first]
+                rows[:] = 0
+                _add_rows(sums, rows, first, x, places, target, weight, noise, phi, *room)
+                sums[knots:, knots:] += rows.T @ rows
+            sums[knots:, :knots] = sums[:knots, knots:].T
+            return sums
+
+        squares = innovation**2
+        # 1 + e^2 in place of its expectation, 2, bounds the step that one outlier can ask for.
+        weight = np.sqrt(1 + squares)
+        return NormalEquations(
+            regression(innovation, 1 / scale, trial.split()[2], 0 if self.holds_kernel else trial.memory),
+            regression((squares - 1) / weight, weight, np.empty(0), 0),
+            _powers(innovation[stretch.lead :]),
+        )
+
+    def _on_the_past(
+        self, target: Callable[[RegularSeries], Doubles], longest: int, history: int = 0
+    ) -> LagRegression:
+        """The regression on the series' own past of a target for each increment, which needs ``history``."""
+
+        def regression(stretch: Stretch) -> LagRegression:
+            own = target(stretch.series)
+            own[: stretch.lead] = np.nan
+            return LagRegression(own, stretch.series.values - self.markov.mean, longest)
+
+        return self.series.add_up(regression, max(longest, history))
 
     def _noise_is_coloured(self, trial: MemoryParameters) -> bool:
-        innovation = self._residuals(trial).innovation
-        longest = min(MOST_NOISE_LAGS, longest_memory(self.series) - trial.memory - trial.noise_lags)
-        return LagRegression(innovation[1:], innovation, max(longest - 1, 0)).supported_terms() > 0
+        equation = self._equation(trial)
+        lags = max(min(MOST_NOISE_LAGS, longest_memory(self.series) - trial.history), 1)
+
+        def regression(stretch: Stretch) -> LagRegression:
+            innovation = _residuals(equation, stretch.series).innovation[max(stretch.lead - lags, 0) :]
+            return LagRegression(innovation[1:], innovation, lags - 1)
+
+        return self.series.add_up(regression, trial.history + lags).supported_terms() > 0
 
     def _with_kernel(self, trial: MemoryParameters, longest: int) -> MemoryParameters:
-        innovation = self._residuals(trial).innovation
-        terms = LagRegression(innovation, self.series.values - self.markov.mean, longest).supported_terms()
+        equation = self._equation(trial)
+        regression = self._on_the_past(
+            lambda part: _residuals(equation, part).innovation, longest, trial.history
+        )
+        terms = regression.supported_terms()
         return self._maximise(trial.resized(terms - 1, trial.noise_lags)) if terms > 1 else trial
 
     def _lowest_bic(self, trials: list[MemoryParameters]) -> MemoryParameters:
@@ -287,12 +332,29 @@ class MemoryFit:
         if len(trials) == 1:
             return trials[0]
         equations = [self._equation(trial) for trial in trials]
-        fits = (equation.invert(self.series.values, self.series.times) for equation in equations)
-        deviances = np.array([fit.innovation**2 + 2 * np.log(fit.scale) for fit in fits])
-        deviances = deviances[:, ~np.isnan(deviances).any(axis=0)]
+
+        def sums(stretch: Stretch) -> Doubles:
+            fits = (_residuals(equation, stretch.series) for equation in equations)
+            deviances = np.array([fit.innovation**2 + 2 * np.log(fit.scale) for fit in fits])[
+                :, stretch.lead :
+            ]
+            shared = ~np.isnan(deviances).any(axis=0)
+            return np.append(shared.sum(), deviances.sum(axis=1, where=shared))
+
+        totals = self.series.add_up(sums, max(trial.history for trial in trials))
         sizes = np.array([trial.mean_terms.size for trial in trials]) + np.arange(len(trials)) / 2
-        costs = deviances.sum(axis=1) + np.log(max(deviances.shape[1], 1)) * sizes
+        costs = totals[1:] + np.log(max(totals[0], 1)) * sizes
         return trials[min(range(len(trials)), key=lambda i: (not equations[i].stable, costs[i]))]
+
+
+def _residuals(equation: Equation, series: RegularSeries) -> Residuals:
+    return equation.invert(series.values, series.times)
+
+
+def _powers(residuals: Doubles) -> Doubles:
+    """The sums of the powers 0, 2 and 4 of those that are known."""
+    squares = residuals[~np.isnan(residuals)] ** 2
+    return np.array([squares.size, squares.sum(), squares @ squares])
 
 
 @kernel(fastmath=VECTOR_MATH)

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from driftmap.core import limits
+from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
 from driftmap.series import inspection
 from driftmap.series.equation import Equation
@@ -21,10 +22,11 @@ from driftmap.series.models.memory import MOST_NOISE_LAGS, MemoryFit
 from driftmap.series.models.warp import normalising_warp
 from driftmap.series.observation import Filter, Observation
 from driftmap.series.options import MeasurementOptions
-from driftmap.series.regular import RegularSeries
+from driftmap.series.regular import RegularSeries, Stretch
 from driftmap.series.season import supported_weights
 
 TESTED_VALUES = 2**16  # tests on more would find only what is too weak to matter
+SETTLING = 1000  # steps, in which the Kalman filter forgets where it began
 LONG_SERIES = 5000  # increments
 LONG_STEP = 0.3  # of the way back to the mean
 SIGNIFICANT = 3.0  # standard errors
@@ -110,9 +112,16 @@ class Selection:
 
     def _is_better(self, remembering: Equation, normal: Estimate) -> bool:
         """By the Bayesian criterion. Neither has jumps or a season here."""
-        gains = normal.forecasts(self.series).loss - Forecasts.of(remembering, self.series).loss
+
+        def gain(stretch: Stretch) -> Doubles:
+            gains = normal.forecasts(stretch.series).loss - Forecasts.of(remembering, stretch.series).loss
+            return np.nansum(gains[stretch.lead :])
+
+        if not remembering.depth:
+            return False
         added = remembering.memory + remembering.noise_memory.size - bool(normal.parameters.noise)
-        return bool(remembering.depth and 2 * np.nansum(gains) > added * np.log(gains.size))
+        gained = self.series.add_up(gain, remembering.memory + remembering.noise_memory.size + SETTLING)
+        return bool(2 * gained > added * np.log(self.series.values.size - 1))
 
     @property
     def _rounding_variance(self) -> float:
