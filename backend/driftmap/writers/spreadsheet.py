@@ -20,12 +20,14 @@ def as_text(text: str) -> str:
 def to_csv(view: xr.Dataset | xr.DataArray, header: bool = True) -> str:
     """Coordinates come first, and a missing value is an empty cell. Synthetic data says so in every row."""
     dataset = view if isinstance(view, xr.Dataset) else view.to_dataset(name=view.name or "value")
-    dimensions = dict.fromkeys(name for variable in dataset.data_vars.values() for name in variable.dims)
+    dimensions = dict.fromkeys(name for each in dataset for name in dataset.variables[each].dims)
     sizes = {name: dataset.sizes[name] for name in dimensions | dict.fromkeys(dataset.dims)}
     names = dict.fromkeys([*sizes, *dataset.coords, *dataset.data_vars])
-    columns = {
-        _heading(dataset[name]): _cells(dataset[name]).set_dims(sizes).values.ravel() for name in names
-    }
+    # ``dataset[name]`` looks through every variable, which would make a wide table's cost quadratic.
+    arrays = (
+        xr.DataArray(dataset.variables[n], name=n) if n in dataset.data_vars else dataset[n] for n in names
+    )
+    columns = {_heading(array): _cells(array).set_dims(sizes).values.ravel() for array in arrays}
     table = pd.DataFrame(columns)
     if note := _reduction(view):
         table["note"] = note
