@@ -9,7 +9,6 @@ import time
 from contextlib import suppress
 from threading import Event
 
-import numpy as np
 import pytest
 
 from driftmap.cli.main import main

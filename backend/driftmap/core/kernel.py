@@ -36,9 +36,10 @@ def kernel(*, interpreted: int = 0, **options: Any) -> Callable[[Function], Func
 class Kernel:
     """Stands for Numba's dispatcher, also inside other kernels, and imports Numba only when it is needed."""
 
-    def __init__(self, function: Callable[..., Any], options: dict[str, Any], allowance: int) -> None:
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any], interpreted: int) -> None:
         update_wrapper(self, function)
-        self.function, self.options, self.allowance = function, options, allowance
+        self.function, self.options = function, options
+        self.interpreted = self.allowance = interpreted
 
     def __call__(self, *arguments: Any) -> Any:
         if self.allowance > 0:

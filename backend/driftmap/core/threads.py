@@ -16,7 +16,7 @@ from driftmap.core.effort import as_pass
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-PIECE = 2**17
+PIECE = 2**18
 
 
 def thread_count() -> int:

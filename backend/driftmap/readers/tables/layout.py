@@ -175,7 +175,8 @@ def _non_numeric_lines(body: str) -> Iterator[int]:
         end = body.find("\n", start + SCANNED_LENGTH) + 1 or len(body)
         codes = np.frombuffer(body[start:end].encode(), np.uint8)
         opening = np.flatnonzero(codes[:-1] == ord("\n")) + 1
-        first = codes[opening + np.isin(codes[opening], list(b'-"'))]
+        first = codes[opening]
+        first = codes[opening + ((first == ord("-")) | (first == ord('"')))]
         if ((first < ord("0")) | (first > ord("9"))).any():
             matches = _BEFORE_TEXT_LINE.finditer(body, start, end)
             yield from (match.end() for match in matches if match.end() < end)

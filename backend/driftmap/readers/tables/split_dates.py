@@ -91,7 +91,7 @@ def _parts_by_value(table: ParsedTable, year: Column | None) -> dict[str, Column
     stamp = np.zeros(())
     for column in table.columns[:-1]:
         is_station = not parts and not (column.is_numeric and 1000 <= column.values.max() <= 2400)
-        if (year and column.number < year.number) or (is_station and column.values.nunique() == 1):
+        if (year and column.number < year.number) or (is_station and _is_constant(column)):
             continue
         part = next(iter(ranges))
         low, high = ranges.pop(part)
@@ -110,6 +110,11 @@ def _parts_by_value(table: ParsedTable, year: Column | None) -> dict[str, Column
         if np.diff(stamp).all() or not ranges:
             break
     return parts if len(parts) > 1 else {}
+
+
+def _is_constant(column: Column) -> bool:
+    """The first rows nearly always settle it."""
+    return column.values.head(100).nunique() <= 1 and column.values.nunique() == 1
 
 
 def _month_numbers(column: Column) -> NDArray[np.float64]:
