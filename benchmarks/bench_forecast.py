@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtr
 
 import driftmap
+from benchmarks import first_release
 from benchmarks.bench_cells import peak_megabytes, read_all, record, stored
 from benchmarks.measure import Row, Scale, best_time
 from driftmap.core import analysis
@@ -22,12 +24,18 @@ def run(scale: Scale) -> Iterator[Row]:
     full = scale == "full"
     shape = (16_071, 60, 60) if full else (800, 6, 6)
     data = record(*shape).compute()
+    name = "Forecast and verification of {1}x{2}x{0:,} in memory".format(*shape)
     yield Row(
-        "Forecast and verification of {1}x{2}x{0:,} in memory".format(*shape),
+        name,
         best_time(partial(driftmap.forecast, data), 2),
         "xarray AR(1) script, unverified",
         best_time(partial(ar1_probability, data), 2),
     )
+    if full:  # that release takes long to compile its forecast
+        with TemporaryDirectory() as folder:
+            data.to_netcdf(path := Path(folder, "record.nc"))
+            setup = f"import xarray; data = xarray.load_dataarray({str(path)!r})"
+            yield first_release.row(name, setup, "driftmap.forecast(data)", 2)
     series = data.isel(lat=shape[1] // 3, lon=shape[2] // 2, drop=True)
     yield Row(f"Forecast of a series of {shape[0]:,} steps", best_time(partial(driftmap.forecast, series), 2))
     steps, rows, columns = (16_071, 161, 181) if full else (800, 12, 12)

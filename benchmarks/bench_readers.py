@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 import driftmap
+from benchmarks import first_release
 from benchmarks.measure import Row, Scale, best_time
 from driftmap.core.lazy import blocks
 
@@ -147,6 +148,7 @@ def run(scale: Scale) -> Iterator[Row]:
                 name, ours, "xarray and NumPy", best_time(partial(read_with_xarray, paths)), min_ratio=target
             )
             yield Row(name, ours, "netCDF4, stored values only", best_time(partial(read_raw, paths)))
+            yield first_release.row(name, "", f"driftmap.open({str(paths[0].parent)!r}, step='1D').load()")
         paths = write_months(Path(scratch, "grib"), "grib", max(1, months // 4), shape)
         peer = best_time(partial(read_with_xarray, paths, engine="cfgrib", indexpath=""))
         name = f"Daily fluxes from GRIB, {len(paths)} files"

@@ -4,17 +4,23 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import kramersmoyal
 import numpy as np
 import sdeint
+import xarray as xr
 from numpy.typing import NDArray
 
 import driftmap
+from benchmarks import first_release
 from benchmarks.measure import Row, Scale, best_time
 from driftmap import series
 from driftmap.series.models import ESTIMATORS
+from driftmap.series.surrogates import as_columns, as_dataset
 from driftmap.synthetic.processes import PROCESSES
+from driftmap.writers.spreadsheet import to_csv
 
 # In a process of its own, whose peak is the ensemble's alone. ru_maxrss would inherit this one's.
 ENSEMBLE = """
@@ -35,6 +41,18 @@ def double_well_by_sdeint(steps: int) -> NDArray[np.float64]:
     return sdeint.itoEuler(lambda x, _: x - x**3, lambda x, _: 0.5, 1.0, times, generator=random)
 
 
+def surrogate_row(model: series.Model, members: int) -> Row:
+    """Linear growth gives a ratio of 1, and quadratic growth one of 0.1."""
+    few, many = (as_dataset(model.simulate(100, count)) for count in (members, 10 * members))
+    peer, ours = (1e6 * best_time(partial(_as_csv, each), 2) / each.sizes["member"] for each in (few, many))
+    name = f"{many.sizes['member']:,} surrogates of 100 steps as CSV, a member"
+    return Row(name, ours, "a tenth as many", peer, min_ratio=0.7, unit="us")
+
+
+def _as_csv(surrogates: xr.Dataset) -> str:
+    return to_csv(as_columns(surrogates))
+
+
 def run(scale: Scale) -> Iterator[Row]:
     full = scale == "full"
     longest, steps, members, peer_steps = (10**7, 10**6, 1000, 50_000) if full else (20_000, 5000, 4, 500)
@@ -45,12 +63,17 @@ def run(scale: Scale) -> Iterator[Row]:
         best_time(lambda: driftmap.fit(long, "km", dt=0.01)),
         "kramersmoyal.km, two coefficients",
         best_time(lambda: kramersmoyal.km(long, powers=2), 2),
-        min_ratio=10 if full else None,
+        min_ratio=25 if full else None,
     )
 
     values = PROCESSES["double_well_coloured"].generate(steps)
-    for method in ESTIMATORS:
-        yield Row(f"{method} fit of {steps:,} points", best_time(partial(driftmap.fit, values, method), 2))
+    with TemporaryDirectory() as folder:
+        np.save(path := Path(folder, "values.npy"), values)
+        setup = f"import numpy; values = numpy.load({str(path)!r})"
+        for method in ESTIMATORS if full else ["km"]:  # that release compiles each for seconds
+            yield first_release.row(
+                f"{method} fit of {steps:,} points", setup, f"driftmap.fit(values, {method!r})", 2
+            )
 
     peer = best_time(partial(double_well_by_sdeint, peer_steps), 2)
     for method in ("km", "hybrid"):
@@ -64,6 +87,7 @@ def run(scale: Scale) -> Iterator[Row]:
             unit="ns",
         )
 
+    yield surrogate_row(driftmap.fit(values, "km"), members // 2)
     for size in (1500, steps):
         yield Row(
             f"all four compared on {size:,} points", best_time(partial(series.compare, values[:size]), 1)

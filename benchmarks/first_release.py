@@ -7,6 +7,8 @@ import sys
 import tarfile
 from pathlib import Path
 
+from benchmarks.measure import Row
+
 COMMIT = "fb2fd53"
 NAME = "release 0.1.0"
 ROOT = Path(__file__).resolve().parents[1]
@@ -26,3 +28,11 @@ def source() -> Path:
 def environment() -> dict[str, str]:
     """In which ``import driftmap`` gives that release."""
     return os.environ | {"PYTHONPATH": str(source())}
+
+
+def row(name: str, setup: str, statement: str, repeats: int = 3) -> Row:
+    """A statement's shortest time here and in that release, each in a process of its own, after one run."""
+    timed = f"min(timeit.repeat({statement!r}, number=1, repeat={repeats}, globals=globals()))"
+    command = [sys.executable, "-c", f"import timeit, driftmap\n{setup}\n{statement}\nprint({timed})"]
+    ours, theirs = (float(subprocess.check_output(command, env=env)) for env in (None, environment()))
+    return Row(name, ours, NAME, theirs)
