@@ -69,7 +69,7 @@ class PairRegression(ClassRegression):
         """
         aa, ab, bb, ar, br = sums
         terms, size = self.terms, self.terms.shape[1]
-        own, cross, other = (sums[:3] @ self.products).reshape(3, -1, size, size)
+        own, cross, other = map(self.gram, sums[:3])
         gram = np.block([[own, cross], [cross, other]])
         penalty = np.tile(self._penalty(RATE_PRIOR), 2)
         penalty[size] = COUPLING_PRIOR**-2
@@ -186,8 +186,8 @@ class PairFitter:
     def _is_balanced(self, count: Doubles) -> NDArray[np.bool_]:
         """Whether a cell has seen enough of every season for its terms to be shrunk one by one."""
         size, total = self.design.cycle_groups.size, count.sum(axis=1)
-        gram = (count @ self.cycle.products).reshape(-1, size, size)
-        complete = (self.cycle.sizes @ self.cycle.products).reshape(size, size) / self.cycle.sizes.sum()
+        gram = self.cycle.gram(count)
+        complete = self.cycle.gram(self.cycle.sizes) / self.cycle.sizes.sum()
         seen, due = (
             np.diagonal(np.linalg.inv(each + RIDGE * np.eye(size)), axis1=-2, axis2=-1)
             for each in (gram / total.clip(1)[:, None, None], complete)

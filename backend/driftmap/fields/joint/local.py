@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import partial
 from math import prod
 from typing import Any, Literal, Self
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from driftmap.core.analysis import Arrays, Inputs, Stage, merge
 from driftmap.core.errors import InputError
 from driftmap.core.labels import label
+from driftmap.core.memo import Memo
 from driftmap.core.tiles import Tile, drop_sparse, grid_shape, on_grid, read_tile, tiles
 from driftmap.fields.joint.base import JointFit, describe_partner, never_together
 from driftmap.fields.joint.coupling import PairFitter
@@ -69,7 +70,11 @@ class LocalJoint(JointFit):
 
     def stages(self, inputs: Inputs) -> Sequence[Stage]:
         pair = {axis: self.own.record((data,)).data for axis, data in zip("xy", inputs, strict=True)}
-        times, fitter = np.arange(pair["x"].shape[0]), cache(lambda: PairFitter(self.own.design(pair["x"])))
+        times, made = np.arange(pair["x"].shape[0]), Memo(1)
+
+        def fitter() -> PairFitter:
+            """One for all threads, because a long record's is large."""
+            return made(None, lambda: PairFitter(self.own.design(pair["x"])))
 
         def fit_curves(state: Arrays, axis: str) -> Arrays:
             curves = curves_of_a_sample(fitter().own, pair[axis])

@@ -33,7 +33,7 @@ class ClassRegression:
 
     def __init__(self, terms: Doubles, sizes: Doubles, edges: Indices) -> None:
         self.terms, self.sizes, self.edges = terms, sizes, edges
-        self.products = (terms[:, :, None] * terms[:, None, :]).reshape(len(terms), -1)
+        self._by_term = np.ascontiguousarray(terms.T)
         self.unabsorbed = 1 - leverage(terms, sizes, edges)
         self.complete = self._inverse(2 * sizes[None], self._penalty(LOG_SCALE_PRIOR))
         # Each block's classes, padded to one length with terms of 0.
@@ -79,11 +79,15 @@ class ClassRegression:
         influence = self._influence(xy - xx * (coefficients @ self.terms.T), inverse)
         return RegressionFit(coefficients, influence, np.ones(len(xx)))
 
+    def gram(self, weights: Doubles) -> Doubles:
+        """``(..., term, term)``: the terms' products, summed with weights on ``(..., class)``."""
+        return (self._by_term * weights[..., None, :]) @ self.terms
+
     def _penalty(self, prior: float) -> Doubles:
         return np.append(1e-6, np.full(self.terms.shape[1] - 1, prior**-2))
 
     def _inverse(self, weights: Doubles, penalty: Doubles) -> NDArray[Any]:
-        gram = (weights @ self.products).reshape(-1, penalty.size, penalty.size)
+        gram = self.gram(weights)
         # Where one class has next to no noise, its weight would round the penalty away.
         floor = 1e-10 * gram[:, :1, :1] * np.eye(penalty.size)
         return np.linalg.inv(gram + np.diag(penalty) + floor)
