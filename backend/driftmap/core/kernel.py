@@ -30,7 +30,11 @@ def kernel(*, interpreted: int = 0, **options: Any) -> Callable[[Function], Func
     fastmath = options.pop("fastmath", False)
     options |= {"nogil": True, "error_model": "numpy", "fastmath": fastmath, "forceinline": bool(fastmath)}
     options |= {"no_cfunc_wrapper": True}
-    return lambda function: cast(Function, Kernel(function, options, interpreted))
+
+    def wrapped(function: Function) -> Function:
+        return cast(Function, Kernel(function, options, interpreted))
+
+    return wrapped
 
 
 class Kernel:
