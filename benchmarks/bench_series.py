@@ -70,7 +70,7 @@ def run(scale: Scale) -> Iterator[Row]:
     with TemporaryDirectory() as folder:
         np.save(path := Path(folder, "values.npy"), values)
         setup = f"import numpy; values = numpy.load({str(path)!r})"
-        for method in ESTIMATORS if full else ["km"]:  # that release compiles each for seconds
+        for method in list(ESTIMATORS)[: None if full else 1]:  # that release compiles each for seconds
             yield first_release.row(
                 f"{method} fit of {steps:,} points", setup, f"driftmap.fit(values, {method!r})", 2
             )

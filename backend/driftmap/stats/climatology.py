@@ -159,7 +159,7 @@ def fit_terms(series: Singles, terms: Singles, *, ridge: float = 1e-9) -> Double
     coefficients = sums[:, 0] / length
     gappy = np.flatnonzero(counts < length)
     if gappy.size:
-        gram = _gram(series, np.ascontiguousarray(terms.T), gappy, counts)
+        gram = _gram(series, terms, gappy, counts)
         gram += np.diag([1e-30] + [ridge * length] * (len(terms) - 1))
         coefficients[gappy] = np.linalg.solve(gram, sums[gappy, 0, :, None])[..., 0]
     coefficients[:, 0] += origin
@@ -218,9 +218,9 @@ def _project(
 
 
 @kernel(fastmath=VECTOR_MATH)
-def _gram(series: Singles, by_time: Singles, cells: NDArray[np.intp], counts: NDArray[np.intp]) -> Doubles:
+def _gram(series: Singles, terms: Singles, cells: NDArray[np.intp], counts: NDArray[np.intp]) -> Doubles:
     """The terms' products summed over each cell's valid times, or what its gaps take from all of them."""
-    length, size = by_time.shape
+    size, length = terms.shape
     gram = np.zeros((cells.size, size, size))
     picked = np.empty((size, CHUNK))
     times = np.empty(CHUNK + 1, np.intp)
@@ -231,9 +231,9 @@ def _gram(series: Singles, by_time: Singles, cells: NDArray[np.intp], counts: ND
             for n in range(start, min(start + CHUNK, length)):
                 times[found] = n
                 found += np.isnan(series[cell, n]) == over_gaps
-            for n in range(found):
-                for i in range(size):
-                    picked[i, n] = by_time[times[n], i]
+            for i in range(size):
+                for n in range(found):
+                    picked[i, n] = terms[i, np.uintp(times[n])]
             for i in range(size):
                 for j in range(i + 1):
                     total = 0.0

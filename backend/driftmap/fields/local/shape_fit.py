@@ -105,9 +105,10 @@ def _within_cells(fitter: CellFitter, terms: Singles, free: NDArray[np.bool_], t
     functions = fitter.design.functions
     cycle = functions.cycle(functions.clock.steps[times])
     transform = orthonormalise(cycle)[0]
+    cycle = by_blocks(lambda some: transform @ cycle[:, some], times.size)
     np.copyto(terms, np.nan, where=~free)
     rows = terms.reshape(-1, free.shape[1])
-    remove_terms(rows, by_blocks(lambda some: transform @ cycle[:, some], times.size), ridge=1e-6)
+    remove_terms(rows, cycle, ridge=1e-6)
     np.copyto(terms, 0, where=~free)
     return terms
 

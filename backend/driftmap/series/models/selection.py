@@ -9,7 +9,6 @@ from dataclasses import replace
 import numpy as np
 
 from driftmap.core import limits
-from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
 from driftmap.series import inspection
 from driftmap.series.equation import Equation
@@ -113,9 +112,9 @@ class Selection:
     def _is_better(self, remembering: Equation, normal: Estimate) -> bool:
         """By the Bayesian criterion. Neither has jumps or a season here."""
 
-        def gain(stretch: Stretch) -> Doubles:
+        def gain(stretch: Stretch) -> float:
             gains = normal.forecasts(stretch.series).loss - Forecasts.of(remembering, stretch.series).loss
-            return np.nansum(gains[stretch.lead :])
+            return float(np.nansum(gains[stretch.lead :]))
 
         if not remembering.depth:
             return False
