@@ -69,6 +69,11 @@ def test_refusals_and_failures_carry_the_server_s_words(client, fluxes, tmp_path
         client.upload(tmp_path / "broken.nc")
 
 
+def test_a_query_named_target_reaches_the_server(client):
+    with pytest.raises(driftmap.InputError, match="no parameter 'format'"):  # passages come only as JSON
+        client.view(new_id(), "passage", start=0, target=2)
+
+
 def test_the_local_token_goes_to_no_other_server(server):
     elsewhere = f"http://127.0.0.1:{free_port()}"
     with pytest.raises(driftmap.DriftmapError, match="needs a token"):

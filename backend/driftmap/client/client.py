@@ -206,10 +206,10 @@ class Client(Connection):
         """Any route under ``/jobs/{id}`` that can answer in NetCDF."""
         return self._load(lambda target: self.save(job, route, target, **query))
 
-    def save(self, job: Reference, route: str, target: PathLike, **query: Any) -> None:
+    def save(self, job: Reference, route: str, path: PathLike, **query: Any) -> None:
         """Like ``view``, but streamed into a file."""
         form = {} if "." in route else {"format": "nc"}
-        self.download(f"{_path('jobs', job)}/{route}", target, **form | query)
+        self.download(f"{_path('jobs', job)}/{route}", path, **form | query)
 
     def data(self, dataset: Reference) -> "xr.Dataset":
         """A dataset's values, in memory."""

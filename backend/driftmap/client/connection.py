@@ -65,7 +65,7 @@ class Connection:
         with self._answer(method, path, **arguments) as answer:
             return answer.json() if answer.read() else None
 
-    def download(self, path: str, target: str | os.PathLike[str], **query: Any) -> None:
+    def download(self, path: str, target: str | os.PathLike[str], /, **query: Any) -> None:
         """Stream the answer of a route into a file."""
         with (
             self._answer("GET", path, params=query) as answer,
