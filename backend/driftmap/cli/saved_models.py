@@ -53,6 +53,7 @@ def simulate(
     paths = fitted.simulate(**ensemble)
     (members, steps), diverged = paths.shape, paths.attrs["diverged"]
     console.print(f"{members:,} synthetic runs of {steps:,} steps from {fitted.method}; {diverged} diverged.")
+    _say_if_anomaly(fitted)
     surrogates = as_dataset(paths)
     _write(as_columns(surrogates) if is_csv(output) else surrogates, output, "Surrogate series")
 
@@ -173,6 +174,12 @@ def _passage_lines(found: Passage, unit: str) -> Iterator[str]:
 
 def _introduce(fitted: Model) -> None:
     console.print(f"{fitted.method}: {fitted.describe()}{'; synthetic data' * fitted.labels.synthetic}.")
+    _say_if_anomaly(fitted)
+
+
+def _say_if_anomaly(fitted: Model) -> None:
+    if fitted.attrs.get("anomaly") == "true":
+        console.print("All values are anomalies: the trend and cycles were removed before the fit.")
 
 
 def _taken(options: dict[str, Any], *names: str) -> dict[str, Any]:

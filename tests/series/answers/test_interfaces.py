@@ -63,6 +63,16 @@ def test_the_commands(command, result):
     assert printed.count("The record holds no such passage. This is an extrapolation.") == 2
 
 
+@pytest.mark.slow
+def test_the_commands_say_that_a_model_is_of_anomalies(command, values):
+    found = driftmap.series.compare(values + 20, "km", anomaly=True, members=2, bootstrap=0)
+    driftmap.series.load(found).save("anomaly.nc")
+    for line in ("events {} --threshold 22 --members 19", "simulate {} --steps 5 -o runs.csv"):
+        assert "All values are anomalies" in command(line.format("anomaly.nc"))
+        assert "anomalies" not in command(line.format("model.nc"))
+    assert "x is sst, as an anomaly." in command("equation anomaly.nc")
+
+
 def test_the_figures_draw_the_tables(result):
     def drawn(name):
         return {trace["name"]: trace["y"] for trace in result.figure(name, members=19)["data"]}
