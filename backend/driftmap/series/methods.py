@@ -181,7 +181,7 @@ class Hybrid(ScoredFit, HybridOptions):
 
     title: ClassVar[str] = "Hybrid series model"
     procedure: ClassVar[str] = (
-        "The drift and the logarithm of the diffusion were fitted as penalised linear splines by maximum "
+        "The drift and the logarithm of the diffusion were fitted as penalised splines by maximum "
         "likelihood. Observation noise, rounding, a filter, jumps, a seasonal cycle, coloured noise and a "
         "memory kernel were added where they were asked for or the data supported them."
     )
