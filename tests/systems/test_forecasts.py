@@ -170,5 +170,7 @@ def test_the_tutorial_finds_the_spring_barrier(real_data, monkeypatch):
     made = {}
     exec("\n".join(blocks(text_of("systems.md"), "py")), made)
     assert made["by_month"].sel(month=[12, 1, 2, 3]).max() < made["by_month"].sel(month=[6, 7, 8]).min()
+    quoted = [made["scores"]["correlation"].sel(lead=6), *made["by_month"].sel(month=[7, 12])]
+    assert [f"{float(each):.2f}" for each in quoted] == ["0.77", "0.89", "0.51"]
     assert made["rise"].mean("lead").idxmax().item() == "WWV"
     assert made["system"].modes()["period"][0] == pytest.approx(48, abs=6)
