@@ -7,7 +7,7 @@ from hypothesis.extra.numpy import arrays
 import driftmap
 from driftmap.core import analysis, lazy
 from driftmap.fields.binning import record
-from driftmap.fields.binning.states import assign_states, pool_windows, state_index
+from driftmap.fields.binning.states import assign_states, look_up, pool_windows, state_index
 from tests.fields.samples import as_field, quantile_edges, reference_maps, simulate, student
 
 PAPER_METHODS = ["nonparametric", "semiparametric"]
@@ -99,6 +99,19 @@ def test_the_state_index_equals_binary_search(edges, values, lookups):
     states = np.empty(values.size, np.uint32)
     assign_states(values, state_index(edges, lookups), states)
     assert states.tolist() == np.searchsorted(edges[1:-1], values, "right").tolist()
+
+
+@given(
+    knots=arrays(np.int16, st.integers(1, 30), elements=st.integers(-9999, 9999), unique=True),
+    values=arrays(np.float32, 50, elements=st.floats(-2e4, 2e4, width=32) | st.just(np.nan)),
+    squared=st.booleans(),
+)
+def test_lines_between_knots_equal_numpys_interpolation(knots, values, squared):
+    knots, power = np.sort(knots).astype(np.float32), 1 + squared
+    values, entries = np.append(values, knots), 2 + np.cos(knots)
+    padded = [np.append(each, np.float32(np.nan))[None] for each in (knots, entries)]
+    expected = np.interp(values, knots, entries**power) ** (1 / power) + 0 * values
+    np.testing.assert_allclose(look_up(values[None], *padded, True, squared)[0], expected, rtol=1e-5)
 
 
 @given(bounds=arrays(np.int64, (2, 12), elements=st.integers(0, 20)))

@@ -19,11 +19,13 @@ from numpy.typing import ArrayLike, NDArray
 from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.core.errors import InputError
 from driftmap.core.kernel import VECTOR_MATH, kernel
+from driftmap.stats.elementary import aligned_rows, exp2, log2
 
 TOLERANCE = 7e-4  # on the gain in mean log-likelihood: a little under scikit-learn's
 MAX_ITERATIONS = 100
 VARIANCE_FLOOR = 1e-6  # of the sample's variance: tied values would otherwise shrink a component to nothing
 LANES = 64  # samples are padded to a multiple of this, so that no loop ends in a slow scalar tail
+LOWEST_POWER = -60  # of 2, in a density: products must not become subnormal
 HEAVY_KURTOSIS = 3.5
 OUTLIER_SHARE = 0.45  # of the fourth moment, in one value
 LLOYD_STEPS = 2
@@ -91,7 +93,7 @@ def _fit_each(values: Doubles, bounds: Indices, components: int, prior: float) -
 @kernel()
 def workspace(longest: int, components: int) -> Singles:
     """Scratch rows for ``fit_sample``: the values, their mask, two for the E step and one per component."""
-    return np.empty((4 + components, (longest // LANES + 1) * LANES), np.float32)
+    return aligned_rows(4 + components, (longest // LANES + 1) * LANES)
 
 
 @kernel(fastmath=VECTOR_MATH)
@@ -217,7 +219,7 @@ def _e_step(work: Singles, padded: int, fitted: Doubles) -> float:
     for i in range(padded):
         work[2, i], work[3, i] = -np.inf, 0
     for c in range(fitted.shape[1]):
-        height = _log2(np.float32(fitted[0, c] / fitted[2, c] + 1e-30))
+        height = log2(np.float32(fitted[0, c] / fitted[2, c] + 1e-30))
         centre, curvature = np.float32(fitted[1, c]), np.float32(0.5 / np.log(2) / fitted[2, c] ** 2)
         for i in range(padded):
             exponent = height - curvature * (work[0, i] - centre) * (work[0, i] - centre)
@@ -225,13 +227,13 @@ def _e_step(work: Singles, padded: int, fitted: Doubles) -> float:
             work[2, i] = exponent if exponent > work[2, i] else work[2, i]
     for c in range(fitted.shape[1]):
         for i in range(padded):
-            density = _exp2(work[4 + c, i] - work[2, i])
+            density = exp2(work[4 + c, i] - work[2, i], np.float32(LOWEST_POWER))
             work[4 + c, i] = density
             work[3, i] += density
     total = np.float32(0)
     for i in range(padded):
         total += work[1, i] * (
-            work[2, i] + _log2(work[3, i]) - np.float32(0.5 * np.log(2 * np.pi) / np.log(2))
+            work[2, i] + log2(work[3, i]) - np.float32(0.5 * np.log(2 * np.pi) / np.log(2))
         )
         work[3, i] = work[1, i] / work[3, i]
     return total * np.log(2)
@@ -259,26 +261,3 @@ def _add_prior(fitted: Doubles, count: int, prior: float) -> None:
         own, mean = members / (members + prior), fitted[1, c]
         fitted[0, c], fitted[1, c] = (members + prior) / (count + prior * fitted.shape[1]), own * mean
         fitted[2, c] = np.sqrt(own * fitted[2, c] ** 2 + (1 - own) * (1 + own * mean**2))
-
-
-@kernel(fastmath={"contract"}, inline="always")
-def _exp2(power: np.float32) -> np.float32:
-    """``2 ** power`` for a power of at most 0, to 2e-7. A call to ``exp`` would stop the loop vectorising."""
-    power = power if power > np.float32(-60) else np.float32(-60)  # products must not become subnormal
-    whole = np.floor(power)
-    f = power - whole
-    series = np.float32(0.00898934) + f * np.float32(0.0018775767)
-    series = np.float32(0.24015361) + f * (np.float32(0.055826318) + f * series)
-    series = np.float32(0.99999994) + f * (np.float32(0.69315308) + f * series)
-    return series * np.int32((np.int32(whole) + 127) << 23).view(np.float32)
-
-
-@kernel(fastmath={"contract"}, inline="always")
-def _log2(value: np.float32) -> np.float32:
-    """To 1e-7, from the float's exponent and the series of atanh."""
-    bits = np.float32(value).view(np.int32)
-    whole = np.int32(np.int32(bits - 0x3F3504F3) >> 23)  # leaves a factor between 1/sqrt(2) and sqrt(2)
-    rest = np.int32(bits - (whole << 23)).view(np.float32)
-    s = (rest - np.float32(1)) / (rest + np.float32(1))
-    series = np.float32(1 / 3) + s * s * (np.float32(1 / 5) + s * s * np.float32(1 / 7))
-    return np.float32(whole) + np.float32(2 / np.log(2)) * s * (np.float32(1) + s * s * series)

@@ -74,6 +74,7 @@ class BinSums:
 
 @kernel()
 def _add_to_bins(frames: Singles, groups: Indices, edges: Singles, sums: Doubles, extremes: Singles) -> None:
+    """Add each step to ``sums[group, bin]``, unless its group is negative."""
     index = state_index(edges, frames.size)
     bins = np.empty(frames.shape[1], np.uint32)
     for step in range(groups.size):

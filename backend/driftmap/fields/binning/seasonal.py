@@ -40,10 +40,15 @@ class SeasonalCurves:
         """``rows`` are positions in ``time``. What cannot be averaged, such as an interval, is NaN."""
         if name not in AVERAGED:
             return np.full(values.shape, np.nan, np.float32)
-        entries = self._means[AVERAGED.index(name), self._month_of_time[rows]]
-        if self._fixed_states:
-            return self.curves.look_up(entries, rows, values)
-        return apply_curves(entries, self._nodes[None], values, True, name == "diffusion")
+        found, months = np.empty(values.shape, np.float32), self._month_of_time[rows]
+        edges = self.curves.edges([0]) if self._fixed_states else self._nodes[None]
+        for month in np.unique(months):  # as one row, or thousands of states would be repeated for each time
+            entries, own = self._means[AVERAGED.index(name), month, None], months == month
+            looked_up = apply_curves(
+                entries, edges, values[own][None], not self._fixed_states, name == "diffusion"
+            )
+            found[own] = looked_up[0]
+        return found
 
     @cached_property
     def _fixed_states(self) -> bool:

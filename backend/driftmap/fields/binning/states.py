@@ -13,7 +13,8 @@ from driftmap.core.kernel import kernel
 
 Index = tuple[Singles, NDArray[np.uint16], np.float32, np.float32]
 
-SLOTS_PER_STATE = 24
+SLOTS_PER_STATE = 256
+SPLIT = 2**15  # marks a slot that holds an edge
 
 
 def midpoints(edges: NDArray[Any]) -> Doubles:
@@ -48,51 +49,62 @@ def count_edges(edges: NDArray[Any]) -> int:
 
 @kernel()
 def state_index(edges: Singles, lookups: int) -> Index:
-    """A bucket index: equal slots over the inner edges, which spare most ``lookups`` a binary search."""
-    states = max(1, count_edges(edges) - 1)
-    upper = np.empty(states, np.float32)
-    for state in range(states - 1):
-        upper[state] = edges[state + 1]
-    upper[-1] = np.nan  # no value compares as beyond it
-    slots = max(1, min(SLOTS_PER_STATE * states, lookups // 4))
+    """A bucket index: equal slots over the inner edges, so narrow that few of the ``lookups`` must search."""
+    return _index(edges[1 : max(1, count_edges(edges) - 1)], lookups)
+
+
+@kernel()
+def _index(cuts: Singles, lookups: int) -> Index:
+    """Its table holds the number of ``cuts`` below each slot. The outer slots take what lies beyond them."""
+    slots = max(1, min(SLOTS_PER_STATE * cuts.size, lookups))
     low, scale = np.float32(0), np.float32(0)
-    if states > 2:
-        low, scale = upper[0], np.float32(min(slots / np.float64(upper[-2] - upper[0]), 1e37))
-    first_state = np.zeros(slots + 1, np.uint16)
-    for state in range(states - 1):
-        first_state[_slot(upper[state], low, scale, np.float32(slots - 1)) + np.uint32(1)] += 1
-    for slot in range(slots):
-        first_state[slot + 1] += first_state[slot]
-    return upper, first_state, low, scale
+    if cuts.size:
+        low, scale = cuts[0], np.float32(min(slots / np.float64(cuts[-1] - cuts[0]), 1e37))
+    table, filled = np.empty(slots + 4, np.uint16), np.int64(0)
+    for state in range(cuts.size):
+        slot = np.int64(_slot(cuts[state], low, scale, np.float32(slots + 2)))
+        if slot >= filled:
+            table[filled:slot].fill(state)
+            table[slot], filled = state + SPLIT, slot + 1
+    table[filled:].fill(cuts.size)
+    return cuts, table, low, scale
 
 
 @kernel(inline="always")
 def _slot(value: np.float32, low: np.float32, scale: np.float32, last: np.float32) -> np.uint32:
-    place = (value - low) * scale
+    place = (value - low) * scale + np.float32(1.5)
     place = place if place > np.float32(0) else np.float32(0)
     return np.uint32(np.int32(place if place < last else last))
 
 
 @kernel()
+def _find_slots(values: Singles, index: Index, slots: NDArray[np.uint32]) -> None:
+    """The first half of a search. It has its own loop, which vectorises."""
+    _, table, low, scale = index
+    last = np.float32(table.size - 2)
+    for i in range(values.size):
+        slots[i] = _slot(values[i], low, scale, last)
+
+
+@kernel(_nrt=False)  # counting references to its arrays would take fifty times as long as the search
+def _state_in_slot(value: np.float32, slot: np.uint32, cuts: Singles, table: NDArray[np.uint16]) -> np.uint64:
+    """The second half, on the first two parts of an index. A missing value gets state 0."""
+    state = np.uint64(table[slot])
+    if state >= np.uint64(SPLIT):
+        state, highest = state - np.uint64(SPLIT), np.uint64(table[slot + np.uint32(1)] % SPLIT)
+        while state < highest:
+            middle = (state + highest) >> np.uint64(1)
+            state, highest = (middle + np.uint64(1), highest) if value >= cuts[middle] else (state, middle)
+    return state
+
+
+@kernel()
 def assign_states(values: Singles, index: Index, states: NDArray[np.uint32]) -> None:
-    """Write each value's state. A missing value gets state 0."""
-    upper, first_state, low, scale = index
-    last = np.float32(first_state.size - 2)
+    """Write each value's state."""
+    cuts, table, _, _ = index
+    _find_slots(values, index, states)
     for i in range(values.size):
-        states[i] = _slot(values[i], low, scale, last)
-    for i in range(values.size):
-        value, slot = values[i], states[i]
-        state = np.uint32(first_state[slot])
-        state = np.uint32(state + np.uint32(value >= upper[state]))
-        if value >= upper[state]:
-            highest = np.uint32(first_state[slot + np.uint32(1)])
-            while state < highest:
-                middle = np.uint32((state + highest) >> np.uint32(1))
-                if value >= upper[middle]:
-                    state = np.uint32(middle + np.uint32(1))
-                else:
-                    highest = middle
-        states[i] = state
+        states[i] = _state_in_slot(values[i], states[i], cuts, table)
 
 
 def pool_windows(sums: Doubles, first: Indices, stop: Indices) -> Doubles:
@@ -143,40 +155,46 @@ def look_up(values: Singles, edges: Singles, table: Singles, interpolate: bool, 
     With ``interpolate`` the table holds values at the edges, joined by lines (their squares, if ``squared``)
     and level beyond the last. Otherwise it holds one value per state.
     """
-    mapped = np.empty(values.shape, np.float32)
-    states = np.empty(values.shape[1], np.uint32)
-    index = state_index(edges[0], values.size if len(edges) == 1 else values.shape[1])
+    mapped, slots = np.empty(values.shape, np.float32), np.empty(values.shape[1], np.uint32)
     for row in range(len(values)):
-        x, y, knots, out = values[row], table[row], edges[min(row, len(edges) - 1)], mapped[row]
-        if row and len(edges) > 1:
-            index = state_index(knots, x.size)
-        assign_states(x, index, states)
-        if interpolate and count_edges(knots) > 1:
-            _interpolate(x, states, knots[: count_edges(knots)], y, squared, out)
+        x, y, out = values[row], table[row], mapped[row]
+        if row < len(edges):
+            knots, lookups = edges[row, : count_edges(edges[row])], values.size // len(edges)
+            index = _index(knots, lookups) if interpolate else state_index(knots, lookups)
+        _find_slots(x, index, slots)
+        if interpolate:
+            _interpolate(x, slots, index, y, squared, out)
         else:
-            for i in range(x.size):
-                out[i] = y[states[i]] + x[i] * np.float32(0)  # a missing value stays missing
+            _step(x, slots, index, y, out)
     return mapped
+
+
+@kernel()
+def _step(x: Singles, slots: NDArray[np.uint32], index: Index, y: Singles, out: Singles) -> None:
+    cuts, table, _, _ = index
+    for i in range(x.size):
+        # A missing value stays missing.
+        out[i] = y[_state_in_slot(x[i], slots[i], cuts, table)] + x[i] * np.float32(0)
 
 
 @kernel(fastmath={"contract"})
 def _interpolate(
-    x: Singles, states: NDArray[np.uint32], knots: Singles, y: Singles, squared: bool, out: Singles
+    x: Singles, slots: NDArray[np.uint32], index: Index, y: Singles, squared: bool, out: Singles
 ) -> None:
+    knots, table, _, _ = index
     unit = np.float32(1e-30)  # squares are taken of y / unit, so that float32 can hold them
     for k in range(knots.size):
         unit = abs(y[k]) if abs(y[k]) > unit else unit
-    segments = np.empty((knots.size - 1, 4), np.float32)
-    for k in range(knots.size - 1):
-        left, right = ((y[k] / unit) ** 2, (y[k + 1] / unit) ** 2) if squared else (y[k], y[k + 1])
-        segments[k, 0], segments[k, 2], segments[k, 3] = knots[k], left, right - left
-        segments[k, 1] = min(1 / np.float64(knots[k + 1] - knots[k]), 1e37)
-    first, last = knots[0], knots[-1]
+    lines = np.zeros((3, knots.size + 1), np.float32)  # the first and the last are level
+    start, level, slope = lines[0], lines[1], lines[2]
+    for k in range(knots.size + 1):
+        start[k], level[k] = knots[max(0, k - 1)] if knots.size else 0, y[max(0, k - 1)]
+        level[k] = (level[k] / unit) ** 2 if squared else level[k]
+    for k in range(1, knots.size):
+        rise = np.float64(level[k + 1]) - level[k]
+        slope[k] = np.sign(rise) * min(abs(rise) / (knots[k] - start[k]), 1e38)
     for i in range(x.size):
-        inside = first if x[i] < first else x[i]
-        out[i] = (last if inside > last else inside) + x[i] * np.float32(0)
-    for i in range(x.size):
-        k = states[i]
-        out[i] = segments[k, 2] + (out[i] - segments[k, 0]) * segments[k, 1] * segments[k, 3]
+        line = _state_in_slot(x[i], slots[i], knots, table)
+        out[i] = level[line] + (x[i] - start[line]) * slope[line]
     for i in range(x.size if squared else 0):
         out[i] = unit * np.sqrt(abs(out[i]))

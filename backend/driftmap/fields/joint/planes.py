@@ -167,7 +167,7 @@ def interpolate(x: Singles, y: Singles, knots: Singles, table: Singles) -> Singl
 
 @kernel()
 def _locate(values: Singles, knots: Singles, states: NDArray[np.uint32], shares: Singles) -> None:
-    """Each value's state and how far along it lies, which is NaN for a missing value."""
+    """Each value's state, and how far along it lies, which is NaN for a missing value."""
     assign_states(values, state_index(knots, values.size), states)
     for i in range(values.size):
         low, high = knots[states[i]], knots[states[i] + np.uint32(1)]

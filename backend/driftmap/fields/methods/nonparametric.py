@@ -34,6 +34,7 @@ from driftmap.fields.uncertainty.intervals import Replicates, block_sums
 
 PAPER_STATES = 1000
 INCREMENTS_PER_DEFAULT_STATE = 10
+STEP_BY_STATE_COST = 28  # in values, which keeps a shard's moments to 7 MB
 POOLED_AT_ONCE = 2**16  # rows by states: the sums stay in cache
 
 
@@ -69,7 +70,7 @@ class Nonparametric(PooledMethod):
         def combine(state: Arrays, parts: Iterable[Arrays]) -> Arrays:
             return fill_rows(record.steps + 1, state, self._pool(record, parts))
 
-        shards = split(record.steps, max(record.cells, 4 * states))
+        shards = split(record.steps, max(record.cells, STEP_BY_STATE_COST * states))
         transitions = Stage("Summing the transitions", shards, partial(_step_moments, record), combine)
         return [*quantile_stages(record, states), transitions]
 
@@ -79,16 +80,16 @@ class Nonparametric(PooledMethod):
         first, stop = record.windows(window)
         length = max(POOLED_AT_ONCE // states, window)
         count_type = np.min_scalar_type(record.cells * min(window, record.steps))
+        shards = (part["moments"] for part in parts)
         sums, held_from, done = None, 0, 0
-        for part in parts:
-            sums = _append_sums(part["moments"][:0].astype(float) if sums is None else sums, part["moments"])
-            ready = int(stop.searchsorted(held_from + len(sums), "right"))
-            for at in range(done, ready, length):
-                rows = slice(at, min(at + length, ready))
+        for moments in (each[at : at + length] for each in shards for at in range(0, len(each), length)):
+            sums = _append_sums(moments[:0].astype(float) if sums is None else sums, moments)
+            rows = slice(done, int(stop.searchsorted(held_from + len(sums), "right")))
+            if rows.stop > done:
                 pooled = pool_windows(sums, first[rows] - held_from, stop[rows] - held_from)
                 drift, diffusion, count = _coefficients(pooled, record.step.size, self.raw)
                 yield {"drift": drift, "diffusion": diffusion, "count": count.astype(count_type)}
-            done = ready
+            done = rows.stop
             if done < record.steps:
                 sums, held_from = sums[first[done] - held_from :], first[done]
 
@@ -109,7 +110,7 @@ class Nonparametric(PooledMethod):
 
 def _step_moments(record: FieldRecord, state: Arrays, steps: slice) -> Arrays:
     edges, values = float32_edges(state["edges"]), midpoints(state["edges"])
-    blocks = record.blocks(steps)
+    blocks = record.blocks(steps, 4 * POOLED_AT_ONCE // values.size)
     return {"moments": np.concatenate([_moments(*record.increments(b), edges, values) for b in blocks])}
 
 

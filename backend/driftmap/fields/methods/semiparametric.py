@@ -3,7 +3,7 @@
 A state's increments have the density ``sum(w N(m, s^2))``, with mean ``a dt`` and variance ``b^2 dt``.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any, ClassVar, Literal
 
@@ -30,7 +30,7 @@ from driftmap.stats.mixture import MAX_ITERATIONS, TOLERANCE, fit_sample, worksp
 
 PAPER_STATES = 100
 INCREMENTS_PER_DEFAULT_STATE = 100
-CACHED_VALUES = 2**18  # larger blocks cost more in fresh pages than they save in calls
+CACHED_VALUES = 2**16  # of pairs, which are fitted while still in the cache
 
 # The rows that ``_fit_states`` writes; the mixtures' weights, means and sigmas follow them.
 DRIFT, DIFFUSION, COUNT, LIKELIHOOD, ITERATIONS, CONVERGED, MIXTURE = range(7)
@@ -116,22 +116,17 @@ class Semiparametric(PooledMethod):
 
     def _fit(self, record: FieldRecord, state: Arrays, shard: slice) -> Arrays:
         states, window = self.sizes
-        first, stop = record.windows(window)
         edges = blank((shard.stop - shard.start, states + 1))
         table = blank((len(edges), MIXTURE + 3 * self.components, states))
-        for rows in record.blocks(shard, window + CACHED_VALUES // record.cells):
-            read = slice(first[rows.start], stop[rows.stop - 1])
-            values, increments, offsets = _valid_pairs(*record.increments(read))
-            lows, highs = offsets[first[rows] - read.start], offsets[stop[rows] - read.start]
-            before = None
-            for row, bounds in enumerate(zip(lows, highs, strict=True), rows.start - shard.start):
-                if bounds == before:
-                    edges[row], table[row] = edges[row - 1], table[row - 1]
-                elif bounds[0] < bounds[1]:
-                    x, d = values[slice(*bounds)], increments[slice(*bounds)]
-                    _quantile_edges(np.sort(x), edges[row])  # NumPy's vector sort is 20 times Numba's
-                    _fit_states(x, d, edges[row], record.step.size, self.raw, table[row])
-                before = bounds
+        before = None
+        for row, (x, d, steps) in enumerate(_windows(record, window, shard)):
+            if steps == before:
+                edges[row], table[row] = edges[row - 1], table[row - 1]
+            elif x.size:
+                ordered = np.sort(x)  # NumPy's vector sort is 20 times Numba's
+                _quantile_edges(ordered, edges[row])
+                _fit_states(x, d, ordered, edges[row], record.step.size, self.raw, table[row])
+            before = steps
         weight, mean, sigma = table[:, MIXTURE:].reshape(len(edges), 3, -1, states).transpose(1, 0, 3, 2)
         return {
             "edges": edges,
@@ -183,6 +178,19 @@ class Semiparametric(PooledMethod):
         return Replicates.of_states(block_sums(record, steps, edges), self.raw)
 
 
+def _windows(record: FieldRecord, window: int, shard: slice) -> Iterator[tuple[Singles, Singles, slice]]:
+    """For each time, the valid starting values and increments in its window, and that window's steps."""
+    first, stop = record.windows(window)
+    for block in record.blocks(shard):
+        held = record.in_memory(slice(first[block.start], stop[block.stop - 1]))
+        for rows in record.blocks(block, window + CACHED_VALUES // record.cells):
+            read = slice(first[rows.start], stop[rows.stop - 1])
+            values, increments, offsets = _valid_pairs(*held.increments(read))
+            for low, high in zip(first[rows].tolist(), stop[rows].tolist(), strict=True):
+                pairs = slice(offsets[low - read.start], offsets[high - read.start])
+                yield values[pairs], increments[pairs], slice(low, high)
+
+
 @kernel()
 def _valid_pairs(frames: Singles, joined: NDArray[np.bool_]) -> tuple[Singles, Singles, Indices]:
     """The starting values and increments that exist, and where each step's begin."""
@@ -194,7 +202,7 @@ def _valid_pairs(frames: Singles, joined: NDArray[np.bool_]) -> tuple[Singles, S
         for cell in range(frames.shape[1] if joined[step] else 0):
             increment = frames[step + 1, cell] - frames[step, cell]
             values[found], increments[found] = frames[step, cell], increment
-            found += np.uint64(abs(increment) < np.inf)
+            found += np.uint64(abs(increment) < np.float32(np.inf))
         offsets[step + 1] = found
     return values, increments, offsets
 
@@ -214,22 +222,22 @@ def _quantile_edges(ordered: Singles, edges: Singles) -> None:
 
 @kernel()
 def _fit_states(
-    values: Singles, increments: Singles, edges: Singles, dt: float, raw: bool, out: Singles
+    values: Singles, increments: Singles, ordered: Singles, edges: Singles, dt: float, raw: bool, out: Singles
 ) -> None:
-    states = np.empty(values.size, np.uint32)
-    assign_states(values, state_index(edges, values.size), states)
-    counts = np.zeros(out.shape[1], np.int64)
-    for i in range(values.size):
-        counts[states[i]] += 1
-    filled = np.empty(counts.size, np.uint32)
-    total = longest = 0
+    states, index = np.empty(values.size, np.uint32), state_index(edges, values.size)
+    assign_states(values, index, states)
+    filled, counts = np.zeros(index[0].size + 1, np.uint32), np.empty(index[0].size + 1, np.int64)
+    longest = 0
     for k in range(counts.size):
-        filled[k] = total
-        total, longest = total + counts[k], max(longest, counts[k])
+        end = np.searchsorted(ordered, edges[k + 1]) if k + 1 < counts.size else values.size
+        filled[k] = filled[k - 1] + counts[k - 1] if k else 0
+        counts[k] = end - filled[k]
+        longest = max(longest, counts[k])
     grouped = np.empty(values.size, np.float32)
     for i in range(values.size):
-        grouped[filled[states[i]]] = increments[i]
-        filled[states[i]] += 1
+        state = states[i]
+        place = filled[state]
+        grouped[place], filled[state] = increments[i], place + np.uint32(1)
 
     components = (len(out) - MIXTURE) // 3
     fitted, work = np.empty((3, components)), workspace(longest, components)
