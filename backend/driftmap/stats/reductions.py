@@ -20,7 +20,8 @@ Rows = NDArray[np.intp]
 Blocks = Iterator[tuple[Rows, Singles]]
 Outcome = TypeVar("Outcome")
 
-BLOCK_VALUES = 2**20
+BLOCK_VALUES = 2**21
+COLUMNS_AT_ONCE = 2048  # their sums stay in the fastest cache
 
 
 def read_frames(field: xr.DataArray, times: Rows | slice) -> Singles:
@@ -103,12 +104,15 @@ def row_sums(values: Singles) -> tuple[Doubles, Doubles]:
 @kernel()
 def add_valid(rows: Singles, weights: Doubles, totals: Doubles, shares: Doubles) -> None:
     """Add each column's weighted valid values to ``totals``, and their weights to ``shares``."""
-    for index in range(len(rows)):
-        row, weight = rows[index], weights[index]
-        for column in range(row.size):
-            valid = row[column] == row[column]
-            totals[column] += weight * row[column] if valid else 0.0
-            shares[column] += weight if valid else 0.0
+    for first in range(0, totals.size, COLUMNS_AT_ONCE):
+        some = slice(first, first + COLUMNS_AT_ONCE)
+        total, share = totals[some], shares[some]
+        for index in range(len(rows)):
+            row, weight = rows[index, some], weights[index]
+            for column in range(row.size):
+                valid = row[column] == row[column]
+                total[column] += weight * row[column] if valid else 0.0
+                share[column] += weight if valid else 0.0
 
 
 @kernel()

@@ -20,12 +20,11 @@ from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.core.lazy import block_length, blocks
 from driftmap.core.threads import map_in_threads
 from driftmap.stats.climatology import regressors, usual_harmonics
-from driftmap.stats.reductions import Rows, ratio, read_frames
+from driftmap.stats.reductions import BLOCK_VALUES, Rows, ratio, read_frames
 
 Part = Literal["trend", "cycle", "both"]
 Bits = NDArray[np.uint32]
 
-BLOCK_VALUES = 2**20
 CACHED_VALUES = 2**19  # of curves, which are subtracted while still in the cache
 HELD_PRODUCTS = 2**24  # of cells with gaps; those that find no room take another pass
 FRAMES = 32  # float32 sums of this many stay accurate, and a bit for each fills a word

@@ -16,6 +16,7 @@ from driftmap.fields.lineage import inherited, lineage_of
 from driftmap.fields.methods.base import ESTIMATED
 from driftmap.fields.views.maps import trend_units
 from driftmap.readers import as_analysis_ready
+from driftmap.stats.order_statistics import order_statistics
 from driftmap.stats.reductions import Rows, column_sums, per_block, ratio, read_blocks, row_sums
 from driftmap.stats.trend import fit_field
 
@@ -41,13 +42,8 @@ def domain_statistics(field: xr.DataArray) -> xr.Dataset:
 
     def summarise(_: Rows, values: Singles) -> Singles:
         totals, counts = row_sums(values)
-        last = np.maximum(counts.sum(axis=1).astype(int) - 1, 0)
-        ordered = np.sort(values.reshape(len(values), -1), axis=1)  # missing values sort last
-        ranks = np.stack([last, 0 * last, last // 2, (last + 1) // 2], axis=1)
-        highest, lowest, below, above = np.take_along_axis(ordered, ranks, axis=1).T
-        return np.stack(
-            [highest, lowest, ratio(totals @ weights, counts @ weights), (below + above) / 2], axis=1
-        )
+        highest, lowest, median = order_statistics(values.reshape(len(values), -1))
+        return np.stack([highest, lowest, ratio(totals @ weights, counts @ weights), median], axis=1)
 
     columns = zip(STATISTICS.items(), per_block(field, summarise).T, strict=True)
     variables = {

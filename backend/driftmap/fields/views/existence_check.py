@@ -1,15 +1,22 @@
 """The Lipschitz and linear growth conditions for a unique solution (the field paper's section 2)."""
 
+from collections.abc import Iterator
+from itertools import chain, islice
+
 import numpy as np
 import xarray as xr
-from numpy.typing import NDArray
 
+from driftmap.core.analysis import LARGEST_SHARD
+from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
 from driftmap.core.kernel import kernel
+from driftmap.core.lazy import blocks
+from driftmap.core.threads import map_in_threads
+from driftmap.fields.binning.quantiles import Keys, merge_tallies
 from driftmap.fields.fitted import FittedField
 from driftmap.fields.methods.base import ESTIMATED
 from driftmap.fields.views.catalogue import field
-from driftmap.stats.reductions import Blocks, Rows, in_shards
+from driftmap.stats.reductions import Rows, read_blocks
 
 PAPER_BLOCK = 1000
 MOST_SHORT_BLOCKS = 500
@@ -43,9 +50,7 @@ def existence(
     variables, bounds = {}, {}
     for letter, name in zip("ab", ESTIMATED, strict=True):
         values = field(result, name)
-        low, up = np.transpose(
-            [_quantiles(values, steps[at : at + block], [trim, 1 - trim]) for at in starts]
-        )
+        low, up = np.transpose(list(_quantiles(values, np.split(steps, starts[1:]), [trim, 1 - trim])))
         for side, words, quantiles, widest in (("low", "lower", low, np.fmin), ("up", "upper", up, np.fmax)):
             attrs = values.attrs | {"long_name": f"Trimmed {words} bound of {letter}"}
             variables[f"{name}_{words}"] = ("time", quantiles, attrs)
@@ -56,29 +61,37 @@ def existence(
     return xr.Dataset(variables, result.time[starts].coords, attrs)
 
 
-def _quantiles(values: xr.DataArray, rows: Rows, levels: list[float]) -> NDArray[np.float64]:
-    """NumPy's default quantiles of the rounded values at some times."""
+def _quantiles(values: xr.DataArray, groups: list[Rows], levels: list[float]) -> Iterator[Doubles]:
+    """NumPy's default quantiles of the rounded values, in each group of times."""
 
-    def tally(shard: Blocks) -> tuple[NDArray[np.float32], NDArray[np.uint32]]:
+    def tally(rows: Rows) -> tuple[Keys, Keys]:
         counts = np.zeros(BUCKETS, np.uint32)
-        for _, part in shard:
+        for _, part in read_blocks(values, rows):
             _count_rounded(part.reshape(-1).view(np.uint32), counts)
         filled = np.flatnonzero(counts != 0)
-        return (filled << DROPPED_BITS).astype(np.uint32).view(np.float32), counts[filled]
+        return filled.astype(np.uint32), counts[filled]
 
-    seen, counts = map(np.concatenate, zip(*in_shards(values, tally, rows), strict=True))
-    order = np.argsort(seen)[: np.count_nonzero(~np.isnan(seen))]
-    if not order.size:
-        return np.full(len(levels), np.nan)
-    reached = np.cumsum(counts[order], dtype=np.int64)
-    ranks = (reached[-1] - 1) * np.array(levels)
-    below, above = (
-        seen[order[reached.searchsorted(rank, "right")]] for rank in (np.floor(ranks), np.ceil(ranks))
-    )
-    return below + (above - below) * (ranks % 1)
+    shards = [
+        [rows[part] for part in blocks((rows.size, *values.shape[1:]), LARGEST_SHARD)] for rows in groups
+    ]
+    tallies = map_in_threads(tally, chain.from_iterable(shards))
+    for own in shards:
+        buckets, counts = merge_tallies(islice(tallies, len(own)))
+        seen = (buckets << DROPPED_BITS).view(np.float32)
+        order = np.argsort(seen)
+        if not order.size:
+            yield np.full(len(levels), np.nan)
+            continue
+        reached = np.cumsum(counts[order])
+        ranks = (reached[-1] - 1) * np.array(levels)
+        below, above = (
+            seen[order[reached.searchsorted(rank, "right")]] for rank in (np.floor(ranks), np.ceil(ranks))
+        )
+        yield below + (above - below) * (ranks % 1)
 
 
 @kernel()
-def _count_rounded(bits: NDArray[np.uint32], counts: NDArray[np.uint32]) -> None:
+def _count_rounded(bits: Keys, counts: Keys) -> None:
     for i in range(bits.size):
-        counts[((bits[i] + (1 << DROPPED_BITS - 1)) >> DROPPED_BITS) & (BUCKETS - 1)] += 1
+        if bits[i] & 0x7FFFFFFF <= 0x7F800000:  # not missing
+            counts[(bits[i] + np.uint32(1 << DROPPED_BITS - 1)) >> np.uint32(DROPPED_BITS)] += 1
