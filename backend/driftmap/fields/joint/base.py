@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from driftmap.core.analysis import Analysis, Arrays, Inputs
 from driftmap.core.arrays import Indices, Singles
 from driftmap.core.errors import InputError
+from driftmap.core.kernel import kernel
 from driftmap.core.labels import describe_variable
 from driftmap.fields.binning.curves import Rows
 
@@ -74,22 +75,40 @@ class JointModel(ABC):
 
     def evaluate(self, name: str, rows: Rows, cells: Indices | None, x: ArrayLike, y: ArrayLike) -> Singles:
         """A quantity at values with time first, in their shape."""
-        return self._quantity(name, rows, cells, _flat(x), _flat(y)).reshape(np.shape(x))
+        return JointValues(self, rows, cells, x, y)[name]
 
-    def _quantity(self, name: str, *at: Any) -> Singles:
+    def own_quantity(self, name: str, rows: Rows, cells: Indices | None, x: Singles, y: Singles) -> Singles:
+        """One of ``own_quantities``."""
+        raise KeyError(name)
+
+
+class JointValues:
+    """A model's quantities at some values, by name. Those of the noise share one diffusion matrix."""
+
+    def __init__(
+        self, model: JointModel, rows: Rows, cells: Indices | None, x: ArrayLike, y: ArrayLike
+    ) -> None:
+        self._model, self._at, self._shape = model, (rows, cells, _flat(x), _flat(y)), np.shape(x)
+        self._noise: dict[str, Singles] = {}
+
+    def __getitem__(self, name: str) -> Singles:
         kind, _, axis = name.partition("_")
         if kind == "drift":
-            return self.drift(axis, *at)
-        if kind == "diffusion":
-            return np.sqrt(self.variances(axis, *at)[0])
-        variances = self.variances("xy", *at)
-        correlation = np.where((variances > 0).all(axis=0), self.correlation(*at), np.float32(np.nan))
-        if name == "noise_correlation":
-            return correlation
-        covariance = np.nan_to_num(correlation) * np.sqrt(variances).prod(axis=0)
-        if name == "noise_covariance":
-            return covariance
-        return leading_direction(variances[0], variances[1], covariance)
+            found = self._model.drift(axis, *self._at)
+        elif kind == "diffusion":
+            found = np.sqrt(self._noise[axis] if self._noise else self._model.variances(axis, *self._at)[0])
+        elif kind == "noise":
+            noise = self._noise = self._noise or self._matrix()
+            matrix = noise["x"], noise["y"], noise["covariance"]
+            found = leading_direction(*matrix) if axis == "direction" else noise[axis]
+        else:
+            found = self._model.own_quantity(name, *self._at)
+        return found.reshape(self._shape)
+
+    def _matrix(self) -> dict[str, Singles]:
+        x, y = self._model.variances("xy", *self._at)
+        correlation, covariance = _off_diagonal(x, y, self._model.correlation(*self._at))
+        return {"x": x, "y": y, "correlation": correlation, "covariance": covariance}
 
 
 class JointFit(Analysis):
@@ -118,7 +137,19 @@ def never_together() -> InputError:
 
 def leading_direction(variance_x: Any, variance_y: Any, covariance: Any) -> Any:
     """The angle from the x axis of the diffusion matrix's leading eigenvector, from -90 to 90 degrees."""
-    return np.degrees(np.arctan2(2 * covariance, variance_x - variance_y)) / 2
+    return np.arctan2(2 * covariance, variance_x - variance_y) * (90 / np.pi)
+
+
+@kernel()
+def _off_diagonal(variance_x: Singles, variance_y: Singles, correlation: Singles) -> tuple[Singles, Singles]:
+    """The correlation and the covariance. Where a variable has no noise, they are missing and zero."""
+    defined, covariance = np.empty_like(variance_x), np.empty_like(variance_x)
+    for time in range(len(defined)):
+        for cell in range(defined.shape[1]):
+            x, y, rho = variance_x[time, cell], variance_y[time, cell], correlation[time, cell]
+            defined[time, cell] = rho = rho if (x > 0) & (y > 0) else np.float32(np.nan)
+            covariance[time, cell] = (rho if rho == rho else np.float32(0)) * (np.sqrt(x) * np.sqrt(y))
+    return defined, covariance
 
 
 def _flat(values: ArrayLike) -> Singles:

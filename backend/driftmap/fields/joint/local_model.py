@@ -6,10 +6,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 import xarray as xr
-from numpy.typing import NDArray
 
 from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.core.errors import InputError
+from driftmap.core.kernel import kernel
 from driftmap.core.labels import label
 from driftmap.fields.binning.curves import Rows
 from driftmap.fields.joint.base import ROLES, JointModel, Scatter
@@ -86,16 +86,24 @@ class CoupledModel(JointModel):
         sides = self._sides(rows, cells, x, y)
         own, other = sides[axis], sides[OTHER[axis]]
         with np.errstate(over="ignore", invalid="ignore"):
-            return self._where_known((own.drift + own.seasonal("coupling") * other.anomaly) / self._dt, sides)
+            drift = own.seasonal("coupling")
+            drift *= other.anomaly
+            drift /= self._dt
+            drift += own.drift
+        return self._where_known(drift, sides)
 
     def variances(self, axes: str, rows: Rows, cells: Indices | None, x: Singles, y: Singles) -> Singles:
         sides = self._sides(rows, cells, x, y)
-        with np.errstate(over="ignore", invalid="ignore"):
-            return self._where_known(np.array([sides[axis].noise ** 2 / self._dt for axis in axes]), sides)
+        variances = np.empty((len(axes), *x.shape), np.float32)
+        with np.errstate(over="ignore"):
+            for axis, own in zip(axes, variances, strict=True):
+                self._where_known(np.square(sides[axis].diffusion, out=own), sides)
+        return variances
 
     def correlation(self, rows: Rows, cells: Indices | None, x: Singles, y: Singles) -> Singles:
         of_x, of_y = (side.seasonal("correlation") for side in self._sides(rows, cells, x, y).values())
-        return np.tanh(np.where(of_y == 0, of_y, of_x))
+        of_x[of_y == 0] = 0
+        return np.tanh(of_x, out=of_x)
 
     def scatter(self, first: xr.DataArray, second: xr.DataArray, index: int, cell: int | None) -> Scatter:
         """One cell's anomalies in this season of every year, laid on this time's climatology."""
@@ -116,11 +124,8 @@ class CoupledModel(JointModel):
     def at_other_times(self, time: xr.DataArray) -> "CoupledModel":
         return CoupledModel(self.table, self._method, self.models["x"].steps_of(time))
 
-    def _quantity(self, name: str, *at: Any) -> Singles:
-        kind, _, axis = name.partition("_")
-        if kind != "coupling":
-            return super()._quantity(name, *at)
-        sides = self._sides(*at)
+    def own_quantity(self, name: str, rows: Rows, cells: Indices | None, x: Singles, y: Singles) -> Singles:
+        sides, axis = self._sides(rows, cells, x, y), name.removeprefix("coupling_")
         return self._where_known(sides[axis].seasonal("coupling") / self._dt, sides)
 
     @property
@@ -134,10 +139,17 @@ class CoupledModel(JointModel):
             axis: _Side(self.models[axis], steps, cells, own) for axis, own in zip("xy", values, strict=True)
         }
 
-    def _where_known(self, found: NDArray[np.floating], sides: dict[str, _Side]) -> Singles:
-        """Both values must be there, and no increment follows the record's last time."""
+    def _where_known(self, found: Singles, sides: dict[str, _Side]) -> Singles:
+        """In place: both values must be there, and no increment follows the record's last time."""
         x, y = sides["x"], sides["y"]
-        known = np.isfinite(x.x) & np.isfinite(y.x)
+        _blank_missing(found, x.x, y.x)
         if self._other_steps is None:
-            known[x.steps == x.model.clock.steps[-1]] = False
-        return np.where(known, found, np.float32(np.nan))
+            found[x.steps == x.model.clock.steps[-1]] = np.nan
+        return found
+
+
+@kernel()
+def _blank_missing(found: Singles, x: Singles, y: Singles) -> None:
+    for time in range(len(found)):
+        for cell in range(found.shape[1]):
+            found[time, cell] += x[time, cell] * np.float32(0) + y[time, cell] * np.float32(0)

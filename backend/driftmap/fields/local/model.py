@@ -9,13 +9,21 @@ from numpy.typing import NDArray
 
 from driftmap.axes.clock import Clock, make_clock
 from driftmap.core.arrays import Doubles, Indices, Singles
-from driftmap.core.kernel import kernel
 from driftmap.core.memo import Memo
 from driftmap.fields.local.design import BOUND_SEASONS, TimeFunctions
+from driftmap.fields.local.evaluating import (
+    ANOMALY,
+    DRIFT,
+    LARGEST_LOGARITHM,
+    NOISE,
+    Cells,
+    Terms,
+    evaluate,
+    product,
+)
 from driftmap.fields.local.shape import SharedCurves
 
 FASTEST_DECAY = 0.01  # of an anomaly is left after one step; less means only that the step is too long
-CELLS_AT_ONCE = 2048  # their sums stay in the fastest cache
 
 
 class LocalModel:
@@ -61,7 +69,10 @@ class LocalModel:
 
 
 class Evaluation:
-    """The model's parts on ``(time, cell)``, per step. Each is computed when it is first needed."""
+    """The model's parts on ``(time, cell)``, per step. ``drift`` and ``diffusion`` are per unit of time.
+
+    They are not cached, because in Python 3.11 all threads would queue for a ``cached_property``.
+    """
 
     def __init__(
         self, model: LocalModel, steps: Doubles, cells: Indices, values: NDArray[np.floating]
@@ -81,107 +92,106 @@ class Evaluation:
         )
         with np.errstate(over="ignore", invalid="ignore"):
             if coefficient == "drift":
-                found = (self.drift + reach * self.drift_error if reach else self.drift) / dt
+                found = self.drift + reach / dt * self.drift_error if reach else self.drift
             elif coefficient == "diffusion":
-                noise = self.noise * np.exp(reach * self.log_noise_error) if reach else self.noise
-                found = (np.hypot(noise, self.drift) if raw else noise) / np.sqrt(dt)
+                found = self.diffusion * np.exp(reach * self.log_noise_error) if reach else self.diffusion
+                found = np.hypot(found, self.drift * np.sqrt(dt)) if raw else found
             elif name == "relaxation_rate":
-                found = -np.log(np.maximum(1 - self.rate, FASTEST_DECAY)) / dt
+                found = self._where_valid(-np.log(np.maximum(1 - self.rate, FASTEST_DECAY)) / dt)
             elif name in ("seasonal_march", "relaxation"):
-                march = self._unless_resting(self.march, np.float32(0))
-                found = (march if name == "seasonal_march" else self.drift - march) / dt
+                march = self._unless_resting(self.march, np.float32(0)) / dt
+                found = self._where_valid(march) if name == "seasonal_march" else self.drift - march
             else:
-                found = getattr(self, name)
-        return np.where(np.isfinite(self.x), found, np.float32(np.nan)).reshape(self.shape)
+                found = self._where_valid(getattr(self, name))
+        return found.reshape(self.shape)
 
-    @cached_property
+    @property
     def climatology(self) -> Singles:
         return combine(self._mean_terms, self._of("mean"))
 
-    @cached_property
+    @property
     def anomaly(self) -> Singles:
-        mean = self._of("mean")  # its constant goes first, so that a large one costs no precision
-        anomaly = self.x - mean[0]
-        anomaly -= combine(self._mean_terms[:, 1:], mean[1:])
-        return anomaly
+        return self._at_values(ANOMALY, 1)
 
-    @cached_property
+    @property
     def spread(self) -> Singles:
         return exponential(combine(self._cycle_terms, self._of("spread")))
 
-    @cached_property
+    @property
     def rate(self) -> Singles:
         return combine(self._cycle_terms, self._of("rate"))
 
-    @cached_property
+    @property
     def march(self) -> Singles:
         return combine(self._mean_changes, self._of("mean"))
 
-    @cached_property
+    @property
     def drift(self) -> Singles:
-        drift = self.march - self.rate * self.anomaly
-        if self.model.curves.g.any():
-            nonlinear = self.model.curves.tables[0](self._z)
-            nonlinear *= self.spread
-            nonlinear *= self._of("scale")
-            drift += nonlinear
-            drift += self._of("offset")
-        return self._unless_resting(drift, "bound_mean")
+        per_time = 1 / self.model.clock.step.size
+        return self._unless_resting(self._at_values(DRIFT, per_time), "bound_mean", per_time)
 
-    @cached_property
-    def noise(self) -> Singles:
-        curves, noise = self.model.curves, exponential(combine(self._noise_terms, self._of("noise")))
-        if curves.log_h.any():
-            noise *= curves.tables[1](self._z)
-        if curves.log_k.any():
-            noise *= curves.tables[2](self.x)
-        return self._unless_resting(noise, "bound_std")
+    @property
+    def diffusion(self) -> Singles:
+        per_time = self.model.clock.step.size**-0.5
+        return self._unless_resting(self._at_values(NOISE, per_time), "bound_std", per_time)
 
-    @cached_property
+    @property
     def drift_error(self) -> Singles:
         """The standard error, with the coefficients' errors taken as independent."""
         terms, changes, variance = self._mean_terms, self._mean_changes, self._of("mean_error") ** 2
-        of_mean = changes**2 @ variance + self.rate * (
-            2 * (terms * changes) @ variance + self.rate * (terms**2 @ variance)
+        rate = self.rate
+        of_mean = changes**2 @ variance + rate * (
+            2 * (terms * changes) @ variance + rate * (terms**2 @ variance)
         )
         of_rate = self.anomaly**2 * (self._cycle_terms**2 @ self._of("rate_error") ** 2)
         return self._unless_resting(np.sqrt(of_mean.clip(0) + of_rate), np.float32(0))
 
-    @cached_property
+    @property
     def log_noise_error(self) -> Singles:
         return np.sqrt(
             self._noise_terms**2 @ self._of("noise_error") ** 2 + np.float32(self.model.curves.log_error**2)
         )
 
     @cached_property
-    def _z(self) -> Singles:
-        return self.anomaly / self.spread
-
-    @cached_property
     def _mean_terms(self) -> Singles:
-        return self.model.functions.mean(self.steps).T
+        return self.model.functions.mean(self.steps).T.copy()
 
     @cached_property
     def _mean_changes(self) -> Singles:
-        return self.model.functions.mean(self.steps + 1).T - self._mean_terms
+        return self.model.functions.mean(self.steps + 1).T.copy() - self._mean_terms
 
     @cached_property
     def _cycle_terms(self) -> Singles:
-        return self.model.functions.cycle(self.steps).T
+        return self.model.functions.cycle(self.steps).T.copy()
 
     @cached_property
     def _noise_terms(self) -> Singles:
-        return np.hstack([self._cycle_terms, self.model.functions.slow(self.steps).T])
+        return np.hstack([self._cycle_terms, self.model.functions.slow(self.steps).T]).copy()
 
     def _of(self, name: str) -> Singles:
-        return self.model.coefficients(name)[..., self.cells]
+        return np.ascontiguousarray(self.model.coefficients(name)[..., self.cells])
 
-    def _unless_resting(self, free: Singles, resting: str | np.float32) -> Singles:
+    def _at_values(self, part: int, factor: float) -> Singles:
+        curves, unused = self.model.curves, self._mean_terms
+        terms = Terms(
+            self._mean_terms,
+            self._mean_changes if part == DRIFT else unused,
+            self._cycle_terms,
+            self._noise_terms if part == NOISE else unused,
+        )
+        shaped = curves.g.any(), curves.log_h.any(), curves.log_k.any()
+        cells = Cells(*map(self._of, Cells._fields))
+        return evaluate(part, self.x, terms, cells, curves.tables, shaped, np.float32(factor))
+
+    def _where_valid(self, found: NDArray[np.floating]) -> Singles:
+        return np.where(np.isfinite(self.x), found, np.float32(np.nan))
+
+    def _unless_resting(self, free: Singles, resting: str | np.float32, factor: float = 1) -> Singles:
         if "bound" not in self.model.table:
             return free
         low, high = self._of("bound")
         there = (
-            self._of(resting)[self.model.functions.season(self.steps, BOUND_SEASONS)]
+            (factor * self._of(resting))[self.model.functions.season(self.steps, BOUND_SEASONS)]
             if isinstance(resting, str)
             else resting
         )
@@ -189,22 +199,9 @@ class Evaluation:
 
 
 def exponential(logarithm: Singles) -> Singles:
-    return np.exp(logarithm.clip(-60, 60, out=logarithm), out=logarithm)
+    return np.exp(logarithm.clip(-LARGEST_LOGARITHM, LARGEST_LOGARITHM, out=logarithm), out=logarithm)
 
 
 def combine(terms: NDArray[np.floating], coefficients: Singles) -> Singles:
     """``terms @ coefficients``, but rounded alike for any selection of times and cells, which BLAS is not."""
-    return _product(np.ascontiguousarray(terms, np.float32), np.ascontiguousarray(coefficients))
-
-
-@kernel()
-def _product(terms: Singles, coefficients: Singles) -> Singles:
-    found = np.zeros((len(terms), coefficients.shape[1]), np.float32)
-    for first in range(0, coefficients.shape[1], CELLS_AT_ONCE):
-        for time in range(len(terms)):
-            sums = found[time, first : first + CELLS_AT_ONCE]
-            for term in range(len(coefficients)):
-                factor, row = terms[time, term], coefficients[term, first : first + CELLS_AT_ONCE]
-                for cell in range(sums.size):
-                    sums[cell] += factor * row[cell]
-    return found
+    return product(np.ascontiguousarray(terms, np.float32), np.ascontiguousarray(coefficients))

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from driftmap.core.analysis import Arrays
 from driftmap.core.arrays import Doubles, Singles
@@ -30,7 +31,9 @@ class Tabulated(NamedTuple):
         return cls(table.astype(np.float32), np.float32(knots[0]), np.float32(per_unit))
 
     def __call__(self, x: Singles) -> Singles:
-        return _look_up_all(self, np.ascontiguousarray(x, np.float32).reshape(-1)).reshape(x.shape)
+        found = np.array(x, np.float32, order="C")
+        look_up_in_place(self, found.reshape(-1), np.empty(x.size, np.uint32))
+        return found
 
 
 @dataclass(frozen=True)
@@ -70,11 +73,8 @@ class SharedCurves:
 @kernel(fastmath=VECTOR_MATH)
 def look_up(curve: Tabulated, x: np.float32) -> np.float32:
     """A missing ``x`` gets the first value."""
-    place = (x - curve.start) * curve.per_unit
-    place = min(place, np.float32(TABLE_SIZE)) if place > 0 else np.float32(0)
-    below = np.uint32(place)
-    low = curve.values[below]
-    return low + (place - np.float32(below)) * (curve.values[below + np.uint32(1)] - low)
+    below, share = _place(x, curve.start, curve.per_unit)
+    return _between(curve.values[below], curve.values[below + np.uint32(1)], share)
 
 
 @kernel(fastmath=VECTOR_MATH)
@@ -89,9 +89,24 @@ def nearest(curve: Tabulated, x: Singles, found: Singles) -> None:
         found[n] = values[np.uint32(places[n])]
 
 
-@kernel(fastmath=VECTOR_MATH)
-def _look_up_all(curve: Tabulated, x: Singles) -> Singles:
-    found = np.empty_like(x)
+@kernel(fastmath={"contract"}, _nrt=False)
+def look_up_in_place(curve: Tabulated, x: Singles, below: NDArray[np.uint32]) -> None:
+    """``look_up`` in two loops, of which the first vectorises. ``below`` is scratch."""
+    lows, highs = curve.values, curve.values[1:]
     for n in range(x.size):
-        found[n] = look_up(curve, x[n])
-    return found
+        below[n], x[n] = _place(x[n], curve.start, curve.per_unit)
+    for n in range(x.size):
+        x[n] = _between(lows[below[n]], highs[below[n]], x[n])
+
+
+@kernel(inline="always")
+def _place(x: np.float32, start: np.float32, per_unit: np.float32) -> tuple[np.uint32, np.float32]:
+    place = (x - start) * per_unit
+    place = place if place > np.float32(0) else np.float32(0)
+    place = place if place < np.float32(TABLE_SIZE) else np.float32(TABLE_SIZE)
+    return np.uint32(np.int32(place)), place - np.float32(np.int32(place))
+
+
+@kernel(inline="always")
+def _between(low: np.float32, high: np.float32, share: np.float32) -> np.float32:
+    return low + share * (high - low)
