@@ -11,8 +11,10 @@ from hypothesis import strategies as st
 
 import driftmap
 from driftmap import InputError
+from driftmap.fields import write_maps
 from driftmap.fields.joint import JointResult
 from driftmap.synthetic import Demo, true_coefficients
+from driftmap.writers import files
 from tests.fields.coupled_processes import coupled_regions, log_likelihood, seasonal_var1
 from tests.fields.local.processes import on_grid
 from tests.fields.samples import as_field, relative_rmse
@@ -182,3 +184,13 @@ def test_a_real_records_last_third_is_predicted_better_than_by_pooling_or_a_seas
     scores["pooled"] = log_likelihood(change, drift, noise, correlation.clip(-0.99, 0.99))
     default = scores.pop("default")
     assert all(default > other for other in scores.values()), (default, scores)
+
+
+def test_maps_that_are_written_together_equal_those_computed_alone(small, tmp_path, monkeypatch):
+    monkeypatch.setattr(files, "BLOCK_VALUES", small.first.size)
+    maps = small.maps()
+    later = maps["diffusion_x"][1:].assign_coords(time=maps["time"][:-1].values)
+    maps = maps.isel(time=slice(-1)).assign(later=later)
+    write_maps(maps, tmp_path / "maps.nc")
+    for name, written in xr.load_dataset(tmp_path / "maps.nc").items():
+        np.testing.assert_array_equal(written, maps[name], name)

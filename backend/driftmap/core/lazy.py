@@ -1,9 +1,11 @@
 """The one lazy array: values are read or computed on request, in bounded blocks of time, without dask."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import partial
 from math import prod
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import xarray as xr
@@ -19,8 +21,11 @@ Select = Callable[[Positions], NDArray[Any]]
 Key = tuple[Any, ...]
 """A slice or an array of positions for each dimension, time first."""
 Compute = Callable[[Key], NDArray[Any]]
+Value = TypeVar("Value")
 
 BLOCK_VALUES = 2**22
+
+_shared: ContextVar[dict[Hashable, Any] | None] = ContextVar("shared", default=None)
 
 
 def block_length(shape: Sequence[int], values: int = BLOCK_VALUES) -> int:
@@ -84,10 +89,32 @@ def derive(
     return lazy_like(like, select, name, attrs)
 
 
+@contextmanager
+def sharing() -> Iterator[None]:
+    """While this thread takes one block of several arrays, what they have ``shared`` is made only once."""
+    token = _shared.set({})
+    try:
+        yield
+    finally:
+        _shared.reset(token)
+
+
+def shared(owner: object, key: Key, make: Callable[[], Value]) -> Value:
+    """What ``make`` gives for a part of something that outlives the ``sharing``."""
+    if (made := _shared.get()) is None:
+        return make()
+    parts = ((part.start, part.stop) if isinstance(part, slice) else part.tobytes() for part in key)
+    name = id(owner), *parts
+    if name not in made:
+        made[name] = make()
+    return made[name]
+
+
 def select_from_frames(read: Read, shape: Sequence[int], positions: Positions) -> NDArray[Any]:
     """The values at some positions of an array of ``shape``, cut from blocks of whole frames."""
     times, cells = positions[0], [as_slice(axis) for axis in positions[1:]]
-    length = block_length(shape, 4 * BLOCK_VALUES)
+    is_cut = prod(axis.size for axis in positions[1:]) < prod(shape[1:])
+    length = block_length(shape, BLOCK_VALUES if is_cut else 4 * BLOCK_VALUES)  # joining runs is a copy
     # Never read across a long jump: an average year asks for one day in 365.
     jumps = np.flatnonzero(np.diff(times) > block_length(shape, 2**14)) + 1
     runs = [run[at : at + length] for run in np.split(times, jumps) for at in range(0, run.size, length)]
@@ -99,8 +126,7 @@ def select_from_frames(read: Read, shape: Sequence[int], positions: Positions) -
         return block[as_slice(run - run[0])]
 
     values = concatenate_runs(cut, runs)
-    is_part_of_a_block = len(runs) == 1 and prod(values.shape[1:]) < prod(shape[1:])
-    return values.copy() if is_part_of_a_block else values  # a view would keep the whole block alive
+    return values.copy() if is_cut and len(runs) == 1 else values  # a view would keep the whole block alive
 
 
 def concatenate_runs(

@@ -14,7 +14,7 @@ from driftmap.axes.step import find_step
 from driftmap.core.arrays import Indices, Singles
 from driftmap.core.errors import InputError
 from driftmap.core.labels import synthetic_mark
-from driftmap.core.lazy import Key, derive
+from driftmap.core.lazy import Key, derive, shared
 from driftmap.core.parameters import choose
 from driftmap.fields import methods
 from driftmap.fields.binning.curves import Evaluate, Rows
@@ -134,9 +134,8 @@ class FittedField:
 
     def _maps(self, data: xr.DataArray, evaluate: Evaluate) -> xr.Dataset:
         def compute(name: str, key: Key) -> Singles:
-            return evaluate(
-                name, key[0], self.cell_numbers.variable[key[1:]].values, data.variable[key].values
-            )
+            values = shared(data, key, lambda: data.variable[key].values)
+            return evaluate(name, key[0], self.cell_numbers.variable[key[1:]].values, values)
 
         def lazily(name: str) -> xr.DataArray:
             attrs = coefficient_attrs(self.table.attrs, name, self.method.confidence)

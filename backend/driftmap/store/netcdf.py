@@ -6,30 +6,26 @@ written with file calls and read through memory maps, so threads do not queue on
 
 import os
 from collections.abc import Hashable
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import netCDF4
 import numpy as np
 import xarray as xr
-from numpy.typing import NDArray
 
 from driftmap.core.analysis import Progress
 from driftmap.core.errors import ConflictError
-from driftmap.core.lazy import blocks, indexed_variable
+from driftmap.core.lazy import BLOCK_VALUES, indexed_variable
 from driftmap.core.netcdf import NETCDF_LOCK
 from driftmap.store.damage import DamagedFileError
 from driftmap.store.folders import require_room
 from driftmap.store.mapped import FileArray, stored_file
-from driftmap.writers.contiguous import offsets, reserve
+from driftmap.writers.contiguous import fill, offsets, reserve
 
 FORMAT_VERSION = 1
 FORMAT_ATTRIBUTE = "driftmap_store_format"
 LARGE_BYTES = 2**18
 PAGE_BYTES = 4096
 PROBE_BYTES = 2**22
-SYNC_EVERY_BLOCKS = 4
 
 
 def write(dataset: xr.Dataset, path: Path, progress: Progress | None = None) -> None:
@@ -48,7 +44,9 @@ def write(dataset: xr.Dataset, path: Path, progress: Progress | None = None) -> 
         except (RuntimeError, OSError):
             _try_writing(path, dataset.nbytes)
             raise
-    _fill(path, large, progress)
+    starts = offsets(path, large)
+    with path.open("r+b") as file:
+        fill(file, large, starts, progress, 2 * BLOCK_VALUES)
 
 
 def open_stored(path: Path) -> xr.Dataset:
@@ -102,33 +100,4 @@ def _try_writing(path: Path, position: int) -> None:
     with path.open("wb") as file:
         file.write(bytes(min(position, PROBE_BYTES)))
         file.truncate(position + PROBE_BYTES)
-        os.fsync(file)
-
-
-def _fill(path: Path, variables: dict[Hashable, xr.Variable], progress: Progress | None) -> None:
-    """Copy the values. Variables advance together, because lazy ones may share what they read."""
-    starts = offsets(path, variables)
-    parts = sorted(
-        ((rows, name) for name, variable in variables.items() for rows in blocks(variable.shape)),
-        key=lambda part: part[0].start / variables[part[1]].shape[0],
-    )
-    with path.open("r+b") as file, ThreadPoolExecutor(1) as writer, ThreadPoolExecutor(1) as syncer:
-
-        def put(values: NDArray[Any], position: int) -> None:
-            file.seek(position)
-            file.write(values.data)
-
-        written = synced = writer.submit(file.flush)
-        for done, (rows, name) in enumerate(parts, 1):
-            values = np.ascontiguousarray(variables[name][rows].values, variables[name].dtype)
-            written.result()
-            written = writer.submit(put, values, starts[name] + rows.start * values[0].nbytes)
-            if done % SYNC_EVERY_BLOCKS == 0 and done < len(parts) and synced.done():
-                synced.result()
-                synced = syncer.submit(os.fsync, file)  # so that the last sync has little left to do
-            if progress:
-                progress(done / len(parts))
-        written.result()
-        synced.result()
-        file.flush()
         os.fsync(file)

@@ -1,16 +1,20 @@
 """Results written to disk: dense maps of any size, and tables that fit in memory."""
 
 import os
+import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import xarray as xr
 
 from driftmap.core.analysis import Progress
 from driftmap.core.errors import InputError
 from driftmap.core.files import written_aside
+from driftmap.core.lazy import BLOCK_VALUES
+from driftmap.core.threads import map_in_threads
 from driftmap.writers.cf import netcdf_bytes
-from driftmap.writers.netcdf_stream import stream_netcdf
+from driftmap.writers.contiguous import fill, write_at
+from driftmap.writers.netcdf_stream import lay_out
 from driftmap.writers.spreadsheet import to_csv
 
 
@@ -35,12 +39,17 @@ def write_maps(
     title = (
         maps.attrs.get("title") or f"Drift and diffusion of {maps.attrs.get('variable_long_name', 'a field')}"
     )
-    size, content = stream_netcdf(maps.assign_attrs(attrs or {}), title)
+    layout = lay_out(maps.assign_attrs(attrs or {}), title)
     with written_aside(path) as temporary, temporary.open("wb") as file:
-        for piece in content:
-            file.write(piece)
-            if progress:
-                progress(file.tell() / size)
+        write_at(file, layout.rest)
+        fill(file, layout.large, layout.starts, progress, BLOCK_VALUES, map_in_threads, _sync_and_release)
+
+
+def _sync_and_release(file: BinaryIO) -> None:
+    """Gigabytes of maps would push the input out of the page cache, and fresh pages are slow to come by."""
+    os.fsync(file)
+    if sys.platform == "linux":
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def is_csv(path: Path) -> bool:

@@ -4,7 +4,8 @@ The library writes a sparse file in which each large variable is one unwritten r
 around those runs is small, and is sent with the computed values in between.
 """
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
@@ -14,13 +15,22 @@ from driftmap.core.lazy import blocks
 from driftmap.core.netcdf import NETCDF_LOCK
 from driftmap.core.threads import map_in_threads
 from driftmap.writers.cf import as_cf
-from driftmap.writers.contiguous import offsets, reserve
+from driftmap.writers.contiguous import as_bytes, offsets, reserve
 
 BLOCK_VALUES = 2**20
 
 
-def stream_netcdf(maps: xr.Dataset, title: str) -> tuple[int, Iterator[bytes | memoryview]]:
-    """The size in bytes of a CF file of lazy variables, and its content."""
+class Layout(NamedTuple):
+    """A file of ``size`` bytes: its ``large`` variables at their ``starts``, and the ``rest`` by position."""
+
+    size: int
+    large: dict[Hashable, xr.Variable]
+    starts: dict[Hashable, int]
+    rest: dict[int, bytes]
+
+
+def lay_out(maps: xr.Dataset, title: str) -> Layout:
+    """A CF file of lazy variables, none of which is computed yet."""
     maps = as_cf(maps, title)
     large = {
         name: array.variable
@@ -33,24 +43,27 @@ def stream_netcdf(maps: xr.Dataset, title: str) -> tuple[int, Iterator[bytes | m
         with NETCDF_LOCK:
             small.to_netcdf(path, engine="netcdf4")
         reserve(path, large, missing=np.nan)
-        starts, size = offsets(path, large), path.stat().st_size
+        starts, rest = offsets(path, large), {}
+        large = {name: large[name] for name in sorted(starts, key=starts.__getitem__)}
         with path.open("rb") as file:
-            before = {}
-            for name in sorted(starts, key=starts.__getitem__):
-                before[name] = file.read(starts[name] - file.tell())
-                file.seek(starts[name] + large[name].nbytes)
-            after = file.read()
+            position = 0
+            for name, variable in large.items():
+                rest[position] = file.read(starts[name] - position)
+                position = file.seek(starts[name] + variable.nbytes)
+            rest[position] = file.read()
+        return Layout(path.stat().st_size, large, starts, rest)
+
+
+def stream_netcdf(maps: xr.Dataset, title: str) -> tuple[int, Iterator[bytes | memoryview]]:
+    """The size in bytes of a CF file of lazy variables, and its content."""
+    layout = lay_out(maps, title)
 
     def content() -> Iterator[bytes | memoryview]:
-        for name, structure in before.items():
+        *before, after = layout.rest.values()
+        for structure, variable in zip(before, layout.large.values(), strict=True):
             yield structure
-            yield from map_in_threads(
-                _bytes, (large[name][rows] for rows in blocks(large[name].shape, BLOCK_VALUES))
-            )
+            parts = (variable[rows] for rows in blocks(variable.shape, BLOCK_VALUES))
+            yield from map_in_threads(as_bytes, parts)
         yield after
 
-    return size, content()
-
-
-def _bytes(block: xr.Variable) -> memoryview:
-    return np.ascontiguousarray(block.values).data.cast("B")
+    return layout.size, content()

@@ -14,11 +14,11 @@ from driftmap.core.analysis import Inputs
 from driftmap.core.arrays import Singles
 from driftmap.core.errors import InputError
 from driftmap.core.labels import label, short_name, synthetic_mark
-from driftmap.core.lazy import Key, derive
+from driftmap.core.lazy import Key, derive, shared
 from driftmap.core.quantity import Average, Quantity
 from driftmap.core.result import Query, ResultView
 from driftmap.fields.fitted import cell_numbers, place_of_cell, require_alike
-from driftmap.fields.joint.base import ROLES, JointModel, leading_direction
+from driftmap.fields.joint.base import ROLES, JointModel, JointValues, leading_direction
 from driftmap.fields.joint.method import Joint, model_of, require_pair
 from driftmap.fields.lineage import with_lineage
 from driftmap.fields.mapped import MappedResult, as_quantity
@@ -137,9 +137,12 @@ class JointResult(MappedResult):
         return xr.Dataset(maps, attrs=dict(self.table.attrs))
 
     def _field(self, name: str, model: JointModel, pair: Inputs) -> xr.DataArray:
-        def compute(key: Key) -> Singles:
+        def at(key: Key) -> JointValues:
             x, y = (data.variable[key].values for data in pair)
-            return model.evaluate(name, key[0], self._cells.variable[key[1:]].values.reshape(-1), x, y)
+            return JointValues(model, key[0], self._cells.variable[key[1:]].values.reshape(-1), x, y)
+
+        def compute(key: Key) -> Singles:
+            return shared(model, key, partial(at, key))[name]
 
         marks = synthetic_mark(self.table) | synthetic_mark(pair[0]) | synthetic_mark(pair[1])
         array = derive(pair[0], compute, name, self._attrs(name) | marks, model.working_values)
