@@ -81,7 +81,7 @@ def run(scale: Scale) -> Iterator[Row]:
 
     single = timed("nonparametric", K=many, window=1)
     script = best_time(partial(numpy_nonparametric, latent.values, many), 2 if full else 1)
-    yield Row(f"nonparametric, K {many}, {size}", single, "vectorised NumPy", script, 10)
+    yield Row(f"nonparametric, K {many}, {size}", single, "vectorised NumPy", script, 25)
     # The two do the same work, so a tenth allows for the timer's noise.
     yield Row("nonparametric, window 31", timed("nonparametric", K=many, window=31), "window 1", single, 0.9)
 

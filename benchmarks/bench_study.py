@@ -1,23 +1,19 @@
 """Every feature through the library, the command line, REST and the browser, on records of four sizes.
 
 The whole record is the field paper's: 161x181 cells, 16,071 days, two fluxes. It needs 25 GB of scratch
-disk, and 8 GB of memory for the NumPy peer. Kernels are compiled beforehand, as after a first start.
+disk. Kernels are compiled beforehand, as after a first start.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import xarray as xr
-
-from benchmarks.bench_fields import numpy_nonparametric
 from benchmarks.measure import Row, Scale, best_time
 from benchmarks.study import local
 from benchmarks.study.features import features_for
-from benchmarks.study.served import PAPER, Served
+from benchmarks.study.served import Served
 from driftmap.fields import write_maps
 from driftmap.synthetic import Demo
 from tests.support.server import running_server
@@ -57,8 +53,6 @@ def measure(
     with running_server(folder / "server", import_roots=folder) as server:
         served = Served(server)
         yield served.import_row(path)
-        if size in ("tenth", "whole"):
-            yield served.paper_row()
         for name, feature in features.items():
             yield (row := served.job_row(name, feature, library[name]))
             jobs[size, name] = row.value
@@ -66,11 +60,6 @@ def measure(
         yield from served.browser_rows()
 
     if size == "whole":
-        with xr.open_dataset(path) as record:
-            script = best_time(
-                partial(numpy_nonparametric, record["latent"].values, PAPER["nonparametric"]), 1
-            )
-        yield Row("nonparametric, REST", jobs[size, "nonparametric"], "NumPy script, in memory", script, 8)
         for name, (single, ratio) in WINDOW_COSTS.items():
             yield Row(f"{name}, REST", jobs[size, name], "window 1", jobs[size, single], ratio)
         for name in features:

@@ -1,1 +1,1 @@
-"""The parts of ``bench_study``: the records, the features, and one module for each interface."""
+"""The parts of ``bench_study`` and ``bench_record``: the features, each interface, and the peers."""

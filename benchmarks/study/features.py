@@ -19,6 +19,7 @@ class Feature:
 
 
 FEATURES = {
+    "auto": Feature("auto", "estimate"),
     "nonparametric": Feature("nonparametric", "estimate"),
     "semiparametric": Feature("semiparametric", "estimate"),
     "piecewise_linear": Feature("piecewise_linear", "estimate"),
@@ -28,6 +29,7 @@ FEATURES = {
     "joint": Feature("joint", "joint", {"partner": "latent"}, "sensible"),
     "cells": Feature("cells", "cells", least_years=1),
     "forecast": Feature("forecast", "forecast", least_years=2),
+    "system": Feature("system", "system", least_years=2),
     "series models at a point": Feature("compare", "fit", POINT, least_years=1),
 }
 # The route and query of each view. The difference is to the nonparametric job.

@@ -1,4 +1,7 @@
-"""One feature through the library, twice, in a process of its own: ``python -m ... FILE FEATURE``."""
+"""One feature through the library, in a process of its own: ``python -m ... FILE FEATURE RUNS``.
+
+It prints the seconds of the last run.
+"""
 
 import sys
 from pathlib import Path
@@ -20,12 +23,14 @@ def compute(path: Path, feature: Feature) -> object:
             return driftmap.estimate_cells(flux)
         case "forecast":
             return driftmap.forecast(flux)
+        case "system":
+            return driftmap.fit_system(record)
         case _:
             return driftmap.series.compare(flux.sel(parameters, method="nearest"))
 
 
 if __name__ == "__main__":
-    compute(Path(sys.argv[1]), FEATURES[sys.argv[2]])
-    start = perf_counter()
-    compute(Path(sys.argv[1]), FEATURES[sys.argv[2]])
+    for _ in range(int(sys.argv[3])):
+        start = perf_counter()
+        compute(Path(sys.argv[1]), FEATURES[sys.argv[2]])
     print(perf_counter() - start)

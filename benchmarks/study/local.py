@@ -9,14 +9,26 @@ import xarray as xr
 
 from benchmarks.measure import Row, best_time
 from benchmarks.study.features import BOX, POINT, Feature
-from benchmarks.study.timing import timed_process
+from benchmarks.study.timing import Timing, timed_process
+
+
+def run_script(path: Path, name: str, runs: int) -> tuple[Timing, str]:
+    return timed_process([sys.executable, "-m", "benchmarks.study.library", path, name, runs])
+
+
+def run_command(path: Path, feature: Feature, output: Path) -> Timing:
+    options = {"flux": feature.flux, "method": feature.method, "mask": "none", "output": output}
+    words = [
+        word for option, value in (options | feature.parameters).items() for word in (f"--{option}", value)
+    ]
+    return timed_process([sys.executable, "-m", "driftmap", feature.command, path, *words])[0]
 
 
 def library_rows(path: Path, features: dict[str, Feature]) -> Iterator[tuple[str, Row]]:
     """Cold is a whole script, from Python's start. Both times include opening the file."""
     reading = best_time(lambda: xr.open_dataset(path)["latent"].load().close(), 2)
     for name in features:
-        timing, output = timed_process([sys.executable, "-m", "benchmarks.study.library", path, name])
+        timing, output = run_script(path, name, 2)
         warm = float(output)
         cold, peak = timing.seconds - warm, timing.peak_megabytes
         yield (
@@ -27,14 +39,7 @@ def library_rows(path: Path, features: dict[str, Feature]) -> Iterator[tuple[str
 
 def command_row(path: Path, name: str, feature: Feature, output: Path, library: Row) -> Row:
     """A command is always cold. It also checksums its input, and writes its result as dense maps."""
-    options = {
-        "flux": feature.flux,
-        "method": feature.method,
-        "mask": "none",
-        "output": output,
-    } | feature.parameters
-    words = [word for option, value in options.items() for word in (f"--{option}", value)]
-    timing, _ = timed_process([sys.executable, "-m", "driftmap", feature.command, path, *words])
+    timing = run_command(path, feature, output)
     return Row(
         f"{name}, CLI", timing.seconds, "library, cold", library.cold, peak_megabytes=timing.peak_megabytes
     )

@@ -57,29 +57,28 @@ class Served:
             peak_megabytes=peak,
         )
 
-    def paper_row(self) -> Row:
+    def paper_jobs(self, **period: str) -> Timing:
         """Both of the paper's methods on both fluxes, submitted together."""
         jobs: list[str] = []
 
         def run() -> None:
             for method, states in PAPER.items():
                 for flux in ("latent", "sensible"):
-                    jobs.append(self.server.submit(self.dataset, flux, method, K=states, window=1)["id"])
+                    job = self.server.submit(self.dataset, flux, method, K=states, window=1, **period)
+                    jobs.append(job["id"])
             if failed := [job for job in map(self.server.wait_job, jobs) if job["status"] != "succeeded"]:
                 raise RuntimeError(failed)
 
         timing = self._timed(run)
         for job in jobs:
             self._delete(job)
-        return Row(
-            "the paper's four jobs, REST", timing.seconds, max_value=60, peak_megabytes=timing.peak_megabytes
-        )
+        return timing
 
     def view_rows(self, peers: dict[str, float]) -> Iterator[Row]:
         job = f"/jobs/{self.jobs['piecewise_linear']}"
         for name, (route, query) in VIEWS.items():
             minus = {"minus": self.jobs["nonparametric"]} if name == "difference" else {}
-            get = partial(self._drain, f"{job}/{route}", query | minus)
+            get = partial(self.drain, f"{job}/{route}", query | minus)
             cold = self._timed(get)
             yield Row(
                 f"{name}, REST",
@@ -89,7 +88,7 @@ class Served:
                 cold=cold.seconds,
                 peak_megabytes=cold.peak_megabytes,
             )
-        export = self._timed(partial(self._drain, f"{job}/export.nc", {}))
+        export = self._timed(partial(self.drain, f"{job}/export.nc", {}))
         yield Row("dense export, REST", export.seconds, peak_megabytes=export.peak_megabytes)
 
     def browser_rows(self) -> Iterator[Row]:
@@ -97,6 +96,7 @@ class Served:
         field, average = self.jobs["piecewise_linear"], urlencode({"period": "day", "day": DAY})
         pages = {
             "map and point series": f"{field}?{urlencode(POINT)}",
+            "auto": f"{self.jobs['auto']}?{urlencode(POINT)}",
             "average year": f"{field}?{average}",
             "difference": f"{field}/compare?{average}&other={self.jobs['nonparametric']}",
         } | {name: job for name, job in self.jobs.items() if FEATURES[name].command != "estimate"}
@@ -111,7 +111,7 @@ class Served:
                     raise RuntimeError(window.problems)
                 window.context.close()
 
-    def _drain(self, path: str, query: dict[str, Any]) -> None:
+    def drain(self, path: str, query: dict[str, Any]) -> None:
         with self.server.http.stream("GET", path, params=query) as answer:
             for _ in answer.raise_for_status().iter_raw():
                 pass
