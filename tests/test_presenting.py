@@ -172,3 +172,16 @@ def test_monthly_data_has_months_in_its_figures_and_paragraph():
     )
     assert result.plot().layout.title.text == "Drift a, 1991-01"
     assert "from 1991-01 to 2000-12," in result.methods_paragraph()
+
+
+def test_a_map_draws_the_stippling_and_the_check(result):
+    asked = {"quantity": "value", "statistic": "trend", "rate": 0.3}
+    figure, dots = result.figure("map", stipple=True, **asked), result.view("significance", **asked)
+    assert dots["lon"]
+    assert (figure["data"][-1]["x"], figure["data"][-1]["y"]) == (dots["lon"], dots["lat"])
+    assert figure["layout"]["meta"]["note"] == dots["note"]
+    assert len(result.figure("map", **asked)["data"]) == len(figure["data"]) - 1
+    spread = result.check()["spread_by_season"].sel(season="MAM")
+    for drawn in (result.plot("check", season="MAM"), driftmap.plot(spread)):
+        np.testing.assert_allclose(drawn.data[0].z, spread, rtol=1e-6)
+        assert "(synthetic data)" in drawn.layout.title.text

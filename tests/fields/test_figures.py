@@ -21,6 +21,7 @@ OPTIONS = {
     "hovmoller": {"along": "lon", "high": 9},
     "zonal": {"time": TIME},
     "domain": {"measure": "median"},
+    "check": {"season": "DJF"},
     "curves": {"time": TIME, "quantity": "diffusion"},
     "intervals": {"time": TIME, "level": 0.8},
     "states": {},

@@ -17,7 +17,7 @@ from driftmap.core.quantity import Quantity
 from driftmap.core.result import Query, ResultView
 from driftmap.core.working_copy import readable_by_cell
 from driftmap.fields import views
-from driftmap.fields.charts import model
+from driftmap.fields.charts import evidence, model
 from driftmap.fields.charts.series import TruthFigure, against_truth
 from driftmap.fields.checking.check import check_in_full
 from driftmap.fields.checking.tables import CheckMapQuery, CheckQuery, check_map, check_table, overall
@@ -172,6 +172,10 @@ class FieldResult(FittedField, MappedResult):
     }
     figures: ClassVar[Mapping[str, ResultView]] = {
         **MappedResult.figures,
+        "map": replace(
+            MappedResult.figures["map"], compute=evidence.stippled_map, query=evidence.StippledMap
+        ),
+        "check": ResultView(evidence.check, evidence.CheckFigure, available=on_grid, canvas=True),
         "curves": ResultView.of(model.curves, CurvesFigure),
         "intervals": ResultView.of(model.intervals, OneInterval, available=supporting("intervals")),
         "states": ResultView.of(model.states, StatesFigure),

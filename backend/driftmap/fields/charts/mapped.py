@@ -17,6 +17,7 @@ from driftmap.figures.words import axis_title, box, time_title, units
 
 AXIS_TITLES = {"lat": "Latitude (°N)", "lon": "Longitude (°E)"}
 MOST_MARKED_LATITUDES = 20
+MAP_PIXELS = 680  # the width of a map in a notebook
 
 
 class Colours(Query):
@@ -49,6 +50,7 @@ def field_map(result: Result, query: MapFigure) -> Figure:
 def draw_map(
     caption: str, found: xr.DataArray, scale: Scale, usual: tuple[float, float], asked: Colours
 ) -> Figure:
+    stretch = 1 / max(0.2, float(np.cos(np.radians(found["lat"].mean()))))
     figure = _picture(
         caption,
         found.transpose("lat", "lon"),
@@ -61,7 +63,7 @@ def draw_map(
             "zeroline": False,
             "constrain": "domain",
             "scaleanchor": "x",
-            "scaleratio": 1 / max(0.2, float(np.cos(np.radians(found["lat"].mean())))),
+            "scaleratio": stretch,
         },
         plot_bgcolor="var(--land)",
         showlegend=False,
@@ -71,6 +73,8 @@ def draw_map(
     for axis, centres in (("xaxis", found["lon"].values), ("yaxis", found["lat"].values)):
         half = np.diff(centres).max() / 2 if centres.size > 1 else 0.5
         figure["layout"][axis]["range"] = [float(centres[0] - half), float(centres[-1] + half)]
+    width, height = (np.ptp(figure["layout"][axis]["range"]) for axis in ("xaxis", "yaxis"))
+    figure["layout"]["height"] = int(np.clip(MAP_PIXELS * stretch * height / width + 80, 240, 440))
     return figure
 
 

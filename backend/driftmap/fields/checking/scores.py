@@ -28,7 +28,7 @@ def as_scores(scorer: Scorer, sums: Arrays) -> xr.Dataset:
     in_sample, grid = by_season.sum(axis=1), data.dims[1:]
 
     def mapped(dims: tuple[str, ...], values: Doubles, words: str) -> Any:
-        return (*dims, *grid), on_grid(data, sums["cell"], values), label(words, "1")
+        return (*dims, *grid), on_grid(data, sums["cell"], values), label(words, "1") | synthetic_mark(data)
 
     spreads, judged = _spread(by_season, FEWEST_FOR_A_SPREAD), "cells and seasons"
     if not scorer.seasons or np.isnan(spreads).all():

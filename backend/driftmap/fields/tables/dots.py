@@ -8,7 +8,7 @@ from pydantic import Field
 
 from driftmap.axes.grid import require_grid
 from driftmap.core.errors import InputError
-from driftmap.core.result import Result
+from driftmap.core.result import Query, Result
 from driftmap.fields.stippling import significance
 from driftmap.fields.tables.queries import Minus, Named, Subset, When
 from driftmap.fields.tables.selection import chosen_field, subtracted_field
@@ -24,8 +24,12 @@ EVIDENCE = {
 }
 
 
-class StipplingQuery(Subset, Minus, When, Named):
+class FalseDiscoveries(Query):
     rate: float = Field(0.1, gt=0, le=0.5, description="The false discovery rate")
+
+
+class StipplingQuery(FalseDiscoveries, Subset, Minus, When, Named):
+    pass
 
 
 def stippling(result: Result, query: StipplingQuery) -> dict[str, Any]:
