@@ -6,6 +6,7 @@ import xarray as xr
 
 import driftmap
 from driftmap import InputError
+from driftmap.core.effort import HeavyWork, only_light
 from driftmap.systems import load, reduction
 from tests.support.manual import blocks, text_of
 from tests.systems import processes
@@ -174,3 +175,10 @@ def test_the_tutorial_finds_the_spring_barrier(real_data, monkeypatch):
     assert [f"{float(each):.2f}" for each in quoted] == ["0.77", "0.89", "0.51"]
     assert made["rise"].mean("lead").idxmax().item() == "WWV"
     assert made["system"].modes()["period"][0] == pytest.approx(48, abs=6)
+
+
+def test_a_server_leaves_a_long_forecast_to_a_worker(system):
+    with only_light():
+        assert system.forecast(members=10).sizes["lead"] == 18
+        with pytest.raises(HeavyWork):
+            system.forecast(leads=500, members=10)

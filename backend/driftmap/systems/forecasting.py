@@ -12,6 +12,7 @@ from driftmap.axes import dates
 from driftmap.core import limits
 from driftmap.core.analysis import Inputs
 from driftmap.core.arrays import Doubles
+from driftmap.core.effort import declare_heavy
 from driftmap.core.errors import InputError
 from driftmap.core.labels import label
 from driftmap.core.lazy import Positions, indexed_variable
@@ -28,6 +29,7 @@ CALIBRATION_STARTS, CALIBRATION_MEMBERS = 80, 32  # in each block
 SPREAD_FACTORS = (0.7, 3.0)
 VALUES_AT_ONCE = 2**22
 EAGER_VALUES = 2**24
+MOST_LIGHT_STEPS = 60  # starts by leads; a server gives more to a worker
 
 Rows = NDArray[np.intp]
 
@@ -156,6 +158,8 @@ def forecast_runs(
     seed: int = 0,
 ) -> Runs:
     """From some ``rows`` of the inputs: the mean, or with ``members`` an ensemble of calibrated spread."""
+    if rows.size * leads > MOST_LIGHT_STEPS:
+        declare_heavy()
     record, starts, random = observed[0], observed[1][rows], np.random.default_rng(seed)
     if members is None:
         paths = mean_paths(model, record, starts, leads)
