@@ -52,6 +52,7 @@ BY_MONTH = {
     "station first": lines(["Papa", row[0], f"M{n:02}", row[n]] for row in YEARS for n in range(1, 13)),
     "on its side": lines(zip(["Month", *MONTHS], *YEARS, strict=True), ","),
     "starred years": lines([*YEARS[:2], ["1992**", *YEARS[2][1:]]]),
+    "unpadded month": lines([f"{row[0]}.{month}", row[month]] for row in YEARS for month in range(1, 13)),
     "month after the point": lines(
         [f"{row[0]}.{month:02}", row[month]] for row in YEARS for month in range(1, 13)
     ),

@@ -135,6 +135,8 @@ def _from_years(years: Doubles) -> tuple[Times, str]:
     hundredths = known % 1 * 100
     if np.ptp(known) > 0.5 and set(hundredths.round(4)) == set(range(1, 13)):
         return from_parts(whole, np.round((years - whole) * 100)), "with the month after the point"
+    if set(hundredths.round(4)) == {11, 12, *range(10, 100, 10)}:
+        return from_parts(whole, _unpadded_months(years - whole)), "with the month after the point"
     steps = np.diff(known) * 12
     if steps.size and steps.min() > 0.5 and np.abs(steps - np.round(steps)).max() < 0.2:
         months = _snap(years * 12)
@@ -149,6 +151,14 @@ def _from_years(years: Doubles) -> tuple[Times, str]:
     if steps.size and np.median(steps) * 365 / 12 > 0.8:
         return start + as_duration(_snap(days) * 86_400), "in fractions of a year that mark days"
     return start + as_duration(np.round(days * 1440) * 60), "in fractions of a year, to the minute"
+
+
+def _unpadded_months(fractions: Doubles) -> Doubles:
+    """From .1 to .12. As numbers, January and October are alike, so their neighbours tell them apart."""
+    digits = np.round(fractions * 100)
+    is_autumn = np.pad(np.isin(digits, (90, 11)), 1)
+    is_october = (digits == 10) & (is_autumn[:-2] | is_autumn[2:])
+    return np.where(is_october | (digits % 10 > 0), digits, digits / 10)
 
 
 def _snap(counts: Doubles) -> Doubles:
