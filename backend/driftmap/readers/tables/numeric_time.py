@@ -131,13 +131,9 @@ def _from_years(years: Doubles) -> tuple[Times, str]:
     whole = np.floor(years)
     if not np.nanmax(years - whole):
         return from_parts(years), "in calendar years"
-    known = np.unique(years[~np.isnan(years)])
-    hundredths = known % 1 * 100
-    if np.ptp(known) > 0.5 and set(hundredths.round(4)) == set(range(1, 13)):
-        return from_parts(whole, np.round((years - whole) * 100)), "with the month after the point"
-    if set(hundredths.round(4)) == {11, 12, *range(10, 100, 10)}:
-        return from_parts(whole, _unpadded_months(years - whole)), "with the month after the point"
-    steps = np.diff(known) * 12
+    if (months := months_after_point(years)) is not None:
+        return from_parts(whole, months), "with the month after the point"
+    steps = np.diff(np.unique(years[~np.isnan(years)])) * 12
     if steps.size and steps.min() > 0.5 and np.abs(steps - np.round(steps)).max() < 0.2:
         months = _snap(years * 12)
         return from_parts(months // 12, months % 12 + 1), "in fractions of a year that mark months"
@@ -153,9 +149,15 @@ def _from_years(years: Doubles) -> tuple[Times, str]:
     return start + as_duration(np.round(days * 1440) * 60), "in fractions of a year, to the minute"
 
 
-def _unpadded_months(fractions: Doubles) -> Doubles:
-    """From .1 to .12. As numbers, January and October are alike, so their neighbours tell them apart."""
-    digits = np.round(fractions * 100)
+def months_after_point(years: Doubles) -> Doubles | None:
+    """The months of times written as 1990.01 to 1990.12, or as 1990.1 to 1990.12, if they are."""
+    digits = np.round(years % 1 * 100, 4)
+    seen = set(np.unique(digits[~np.isnan(digits)])[:13])
+    if seen == set(range(1, 13)) and np.nanmax(years) - np.nanmin(years) > 0.5:
+        return digits
+    if seen != {11, 12, *range(10, 100, 10)} or not _fits_calendar(years):
+        return None
+    # As numbers, January and October are alike, so their neighbours tell them apart.
     is_autumn = np.pad(np.isin(digits, (90, 11)), 1)
     is_october = (digits == 10) & (is_autumn[:-2] | is_autumn[2:])
     return np.where(is_october | (digits % 10 > 0), digits, digits / 10)

@@ -8,7 +8,13 @@ from driftmap.core.errors import InputError, listed
 from driftmap.readers.tables import split_dates
 from driftmap.readers.tables.cells import Kind, kind_of
 from driftmap.readers.tables.dates import Times, parse_clocks, parse_dates, require_dates
-from driftmap.readers.tables.numeric_time import AGE, interpret_numbers, packed_dates, words_of
+from driftmap.readers.tables.numeric_time import (
+    AGE,
+    interpret_numbers,
+    months_after_point,
+    packed_dates,
+    words_of,
+)
 from driftmap.readers.tables.table import Column, ParsedTable
 
 Axis = tuple[Times, dict[str, str]]
@@ -128,6 +134,8 @@ def _column_of_numbers(table: ParsedTable) -> Column | None:
         if _monotonic_share(column) > 0.95 and packed_dates(column.values.to_numpy()) is not None:
             return column
     first = columns[0]
+    if first.is_numeric and not first.name and months_after_point(first.values.to_numpy()[:1000]) is not None:
+        return first
     if first.is_numeric and (table.options.time_kind or _is_axis(first)):
         return first
     if _kind(first) == "word" and not first.name and first.values.head(20).str.contains(r"\d\W+\d").all():
