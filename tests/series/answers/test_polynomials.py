@@ -8,6 +8,7 @@ import xarray as xr
 
 import driftmap
 from driftmap.series.equation import Jumps
+from driftmap.series.paper import read_calcium
 
 
 def terms(formula):
@@ -86,3 +87,10 @@ def test_the_standard_errors_are_the_scatter_between_records(process):
         ]
         assert np.std(scores) == pytest.approx(1, abs=0.3)
         assert abs(np.mean(scores)) < 1  # the splines' smoothing shrinks the drift a little
+
+
+@pytest.mark.slow
+def test_terms_that_miss_the_drawn_curve_say_so(real_data):
+    # Calcium's noise peaks between the two states, far above the few terms that the record supports.
+    model = driftmap.fit(read_calcium(real_data / "tables" / "ngrip-seierstad-2014.xlsx"))
+    assert "of the mean square of b^2" in str(model.equation())

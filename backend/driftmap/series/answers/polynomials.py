@@ -28,6 +28,7 @@ NEAR_ZERO = 3  # standard deviations from the mean
 LEAST_DRIFT_SHARE, LEAST_NOISE_SHARE = 0.003, 0.0003
 KERNEL_DRIFTS = ("km", "mz", "emr")
 POOR_FIT = 0.05
+VISIBLE_MISS = 0.15  # of a curve that is drawn, so it is told even where chance could explain it
 LONGEST_DECAY = 6.0  # beyond it the formula would drown every term
 LONG_STEP = 0.1  # of the relaxation time
 DIFFUSION = Symbol("dx = F dt + b dW", r"dx = F\,dt + b\,dW")
@@ -68,9 +69,10 @@ def equation(model: "Questions", asked: EquationOptions) -> Formula:
         terms = [Term(fit.coefficients[k], errors[k], powers[k]) for k in np.flatnonzero(fit.kept)]
         lines.append(TermSum(Symbol(left, left), terms))
         missed = weights @ (curve - design @ fit.coefficients) ** 2 - scatter
+        chance = 5 * (np.log(count) + np.sqrt(2 * scatter))
         if not terms:
             notes.append(f"The record is too short to tell any term of {left} from 0.")
-        elif missed > max(POOR_FIT * signal, 5 * (np.log(count) + np.sqrt(2 * scatter))):
+        elif missed > max(POOR_FIT * signal, chance if scatter else min(chance, VISIBLE_MISS * signal)):
             notes.append(f"The terms miss {missed / signal:.0%} of the mean square of {left}.")
     return Formula([*lines, *defined], notes)
 
