@@ -6,12 +6,14 @@ import zipfile
 from pathlib import Path
 
 import httpx
+import pytest
 
 from tests.support.server import Server
 
 ROOT = Path(__file__).resolve().parents[1]
 
 
+@pytest.mark.slow
 def test_a_wheel_serves_the_dashboard_and_migrates_from_another_folder(tmp_path, monkeypatch):
     monkeypatch.setenv("npm_config_offline", "true")  # Installing the project has filled npm's cache.
     subprocess.run(

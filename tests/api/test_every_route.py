@@ -57,6 +57,7 @@ def test_nobody_and_a_revoked_token_get_401_everywhere(any_server, walk):
         assert all_but(walk(client, lambda verb, path: True), 401) == {}
 
 
+@pytest.mark.slow
 def test_a_viewer_reads_everything_and_changes_nothing(any_server, walk):
     def reads(verb, path):
         return verb == "get" and not path.startswith(ADMINISTRATION)

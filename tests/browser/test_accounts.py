@@ -47,6 +47,7 @@ def test_from_an_invitation_to_a_revoked_token(dashboard, stranger, server):
     assert script.get("/me").status_code == 401
 
 
+@pytest.mark.slow
 def test_a_shared_link_survives_signing_in(stranger, server):
     person, page = enrol(server, "viewer"), stranger.open("#/account")
     page.get_by_label("Name").fill(person.name)

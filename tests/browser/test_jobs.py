@@ -89,6 +89,7 @@ def test_the_list_follows_the_server_and_the_focus_stays_with_its_job(dashboard,
     expect(page.get_by_role("button", name="Delete Renamed")).to_be_focused()
 
 
+@pytest.mark.slow
 def test_a_sweep_then_search_edit_and_delete(dashboard, server, dataset):
     page = dashboard.open(f"#/new?dataset={dataset['id']}")
     page.locator("[name=K]").fill("3, 4")

@@ -130,6 +130,7 @@ AWKWARD = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", AWKWARD)
 def test_awkward_series_give_finite_models(name):

@@ -109,6 +109,7 @@ def test_ou_passage_times_are_siegerts(start, target):
     )
 
 
+@pytest.mark.slow
 def test_the_double_well_passage_time_is_pontryagins(process):
     def weight(x):
         return np.exp(-8 * (x**4 / 4 - x**2 / 2))

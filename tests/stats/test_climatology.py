@@ -175,6 +175,7 @@ def relaxation_time(data, **point):
     return -1 / np.log1p(series.load(result).mean_slope), result
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cycle", [0, 0.4, 10])
 @pytest.mark.parametrize("sigmas", [0, 1, 3])
 def test_a_cell_and_its_series_model_relax_alike(cycle, sigmas):

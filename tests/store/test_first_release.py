@@ -167,6 +167,7 @@ def test_old_originals_give_a_new_dataset_and_an_old_dataset_a_new_job(upgraded,
         client.delete_dataset(derived)
 
 
+@pytest.mark.slow
 def test_a_backup_is_restored_whole(release, tmp_path, monkeypatch):
     monkeypatch.delenv("DRIFTMAP_DATABASE_URL", raising=False)
     with pytest.raises(SystemExit, match=r"^0$"):

@@ -45,6 +45,7 @@ def varied():
     return data, driftmap.forecast(data, "2007-06-01")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", STEPS)
 def test_crps_is_within_3_percent_of_the_true_models(name):
     values = iterate(STEPS[name], 1000, (20, 20))
