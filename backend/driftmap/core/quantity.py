@@ -13,6 +13,7 @@ Average = Callable[[xr.DataArray], xr.DataArray]
 # The Gulf Stream's core is a thousandth of the North Atlantic's cells, and less of a year's frames.
 TAIL_PERCENT = 0.01
 BULK_PERCENTILES = (0.5, 50, 99.5)
+FAR = 10  # a winter storm's drift stays inside this, and a fill value does not
 VALUES_FOR_LIMITS = 20_000  # from each map
 
 
@@ -40,14 +41,14 @@ class Quantity:
 def colour_limits(maps: Iterable[xr.DataArray], centred: bool = False) -> tuple[float, float]:
     """Limits that leave out the extreme 0.01% on each side of some maps, ``centred`` on zero if asked.
 
-    Values over twice as far from the median as the percentiles 0.5 and 99.5 are left out first.
+    Values over ``FAR`` times as far from the median as the percentiles 0.5 and 99.5 are left out first.
     """
     valid = (values[np.isfinite(values)] for values in (map.values for map in maps))
     sample = np.concatenate([[], *(values[:: 1 + values.size // VALUES_FOR_LIMITS] for values in valid)])
     low = high = 0
     if sample.size:
         low, middle, high = np.percentile(sample, BULK_PERCENTILES)
-        near = sample[(sample >= 2 * low - middle) & (sample <= 2 * high - middle)]
+        near = sample[(sample - middle >= FAR * (low - middle)) & (sample - middle <= FAR * (high - middle))]
         low, high = np.percentile(near, (TAIL_PERCENT, 100 - TAIL_PERCENT))
     if sample.size and low == high:
         low, high = sample.min(), sample.max()
