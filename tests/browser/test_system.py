@@ -22,6 +22,8 @@ def test_choosing_columns_and_reading_every_tab(dashboard, server):
     page.get_by_label("idle", exact=True).uncheck()
     page.get_by_role("button", name="Run").click()
     expect(figure(page, "Skill by start month for x")).to_be_visible()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("System of x, heat")
+    expect(page.get_by_text("Variables", exact=True)).to_be_visible()
     expect(page.locator(".answer")).to_contain_text(re.compile(r"above 0.5 for \d+ months"))
     dashboard.unfold("What each variable adds")
     expect(figure(page, "What each variable adds to x")).to_be_visible()

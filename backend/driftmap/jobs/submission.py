@@ -14,12 +14,13 @@ from driftmap import __version__
 from driftmap.axes.grid import is_grid
 from driftmap.core import limits
 from driftmap.core.analysis import Analysis
-from driftmap.core.errors import InputError
+from driftmap.core.errors import InputError, listed
 from driftmap.core.parameters import choose
 from driftmap.registry import METHODS
 
 DEFAULT_GRID_METHOD = "auto"
 DEFAULT_SERIES_METHOD = "compare"
+NAMED_VARIABLES = 3
 HEADER_BYTES = 20_000  # of a stored NetCDF file
 
 
@@ -32,6 +33,8 @@ class Submission:
     expected_size: int = 0
     varied: tuple[str, ...] = ()
     """What sets this job apart in its sweep."""
+    variables: tuple[str, ...] = ()
+    """The names of its inputs, where it has several."""
 
     @property
     def parameters(self) -> dict[str, Any]:
@@ -43,7 +46,7 @@ class Submission:
         return hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()
 
     def name(self, given: str | None) -> str:
-        name = given or f"{self.analysis.title} of {self.flux}"
+        name = given or f"{self.analysis.title} of {listed(self.variables or [self.flux], NAMED_VARIABLES)}"
         said = () if given else (self.analysis.name(), self.flux)
         labels = ", ".join(label for label in self.varied if label not in said)
         return f"{name} ({labels})" if labels else name
@@ -68,7 +71,9 @@ def prepare(
     inputs = analysis.select(data, str(flux))
     analysis.admit(inputs)
     cost = sum(array.size for array in inputs)
-    return Submission(dataset_id, flux, analysis, cost, HEADER_BYTES + analysis.expected_size(inputs), varied)
+    size = HEADER_BYTES + analysis.expected_size(inputs)
+    names = tuple(str(array.name) for array in inputs) if len(inputs) > 1 else ()
+    return Submission(dataset_id, flux, analysis, cost, size, varied, names)
 
 
 def prepare_sweep(

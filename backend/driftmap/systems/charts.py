@@ -117,11 +117,20 @@ def links(system: "SystemResult", query: queries.Month) -> Figure:
     rows, columns = np.nonzero(np.abs(found["operator"].values) > CLEAR * found["standard_error"].values)
     reach = float(np.abs(values).max())
     colours = heatmap(names, names, values, "diverging", (-reach, reach), words.units(values.attrs["units"]))
+    outlined = {"line": {"color": "var(--surface)", "width": 1}}  # to show on the darkest cells
     return chart(
         f"Who drives whom, {found.attrs['when']}",
         [
             colours | {"hovertemplate": "%{z:.3~g}<extra></extra>", "xgap": 1, "ygap": 1},
-            markers("Clear", [names[n] for n in columns], [names[n] for n in rows], INK, 5, hoverinfo="skip"),
+            markers(
+                "Clear",
+                [names[n] for n in columns],
+                [names[n] for n in rows],
+                INK,
+                7,
+                marker=outlined,
+                hoverinfo="skip",
+            ),
         ],
         x="Cause",
         y="Effect",

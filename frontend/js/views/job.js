@@ -49,7 +49,9 @@ function header(page, result) {
   const samples = job.summary.effective_sample_size;
   const items = [
     ["Dataset", html`<a href=${href(`/datasets/${dataset.id}`)}>${dataset.name}</a>`],
-    ["Variable", described(job.flux)],
+    Array.isArray(result?.variables) && result.variables.length > 1
+      ? ["Variables", result.variables.join(", ")]
+      : ["Variable", described(job.flux)],
     ["Second variable", typeof result?.y === "string" ? described(result.y) : null],
     [
       "Method",
