@@ -5,6 +5,7 @@ import pytest
 import xarray as xr
 
 import driftmap
+from driftmap.series import surrogates
 from driftmap.writers.spreadsheet import to_csv
 from tests.support.lab import small_grid
 
@@ -53,3 +54,7 @@ def test_series_and_systems_say_so():
         assert "x (logarithm)" in figure.to_json(), figure.layout.title.text
     assert "y (logarithm)" in system.equation().text
     assert "mean (logarithm)" in to_csv(system.view("forecast"))
+    model = driftmap.fit(data["x"], "km")
+    assert "level (logarithm)" in to_csv(model.return_levels(members=20))
+    assert "mean_peak (logarithm)" in to_csv(model.events(members=20).drop_dims("time"))
+    assert "member_0 (logarithm)" in to_csv(surrogates.as_columns(surrogates.as_dataset(model.simulate(5))))

@@ -6,6 +6,8 @@ from typing import Any
 
 import xarray as xr
 
+LOGARITHM = re.compile(r"(Logarithm|Log return) of ")
+
 
 def label(long_name: str, units: str) -> dict[str, str]:
     """A variable's attributes."""
@@ -14,8 +16,14 @@ def label(long_name: str, units: str) -> dict[str, str]:
 
 def short_name(name: object, long_name: str | None) -> str:
     """A variable's name for an axis or a column. A logarithm keeps the name, so it is marked here."""
-    taken = re.match(r"(Logarithm|Log return) of ", long_name or "")
+    taken = LOGARITHM.match(long_name or "")
     return f"{name} ({taken[1].lower()})" if taken else str(name)
+
+
+def on_the_scale_of(long_name: str, words: str) -> str:
+    """The long name of some of a variable's values, such as its peaks, marked if they are logarithms."""
+    taken = LOGARITHM.match(long_name)
+    return taken[0] + words if taken else words
 
 
 def short_times(text: str, step: str | None) -> str:

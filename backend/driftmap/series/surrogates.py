@@ -15,7 +15,7 @@ def as_dataset(paths: xr.DataArray) -> xr.Dataset:
 def as_columns(surrogates: xr.Dataset) -> xr.Dataset:
     """The same for CSV: a row for each step, and a column for each member."""
     paths = surrogates["surrogate"]
-    attrs = {"units": paths.attrs["units"], "synthetic": "true"}
+    attrs = {name: paths.attrs[name] for name in ("long_name", "units", "synthetic")}
     names = [f"member_{n}{'_diverged' * gone}" for n, gone in enumerate(paths["diverged"].values.tolist())]
     columns = {name: ("elapsed", path, attrs) for name, path in zip(names, paths.values, strict=True)}
     return xr.Dataset(columns, {"elapsed": ("elapsed", paths["elapsed"].values, paths["elapsed"].attrs)})

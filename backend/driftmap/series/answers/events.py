@@ -1,6 +1,7 @@
 """Events beyond a threshold and return levels, counted alike in the record and in its surrogates."""
 
 import warnings
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from pydantic import Field
 
 from driftmap.core.arrays import Doubles, Indices
 from driftmap.core.errors import InputError
-from driftmap.core.labels import compound_units, label
+from driftmap.core.labels import compound_units, label, on_the_scale_of
 from driftmap.core.parameters import Parameters, Seed
 from driftmap.series.answers.sampling import BAND, Members, Record, over_surrogates
 
@@ -95,14 +96,15 @@ def events(model: "Questions", asked: EventOptions) -> xr.Dataset:
     runs = np.array(over_surrogates(model, record, statistics, asked.members, asked.seed))
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # no run may have an event
         table = np.vstack([statistics(record.values), np.nanmean(runs, 0), np.nanquantile(runs, BAND, 0)])
+    scaled = partial(on_the_scale_of, labels.long_name)
     about = {
         "count": ("number of events", "1"),
         "rate": ("rate of events", compound_units("", 0, unit, -1)),
         "share": ("share of the time", "1"),
         "mean_duration": ("mean duration", labels.time_unit),
         "longest_duration": ("longest duration", labels.time_unit),
-        "mean_peak": ("mean peak", labels.units),
-        "extreme_peak": (f"{'lowest' if asked.below else 'highest'} peak", labels.units),
+        "mean_peak": (scaled("mean peak"), labels.units),
+        "extreme_peak": (scaled(f"{'lowest' if asked.below else 'highest'} peak"), labels.units),
     }
     own = Runs.above(sign * record.values, float(level), asked.shortest)
     variables: dict[str, Any] = {
@@ -110,7 +112,7 @@ def events(model: "Questions", asked: EventOptions) -> xr.Dataset:
         for (name, words), column in zip(about.items(), table.T, strict=True)
     }
     variables["duration"] = labels.variable("time", clock[own.stop] - clock[own.first], "duration", 0, 1)
-    variables["peak"] = labels.variable("time", sign * own.peak, "peak", 1)
+    variables["peak"] = labels.variable("time", sign * own.peak, scaled("peak"), 1)
     attrs = _attrs(model, asked, len(runs)) | {"threshold": float(sign * level), "shortest": asked.shortest}
     return xr.Dataset(variables, {"source": SOURCES, "time": record.time[own.first].variable}, attrs)
 
@@ -144,8 +146,9 @@ def return_levels(model: "Questions", asked: ReturnOptions) -> xr.Dataset:
     )
     pooled = levels(np.sort(np.concatenate(runs))[::-1], len(runs) * ranks)
     table = [levels(own, ranks), pooled, *np.quantile([levels(run, ranks) for run in runs], BAND, axis=0)]
+    words = on_the_scale_of(model.labels.long_name, "return level")
     return xr.Dataset(
-        {"level": model.labels.variable(("source", "period"), table, "return level", 1)},
+        {"level": model.labels.variable(("source", "period"), table, words, 1)},
         {
             "source": SOURCES,
             "period": ("period", periods, label("return period", unit)),
