@@ -5,7 +5,7 @@ import logging
 import os
 from collections.abc import Callable
 from functools import partial
-from threading import Thread
+from threading import RLock, Thread
 from time import sleep
 from typing import Any, NoReturn
 
@@ -44,6 +44,7 @@ class WorkerProcess:
         self.store, self.celery, self.id = store, celery, new_id()
         self.broker = Broker(store, celery.app)
         self.listening = True
+        self.beating = RLock()  # handing back would skip the rows that a heartbeat has locked
         self.jobs = JobExecutor(store)
         self.runners = {
             "imports": ShardRunner(store, self.id, ImportExecutor(store)),
@@ -83,7 +84,7 @@ class WorkerProcess:
         try:
             for runner in self.runners.values():
                 runner.stopped = True
-            with self.store.write_unsynced() as connection:
+            with self.beating, self.store.write_unsynced() as connection:
                 leases.hand_back(connection, self.id)
                 connection.execute(delete(Worker).where(Worker.id == self.id))
             if self.celery.pidlock:
@@ -122,7 +123,7 @@ class WorkerProcess:
         jobs = self.runners["jobs"]
         if not jobs.held:
             self.jobs.forget()
-        with self.store.write_unsynced() as connection:
+        with self.beating, self.store.write_unsynced() as connection:
             if jobs.stopped:
                 return
             held = [shard_id for runner in self.runners.values() for shard_id in runner.held]
