@@ -86,6 +86,7 @@ def test_it_has_a_page(extended, jobs, flux):
         window = Dashboard(browser, extended.url, extended.token)
         page = window.open(f"#/job/{jobs[0]}")
         np.testing.assert_allclose(shown(page.locator("field-map"))["values"], share(flux, 100), rtol=1e-6)
+        window.unfold("About the fit")
         text = page.locator("main").inner_text()
         assert "Highest share" in text
         assert "How often the cell is above the threshold." in text
