@@ -144,12 +144,16 @@ def test_a_job_of_another_kind_cannot_be_subtracted(of_kind):
 
 def test_an_angle_is_averaged_as_a_direction(of_kind):
     joint = of_kind("joint")
-    maps = area_mean(joint.client.maps(joint.first, **BOX).sel(joint.when))
-    doubled = np.arctan2(2 * maps["noise_covariance"], maps["diffusion_x"] ** 2 - maps["diffusion_y"] ** 2)
+    maps = joint.client.maps(joint.first, **BOX).sel(joint.when)
+    means = area_mean(maps.assign(excess=maps["diffusion_x"] ** 2 - maps["diffusion_y"] ** 2))
+    doubled = np.arctan2(2 * means["noise_covariance"], means["excess"])
     close(
         joint.get("point", **BOX, **joint.when).json()["values"]["noise_direction"], np.degrees(doubled) / 2
     )
     assert "angle" in joint.get("hovmoller", 422, quantity="noise_direction").json()["detail"]
+    trends = joint.get("point", **BOX, statistic="trend").json()["values"]
+    assert "noise_direction" not in trends
+    assert "noise_covariance" in trends
 
 
 def test_python_gives_what_the_route_does(of_kind):

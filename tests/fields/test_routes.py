@@ -55,6 +55,11 @@ def test_stippling(server, job):
     assert "annual mean" in winter["note"]
     assert get(server, f"{job}/significance", statistic="trend")["share"] < 0.02
     assert "each cell's own increments" in winter["note"]
+    assert (
+        "by definition"
+        in get(server, f"{job}/significance", coefficient="diffusion", statistic="mean")["note"]
+    )
+    assert "from zero" in get(server, f"{job}/significance", coefficient="value", statistic="mean")["note"]
     same = get(server, f"{job}/significance", statistic="mean", minus=job)
     assert (same["lat"], "same data" in same["note"]) == ([], True)
     assert "at least 3" in get(server, f"{job}/significance", day_of_year="02-15", end="2002")["note"]

@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.linalg import toeplitz
+from scipy.signal import lfilter
 from scipy.stats import multivariate_normal
 
 import driftmap
@@ -17,6 +18,7 @@ from driftmap.series.inspection import find_spikes
 from driftmap.series.models.hybrid import HybridEstimator, HybridOptions
 from driftmap.series.paper import read_calcium, read_nino
 from driftmap.series.regular import as_regular
+from driftmap.series.result import SeriesResult
 
 FOUND = {
     "clean": [],
@@ -289,3 +291,20 @@ def test_the_anomaly_at_uneven_times_has_no_trend():
     values = record("uneven times", 3000)
     result = series.compare(values + 0.05 * values["time"], anomaly=True, members=2, bootstrap=0)
     assert max(errors("uneven times", series.load(result))) < 0.2
+
+
+@pytest.mark.slow
+def test_a_grid_point_at_uneven_times_is_compared_as_it_is():
+    point = record("uneven times", 1000).assign_coords(lat=40.0, lon=-30.0)
+    assert series.compare(point, members=2, bootstrap=0).attrs["anomaly"] == "false"
+
+
+@pytest.mark.slow
+def test_the_charts_say_when_the_innovations_are_of_thinned_values():
+    fine = xr.DataArray(
+        lfilter([0.05], [1, -0.999], np.random.default_rng(0).normal(size=20_000)).round(), dims="time"
+    )
+    result = series.compare(fine, members=2, bootstrap=0, anomaly=False)
+    stride = result["residual_stride"].sel(model="hybrid").item()
+    assert stride > 1
+    assert f"one value in {stride}" in str(SeriesResult(result, fine).figure("residual-acf"))

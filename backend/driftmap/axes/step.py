@@ -29,15 +29,19 @@ class Step:
 
     @property
     def label(self) -> str:
-        """The step in words, such as "6 hours" or "1 month"."""
-        size, unit = self.size, self.unit
-        if unit == "day":
-            for unit, per_day in (("day", 1), ("hour", 24), ("minute", 1440), ("second", SECONDS_PER_DAY)):  # noqa: B007
-                size = round(self.size * per_day, 6)
-                if size >= 1:
-                    break
-        plural = size != 1 and self.unit in ("day", "month", "year", "step")
-        return f"{size:g} {unit}{'s' if plural else ''}"
+        return duration_label(self.size, self.unit)
+
+
+def duration_label(size: float, unit: str) -> str:
+    """A length of time in words, such as "6 hours" or "1 month"."""
+    has_plural = unit in ("day", "month", "year", "step")
+    if unit == "day":
+        days = size
+        for unit, per_day in (("day", 1), ("hour", 24), ("minute", 1440), ("second", SECONDS_PER_DAY)):  # noqa: B007
+            size = round(days * per_day, 6)
+            if size >= 1:
+                break
+    return f"{size:g} {unit}{'s' if has_plural and size != 1 else ''}"
 
 
 def has_dates(time: xr.DataArray) -> bool:

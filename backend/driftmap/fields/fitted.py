@@ -28,6 +28,7 @@ from driftmap.fields.methods.base import (
     coefficient_attrs,
     cut_to_table,
 )
+from driftmap.figures.words import mid_sentence
 from driftmap.readers import as_analysis_ready
 
 FEWEST_WORKING_VALUES = 128
@@ -49,10 +50,7 @@ class FittedField:
     def __repr__(self) -> str:
         attrs = self.table.attrs
         facts = [attrs["method"], f"step {attrs['step']}", f"{self.time.size} times"]
-        facts += [
-            f"{label[0].lower() + label[1:] if len(label) > 1 else label} {text}"
-            for label, text in self.method.summary(attrs).items()
-        ]
+        facts += [f"{mid_sentence(label)} {text}" for label, text in self.method.summary(attrs).items()]
         return f"<{type(self).__name__} of {attrs['variable']}: {', '.join(facts)}>"
 
     def __str__(self) -> str:

@@ -63,11 +63,6 @@ def is_fitted(array: xr.DataArray) -> bool:
     return array.attrs.get("fitted") == "true"
 
 
-def inherited(array: xr.DataArray) -> dict[str, Lineage]:
-    """The encoding for a summary of an array, which is fitted if the array is."""
-    return {KEY: lineage} if (lineage := lineage_of(array)) else {}
-
-
 def _positions(whole: pd.Index, part: pd.Index) -> np.ndarray:
     found = whole.get_indexer(part)
     if whole.name == "lon":  # a box across the seam renumbers its longitudes

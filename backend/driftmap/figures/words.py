@@ -1,6 +1,7 @@
 """Units and places in a figure, spelled as the dashboard spells them."""
 
 import re
+from collections.abc import Sequence
 
 import xarray as xr
 
@@ -37,6 +38,15 @@ def time_title(time: xr.DataArray) -> str:
 
 def count(amount: int, noun: str) -> str:
     return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def and_joined(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def mid_sentence(label: str) -> str:
+    """A label without its first capital, unless it starts with a symbol or an acronym."""
+    return label[0].lower() + label[1:] if label[1:2].islower() else label
 
 
 def latitude(degrees: float) -> str:

@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 from driftmap.axes import dates
 from driftmap.core.analysis import Arrays
 from driftmap.core.arrays import Doubles
+from driftmap.figures.words import and_joined
 from driftmap.series import diagnostics
 from driftmap.series.cross_validation import excess_surprise, fold_count
-from driftmap.series.model import Model, listed
+from driftmap.series.model import Model
 from driftmap.series.options import ModelName
 from driftmap.series.questions import UNSTABLE
 from driftmap.series.recommend import Evidence, omissions, recommend
@@ -143,6 +144,7 @@ def _diagnostics(models: dict[ModelName, Model], series: RegularSeries, state: A
             "noise_acf": stacked("noise_acf", "residual_lag", "autocorrelation of the noise"),
             "residual_acf": stacked("residual_acf", "residual_lag", "autocorrelation of the innovations"),
             "residual_variance": stacked("residual_variance", "state_group", "variance of the innovations"),
+            "residual_stride": ("model", [int(own["residual_stride"]) for own in shown]),
             "residual_kurtosis": ("model", [float(own["residual_kurtosis"]) for own in shown]),
             "density": stacked("density", "density_x", "stationary density", -1, DENSITY_POINTS),
             "density_by": ("model", [str(own.get("density_by", "none")) for own in shown]),
@@ -198,9 +200,9 @@ def _recommendation(
     matches: EnsembleScores,
 ) -> xr.Dataset:
     unstable = [method for method, model in models.items() if not model.stable]
-    notes = [UNSTABLE.format(listed(unstable))] if unstable else []
+    notes = [UNSTABLE.format(and_joined(unstable))] if unstable else []
     if unhalved := [method for method in models if not part(state, "model", HELD_OUT, method)]:
-        notes.append(NO_HOLD_OUT.format(listed(unhalved)))
+        notes.append(NO_HOLD_OUT.format(and_joined(unhalved)))
     members = len(state[f"members.{IN_SAMPLE}.{next(iter(models))}.diverged"])
     surprise, error = excess_surprise(state.get(BATCHES, np.empty((0, 1))))
     evidence, usable = {}, []

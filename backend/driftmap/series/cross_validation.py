@@ -38,7 +38,7 @@ def fold_scores(
         with suppress(InputError):  # the rest is too short, which the result says
             fitted = ESTIMATORS[method](series.without(slice(first, last + 1)).checked(), options)
             found = fitted.forecasts(scored)
-            # The chance of a dry day is no density, and a thinned series is another series.
+            # A censored or thinned fit's loss cannot be compared with a one-step density.
             if found.stride == 1 and not fitted.observation.censored:
                 losses[row] = found.loss[max(first - 1, 0) : last]
     has_score = ~np.isnan(losses).all(axis=1)

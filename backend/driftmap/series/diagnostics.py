@@ -64,6 +64,7 @@ def diagnose(
     found = {
         "residual_acf": autocorrelation(forecasts.innovation, lags)[1:],
         "noise_acf": autocorrelation(forecasts.noise, lags)[1:],
+        "residual_stride": np.array(forecasts.stride),
         "residual_variance": variances,
         "residual_kurtosis": np.array(np.mean(squares**2) / max(np.mean(squares) ** 2, 1e-300)),
         "faults": np.array([fault for fault, fails in failed.items() if fails], str),

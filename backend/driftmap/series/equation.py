@@ -103,6 +103,11 @@ class Equation:
         """How many past steps the next one depends on."""
         return max(self.memory, self.noise_memory.size)
 
+    @property
+    def noise_strength(self) -> float:
+        """The noise's power at zero frequency, which is 1 if it is white."""
+        return float(self.innovation_scale / max(1 - self.noise_memory.sum(), 1e-3)) ** 2
+
     @cached_property
     def mean_slope(self) -> float:
         """The least-squares slope of ``F`` over the observed values."""

@@ -71,7 +71,7 @@ def oscillates(values: Doubles) -> bool:
 
 def longest_memory(series: RegularSeries) -> int:
     """The longest memory worth testing: short beside the series, and whole for half of its increments."""
-    lengths, runs = np.unique(np.diff(_runs(~np.isnan(series.values))), return_counts=True)
+    lengths, runs = np.unique(np.diff(runs_of(~np.isnan(series.values))), return_counts=True)
     # How many increments have a history of each length from 0 or longer, and from that the median history.
     having = runs @ (lengths[:, None] - np.arange(1, 2 * LONGEST_CHOSEN_MEMORY + 3)).clip(0)
     median = np.mean([np.sum(having > middle) - 1 for middle in ((having[0] - 1) // 2, having[0] // 2)])
@@ -80,7 +80,7 @@ def longest_memory(series: RegularSeries) -> int:
 
 def require_history(series: RegularSeries, depth: int, field: str) -> None:
     """Refuse a memory that the series cannot support."""
-    lengths = np.diff(_runs(~np.isnan(series.values)))
+    lengths = np.diff(runs_of(~np.isnan(series.values)))
     usable, needed = int((lengths - depth - 1).clip(0).sum()), 3 * depth + 10
     if usable < needed:
         raise InputError(
@@ -94,9 +94,9 @@ class LagRegression:
     """Least squares of ``target[n]`` on ``y[n], ..., y[n - m]``, for every ``m`` up to ``longest``."""
 
     def __init__(self, target: Doubles, y: Doubles, longest: int) -> None:
-        known = _runs(~np.isnan(y[: target.size])) + np.array([longest, 0])
+        known = runs_of(~np.isnan(y[: target.size])) + np.array([longest, 0])
         stretches = np.diff(known[known[:, 0] < known[:, 1]].ravel(), prepend=0, append=target.size)
-        runs = _runs(np.repeat(np.arange(stretches.size) % 2 == 1, stretches) & ~np.isnan(target))
+        runs = runs_of(np.repeat(np.arange(stretches.size) % 2 == 1, stretches) & ~np.isnan(target))
         self.rows = int(np.diff(runs).sum())
         self.gram, self.cross = np.zeros((longest + 1, longest + 1)), np.zeros(longest + 1)
         self.total = _add_lag_sums(target, y, runs, self.gram[0], self.cross)
@@ -140,7 +140,7 @@ class LagRegression:
         return next(order for order, is_beaten in enumerate(beaten) if not is_beaten)
 
 
-def _runs(marked: NDArray[np.bool_]) -> Indices:
+def runs_of(marked: NDArray[np.bool_]) -> Indices:
     """Where each unbroken run of marks starts and stops, on (run, 2)."""
     return np.flatnonzero(np.diff(marked, prepend=False, append=False)).reshape(-1, 2)
 

@@ -1,7 +1,7 @@
 """The moving separation of mixtures: a normal mixture fitted to the increments in a sliding window.
 
 The mixture is fitted by expectation-maximisation (Dempster, Laird and Rubin 1977). ``a h`` and ``b^2 h`` are
-the increments' mean and variance in the window, as in section 3.3 of the field paper.
+the increments' mean and variance in the window.
 """
 
 from collections.abc import Sequence
@@ -39,8 +39,8 @@ class MovingMixture(SeriesAnalysis):
     title: ClassVar[str] = "Moving mixture"
     procedure: ClassVar[str] = (
         "A normal mixture was fitted to the increments in a sliding window by expectation-maximisation, with "
-        "a weak conjugate prior. The drift and the squared diffusion were the first and second moments of "
-        "the window's increments per unit of time."
+        "a weak conjugate prior. The drift and the squared diffusion were the mean and the variance "
+        "(with moment raw, the raw second moment) of the window's increments per unit of time."
     )
     references: ClassVar[tuple[str, ...]] = (citations.FIELD_PAPER, citations.EM_ALGORITHM)
     kind: ClassVar[str] = "mixture"

@@ -2,7 +2,6 @@
 
 import os
 import warnings
-from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +14,7 @@ from driftmap.core.analysis import split
 from driftmap.core.arrays import Doubles, Indices
 from driftmap.core.errors import InputError
 from driftmap.core.threads import map_in_threads
+from driftmap.figures.words import and_joined, count
 from driftmap.series import stationary, storage
 from driftmap.series.models import ESTIMATORS
 from driftmap.series.models.base import Estimator
@@ -99,11 +99,11 @@ class Model(Questions):
         varies = np.ptp(self.diffusion_table) > 1e-9 * self.diffusion_table.max()
         parts = [self.estimator.varying_noise if varies else "additive noise"]
         if self.levels:
-            parts.append(_counted(self.levels, self.estimator.noise_lag_noun))
+            parts.append(count(self.levels, self.estimator.noise_lag_noun))
         if self.memory or not self.levels:
-            parts.append(f"a memory of {_counted(self.memory, 'step')}" if self.memory else "no memory")
+            parts.append(f"a memory of {count(self.memory, 'step')}" if self.memory else "no memory")
         if self.season:
-            parts.append(f"a seasonal {listed(self.season.parts)}")
+            parts.append(f"a seasonal {and_joined(self.season.parts)}")
         parts += self.measurement()
         if self.finite_time:
             parts.append("corrected for the finite step")
@@ -124,7 +124,7 @@ class Model(Questions):
                 if shape == "time mean"
                 else f"a {shape} {self.filter_width:.3g} steps wide"
             ),
-            seen.set_aside.size and f"{_counted(seen.set_aside.size, 'spike')} set aside",
+            seen.set_aside.size and f"{count(seen.set_aside.size, 'spike')} set aside",
             self.period and f"a period of {self.period:.4g}",
             low is not None and f"a lower bound of {low:g}",
             high is not None and f"an upper bound of {high:g}",
@@ -166,9 +166,7 @@ class Model(Questions):
         """The minima of the potential ``-integral of F`` that are deep enough to hold the series."""
         first, last = np.flatnonzero(self._supported)[[0, -1]]
         ratio = self.drift_table / self.diffusion_table**2
-        # In units of the noise, whose colour adds to its strength.
-        strength = (self.innovation_scale / max(1 - self.noise_memory.sum(), 1e-3)) ** 2
-        height = -stationary.running_integral(2 * ratio / strength, self.states)
+        height = -stationary.running_integral(2 * ratio / self.noise_strength, self.states)
         within = slice(first, last + 1)
         wells, lowest = (
             self.states[within][find_wells(height[within], self.counts[within])],
@@ -260,11 +258,3 @@ def load(source: str | os.PathLike[str] | xr.Dataset, method: str | None = None)
         method: Which model to take, such as "km".
     """
     return Model.from_dataset(source if isinstance(source, xr.Dataset) else storage.read(source), method)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
-def listed(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from driftmap.series.model import Model, listed
+from driftmap.figures.words import and_joined
+from driftmap.series.model import Model
 from driftmap.series.options import ModelName
 
 NEGLIGIBLE_SURPRISE = 0.003  # nats a step; a lag-1 correlation of 0.08 left in the noise costs as much
@@ -28,7 +29,7 @@ class Evidence(NamedTuple):
 
     @property
     def failures(self) -> list[str]:
-        return ([f"ignores {listed(self.omissions)}"] if self.omissions else []) + self.faults
+        return ([f"ignores {and_joined(self.omissions)}"] if self.omissions else []) + self.faults
 
 
 def omissions(model: Model, hybrid: Model) -> list[str]:
@@ -60,13 +61,17 @@ def recommend(evidence: dict[ModelName, Evidence], folds: int) -> tuple[ModelNam
     chosen = next(method for method in sound if not _foresees_worse(evidence[method], best))
     own, rivals = evidence[chosen], [method for method in sound if method != chosen]
     if own.failures:
-        reasons = [f"no model passes every check, and this comes nearest, though it {listed(own.failures)}"]
+        reasons = [
+            f"no model passes every check, and this comes nearest, though it {and_joined(own.failures)}"
+        ]
     else:
         reasons = ["it passes its checks" if rivals or len(evidence) == 1 else "it alone passes its checks"]
     worse = [method for method in rivals if _foresees_worse(evidence[method], own)]
     tied = [method for method in rivals if method not in worse and np.isfinite(evidence[method].surprise)]
-    held_out = [f"it foresees the next value better than {listed(worse)}"] * bool(worse)
-    held_out += [f"{listed(tied)} {'does' if len(tied) == 1 else 'do'} not do clearly better"] * bool(tied)
+    held_out = [f"it foresees the next value better than {and_joined(worse)}"] * bool(worse)
+    held_out += [f"{and_joined(tied)} {'does' if len(tied) == 1 else 'do'} not do clearly better"] * bool(
+        tied
+    )
     if held_out:
         reasons.append(f"In cross-validation over {folds} blocks {', and '.join(held_out)}")
     name = own.model.estimator.title or own.model.describe()

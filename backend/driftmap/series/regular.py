@@ -13,7 +13,7 @@ import xarray as xr
 from numpy.typing import ArrayLike
 
 from driftmap.axes.clock import Clock, any_clock
-from driftmap.axes.step import Step
+from driftmap.axes.step import duration_label
 from driftmap.core import limits
 from driftmap.core.arrays import Doubles, Indices
 from driftmap.core.errors import InputError
@@ -49,7 +49,7 @@ class SeriesLabels(NamedTuple):
             "variable": self.name,
             "variable_long_name": self.long_name,
             "variable_units": self.units,
-            "step": "about " * uneven + Step(step, self.time_unit, np.empty(0, bool)).label,
+            "step": "about " * uneven + duration_label(step, self.time_unit),
             "step_size": step,
             "time_unit": self.time_unit,
         } | self.mark()
@@ -156,7 +156,7 @@ class RegularSeries:
         statistics = self.statistics
         if statistics.increments < limits.MIN_SERIES_INCREMENTS <= statistics.valid // 4:
             spacing = self.step * float(np.median(np.diff(np.flatnonzero(~np.isnan(self.values)))))
-            apart = Step(spacing, self.labels.time_unit, np.empty(0, bool)).label
+            apart = duration_label(spacing, self.labels.time_unit)
             raise InputError(
                 f"The series has {statistics.valid:,} values, but only {statistics.increments} pairs are "
                 f"one step apart: most are {apart} apart. Resample it to that step.",

@@ -15,6 +15,7 @@ from driftmap.axes.step import has_dates
 from driftmap.core.analysis import Analysis, Inputs, Progress, run, variable
 from driftmap.core.errors import InputError
 from driftmap.core.parameters import TypedDate
+from driftmap.figures.words import place
 from driftmap.series.inspection import find_period, piles_up, sample_of
 from driftmap.series.regular import as_regular, as_series
 from driftmap.stats.cycle import climatology_effect, series_anomaly
@@ -102,7 +103,7 @@ class SeriesAnalysis(Analysis):
             return self
         (data,) = inputs
         if is_point(data):  # it must agree with the map of cells, which always removes them
-            anomaly = climatology_effect(data.compute())[0] > POINT_SHARE
+            anomaly = _has_a_step(data) and climatology_effect(data.compute())[0] > POINT_SHARE
         else:  # on ages or model time the level is the state, as with a proxy's two climates
             anomaly = has_dates(data["time"]) and has_trend_or_cycle(data)
         anomaly = anomaly and not _has_own_levels(data)
@@ -141,7 +142,7 @@ def point_of(data: xr.DataArray) -> dict[str, float]:
 
 def has_trend_or_cycle(data: xr.DataArray) -> bool:
     """Whether a trend, with the cycles of a series with dates, is both large and more than red noise."""
-    if not any_clock(data["time"]).step.joined.any():
+    if not _has_a_step(data):
         return False
     share, p_value = climatology_effect(data.compute(), None if has_dates(data["time"]) else 0)
     return share > SERIES_SHARE and p_value < SIGNIFICANCE
@@ -156,6 +157,5 @@ def _has_own_levels(data: xr.DataArray) -> bool:
     )
 
 
-def place(data: xr.DataArray) -> str:
-    lat, lon = float(data["lat"]), float(data["lon"])
-    return f"{abs(lat):g}°{'S' if lat < 0 else 'N'} {abs(lon):g}°{'W' if lon < 0 else 'E'}"
+def _has_a_step(data: xr.DataArray) -> bool:
+    return bool(any_clock(data["time"]).step.joined.any())

@@ -161,9 +161,7 @@ def read(path: str | os.PathLike[str]) -> xr.Dataset:
     except FileNotFoundError:
         raise InputError(f"There is no file {path}. Check the path.") from None
     except OSError:
-        raise InputError(
-            f"{path} is not a saved model. Make one with driftmap fit, or with model.save()."
-        ) from None
+        raise InputError(f"{path} is not a saved model. Make one with a fitted model's save().") from None
 
 
 def _observation(settings: dict[str, Any], weights: Doubles, set_aside: Doubles) -> Observation:

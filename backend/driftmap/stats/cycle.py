@@ -67,7 +67,7 @@ def choose_cycle(
     found = find_cycle(data, times) if searched else cycle
     guessed = searched and not found
     cycle = STAND_IN * float(dates.elapsed(data["time"][times])[0][-1]) if guessed else found
-    if times.size > SHORT_STEPS:  # a long record can spare every harmonic
+    if times.size > SHORT_STEPS:  # a long record gets the usual harmonics, untested
         return found, HARMONICS if found != 0 else 0
     harmonics = choose_harmonics(data, times, joined, make_clock(data["time"], cycle))
     return cycle if harmonics else found, harmonics

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import xarray as xr
 
-from driftmap.axes.step import Step
+from driftmap.axes.step import duration_label
 from driftmap.core.errors import InputError
 from driftmap.core.parameters import choose
 from driftmap.core.quantity import Scale, colour_limits
@@ -59,7 +59,7 @@ def _horizon(system: "SystemResult", query: queries.Skill, correlation: xr.DataA
 
     def reach(model: str) -> str:
         useful = int((correlation.sel(model=model).values > USEFUL_CORRELATION).cumprod().sum())
-        span = Step(useful * axis.size, axis.unit, np.empty(0, bool)).label if useful else "no lead"
+        span = duration_label(useful * axis.size, axis.unit) if useful else "no lead"
         return "at least " * (useful == correlation.sizes["lead"]) + span
 
     name = system.model.variable(query.variable).title

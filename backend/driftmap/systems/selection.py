@@ -67,7 +67,7 @@ def fit_dynamics(
         main = add_quadratic(steps, linear, bool(options.quadratic), options.shrink)
     fullest = completed(main, options.levels)
     if not fullest[0].is_stable(record):  # then a part that was not forced may go
-        for simpler in (main, main if options.quadratic else linear):
+        for simpler in [main] if options.quadratic or main is linear else [main, linear]:
             if (found := completed(simpler, options.levels or 0))[0].is_stable(record):
                 return found
     return fullest

@@ -279,7 +279,7 @@ def test_the_feedback_has_one_sign_whichever_way_the_flux_points(layer):
         driftmap.estimate_cells(sst, unrelated)
     named = driftmap.estimate_cells(sst, unrelated.assign_attrs(long_name="Latent heat flux, upward"))
     assert named.attrs["flux_direction_from"] == "its attributes"
-    with pytest.raises(InputError, match="same grid"):
+    with pytest.raises(InputError, match="different times"):
         driftmap.estimate_cells(sst, flux[1:])
 
 

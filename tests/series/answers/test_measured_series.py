@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from scipy.signal import lfilter
 
 import driftmap
 
@@ -77,3 +78,15 @@ def test_a_series_that_rests_on_its_bound(sampled_ou):
     assert model.usual_passage()[0] == 0
     assert model.return_levels(members=39)["level"].min() > 0
     assert_events_agree(model)
+
+
+def test_a_year_of_a_record_of_winters_is_one_winter():
+    time = pd.date_range("1980-12-01", "2020-02-29")
+    values = xr.DataArray(
+        lfilter([1], [1, -0.7], np.random.default_rng(0).normal(size=time.size)), {"time": time}
+    )
+    model = driftmap.fit(values[values["time"].dt.season == "DJF"], "km")
+    observed = model.events(members=19).sel(source="observed")
+    assert observed["rate"].item() == pytest.approx(observed["count"].item() / 40, rel=0.02)
+    chosen = driftmap.series.load(driftmap.series.compare(values, months="DJF", members=2, bootstrap=0), "km")
+    assert chosen.return_levels([30, 50], members=19)["extrapolated"].values.tolist() == [0, 1]

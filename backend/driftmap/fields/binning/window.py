@@ -21,6 +21,7 @@ CELLS_FOR_ONE_STEP = 200
 
 TRIED_VALUES = 2**24
 TRIED_GROUPS = 366
+GROUPS_IN_A_WINDOW = 75
 CANDIDATE_RATIO = 1.4
 SHORTEST_CANDIDATE = 7
 FEWEST_INCREMENTS = 300
@@ -30,10 +31,10 @@ ONE_STEP_GAIN = 0.5
 LEAST_GAIN = 5e-4  # in mean log-likelihood
 
 
-def longest_window(record: FieldRecord, wanted: float = WANTED_SAMPLES) -> int:
-    """One step for independent noise; else enough for ``wanted`` samples, short of blurring the seasons."""
+def longest_window(record: FieldRecord, wanted: float = WANTED_SAMPLES, one_step: bool = True) -> int:
+    """Enough for ``wanted`` samples, short of blurring the seasons, or ``one_step`` for independent noise."""
     size, step = effective_size(record), record.step
-    if size.cells < 2 and size.increments_per_step >= CELLS_FOR_ONE_STEP and wanted == WANTED_SAMPLES:
+    if one_step and size.cells < 2 and size.increments_per_step >= CELLS_FOR_ONE_STEP:
         return 1
     season = SEASON[step.unit] / step.size if step.unit in SEASON else SEASON["day"]
     longest = max(season, WANTED_SAMPLES / size.increments_per_step)
@@ -46,7 +47,7 @@ def validated_window(record: FieldRecord, longest: int, states: int) -> int:
     A window of one step cannot be tried that way. It is chosen if fitting each step alone gains far more than
     chance explains.
     """
-    stride = ceil(longest / SEASON["day"])  # steps in a group
+    stride = ceil(longest / GROUPS_IN_A_WINDOW)  # steps in a group
     groups = min(TRIED_GROUPS, record.steps // stride, TRIED_VALUES // (stride * record.cells))
     fewest = max(SHORTEST_CANDIDATE, FEWEST_INCREMENTS / (stride * record.increments_per_step))
     tried = dict.fromkeys(round(longest / stride / CANDIDATE_RATIO**n) | 1 for n in range(7))

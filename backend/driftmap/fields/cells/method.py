@@ -13,7 +13,6 @@ from pydantic import BeforeValidator, Field
 
 from driftmap.axes import dates
 from driftmap.axes.clock import make_clock
-from driftmap.axes.grid import is_grid, same_grid
 from driftmap.axes.step import Step, find_step, has_dates
 from driftmap.core import citations
 from driftmap.core.analysis import Analysis, Arrays, Inputs, Stage, concatenate, variable
@@ -28,6 +27,7 @@ from driftmap.fields.cells.catalogue import QUANTITIES
 from driftmap.fields.cells.measuring import make_anomalies, measure_cells
 from driftmap.fields.cells.quantities import cell_quantities
 from driftmap.fields.cells.scales import haar_variances, two_scales
+from driftmap.fields.methods.base import require_pair
 from driftmap.figures.words import count
 from driftmap.stats.autoregression import FEWEST_INCREMENTS
 from driftmap.stats.climatology import HARMONICS, make_basis
@@ -126,10 +126,8 @@ class Cells(SeasonalAnalysis):
         return (data,) if partner in (None, "none") else (data, variable(dataset, str(partner), "partner"))
 
     def check(self, inputs: Inputs) -> None:
-        data, other = inputs[0], inputs[-1]
-        same_place = data.dims == other.dims and (not is_grid(data) or same_grid(data, other))
-        if not (same_place and data.indexes["time"].equals(other.indexes["time"])):
-            raise InputError("The two variables need the same grid and the same times.", "partner")
+        data = inputs[0]
+        require_pair((data, inputs[-1]))
         increments = self._joined(data).sum()
         if increments < FEWEST_INCREMENTS:
             raise InputError(

@@ -4,7 +4,6 @@ Each cell gets Student's t from its own series alone, because shrinkage would sp
 neighbours. The Benjamini-Hochberg procedure picks the cells (Benjamini and Hochberg 1995; Wilks 2016).
 """
 
-from math import ceil
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ import xarray as xr
 from driftmap.axes.grid import require_grid
 from driftmap.core.arrays import Doubles
 from driftmap.core.result import Result
-from driftmap.fields.tables.dots import DOTS_PER_SIDE, StipplingQuery
+from driftmap.fields.tables.dots import StipplingQuery, as_dots, untested
 from driftmap.fields.tables.selection import chosen_field, subset, subtracted_field
 
 # The stored value that tests each quantity, and the statistics that it is worked out from.
@@ -37,21 +36,16 @@ def stippling(result: Result, query: StipplingQuery) -> dict[str, Any]:
     if query.minus:
         subtracted_field(result, query)
     if reason := _why_untested(name, results):
-        return {"lat": [], "lon": [], "share": None, "note": reason}
+        return untested(reason)
     p_value = subset(p_values(name, [each.table for each in results]), query)
     tested, found = p_value.notnull().values, xr.zeros_like(p_value, bool)
     found.values[tested] = false_discovery_control(p_value.values[tested]) <= query.rate
-    share, every = float(found.sum() / max(1, tested.sum())), ceil(max(found.shape) / DOTS_PER_SIDE)
-    shown = found[every // 2 :: every, every // 2 :: every] if min(found.shape) > every else found
-    rows, columns = np.nonzero(shown.values)
-    null = "the other job" if query.minus else "zero"
-    return {
-        "lat": shown["lat"].values[rows].tolist(),
-        "lon": shown["lon"].values[columns].tolist(),
-        "share": share,
-        "note": f"Dots mark the {share:.0%} of cells that differ from {null}, each tested on its own series "
-        f"at a false discovery rate of {100 * query.rate:g}%.",
-    }
+    share, null = float(found.sum() / max(1, tested.sum())), "the other job" if query.minus else "zero"
+    note = (
+        f"Dots mark the {share:.0%} of cells that differ from {null}, each tested on its own series "
+        f"at a false discovery rate of {100 * query.rate:g}%."
+    )
+    return as_dots(found, share, note)
 
 
 def _why_untested(name: str, results: list[Result]) -> str | None:

@@ -41,8 +41,7 @@ class DomainFigure(queries.DomainQuery):
 def field_map(result: Result, query: MapFigure) -> Figure:
     """A map at one time, or its mean or trend, with the coast."""
     found = result.view_for("map", query)
-    kind = next(iter(query.part_of_year), query.statistic or "frame")
-    colours = result.view_for("limits", query, kind=kind)
+    colours = result.view_for("limits", query, kind=query.kind_of_map)
     caption = ", ".join(filter(None, [found.attrs.get("long_name"), found.attrs.get("when")]))
     return draw_map(caption, found, colours["scale"], (colours["low"], colours["high"]), query)
 

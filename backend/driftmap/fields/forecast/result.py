@@ -73,7 +73,7 @@ def _map(result: "Forecast", query: LeadQuery) -> xr.DataArray:
             raise InputError("A lead chooses the map. Give no other time with it.", "lead")
         result.at(query.lead)  # refuses one that the forecast lacks
         query = query.model_copy(update={"index": query.lead - 1})
-    limits = result.view("limits", **query.part(StatisticOptions), quantity=query.quantity)
+    limits = result.view_for("limits", query, kind=query.kind_of_map)
     return selection.select_map(result, query).assign_attrs(low=limits["low"], high=limits["high"])
 
 

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from driftmap.core.analysis import Arrays
 from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.core.kernel import VECTOR_MATH, kernel
-from driftmap.fields.local.cell_fit import HEAVIEST_INCREMENT, HEAVIEST_SHARE, Anomalies, CellFitter
+from driftmap.fields.local.cell_fit import Anomalies, CellFitter
 from driftmap.fields.local.design import LocalDesign
+from driftmap.fields.local.evaluating import LOGARITHMS, Curves
 from driftmap.fields.local.fitting import cell_arrays, with_errors
 from driftmap.fields.local.regression import RATE_PRIOR, ClassRegression, RegressionFit
-from driftmap.fields.local.shape import SharedCurves, Tabulated, look_up
+from driftmap.fields.local.shape import SharedCurves, look_up
 
 COUPLING_PRIOR = 1.0  # the standard deviation of its annual mean, in spreads per spread, before any data
 RIDGE = 1e-6  # of each sum of squares, for variables that are proportional
@@ -27,7 +28,6 @@ SCORING_STEPS = 3
 BALANCED_SHARE = 0.5  # of a season's due part of the cell's increments
 
 
-Curves = tuple[Tabulated, Tabulated, Tabulated]
 _Class = tuple[np.float32, np.float32, np.float32, np.float32, np.float32, np.float32]
 """A cell's two bounds, and its ``by_class`` in one class."""
 
@@ -107,7 +107,7 @@ class PairFitter:
             for cells, shared in zip(pair, curves, strict=True)
         ]
         equations = [self._equation(pair[n], pair[1 - n], own[n], curves[n]) for n in (0, 1)]
-        count, correlation = self._correlation(equations, curves, _cap(pair[0]))
+        count, correlation = self._correlation(equations, curves, pair[0].cap)
         found = with_errors("correlation", correlation, draws)
         together = count.sum(axis=1) > 0
         together[~together] = np.isfinite(series[0][~together] + series[1][~together]).any(axis=1)
@@ -126,15 +126,17 @@ class PairFitter:
 
     def _equation(self, cells: Anomalies, other: Anomalies, own: Arrays, curves: SharedCurves) -> _Equation:
         design, terms = self.design, self.design.cycle_terms
-        spread, others = (np.exp(each.spread[:, 0].clip(-60, 60)) for each in (cells, other))
+        spread, others = (np.exp(each.spread[:, 0].clip(*LOGARITHMS)) for each in (cells, other))
         unit = np.where((cells.scale > 0) & (other.scale > 0), spread / others, 0)
-        per_noise = np.exp(-(own["noise"] @ design.noise_terms.T).clip(-60, 60)) * (cells.scale > 0)[:, None]
+        per_noise = (
+            np.exp(-(own["noise"] @ design.noise_terms.T).clip(*LOGARITHMS)) * (cells.scale > 0)[:, None]
+        )
         spreads = self.own.spreads(cells)
         by_class = np.array(
             [1 / spreads, cells.scale[:, None] * spreads, own["rate"] @ terms.T, per_noise], "f4"
         )
         variable = _Variable(cells.values, cells.anomalies, cells.bounds, by_class)
-        by_cell = np.array([unit, 1 / spread, _cap(cells)], np.float32)
+        by_cell = np.array([unit, 1 / spread, cells.cap], np.float32)
         sums = _cross_sums(variable, curves.tables, other.anomalies, *design.runs, by_cell)
         sums[:, ~np.isfinite(sums).all(axis=(0, 2))] = 0
         aa, ab, bb, ar, br, rr, count = sums
@@ -193,10 +195,6 @@ class PairFitter:
             for each in (gram / total.clip(1)[:, None, None], complete)
         )
         return (BALANCED_SHARE * seen < due).all(axis=1) & (total > 2 * size)
-
-
-def _cap(cells: Anomalies) -> Doubles:
-    return np.maximum(HEAVIEST_INCREMENT, HEAVIEST_SHARE * cells.increments)
 
 
 @kernel(fastmath=VECTOR_MATH)

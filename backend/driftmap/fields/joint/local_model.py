@@ -8,12 +8,11 @@ import numpy as np
 import xarray as xr
 
 from driftmap.core.arrays import Doubles, Indices, Singles
-from driftmap.core.errors import InputError
 from driftmap.core.kernel import kernel
 from driftmap.core.labels import label
 from driftmap.fields.binning.curves import Rows
 from driftmap.fields.joint.base import ROLES, JointModel, Scatter
-from driftmap.fields.local.cell_curves import in_the_same_season, typical_cell
+from driftmap.fields.local.cell_curves import fitted_series, in_the_same_season, typical_cell
 from driftmap.fields.local.model import Evaluation, LocalModel, combine
 from driftmap.fields.methods.local import Local
 
@@ -107,14 +106,9 @@ class CoupledModel(JointModel):
 
     def scatter(self, first: xr.DataArray, second: xr.DataArray, index: int, cell: int | None) -> Scatter:
         """One cell's anomalies in this season of every year, laid on this time's climatology."""
-        counts = np.minimum(*(model.coefficients("count") for model in self.models.values()))
         cell = typical_cell(self.models["x"]) if cell is None else cell
-        if np.isnan(counts[cell]):
-            raise InputError(
-                "This cell has no fit: it is masked, or too often missing. Choose another.", "lat"
-            )
-        key = (slice(None), *np.unravel_index(cell, first.shape[1:] or 1))[: first.ndim]
-        series = (data.variable[key].values[:, None] for data in (first, second))
+        pairs = zip(self.models.values(), (first, second), strict=True)
+        series = (fitted_series(model, data, cell)[:, None] for model, data in pairs)
         sides = self._sides(slice(None), np.array([cell]), *series).values()
         valid = np.flatnonzero(np.isfinite(sum(side.anomaly[:, 0] for side in sides)))
         chosen = in_the_same_season(self.models["x"], valid, index)

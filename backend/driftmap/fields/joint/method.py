@@ -9,7 +9,6 @@ import xarray as xr
 from numpy.typing import NDArray
 from pydantic import Field
 
-from driftmap.axes.grid import is_grid, same_grid
 from driftmap.core import citations, limits
 from driftmap.core.analysis import Analysis, Arrays, Inputs, Stage, run, variable
 from driftmap.core.errors import InputError
@@ -17,7 +16,7 @@ from driftmap.fields.binning.record import FieldRecord
 from driftmap.fields.joint.base import JointFit, JointModel
 from driftmap.fields.joint.local import LocalJoint
 from driftmap.fields.joint.pooled import PooledJoint
-from driftmap.fields.methods.base import End, Start
+from driftmap.fields.methods.base import End, Start, require_pair
 from driftmap.fields.methods.trial import PredictedCoefficients, local_wins
 from driftmap.fields.methods.windowed import Window, states_field
 from driftmap.stats.cycle import Cycle, Harmonics
@@ -116,14 +115,6 @@ class Joint(Analysis):
 
     def _candidate(self, fit: str) -> JointFit:
         return FITS[fit].parse(**self.model_dump(include={"start", "end", *OWN_OPTIONS[fit]}))
-
-
-def require_pair(inputs: Inputs) -> None:
-    first, second = inputs
-    if first.dims != second.dims or (is_grid(first) and not same_grid(first, second)):
-        raise InputError("The two variables are on different grids. Put them on one first.", "partner")
-    if not first.indexes["time"].equals(second.indexes["time"]):
-        raise InputError("The two variables have different times. Select the same for both.", "partner")
 
 
 def model_of(table: xr.Dataset) -> JointModel:

@@ -21,7 +21,7 @@ from driftmap.fields.joint import planes
 from driftmap.fields.joint.base import JointFit, describe_partner, never_together
 from driftmap.fields.joint.correlation import BINS, fit_correlation, period_of_step, tile_of_cell
 from driftmap.fields.joint.pooled_model import PooledModel
-from driftmap.fields.methods.base import per_time
+from driftmap.fields.methods.base import coefficient_attrs
 from driftmap.fields.methods.windowed import WindowedMethod
 from driftmap.fields.uncertainty.effective_size import effective_size
 
@@ -58,7 +58,7 @@ class PooledJoint(JointFit, WindowedMethod):
         return 20 * (states + 1) ** 2 + 8 * (states + 1)
 
     def choose_window(self, record: FieldRecord) -> int:
-        return longest_window(record, WANTED_SAMPLES)
+        return longest_window(record, WANTED_SAMPLES, one_step=False)
 
     def refine_window(self, record: FieldRecord, window: int) -> int:
         return validated_window(record, window, 6)
@@ -136,12 +136,13 @@ class PooledJoint(JointFit, WindowedMethod):
             variables[f"correlation_{name}"] = (dims, effect.astype("f4"), label(words, "1"))
         for n, (axis, role) in enumerate((("x", "variable"), ("y", "partner"))):
             name, units = attrs[f"{role}_long_name"], attrs[f"{role}_units"]
+            own = attrs | {"variable_long_name": name, "variable_units": units}
             a, b = table[:, planes.MEAN_X + n] / dt, np.sqrt(table[:, planes.VARIANCE_X + n] / dt)
             variables |= {
                 f"knots_{axis}": (("time", f"knot_{axis}"), state["knots"][:, n], label(name, units)),
                 f"edges_{axis}": (f"edge_{axis}", bins[n], label(name, units)),
-                f"drift_{axis}": (mesh, a, label(f"Drift of {name}", per_time(units, record, 1))),
-                f"diffusion_{axis}": (mesh, b, label(f"Diffusion of {name}", per_time(units, record, 0.5))),
+                f"drift_{axis}": (mesh, a, coefficient_attrs(own, "drift")),
+                f"diffusion_{axis}": (mesh, b, coefficient_attrs(own, "diffusion")),
             }
         return xr.Dataset(variables, {name: record.data[name].variable for name in record.data.dims}, attrs)
 

@@ -19,10 +19,10 @@ from driftmap.core.quantity import Average, Quantity
 from driftmap.core.result import Query, ResultView
 from driftmap.fields.fitted import cell_numbers, place_of_cell, require_alike
 from driftmap.fields.joint.base import ROLES, JointModel, JointValues, leading_direction
-from driftmap.fields.joint.method import Joint, model_of, require_pair
+from driftmap.fields.joint.method import Joint, model_of
 from driftmap.fields.lineage import with_lineage
 from driftmap.fields.mapped import MappedResult, as_quantity
-from driftmap.fields.methods.base import ESTIMATED, coefficient_attrs, cut_to_table
+from driftmap.fields.methods.base import ESTIMATED, coefficient_attrs, cut_to_table, require_pair
 from driftmap.fields.tables.queries import Moment, Point
 from driftmap.figures.builders import Figure, chart
 from driftmap.figures.joint import phase_plane
@@ -161,11 +161,14 @@ class JointResult(MappedResult):
 
     def _mean_direction(self, mean: Average) -> xr.DataArray:
         """Angles do not average, since -90 and 90 degrees are one direction. The matrix does."""
-        x, y, covariance = (
-            mean(self.quantities[name].compute())
-            for name in ("diffusion_x", "diffusion_y", "noise_covariance")
-        )
-        direction = x.copy(data=leading_direction(x.values**2, y.values**2, covariance.values))
+
+        def variance(name: str) -> xr.DataArray:
+            noise = self.quantities[name].compute()
+            return derive(noise, lambda key: noise.variable[key].values ** 2, name, noise.attrs)
+
+        x, y = (mean(variance(name)) for name in ("diffusion_x", "diffusion_y"))
+        covariance = mean(self.quantities["noise_covariance"].compute())
+        direction = x.copy(data=leading_direction(x.values, y.values, covariance.values))
         return direction.rename("noise_direction").assign_attrs(self._attrs("noise_direction"))
 
     def phase_plane(self, time: Any = None, lat: float | None = None, lon: float | None = None) -> xr.Dataset:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from driftmap.core.analysis import Arrays
 from driftmap.core.arrays import Doubles, Indices, Singles
+from driftmap.core.errors import InputError
 from driftmap.core.lazy import lazy_variable
 from driftmap.fields.binning.curves import LinearCurves
 from driftmap.fields.local.model import LocalModel
@@ -17,6 +18,14 @@ from driftmap.fields.methods.base import BOUNDS, ESTIMATED, ByState
 KNOTS = np.linspace(-3.5, 3.5, 29, dtype=np.float32)  # anomalies, in units of their spread
 SEASON_SHARE = 1 / 8
 FEWEST_INCREMENTS = 90
+
+
+def fitted_series(model: LocalModel, data: xr.DataArray, cell: int) -> NDArray[np.floating]:
+    """The values of a cell that has a fit."""
+    if np.isnan(model.coefficients("count")[cell]):
+        raise InputError("This cell has no fit: it is masked, or too often missing. Choose another.", "lat")
+    place = divmod(cell, data.shape[2]) if data.ndim == 3 else ()
+    return data.variable[:, *place].values
 
 
 def typical_cell(model: LocalModel) -> int:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.fields.local.design import LocalDesign
+from driftmap.fields.local.evaluating import LOGARITHMS
 from driftmap.fields.local.regression import ClassRegression, RegressionFit
 from driftmap.fields.local.screening import find_bounds
 from driftmap.fields.local.shape import SharedCurves, Tabulated, nearest
@@ -35,6 +36,11 @@ class Anomalies(NamedTuple):
     scale: Doubles
     """The noise of one step, in units of the spread."""
     increments: Doubles
+
+    @property
+    def cap(self) -> Doubles:
+        """The most that one squared increment counts for, in variances."""
+        return np.maximum(HEAVIEST_INCREMENT, HEAVIEST_SHARE * self.increments)
 
 
 class CellDynamics(NamedTuple):
@@ -70,12 +76,11 @@ class CellFitter:
 
     def spreads(self, cells: Anomalies) -> Singles:
         """``(cell, class)``."""
-        return np.exp((cells.spread @ self.design.cycle_terms.T).clip(-60, 60)).astype(np.float32)
+        return np.exp((cells.spread @ self.design.cycle_terms.T).clip(*LOGARITHMS)).astype(np.float32)
 
     def dynamics(self, cells: Anomalies, curves: SharedCurves) -> CellDynamics:
         design, spreads = self.design, self.spreads(cells)
-        cap = np.maximum(HEAVIEST_INCREMENT, HEAVIEST_SHARE * cells.increments)
-        by_cell = np.array([cells.rough_rate, cells.scale, cap], np.float32)
+        by_cell = np.array([cells.rough_rate, cells.scale, cells.cap], np.float32)
         sums = _weighted_sums(
             cells.values, cells.anomalies, cells.bounds, *design.runs, spreads, by_cell, *curves.tables
         )
@@ -86,7 +91,7 @@ class CellFitter:
             return (ee + rate * (2 * ye + rate * yy)).clip(0)
 
         noise = self.noise.log_scale(squares(cells.rough_rate[:, None]), n)
-        weight = np.exp(-2 * (noise.coefficients @ design.noise_terms.T).clip(-60, 60))
+        weight = np.exp(-2 * (noise.coefficients @ design.noise_terms.T).clip(*LOGARITHMS))
         rate = self.cycle.slope(weight * yy, -weight * ye)
         noise = self.noise.log_scale(squares(rate.coefficients @ design.cycle_terms.T), n, noise.coefficients)
         count = cells.increments.clip(1)

@@ -17,6 +17,7 @@ ANOMALY, DRIFT, NOISE = range(3)
 CELLS_AT_ONCE = 512
 TERMS_AT_ONCE = 5
 LARGEST_LOGARITHM = 60
+LOGARITHMS = (-LARGEST_LOGARITHM, LARGEST_LOGARITHM)
 
 Curves = tuple[Tabulated, Tabulated, Tabulated]
 Shaped = tuple[np.bool_, np.bool_, np.bool_]

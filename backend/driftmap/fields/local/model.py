@@ -71,7 +71,7 @@ class LocalModel:
 class Evaluation:
     """The model's parts on ``(time, cell)``, per step. ``drift`` and ``diffusion`` are per unit of time.
 
-    They are not cached, because in Python 3.11 all threads would queue for a ``cached_property``.
+    Only the small terms of time are cached: in Python 3.11 all threads queue for a ``cached_property``.
     """
 
     def __init__(

@@ -9,6 +9,7 @@ from scipy.linalg import block_diag
 from driftmap.axes.step import scattered
 from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.fields.local.cell_fit import Anomalies, CellFitter
+from driftmap.fields.local.evaluating import LOGARITHMS
 from driftmap.fields.local.shape import ANOMALY_KNOTS, SharedCurves, Tabulated
 from driftmap.stats.climatology import by_blocks, orthonormalise, remove_terms
 
@@ -79,7 +80,7 @@ def _standardise(
     design, fit, (g, h, k) = fitter.design, fitter.dynamics(cells, curves), curves.tables
     x, y, change, z, spread = sample
     rate = (fit.rate.coefficients @ design.cycle_terms.T).astype(np.float32)[:, classes]
-    noise = np.exp((fit.noise.coefficients @ design.noise_terms.T).clip(-60, 60), dtype=np.float32)[
+    noise = np.exp((fit.noise.coefficients @ design.noise_terms.T).clip(*LOGARITHMS), dtype=np.float32)[
         :, classes
     ]
     noise *= h(z) * k(x)

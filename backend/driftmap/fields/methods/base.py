@@ -9,6 +9,7 @@ import xarray as xr
 from numpy.typing import NDArray
 from pydantic import Field
 
+from driftmap.axes.grid import is_grid, same_grid
 from driftmap.core.analysis import Analysis, Arrays, Inputs, execute
 from driftmap.core.arrays import Indices, Singles
 from driftmap.core.errors import InputError
@@ -178,6 +179,14 @@ def require_increments(record: FieldRecord) -> None:
         )
 
 
+def require_pair(inputs: Inputs) -> None:
+    first, second = inputs
+    if first.dims != second.dims or (is_grid(first) and not same_grid(first, second)):
+        raise InputError("The two variables are on different grids. Put them on one first.", "partner")
+    if not first.indexes["time"].equals(second.indexes["time"]):
+        raise InputError("The two variables have different times. Select the same for both.", "partner")
+
+
 def describe_record(record: FieldRecord) -> dict[str, Any]:
     """The attributes that say what a result was estimated from."""
     step = record.step
@@ -197,8 +206,3 @@ def coefficient_attrs(attrs: Mapping[Any, Any], name: str, level: float | None =
     words = f"{coefficient.title()} of {attrs['variable_long_name']}"
     words += f": {end} end of the {100 * (level or 0):g}% interval" if end else ""
     return label(words, units_of(attrs, POWERS[coefficient]))
-
-
-def per_time(units: str, record: FieldRecord, power: float) -> str:
-    """``units`` per a power of the record's unit of time."""
-    return compound_units(units, 1, record.step.unit, -power)

@@ -19,7 +19,7 @@ from driftmap.core.errors import InputError
 from driftmap.core.tiles import Tile, drop_sparse, grid_shape, read_sample, read_tile, tiles
 from driftmap.fields.binning.curves import Evaluate, Rows
 from driftmap.fields.binning.record import FieldRecord
-from driftmap.fields.local.cell_curves import cell_curves, typical_cell
+from driftmap.fields.local.cell_curves import cell_curves, fitted_series, typical_cell
 from driftmap.fields.local.cell_fit import CellFitter
 from driftmap.fields.local.design import LocalDesign, default_harmonics
 from driftmap.fields.local.fitting import FEWEST_INCREMENTS, draws_for, fit_cells, shrink_cells
@@ -191,14 +191,7 @@ class Local(FieldMethod):
 
     def by_state(self, model: LocalModel, record: FieldRecord, cell: int | None) -> ByState:
         cell = typical_cell(model) if cell is None else cell
-        if np.isnan(model.coefficients("count")[cell]):
-            raise InputError(
-                "This cell has no fit: it is masked, or too often missing. Choose another.", "lat"
-            )
-        series = record.data.variable[
-            (slice(None), *np.unravel_index(cell, record.data.shape[1:] or 1))[: record.data.ndim]
-        ]
-        return cell_curves(model, series.values, cell, self.raw)
+        return cell_curves(model, fitted_series(model, record.data, cell), cell, self.raw)
 
     def at_other_times(self, model: LocalModel, time: xr.DataArray) -> Evaluate:
         """The climatology's trend goes on, and the noise keeps its level of the record's nearest third."""

@@ -4,6 +4,7 @@ from math import ceil
 from typing import Any
 
 import numpy as np
+import xarray as xr
 from pydantic import Field
 
 from driftmap.axes.grid import require_grid
@@ -45,26 +46,31 @@ def stippling(result: Result, query: StipplingQuery) -> dict[str, Any]:
     # That a positive quantity is not zero says nothing, so its seasons are set against its annual mean.
     seasonal = result.quantity(query).scale == "sequential" and not query.minus and not trend
     if seasonal and not part:
-        return _untested("This mean is positive by definition. Test a season, the trend or a difference.")
+        if result.quantity(query).name != "value":
+            return untested("This mean is positive by definition. Test a season, the trend or a difference.")
+        seasonal = False  # the data itself may take either sign
     try:
         found = significance(field, minus, **part, trend=trend, seasonal=seasonal, rate=query.rate)
     except UntestableError as error:
-        return _untested(str(error))
-    dots, every = found["significant"], ceil(max(field.shape[1:]) / DOTS_PER_SIDE)
-    if min(field.shape[1:]) > every:
-        dots = dots[every // 2 :: every, every // 2 :: every]
-    rows, columns = np.nonzero(dots.values)
+        return untested(str(error))
     null = "the other job's" if query.minus else "the annual mean" if seasonal else "zero"
     subject, basis = "trend" if trend else "mean", found.attrs["tested"]
     evidence = EVIDENCE[basis if basis != "increments" else result.quantity(query).name]
-    return {
-        "lat": dots["lat"].values[rows].tolist(),
-        "lon": dots["lon"].values[columns].tolist(),
-        "share": found.attrs["share"],
-        "note": f"Dots mark the {found.attrs['share']:.0%} of cells whose {subject} differs from {null}, "
-        f"tested over {found.attrs['blocks']} at a false discovery rate of {100 * query.rate:g}%.{evidence}",
-    }
+    note = (
+        f"Dots mark the {found.attrs['share']:.0%} of cells whose {subject} differs from {null}, "
+        f"tested over {found.attrs['blocks']} at a false discovery rate of {100 * query.rate:g}%.{evidence}"
+    )
+    return as_dots(found["significant"], found.attrs["share"], note)
 
 
-def _untested(reason: str) -> dict[str, Any]:
+def as_dots(significant: xr.DataArray, share: float, note: str) -> dict[str, Any]:
+    every = ceil(max(significant.shape) / DOTS_PER_SIDE)
+    if min(significant.shape) > every:
+        significant = significant[every // 2 :: every, every // 2 :: every]
+    rows, columns = np.nonzero(significant.values)
+    lat, lon = significant["lat"].values[rows], significant["lon"].values[columns]
+    return {"lat": lat.tolist(), "lon": lon.tolist(), "share": share, "note": note}
+
+
+def untested(reason: str) -> dict[str, Any]:
     return {"lat": [], "lon": [], "share": None, "note": reason}

@@ -99,6 +99,10 @@ class When(Moment):
         """The day, month or season that is averaged, if one is."""
         return self.model_dump(include={"day_of_year", "month", "season"}, exclude_none=True)
 
+    @property
+    def kind_of_map(self) -> str:
+        return next(iter(self.part_of_year), self.statistic or "frame")
+
     @model_validator(mode="after")
     def _is_one_choice(self) -> Self:
         given = [name for name in When.model_fields if getattr(self, name) is not None]

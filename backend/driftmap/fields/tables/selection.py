@@ -239,7 +239,9 @@ def _area_mean(box: xr.DataArray) -> xr.DataArray:
 
 
 def _each_quantity(result: Result, query: Any, reduce: Callable[[xr.DataArray], xr.DataArray]) -> xr.Dataset:
-    found = xr.Dataset({each.name: result.reduce(each, query, reduce) for each in result.computable(query)})
+    is_trend = getattr(query, "statistic", None) == "trend"
+    quantities = [each for each in result.computable(query) if not (is_trend and each.average)]
+    found = xr.Dataset({each.name: result.reduce(each, query, reduce) for each in quantities})
     if all(values.isnull().all() for values in found.values()):
         raise empty_box() if query.has_box else no_data_at(next(iter(found.values())), "or no fit")
     return found.drop_encoding().assign_attrs(synthetic_mark(result.table))

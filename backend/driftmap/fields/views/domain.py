@@ -12,7 +12,7 @@ from driftmap.core.analysis import split
 from driftmap.core.arrays import Singles
 from driftmap.core.errors import InputError
 from driftmap.core.threads import map_in_threads
-from driftmap.fields.lineage import inherited, lineage_of
+from driftmap.fields.lineage import is_fitted
 from driftmap.fields.methods.base import ESTIMATED
 from driftmap.fields.views.maps import trend_units
 from driftmap.readers import as_analysis_ready
@@ -47,8 +47,7 @@ def domain_statistics(field: xr.DataArray) -> xr.Dataset:
 
     columns = zip(STATISTICS.items(), per_block(field, summarise).T, strict=True)
     variables = {
-        name: ("time", values, field.attrs | {"long_name": words}, inherited(field))
-        for (name, words), values in columns
+        name: ("time", values, field.attrs | {"long_name": words}) for (name, words), values in columns
     }
     return xr.Dataset(variables, field["time"].coords)
 
@@ -60,7 +59,7 @@ def trend_line(series: xr.DataArray) -> Line | None:
     correlation (Santer and others 2000). Slower variations make the real uncertainty larger.
     A fitted coefficient gets none: it is smooth whatever the data does, so its scatter is not its error.
     """
-    series, is_fitted = as_analysis_ready(series), bool(lineage_of(series)) or series.name in ESTIMATED
+    series, is_coefficient = as_analysis_ready(series), is_fitted(series) or series.name in ESTIMATED
     fit = fit_field(series)
     if not np.isfinite(slope := fit.slope.item()):
         return None
@@ -69,7 +68,7 @@ def trend_line(series: xr.DataArray) -> Line | None:
     squares = residual @ residual
     memory = max(0.0, float(residual[1:] @ residual[:-1] / squares)) if squares else 0.0
     freedom = residual.size * (1 - memory) / (1 + memory) - fit.rank.item()
-    known = freedom >= 1 and not is_fitted
+    known = freedom >= 1 and not is_coefficient
     error = float(np.sqrt(squares / freedom / fit.leverage.item())) / fit.duration if known else None
     first, last = fit.mean + fit.rise * (np.array([-0.5, 0.5]) - fit.centre)
     return Line(slope, error, trend_units(series), float(first), float(last))

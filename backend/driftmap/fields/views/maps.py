@@ -10,6 +10,7 @@ from driftmap.axes import dates
 from driftmap.axes.grid import Gridded, in_box, require_grid
 from driftmap.axes.step import has_dates
 from driftmap.core.errors import InputError
+from driftmap.figures.words import mid_sentence
 from driftmap.readers import as_analysis_ready
 from driftmap.stats.reductions import group_sums, ratio, row_sums
 from driftmap.stats.trend import fit_field
@@ -82,7 +83,7 @@ def trend(field: xr.DataArray) -> xr.DataArray:
     seasonal = ", seasonal cycle removed" if fit.design.harmonics else ""
     return _as_map(field, fit.slope.astype(np.float32), samples=int(fit.count.max())).assign_attrs(
         when=f"trend, {dates.extent(field['time'])}{seasonal}",
-        long_name=f"Trend of {_lower_first(field.attrs.get('long_name', field.name))}",
+        long_name=f"Trend of {mid_sentence(str(field.attrs.get('long_name', field.name)))}",
         units=trend_units(field),
     )
 
@@ -129,7 +130,3 @@ def choose_times(
 def _as_map(field: xr.DataArray, values: NDArray[Any], **attrs: Any) -> xr.DataArray:
     template = field.isel(time=0, drop=True)
     return template.copy(deep=False, data=values.reshape(template.shape)).assign_attrs(attrs)
-
-
-def _lower_first(text: Any) -> str:
-    return str(text)[:1].lower() + str(text)[1:]

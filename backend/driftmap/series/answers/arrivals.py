@@ -33,7 +33,12 @@ class PassageOptions(Parameters):
     start: float = Field(title="Start", description="The value that the series starts from.")
     target: float = Field(title="Target", description="The value that it has to reach.")
     members: int = Field(
-        1000, ge=2, le=limits.MAX_MEMBERS, title="Members", description="The number of simulated runs."
+        1000,
+        ge=2,
+        le=limits.MAX_MEMBERS,
+        title="Members",
+        description="The number of simulated runs. Under a seasonal mean, passages are counted in "
+        "surrogates of the record instead, and neither this nor steps applies.",
     )
     steps: int = Field(
         200_000, ge=1, le=10**9, title="Steps", description="How long a simulated run is followed at most."
@@ -88,7 +93,7 @@ def counted_passages(model: "Questions", options: PassageOptions) -> tuple[Doubl
     def count(values: Doubles) -> tuple[int, float]:
         return recorded_passages(record._replace(values=values), options.start, options.target)
 
-    passages, waited = np.array(over_surrogates(model, record, count, None, options.seed)).T
+    passages, waited = np.array(over_surrogates(model, record, count, None, options.seed, options.scheme)).T
     return waited, passages
 
 

@@ -8,11 +8,14 @@ import numpy as np
 import xarray as xr
 from pydantic import Field
 
+from driftmap.axes.step import has_dates
 from driftmap.core.arrays import Doubles, Indices
 from driftmap.core.errors import InputError
 from driftmap.core.labels import compound_units, label, on_the_scale_of
 from driftmap.core.parameters import Parameters, Seed
-from driftmap.series.answers.sampling import BAND, Members, Record, over_surrogates
+from driftmap.series.answers.sampling import Members, Record, over_surrogates
+from driftmap.series.bands import BAND
+from driftmap.series.lags import runs_of
 
 if TYPE_CHECKING:
     from driftmap.series.questions import Questions
@@ -66,9 +69,7 @@ class Runs(NamedTuple):
 
     @classmethod
     def above(cls, values: Doubles, threshold: float, shortest: int = 1) -> "Runs":
-        first, stop = (
-            np.flatnonzero(np.diff(values > threshold, prepend=False, append=False)).reshape(-1, 2).T
-        )
+        first, stop = runs_of(values > threshold).T
         long = stop - first >= shortest
         return cls(first[long], stop[long], np.maximum.reduceat(values, first)[long])
 
@@ -172,7 +173,13 @@ def _round_periods(length: float, excursions: int) -> Doubles:
 
 def _long_unit(model: "Questions", record: Record) -> tuple[float, str]:
     """The unit of rates and return periods, in the model's unit of time and by name."""
-    return (record.year, "year") if record.year else (1, model.labels.time_unit)
+    if not record.year:
+        return 1, model.labels.time_unit
+    # The clock stands still in gaps. If the axis holds only winters, a year must be one winter.
+    spans_years = record.elapsed[-1] - record.elapsed[0] > record.year > 11 * model.step
+    assert model.record is not None
+    months = np.unique(model.record["time"].dt.month).size if spans_years and has_dates(record.time) else 12
+    return record.year * months / 12, "year"
 
 
 def _attrs(model: "Questions", asked: ExtremeOptions, members: int) -> dict[str, Any]:

@@ -17,12 +17,12 @@ from driftmap.series.answers.arrivals import (
     simulated_passages,
 )
 from driftmap.series.answers.sampling import (
-    BAND,
     DEFAULT_STEPS,
     Record,
     has_seasonal_mean,
     is_blurred,
 )
+from driftmap.series.bands import BAND
 from driftmap.series.equation import Equation
 from driftmap.series.moments import bin_moments
 from driftmap.series.regular import RegularSeries
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from driftmap.series.questions import Questions
 
 FEWEST_REFITS, MOST_REFITS = 16, 60
-LONGEST_TIME = 1e200  # what is known of a time that overflows
+LONGEST_TIME = 1e200  # stands in for a mean time that overflows
 REFIT_POINTS = 201  # of the quadrature: a refit's time is needed to a few percent
 
 

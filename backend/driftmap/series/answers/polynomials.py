@@ -119,8 +119,7 @@ def _usual_centre(model: "Questions") -> float:
 
 def _drift_inflation(model: "Questions") -> float:
     """How much less the record tells of the drift than a path with white noise, seen all the time, would."""
-    colour = (model.innovation_scale / max(1 - model.noise_memory.sum(), 1e-3)) ** 2
-    return float(colour * _step_inflation(model))
+    return float(model.noise_strength * _step_inflation(model))
 
 
 def _noise_inflation(model: "Questions") -> Doubles:

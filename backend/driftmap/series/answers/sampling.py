@@ -13,6 +13,7 @@ from driftmap.core.analysis import split
 from driftmap.core.arrays import Doubles
 from driftmap.core.errors import InputError
 from driftmap.core.threads import map_in_threads
+from driftmap.series.options import Scheme
 from driftmap.series.regular import LONGEST_BRIDGE, as_regular
 from driftmap.series.simulation import Trajectory
 
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 
 Statistic = TypeVar("Statistic")
 
-BAND = (0.05, 0.95)
 DEFAULT_STEPS = 20_000_000  # over all members
 FEWEST_MEMBERS, MOST_MEMBERS = 39, 99  # with the record they make 40 and 100, so that a 5% test is exact
 MOST_REFINED = 32
@@ -82,13 +82,14 @@ def over_surrogates(
     statistic: Callable[[Doubles], Statistic],
     members: int | None,
     seed: int,
+    scheme: Scheme = "euler",
 ) -> list[Statistic]:
     """A statistic of runs of the model, each seen at the record's times. Runs that diverge are left out."""
     if record.uneven:  # a finer step, so that every time has one near it
         parts = int(np.clip(4 * model.step / np.quantile(np.diff(record.elapsed), 0.1), 1, MOST_REFINED))
         model = replace(model, step=model.step / parts, substeps=-(-model.substeps // parts))
     places = np.rint(record.elapsed / model.step).astype(int)
-    steps, simulator = int(places[-1]) + 1, model.simulator(observed=True)
+    steps, simulator = int(places[-1]) + 1, model.simulator(scheme, observed=True)
     numbers = range(
         members or int(np.clip(DEFAULT_STEPS // (steps * model.substeps), FEWEST_MEMBERS, MOST_MEMBERS))
     )

@@ -1,5 +1,6 @@
 """The figures of a comparison. A model has the same colour and dashes in all of them."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import numpy as np
@@ -12,10 +13,10 @@ from driftmap.core.result import Query, Result, ResultView
 from driftmap.figures.builders import INK, MUTED, Figure, Trace, band, chart, colour, line, markers
 from driftmap.figures.words import axis_title, with_units
 from driftmap.series import storage
+from driftmap.series.charts.answers import HOVER
 from driftmap.series.models import ESTIMATORS
 from driftmap.series.options import ModelName
 
-HOVER = "%{y:.4~g} at %{x:.4~g}"
 MOST_MARKERS = 12
 Z_95 = 1.96
 DENSITY_DECADES = 4.5
@@ -30,10 +31,13 @@ class SampleQuery(ModelQuery):
     sample: Literal["in_sample", "held_out"] = Field("in_sample", description="What the runs are scored on")
 
 
+def value_name(attrs: Mapping[Any, Any]) -> str:
+    anomaly = " anomaly" if attrs["anomaly"] == "true" else ""
+    return short_name(attrs["variable"], attrs["variable_long_name"]) + anomaly
+
+
 def value_title(result: Result) -> str:
-    attrs = result.table.attrs
-    name = short_name(attrs["variable"], attrs["variable_long_name"])
-    return with_units(name + " anomaly" * (attrs["anomaly"] == "true"), attrs.get("variable_units"))
+    return with_units(value_name(result.table.attrs), result.table.attrs.get("variable_units"))
 
 
 def _reference(name: str, x: Any, y: Any, width: float = 1.8, ink: str = INK, **others: Any) -> Trace:
@@ -173,12 +177,22 @@ def kernel(result: Result) -> Figure:
     return chart("Memory kernel", traces, x, y, showlegend=True, xaxis=ticks)
 
 
+def _thinning_note(data: xr.Dataset) -> str:
+    """A result of release 0.1.0 has no strides, and thinned nothing."""
+    return " ".join(
+        f"The {each['model'].item()} model is fitted to one value in {each.item()}. So its lags are that "
+        f"many steps each, and its band of chance is {each.item() ** 0.5:.1f} times the one drawn."
+        for each in data.get("residual_stride", ())
+        if each > 1
+    )
+
+
 def _correlogram(result: Result, name: str, caption: str) -> Figure:
     """For white noise, a sample autocorrelation has the standard error ``1 / sqrt(N)``."""
     data = result.view("comparison")
     lags = data["residual_lag"]
     traces = [_chance_band(lags, 0, data.attrs["increments"] ** -0.5), *_model_lines(data[name], lags)]
-    return chart(caption, traces, _lag_title(data), "Correlation")
+    return chart(caption, traces, _lag_title(data), "Correlation", note=_thinning_note(data))
 
 
 def residual_acf(result: Result) -> Figure:
@@ -197,7 +211,8 @@ def residual_variance(result: Result) -> Figure:
     states = data["state_group"]
     chance = _chance_band(states, 1, np.sqrt(2 * states.size / data.attrs["increments"]))
     traces = [chance, *_model_lines(data["residual_variance"], states)]
-    return chart("Variance of the innovations by state", traces, value_title(result), "Variance")
+    caption = "Variance of the innovations by state"
+    return chart(caption, traces, value_title(result), "Variance", note=_thinning_note(data))
 
 
 def pawula(result: Result) -> Figure:

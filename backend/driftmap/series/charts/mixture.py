@@ -1,9 +1,9 @@
 """The figures of a moving mixture."""
 
-from driftmap.core.labels import short_name
 from driftmap.core.result import Query, Result, ResultView
 from driftmap.figures.builders import Figure, chart, line, markers
 from driftmap.figures.words import axis_title
+from driftmap.series.charts.comparison import value_name
 
 MOST_POINTS = 4000
 HEIGHT = 250
@@ -13,8 +13,7 @@ def _through_time(name: str, caption: str, symbol: str | None, description: str)
     def draw(result: Result, _: Query) -> Figure:
         table = result.view("moving-mixture", max_points=MOST_POINTS)
         values, time = table[name], table["time"]
-        subject = short_name(table.attrs["variable"], table.attrs["variable_long_name"])
-        subject += " anomaly" * (table.attrs["anomaly"] == "true")
+        subject = value_name(table.attrs)
         if "component" in values.dims:
             traces = [
                 markers(f"Component {each['component'].item()}", time, each, size=2.5) for each in values.T

@@ -56,8 +56,8 @@ class Process(NamedTuple):
 
 # What the filter says of each pair. The scores are the log-likelihood's derivatives by the forecast's mean
 # and variance, and INFORMATION is the first one's expected square.
-COLUMNS = 9
-LOSS, MEAN_SCORE, VARIANCE_SCORE, INFORMATION, ERROR, SPREAD, JUMPED, JUMP_SIZE, JUMP_SQUARE = range(COLUMNS)
+COLUMNS = 8
+LOSS, MEAN_SCORE, VARIANCE_SCORE, INFORMATION, SPREAD, JUMPED, JUMP_SIZE, JUMP_SQUARE = range(COLUMNS)
 
 
 @kernel(fastmath=VECTOR_MATH)
@@ -129,7 +129,7 @@ def run_filter(
             gain = ahead * scores[3]
             mean, variance = forecast + ahead * scores[1], ahead * (1 - gain)
         found[row, LOSS], found[row, MEAN_SCORE], found[row, VARIANCE_SCORE] = scores[:3]
-        found[row, INFORMATION], found[row, ERROR], found[row, SPREAD] = scores[3], error, total
+        found[row, INFORMATION], found[row, SPREAD] = scores[3], total
         found[row, JUMPED], found[row, JUMP_SIZE], found[row, JUMP_SQUARE] = scores[4:]
         if not parameters:
             continue

@@ -18,6 +18,7 @@ from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.series.bands import BlockBootstrap
 from driftmap.series.equation import Equation, Residuals
 from driftmap.series.lags import LagRegression, longest_memory, require_history
+from driftmap.series.models.estimate import CONVERGED, NOISE_FLOOR
 from driftmap.series.regular import RegularSeries, Stretch
 from driftmap.series.season import HARMONICS, harmonics, supported_weights
 from driftmap.stats.splines import (
@@ -31,8 +32,6 @@ from driftmap.stats.splines import (
 
 MOST_NOISE_LAGS = 6
 MOST_ITERATIONS = 30
-CONVERGED = 0.5  # twice the log-likelihood that one more step would gain
-NOISE_FLOOR = 1e-3  # of the increments' spread: the floor of b where a series stands still
 NOISELESS, RUNAWAY = 1e-8, 100.0  # the innovations' variance, which a fit brings to 1
 LARGE_STEP = 3.0  # of the series' standard deviation
 ROWS_AT_ONCE = 4096

@@ -258,7 +258,7 @@ class Selection:
         step = np.exp(np.median(jumping.parameters.log_scale))
         is_distinct = chance < COMMONEST_JUMP and mean**2 + variance > (SMALLEST_JUMP * step) ** 2
         is_clear = 2 * (estimate.loss - jumping.loss) > 3 * max(np.log(sizes.size), CLEAR_GAIN)
-        # In a switch or a held value the jumps do the restoring, which jumps of one kind cannot.
+        # Reject jumps that would inflate the variance, as those fitted to a two-level switch do.
         widest = WIDEST_JUMPING * max(estimate.linear_variance, 1)
         is_held = self.markov.period or jumping.linear_variance < widest
         return jumping if forced or (is_distinct and is_clear and is_held) else estimate
