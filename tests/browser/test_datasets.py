@@ -260,3 +260,15 @@ def test_a_name_follows_the_options_that_it_quotes(dashboard, server, prices):
     page.get_by_label("Time step").fill("2W")
     submit(page, "Make the dataset")
     assert shown_dataset(dashboard, server)["name"] == "London (daily) (start 2020-02; step 2W)"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("answer", "transform"), [("detrend", {"transform": ["detrend"]}), ("", {})])
+def test_answering_a_failed_transform_keeps_the_other_options(dashboard, server, prices, answer, transform):
+    kept = {"variables": ["Close"], "start": "2020-02", "step": "1W"}
+    failed = server.try_upload([prices], transform=["anomaly"], **kept)
+    assert failed["error_field"] == "transform"
+    page = dashboard.open(f"#/datasets/{failed['id']}")
+    page.locator("[name=transform]").fill(answer)
+    submit(page, "Read the files again")
+    assert shown_dataset(dashboard, server)["options"] == kept | transform

@@ -83,7 +83,7 @@ export async function retryForm(page, dataset) {
   const schema = await optionSchema();
   const asked = [dataset.error_field?.split(".")[0] ?? ""].filter((name) => name in schema.properties);
   const answer = fieldsFor(schema, asked, dataset.options);
-  const others = optionsForm(schema, asked.includes("transform") ? {} : dataset.options, { omit: asked });
+  const others = optionsForm(schema, dataset.options, { omit: asked });
   const form = creationForm({
     content: () =>
       asked.length

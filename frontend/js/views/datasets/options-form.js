@@ -130,7 +130,8 @@ export function optionsForm(schema, values, { variables = [], isGrid = null, omi
   const showGrids = isGrid !== false || others.some((name) => name in values);
   const showTables = isGrid !== true || TABLES.some((name) => name in values);
   const chosen = tickBoxes("Variables", variables, variables);
-  const transforms = tickBoxes("Transform, in this order", TRANSFORMS, values.transform ?? []);
+  const ticked = omit.includes("transform") ? [] : (values.transform ?? []);
+  const transforms = tickBoxes("Transform, in this order", TRANSFORMS, ticked);
 
   return {
     /** The groups that are shown. */
