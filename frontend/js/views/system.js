@@ -150,7 +150,7 @@ function modes(page) {
         isField(page) ? selectControl(page, { key: "eof", label: "EOF", options: eofs() }) : nothing,
         exports(page, { modes: [], "optimal-growth": ["month", "leads"] }),
       )}
-      <div class="explorer">${card(panel(found, modeTable))}${growth()}</div>
+      <div class="columns">${card(panel(found, modeTable))}${growth()}</div>
       <div class=${mapLayout(page)}>
         ${initial()}${evolved()}${oscillates() ? before() : nothing}${peak()}
         ${eof && isField(page) ? eof() : nothing}

@@ -26,7 +26,7 @@ export const isField = (page) =>
 
 /** The class of a group of cards. A wide map needs the whole width. @param {ResultPage} page */
 export const mapLayout = (page) =>
-  isField(page) && page.dataset.sizes.lon > 2 * page.dataset.sizes.lat ? "stack" : "explorer";
+  isField(page) && page.dataset.sizes.lon > 2 * page.dataset.sizes.lat ? "stack" : "columns";
 
 /** The values of some keys, with a box as its sides and in place of a point. @param {ResultPage} page @param {string[]} keys @returns {Params} */
 function queryOf(page, keys) {
