@@ -1,5 +1,7 @@
 """Real ERA5 files through upload, queue, worker and store to a map and a point's series."""
 
+import re
+
 import numpy as np
 import pytest
 import xarray as xr
@@ -18,7 +20,7 @@ def test_london_from_upload_to_series(dashboard, server, real_data):
     expect(page.get_by_role("heading", name="Variables")).to_be_visible()
 
     page.get_by_role("navigation", name="Main").get_by_role("link", name="New job").click()
-    expect(page.locator("main")).to_contain_text("in steps of 1 day")
+    expect(page.locator("main")).to_contain_text(re.compile(r"grid, [\d,]+ steps of 1 day, from \d{4}-"))
     page.get_by_role("radio", name="Nonparametric").check()
     page.get_by_label("States (K)").fill("10")
     page.get_by_label("Window").fill("7")

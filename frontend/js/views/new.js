@@ -6,10 +6,10 @@ import { blame, schemaForm } from "../components/schema-form.js";
 import { empty, syntheticBadge } from "../components/states.js";
 import { api } from "../lib/api.js";
 import { stylesheet } from "../lib/dom.js";
-import { count } from "../lib/format.js";
 import { methods, parseTags } from "../lib/jobs.js";
 import { html, live, nothing } from "../lib/lit.js";
 import { href } from "../lib/router.js";
+import { shape, span } from "./datasets/describe.js";
 import { compareMethods, storageNote, submit, SWEPT } from "./new/submit.js";
 import { takesSeveral, variableChoice } from "./new/variables.js";
 
@@ -31,13 +31,11 @@ const groupOf = ({ kind }) =>
       : "Further analyses";
 
 /** @param {Dataset} dataset */
-function describe({ id, sizes, step, start, end, is_grid, synthetic, variables }) {
-  const series = variables.length > 1 ? `${variables.length} series` : "One series";
-  const shape = is_grid ? `${sizes.lat} × ${sizes.lon} cells` : series;
+function describe(dataset) {
+  const { id, step, is_grid, synthetic } = dataset;
   const subDaily = /hour|minute|second/.test(step ?? "") && is_grid;
   return html`<p class="muted">
-      ${synthetic ? syntheticBadge() : nothing} ${shape}, ${count(sizes.time, "time")} from ${start} to
-      ${end}${step && `, in steps of ${step}`}.
+      ${synthetic ? syntheticBadge() : nothing} ${shape(dataset)}, from ${span(dataset)}.
     </p>
     ${
       subDaily
