@@ -102,6 +102,21 @@ def test_pages_say_when_the_worker_has_died(team, window):
     gate.open()
 
 
+def test_regridding_says_that_no_worker_runs_and_goes_on_when_one_does(team, window):
+    coarse = team.upload(small_grid().isel(lat=slice(None, None, 2)))
+    a, b = (team.run(dataset, method="nonparametric", K=3)["id"] for dataset in (team.dataset, coarse))
+    window.expect_failure(422)
+    page = window.open(f"#/job/{a}/compare?other={b}")
+    while team.workers:
+        terminate(team.workers.pop())
+    page.get_by_role("button", name="Put B on").click()
+    maps = page.get_by_role("region", name="Maps")
+    expect(maps).to_contain_text("Not started")
+    expect(maps).to_contain_text("No worker is running")
+    team.add_workers()
+    expect(page.get_by_role("heading", name="Agreement")).to_be_visible()
+
+
 def test_the_client_and_its_command_say_that_no_worker_runs(team, caplog, capsys, monkeypatch):
     while team.workers:
         terminate(team.workers.pop())

@@ -1,5 +1,5 @@
 import { api, poll } from "../lib/api.js";
-import { duration, sentence } from "../lib/format.js";
+import { duration, percent, sentence } from "../lib/format.js";
 import { isActive } from "../lib/jobs.js";
 import { html } from "../lib/lit.js";
 import { withCode } from "./states.js";
@@ -15,9 +15,6 @@ export const statusBadge = (job) =>
   job.stalled
     ? stalledBadge()
     : html`<span class="badge ${TONES[job.status]}">${sentence(job.status)}</span>`;
-
-/** @param {number} fraction */
-const percent = (fraction) => `${Math.floor(100 * fraction)}%`;
 
 /** Such as "42%, 12 s left". @param {Job} job */
 export function progressText(job) {
@@ -40,7 +37,7 @@ export function progressState({ progress, stalled }, title, text) {
 }
 
 /** @param {Job} job */
-export const jobProgress = (job) => progressState(job, sentence(job.stage ?? job.status), progressText(job));
+const jobProgress = (job) => progressState(job, sentence(job.stage ?? job.status), progressText(job));
 
 /**
  * Wait until a job ends, in any way, and return it. `showProgress` is the one that `page.load` gives a loader.
@@ -59,3 +56,20 @@ export async function followJob(job, showProgress, signal) {
     signal,
   );
 }
+
+/**
+ * Wait until a dataset's import ends, in any way, and return the dataset.
+ * @param {string} dataset_id
+ * @param {(latest: import("../lib/api.js").Schemas["Dataset"]) => void} show
+ *   Given each state of the import while it lasts. It must tell the user if that is `stalled`.
+ * @param {AbortSignal} signal
+ */
+export const followImport = (dataset_id, show, signal) =>
+  poll(
+    () => api.get("/datasets/{dataset_id}", { path: { dataset_id }, query: { wait: 0.5 }, signal }),
+    (latest) => {
+      if (latest.status === "importing") show(latest);
+      return latest.status !== "importing";
+    },
+    signal,
+  );

@@ -35,6 +35,9 @@ export function count(amount, noun) {
   return noun ? `${text} ${noun}${amount === 1 ? "" : "s"}` : text;
 }
 
+/** Progress, rounded down so that only finished work is at 100%. @param {number} fraction */
+export const percent = (fraction) => `${Math.floor(100 * fraction)}%`;
+
 /** @param {number} seconds */
 export function duration(seconds) {
   if (seconds < 90) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;

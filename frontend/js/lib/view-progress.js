@@ -1,5 +1,6 @@
 /** The progress of the tables and figures that workers are computing for this page. */
 
+import { percent } from "./format.js";
 import { setNotice } from "./notices.js";
 
 /** @typedef {import("./api.js").Schemas["ViewProgress"]} ViewProgress */
@@ -21,7 +22,7 @@ function describe(views) {
   const { passes = 0, progress = 0 } = running;
   if (!passes) return { text: `Computing ${subject}…` };
   const pass = passes > 1 ? `, pass ${passes}` : "";
-  return { text: `Computing ${subject}${pass}: ${Math.floor(100 * progress)}%`, progress };
+  return { text: `Computing ${subject}${pass}: ${percent(progress)}`, progress };
 }
 
 /** A failure is left to the view's own request to report. @param {string} job @returns {Promise<ViewProgress[]>} */

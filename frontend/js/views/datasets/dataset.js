@@ -1,10 +1,10 @@
 /** One dataset: its import's progress, the question that stopped it, or its preview. */
 
-import { progressState } from "../../components/job-status.js";
+import { followImport, progressState } from "../../components/job-status.js";
 import { opening, syntheticBadge } from "../../components/states.js";
 import { table } from "../../components/table.js";
-import { api, poll } from "../../lib/api.js";
-import { ago, bytes, count } from "../../lib/format.js";
+import { api } from "../../lib/api.js";
+import { ago, bytes, count, percent } from "../../lib/format.js";
 import { html, nothing, redraw } from "../../lib/lit.js";
 import { go, href } from "../../lib/router.js";
 import { datasetActions, hasQuestion, importBadge } from "./actions.js";
@@ -69,10 +69,8 @@ ${JSON.stringify(options, (key, value) => (key === "regrid" && value?.lat ? `${v
 
 /** @param {Page} page @param {string} id */
 export async function showDataset(page, id) {
-  /** @param {number} wait */
-  const load = (wait) =>
-    api.get("/datasets/{dataset_id}", { path: { dataset_id: id }, query: { wait }, signal: page.signal });
-  const dataset = await load(0);
+  const dataset = await api.get("/datasets/{dataset_id}", { path: { dataset_id: id }, signal: page.signal });
+  page.title(dataset.name);
   /** @param {Dataset} latest */
   function update(latest) {
     page.title(Object.assign(dataset, latest).name);
@@ -80,13 +78,15 @@ export async function showDataset(page, id) {
   }
   const body = opening(page, async (signal, showProgress) => {
     /** @param {Dataset} latest */
-    function ended(latest) {
+    function show(latest) {
       update(latest);
-      const text = `${Math.floor(100 * latest.progress)}%. You can leave this page: the import goes on.`;
-      if (latest.status === "importing") showProgress(progressState(latest, "Reading the data", text));
-      return latest.status !== "importing";
+      const text = `${percent(latest.progress)}. You can leave this page: the import goes on.`;
+      showProgress(progressState(latest, "Reading the data", text));
     }
-    if (!ended(dataset)) await poll(() => load(0.5), ended, signal);
+    if (dataset.status === "importing") {
+      show(dataset);
+      update(await followImport(id, show, signal));
+    }
     const content = await (dataset.status === "ready" ? preview(page, dataset) : failure(page, dataset));
     return () => html`${content()}${provenance(dataset)}`;
   });

@@ -1,7 +1,9 @@
 /** For two jobs on different grids: one's files are read again onto the other's grid, and it is run again. */
 
+import { followImport, progressState } from "../../components/job-status.js";
 import { attempt, empty, loading } from "../../components/states.js";
-import { api, poll } from "../../lib/api.js";
+import { api } from "../../lib/api.js";
+import { percent } from "../../lib/format.js";
 import { html, redraw } from "../../lib/lit.js";
 import { go, reloadView } from "../../lib/router.js";
 import { onGridOf } from "../datasets/derive.js";
@@ -19,14 +21,21 @@ export async function regridOffer({ job, signal, canWrite }, b) {
   const datasets = await Promise.all(jobs.map(({ dataset }) => get(dataset)));
   const sides = [1, 0].filter((side) => datasets[side].source !== "synthetic");
   if (!sides.length || !datasets.every(({ is_grid }) => is_grid)) return null;
-  let busy = false;
+  /** What stands in place of the offer once it is taken. @type {unknown} */
+  let progress;
+
+  /** @param {unknown} [template] */
+  function showProgress(template) {
+    progress = template;
+    redraw();
+  }
 
   /** @param {number} side Which of the two is regridded. */
   async function regrid(side) {
     const { id } = await onGridOf(datasets[side], datasets[1 - side]);
-    const made = await poll(
-      () => get(id),
-      ({ status }) => status === "ready" || status === "failed",
+    const made = await followImport(
+      id,
+      (latest) => showProgress(progressState(latest, "Regridding", percent(latest.progress))),
       signal,
     );
     if (made.status === "failed") return go(`/datasets/${id}`);
@@ -41,11 +50,9 @@ export async function regridOffer({ job, signal, canWrite }, b) {
 
   /** @param {number} side */
   async function start(side) {
-    busy = true;
-    redraw();
+    showProgress(loading("Regridding…"));
     await attempt(() => regrid(side));
-    busy = false;
-    redraw();
+    showProgress();
   }
 
   const [first, second] = datasets.map(({ name, sizes }) => `${name}, has ${sizes.lat} × ${sizes.lon} cells`);
@@ -57,7 +64,6 @@ export async function regridOffer({ job, signal, canWrite }, b) {
       </button>`,
   );
   return () =>
-    busy
-      ? loading("Regridding…")
-      : empty("The two are on different grids", text, canWrite && html`<div class="row">${buttons}</div>`);
+    progress ??
+    empty("The two are on different grids", text, canWrite && html`<div class="row">${buttons}</div>`);
 }

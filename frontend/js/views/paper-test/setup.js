@@ -1,9 +1,9 @@
 /** The form that generates the paper's test process and runs every field method on it. */
 
 import { submission } from "../../components/form.js";
-import { progressState } from "../../components/job-status.js";
+import { followImport, progressState } from "../../components/job-status.js";
 import { blame, schemaForm } from "../../components/schema-form.js";
-import { api, poll } from "../../lib/api.js";
+import { api } from "../../lib/api.js";
 import { methodTitle, methods } from "../../lib/jobs.js";
 import { html, nothing, redraw } from "../../lib/lit.js";
 import { go, href } from "../../lib/router.js";
@@ -70,15 +70,8 @@ export default async function show(page) {
   async function generate() {
     const body = { generator: GENERATOR, ...process.values() };
     const { id } = made.get(JSON.stringify(body)) ?? (await api.post("/datasets/synthetic", { body }));
-    const dataset = await poll(
-      () => api.get("/datasets/{dataset_id}", { path: { dataset_id: id }, query: { wait: 0.5 }, signal }),
-      (latest) => {
-        generating = latest;
-        redraw();
-        return latest.status !== "importing";
-      },
-      signal,
-    );
+    const dataset = await followImport(id, (latest) => ((generating = latest), redraw()), signal);
+    generating = dataset;
     if (dataset.status === "failed") throw new Error(dataset.error ?? "The data could not be generated.");
     made.set(JSON.stringify(body), dataset);
     return dataset;

@@ -1,7 +1,8 @@
 /** From a choice of series to the job that compares the models on it. */
 
+import { followImport } from "../../components/job-status.js";
 import { toast } from "../../components/states.js";
-import { api, poll } from "../../lib/api.js";
+import { api } from "../../lib/api.js";
 import { place } from "../../lib/format.js";
 import { go } from "../../lib/router.js";
 
@@ -16,15 +17,7 @@ export const TIMES = ["start", "end", "months"];
 
 /** The dataset once it is imported. @param {Page} page @param {string} id */
 async function imported({ signal }, id) {
-  const dataset = await poll(
-    () => api.get("/datasets/{dataset_id}", { path: { dataset_id: id }, query: { wait: 2 }, signal }),
-    ({ status, stalled }) => {
-      if (stalled) toast(stalled);
-      return status !== "importing";
-    },
-    signal,
-    100,
-  );
+  const dataset = await followImport(id, ({ stalled }) => stalled && toast(stalled), signal);
   if (dataset.status === "failed") throw new Error(dataset.error ?? "The dataset could not be imported.");
   return dataset;
 }
