@@ -1,6 +1,10 @@
 import { html, nothing, redraw } from "../lib/lit.js";
 import { attempt, messageOf, wasAborted } from "./states.js";
 
+/** A button that tells the user if its action fails. @param {string} label @param {() => unknown} action @param {string} [style] */
+export const button = (label, action, style) =>
+  html`<button type="button" class=${style ?? nothing} @click=${() => attempt(action)}>${label}</button>`;
+
 /** A small button that acts on one item. @param {string} label @param {string} itemName @param {() => unknown} action */
 export const actionButton = (label, itemName, action) =>
   html`<button

@@ -1,6 +1,5 @@
-import { copy } from "../lib/download.js";
 import { html } from "../lib/lit.js";
-import { attempt, toast } from "./states.js";
+import { copy } from "./states.js";
 
 /**
  * Equations as text, with their notes and a button that copies their LaTeX.
@@ -8,7 +7,7 @@ import { attempt, toast } from "./states.js";
  */
 export function formula(title, { text, latex, notes }) {
   const lines = text.split("\n").slice(0, -notes.length).join("\n");
-  const copyLatex = () => attempt(() => copy(latex).then(() => toast("Copied the LaTeX.")));
+  const copyLatex = () => copy(latex, "Copied the LaTeX.");
   return html`<div class="page-head">
       <h3>${title}</h3>
       <button type="button" class="quiet small" @click=${copyLatex}>Copy LaTeX</button>

@@ -111,6 +111,15 @@ export async function attempt(action) {
   }
 }
 
+/** Put text on the clipboard, and tell the user whether that worked. @param {string} text */
+export const copy = (text, done = "Copied.") =>
+  attempt(async () => {
+    if (!navigator.clipboard)
+      throw new Error("The browser allows copying only over HTTPS. Select the text instead.");
+    await navigator.clipboard.writeText(text);
+    toast(done);
+  });
+
 export const syntheticBadge = () =>
   html`<span class="badge warn synthetic" title="Made by a generator with known coefficients, not observed"
     >Synthetic data</span

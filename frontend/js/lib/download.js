@@ -1,4 +1,4 @@
-/** Taking things away: files and the clipboard. */
+/** Taking things away as files. */
 
 /** @param {string} name @param {Blob | string} content A blob, or an address. */
 export function save(name, content) {
@@ -20,11 +20,4 @@ function cell(value) {
 export function csv(rows) {
   // The byte-order mark tells Excel that units such as m⁻² are UTF-8.
   return new Blob(["\ufeff", ...rows.map((row) => `${row.map(cell).join(",")}\r\n`)], { type: "text/csv" });
-}
-
-/** @param {string} text */
-export async function copy(text) {
-  if (!navigator.clipboard)
-    throw new Error("The browser allows copying only over HTTPS. Select the text instead.");
-  await navigator.clipboard.writeText(text);
 }

@@ -3,7 +3,7 @@
 import { inputField } from "../../components/controls.js";
 import { closeButton, openDialog } from "../../components/dialog.js";
 import { submission } from "../../components/form.js";
-import { copy } from "../../lib/download.js";
+import { copy } from "../../components/states.js";
 import { html } from "../../lib/lit.js";
 
 /** @param {string} label @param {string} name @param {Partial<import("../../components/controls.js").InputSpec>} [options] */

@@ -1,11 +1,12 @@
 /** The team's datasets, under the ways to add one. */
 
 import { checkControl } from "../../components/controls.js";
+import { button } from "../../components/form.js";
 import { listQuery, pager, searchControl } from "../../components/listing.js";
-import { attempt, empty, panel, syntheticBadge } from "../../components/states.js";
+import { empty, panel, syntheticBadge } from "../../components/states.js";
 import { table } from "../../components/table.js";
 import { api } from "../../lib/api.js";
-import { ago, count } from "../../lib/format.js";
+import { ago, count, percent } from "../../lib/format.js";
 import { html, nothing } from "../../lib/lit.js";
 import { href } from "../../lib/router.js";
 import { datasetActions, importBadge, nextStep } from "./actions.js";
@@ -24,7 +25,7 @@ function row(page, dataset, refresh) {
   const isReady = dataset.status === "ready" && !dataset.damage;
   const names = dataset.variables.map(({ name }) => name);
   const next = nextStep(dataset);
-  const progress = dataset.status === "importing" ? ` ${Math.floor(100 * dataset.progress)}%` : "";
+  const progress = dataset.status === "importing" ? ` ${percent(dataset.progress)}` : "";
   return [
     html`<div class="dataset-name">
       <a href=${href(`/datasets/${dataset.id}`)}>${dataset.name}</a>
@@ -52,10 +53,6 @@ const noDatasets = (page) =>
   page.get("q") || page.get("mine")
     ? empty("No dataset matches", "Try other words, or show other people's too.")
     : empty("No datasets yet", page.canWrite && "Drop your files above, or generate synthetic data.");
-
-/** @param {string} label @param {() => unknown} action */
-const button = (label, action) =>
-  html`<button type="button" @click=${() => attempt(action)}>${label}</button>`;
 
 /** @param {Page} page */
 export async function showList(page) {

@@ -1,6 +1,6 @@
 /** The questions that a dataset can answer, each with the way to its form or its job. */
 
-import { attempt } from "../../components/states.js";
+import { button } from "../../components/form.js";
 import { api } from "../../lib/api.js";
 import { place } from "../../lib/format.js";
 import { html, nothing } from "../../lib/lit.js";
@@ -36,7 +36,7 @@ function runButton(page, label, body, view) {
     const { id } = await api.post("/jobs", { body });
     if (!page.signal.aborted) go(`/job/${id}`, view);
   }
-  return html`<button type="button" @click=${() => attempt(run)}>${label}</button>`;
+  return button(label, run);
 }
 
 /** @param {Page} page @param {Summary} summary @param {Choice} choice @param {Cell} [cell] @returns {Question[]} */

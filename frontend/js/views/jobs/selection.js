@@ -1,6 +1,7 @@
 /** Ticking jobs in the list, to cancel or delete many at once. */
 
-import { attempt, toast } from "../../components/states.js";
+import { button } from "../../components/form.js";
+import { toast } from "../../components/states.js";
 import { api } from "../../lib/api.js";
 import { count } from "../../lib/format.js";
 import { html, live, nothing, redraw } from "../../lib/lit.js";
@@ -62,10 +63,6 @@ export function jobSelection(page, filters, find, changed) {
 
   const remove = async () => (await deleteJobs(page, [...chosen.values()])) && done();
 
-  /** @param {string} label @param {() => unknown} action @param {string} [style] */
-  const button = (label, action, style = "") =>
-    html`<button type="button" class="small ${style}" @click=${() => attempt(action)}>${label}</button>`;
-
   return {
     /** One box for those of these jobs that the person may change. @param {string} label @param {Job[]} jobs */
     box(label, jobs) {
@@ -86,9 +83,9 @@ export function jobSelection(page, filters, find, changed) {
       const all = page.me.role === "administrator" ? `Select all ${count(total)}` : "Select all of yours";
       return html`<div class="card row selection" role="group" aria-label="Selected jobs">
         <strong>${count(chosen.size, "job")} selected</strong>
-        ${total > items.length && chosen.size < total ? button(all, tickAll, "quiet") : nothing}
-        ${button("Select none", () => tick([...chosen.values()], false), "quiet")}
-        ${button("Cancel selected", cancel)}${button("Delete selected", remove, "danger")}
+        ${total > items.length && chosen.size < total ? button(all, tickAll, "small quiet") : nothing}
+        ${button("Select none", () => tick([...chosen.values()], false), "small quiet")}
+        ${button("Cancel selected", cancel, "small")}${button("Delete selected", remove, "small danger")}
       </div>`;
     },
   };

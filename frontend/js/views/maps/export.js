@@ -2,10 +2,11 @@
 
 import { inputField } from "../../components/controls.js";
 import { closeButton, openDialog } from "../../components/dialog.js";
+import { button } from "../../components/form.js";
 import { parseBox } from "../../components/map/geometry.js";
-import { attempt, toast } from "../../components/states.js";
+import { copy } from "../../components/states.js";
 import { send } from "../../lib/api.js";
-import { copy, save } from "../../lib/download.js";
+import { save } from "../../lib/download.js";
 import { html, nothing, redraw } from "../../lib/lit.js";
 import { resultUrl, tableNamed } from "../../lib/result.js";
 import { optionValues } from "./controls.js";
@@ -71,18 +72,13 @@ function openExport(page, views) {
   const zoom = parseBox(page.get("zoom"));
   let copied = { label: "", text: "" };
 
-  /** @param {string} label @param {() => unknown} action */
-  const button = (label, action) =>
-    html`<button type="button" @click=${() => attempt(action)}>${label}</button>`;
-
   /** @param {Export} view @param {unknown} [settings] */
   function section(view, settings) {
     /** @param {string} text */
-    async function offer(text) {
+    function offer(text) {
       copied = { label: view.label, text };
       redraw();
-      await copy(text);
-      toast("Copied.");
+      return copy(text);
     }
     const formats = Object.entries(FORMATS).filter(([format]) =>
       tableNamed(page, view.table)?.formats.includes(format),
