@@ -6,8 +6,8 @@ import { shortTimes } from "../lib/format.js";
 import { html, nothing } from "../lib/lit.js";
 import { startMonths } from "./forecast/start-months.js";
 import { verification } from "./forecast/verification.js";
-import { placeCard, placePanel } from "./maps/place.js";
-import { modelLink } from "./maps/point.js";
+import { placePanel } from "./maps/place.js";
+import { modelLink, placeCard } from "./maps/point.js";
 import { figurePanel, having, MAP_TABS, resultPage } from "./result.js";
 
 /** @typedef {import("../lib/result.js").ResultPage} ResultPage */

@@ -8,7 +8,7 @@ import { html, nothing } from "../../lib/lit.js";
 import { getTable } from "../../lib/result.js";
 import { optionValues } from "./controls.js";
 import { pointSeries, seriesExport, seriesQuery } from "./point-series.js";
-import { boxControl, modelLink, pointControls } from "./point.js";
+import { modelLink, placeCard } from "./point.js";
 
 /** @typedef {import("../../lib/result.js").ResultPage} ResultPage */
 
@@ -62,13 +62,6 @@ function pointValues(page, also) {
 
   return () => placeCard(page, "Values", panel(loaded, draw));
 }
-
-/** Something that follows the chosen place, under the boxes that type it. @param {ResultPage} page @param {string} label @param {unknown} content */
-export const placeCard = (page, label, content) =>
-  html`<section class="card stack series" aria-label=${label}>
-    ${page.dataset.is_grid ? html`<div class="toolbar">${pointControls(page)}${boxControl(page, "Or a box")}</div>` : nothing}
-    ${content}
-  </section>`;
 
 /** @param {ResultPage} page @param {Parameters<typeof pointSeries>[1]} [options] @returns {() => unknown} */
 export const placePanel = (page, options) =>

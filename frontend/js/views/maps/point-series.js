@@ -13,7 +13,7 @@ import { html, nothing } from "../../lib/lit.js";
 import { resultUrl } from "../../lib/result.js";
 import { chosenQuantity, optionValues, quantity, quantityKeys } from "./controls.js";
 import { addedJobs, peerJobs } from "./peers.js";
-import { boxControl, modelLink, pointControls } from "./point.js";
+import { modelLink, placeCard } from "./point.js";
 
 /**
  * @typedef {import("../../lib/result.js").ResultPage} ResultPage
@@ -191,13 +191,12 @@ export function pointSeries(page, { peers = peerJobs(page), also } = {}) {
     "Click the map, type a latitude and longitude, or drag a box to average.",
   );
   return () =>
-    html`<section class="card stack series" aria-label="Series">
-      <div class="toolbar">
-        ${page.dataset.is_grid ? [pointControls(page), boxControl(page, "Or a box")] : nothing}
-        ${jobMenu(page, offered.value ?? [])}
-      </div>
-      ${jobChips(page, offered.value ?? [])}${panel(loaded, (drawn) => (drawn ? series(page, drawn, values()) : noPlace))}
-    </section>`;
+    placeCard(
+      page,
+      "Series",
+      html`${jobChips(page, offered.value ?? [])}${panel(loaded, (drawn) => (drawn ? series(page, drawn, values()) : noPlace))}`,
+      jobMenu(page, offered.value ?? []),
+    );
 }
 
 /** @param {ResultPage} page @returns {import("./export.js").Export} */

@@ -49,6 +49,18 @@ export const boxControl = (page, label) =>
     check: (text) => (parseBox(text) ? "" : BOX_HINT),
   });
 
+/**
+ * Something that follows the chosen place, under the boxes that type it.
+ * @param {JobPage} page @param {string} label @param {unknown} content @param {unknown} [control] One more, beside those.
+ */
+export function placeCard(page, label, content, control = nothing) {
+  const boxes = page.dataset.is_grid ? [pointControls(page), boxControl(page, "Or a box")] : nothing;
+  return html`<section class="card stack series" aria-label=${label}>
+    ${boxes === nothing && control === nothing ? nothing : html`<div class="toolbar">${boxes}${control}</div>`}
+    ${content}
+  </section>`;
+}
+
 /** The cell with a value that is nearest the middle. @param {Values} frame */
 export function middleCell({ lat, lon, values }) {
   /** @type {Point | undefined} */
