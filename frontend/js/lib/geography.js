@@ -12,11 +12,11 @@ async function load(dataset_id, variable) {
 /** Datasets never change, so the last answer is kept for the next tab. @type {{ key: string, answer: Awaited<ReturnType<typeof load>> } | undefined} */
 let last;
 
-/** The coast and land of a job's grid, to spread into `map.show`. @param {{ job: { dataset: string, flux: string } }} page */
-export async function geography({ job }) {
-  const key = `${job.dataset}/${job.flux}`;
+/** The coast over a dataset's grid, and which cells of a variable are land. @param {string} dataset Its id. @param {string} variable */
+export async function geography(dataset, variable) {
+  const key = `${dataset}/${variable}`;
   if (last?.key === key) return last.answer;
-  const answer = await load(job.dataset, job.flux);
+  const answer = await load(dataset, variable);
   last = { key, answer };
   return answer;
 }

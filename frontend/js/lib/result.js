@@ -13,7 +13,7 @@ import { geography } from "./geography.js";
 export async function openResult(page) {
   const [result, ground] = await Promise.all([
     api.get("/jobs/{job_id}/result", { path: { job_id: page.job.id }, signal: page.signal }),
-    page.dataset.is_grid ? geography(page) : undefined,
+    page.dataset.is_grid ? geography(page.job.dataset, page.job.flux) : undefined,
     stylesheet("/css/views/maps.css"),
   ]);
   return Object.assign(page, { result, ground });

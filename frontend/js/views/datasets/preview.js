@@ -65,7 +65,7 @@ function meanOf({ previews }, name) {
 async function meanFrame(dataset, summary, { name, long_name, units }) {
   const map = meanOf(summary, name);
   if (!map || !summary.grid || !hasMaps(summary)) return null;
-  const { coast, land } = await geography({ job: { dataset: dataset.id, flux: name } });
+  const { coast, land } = await geography(dataset.id, name);
   const subtitle = summary.sampled ? "mean of a sample of times" : "mean over time";
   return { ...map, title: long_name || name, subtitle, units, coast, land: landAt(map, summary.grid, land) };
 }
