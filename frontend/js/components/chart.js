@@ -19,7 +19,6 @@ import { empty, syntheticNote } from "./states.js";
  * @typedef {import("../lib/plotly.js").Figure} Figure
  * @typedef {import("../lib/router.js").Params} Params
  * @typedef {object} Options
- * @property {number} [height] In place of the figure's own.
  * @property {boolean} [note] False if the page prints `layout.meta.note` elsewhere.
  * @property {string | null} [cursor] A time's label. An upright line moves there without a redraw.
  * @property {Record<string, () => unknown>} [downloads] Adds to, or replaces, PNG, SVG and CSV.
@@ -46,7 +45,7 @@ export const chart = (figure, options = {}) =>
     ? html`<plot-chart .content=${{ figure, options }}></plot-chart>`
     : empty(figure.layout.title.text, figure.layout.meta.note);
 
-export class Chart extends FigureElement {
+class Chart extends FigureElement {
   /** @type {Figure} */
   #figure = { data: [], layout: {} };
   /** @type {Options} */
@@ -54,14 +53,14 @@ export class Chart extends FigureElement {
   /** The zoom and the hidden lines that were drawn. */
   #view = "";
 
-  /** Plotly draws again only for another figure, height or view. @param {{ figure: Figure, options: Options }} content */
+  /** Plotly draws again only for another figure or view. @param {{ figure: Figure, options: Options }} content */
   set content({ figure, options }) {
-    const changed = figure !== this.#figure || options.height !== this.#options.height;
+    const changed = figure !== this.#figure;
     [this.#figure, this.#options] = [figure, options];
     if (changed) {
       this.role = "figure";
       this.ariaLabel = figure.layout.title.text;
-      this.plot.style.height = `${options.height ?? figure.layout.height}px`;
+      this.plot.style.height = `${figure.layout.height}px`;
     }
     if (changed || this.#viewState() !== this.#view) this.redraw();
     this.#surround();
@@ -121,7 +120,7 @@ export class Chart extends FigureElement {
   /** What the screen shows. @returns {Figure} */
   #shown() {
     const { data, layout } = this.#page ? asViewed(this.#figure, this.#page) : this.#figure;
-    return { data, layout: { ...layout, title: undefined, height: this.#options.height ?? layout.height } };
+    return { data, layout: { ...layout, title: undefined } };
   }
 
   async render() {

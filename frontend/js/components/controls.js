@@ -68,7 +68,7 @@ export const inputField = (spec) =>
         />${spec.suggestions && html`<datalist id="${id}-list">${pairs(spec.suggestions).map(([value, label]) => html`<option value=${value}>${label}</option>`)}</datalist>`}`,
   );
 
-/** @param {FieldSpec & { value?: string, rows?: number, placeholder?: string, spellcheck?: boolean }} spec */
+/** @param {FieldSpec & { value?: string, rows?: number, spellcheck?: boolean }} spec */
 export const textField = (spec) =>
   field(
     spec,
@@ -78,7 +78,6 @@ export const textField = (spec) =>
         name=${spec.name ?? nothing}
         rows=${spec.rows ?? 4}
         spellcheck=${spec.spellcheck ?? nothing}
-        placeholder=${spec.placeholder ?? nothing}
         ?required=${spec.required}
         aria-describedby=${describedBy}
         .value=${spec.value ?? ""}

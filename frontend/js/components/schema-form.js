@@ -1,7 +1,7 @@
 /** Form fields from a JSON schema: its titles are the labels, and its descriptions the help. */
 
 import { Problem } from "../lib/api.js";
-import { find, reveal } from "../lib/dom.js";
+import { reveal } from "../lib/dom.js";
 import { sentence } from "../lib/format.js";
 import { html, guard, keyed, nothing, redraw, ref } from "../lib/lit.js";
 import { inputField, selectField } from "./controls.js";
@@ -147,7 +147,8 @@ export function schemaForm(schema, { values = {}, omit = [], several = [], sugge
       const name = entryAtFault(error)?.name;
       failure = { message: messageOf(error), name };
       redraw();
-      if (root && name) reveal(find(root, `[name="${name}"]`));
+      const input = name && root?.querySelector(`[name="${name}"]`);
+      if (input instanceof HTMLElement) reveal(input);
     },
   };
 }

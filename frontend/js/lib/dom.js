@@ -1,18 +1,5 @@
 /** The few things that a template cannot do. */
 
-/**
- * @template {Element} [T=HTMLElement]
- * @param {ParentNode} root
- * @param {string} selector
- * @param {new () => T} [type]
- * @returns {T}
- */
-export function find(root, selector, type) {
-  const match = root.querySelector(selector);
-  if (!(match instanceof (type ?? HTMLElement))) throw new Error(`The page has no ${selector}.`);
-  return /** @type {T} */ (match);
-}
-
 /** Unfold whatever hides an element, and give it the focus. @param {HTMLElement} element */
 export function reveal(element) {
   for (let folded; (folded = element.closest("details:not([open])"));) folded.toggleAttribute("open");

@@ -161,31 +161,22 @@ export class Page {
 
   /**
    * For effects outside the template. Call `react` now and whenever one of `keys` changes.
-   * Its signal is aborted by the next call.
    * @param {string[]} keys
-   * @param {(signal: AbortSignal) => unknown} react
-   * @param {AbortSignal} [until] Stops the watching before the page is left.
+   * @param {() => unknown} react
    */
-  watch(keys, react, until = this.signal) {
+  watch(keys, react) {
     let seen = "";
-    let running = new AbortController();
     const check = async () => {
       const state = JSON.stringify(keys.map((key) => this.get(key)));
-      if (state === seen || until.aborted) return;
+      if (state === seen || this.signal.aborted) return;
       seen = state;
-      running.abort();
-      const { signal } = (running = new AbortController());
       try {
-        await react(signal);
+        await react();
       } catch (error) {
-        if (!signal.aborted) reportError(error);
+        if (!this.signal.aborted) reportError(error);
       }
     };
     this.#watchers.add(check);
-    until.addEventListener("abort", () => {
-      running.abort();
-      this.#watchers.delete(check);
-    });
     check();
   }
 
