@@ -24,7 +24,7 @@ DAILY_HARMONICS = 3
 WHOLE_YEAR = 0.97
 STEPS_PER_TERM = 8  # a shorter record gets fewer terms
 COLLINEAR = 1e-4  # a term that adds less than this share of its own variance is left out
-TIMES_AT_ONCE = 2**15
+TIMES_AT_ONCE = 2**14
 CHUNK = 1024  # float32 sums stay accurate, and the work stays in the fastest cache
 
 

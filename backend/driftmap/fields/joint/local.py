@@ -25,6 +25,7 @@ from driftmap.fields.methods.base import End, Start, describe_record, require_in
 from driftmap.fields.methods.local import FEWEST_STEPS, Local, curves_of_a_sample
 from driftmap.stats.cycle import Cycle, Harmonics
 
+LONG_RECORD = 2**20  # times: two variables' curves at once would take too much memory
 FINDINGS = ("cells", "cells_with_bound", "values_set_aside", "nonlinear_drift", "state_dependent_noise")
 
 
@@ -92,8 +93,9 @@ class LocalJoint(JointFit):
             draws = draws_for(fitter().design, prod(pair["x"].shape[1:]))
             return a_few_at_a_time(partial(fitter().fit, curves, draws), *series) | {"cell": shared}
 
+        turns = [["x"], ["y"]] if times.size > LONG_RECORD else [["x", "y"]]
         return [
-            Stage("Fitting the shared curves", list(pair), fit_curves, merge),
+            *(Stage("Fitting the shared curves", axes, fit_curves, merge) for axes in turns),
             Stage("Fitting cells", tiles(pair["x"], 2 * times.size), fit_tile),
         ]
 

@@ -122,7 +122,7 @@ class LocalDesign:
         season = self.functions.season(steps[:-1], SEASONS)
         keys = (block * SEASONS + season) * HOURS + _phase(steps[:-1], clock.day, HOURS)
         present, classes, sizes = np.unique(keys[joined], return_inverse=True, return_counts=True)
-        self.class_of_step = np.full(joined.size, -1)
+        self.class_of_step = np.full(joined.size, -1, np.int32)
         self.class_of_step[joined] = classes
         self.class_sizes = sizes.astype(float)
         self.class_edges = (present // (SEASONS * HOURS)).searchsorted(np.arange(blocks + 1))

@@ -11,7 +11,7 @@ from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.fields.local.cell_fit import Anomalies, CellFitter
 from driftmap.fields.local.evaluating import LOGARITHMS
 from driftmap.fields.local.shape import ANOMALY_KNOTS, SharedCurves, Tabulated
-from driftmap.stats.climatology import by_blocks, orthonormalise, remove_terms
+from driftmap.stats.climatology import time_blocks, orthonormalise, remove_terms
 
 VALUE_LEVELS = (0.001, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 0.999)
 VALUES_FOR_KNOTS = 2**15
@@ -30,7 +30,7 @@ def fit_shared_curves(fitter: CellFitter, series: Singles) -> SharedCurves:
     cells = fitter.anomalies(series)
     y, x = cells.anomalies, cells.values
     change = np.diff(y, append=np.float32(np.nan))
-    classes = np.append(fitter.design.class_of_step, -1)
+    classes = np.append(fitter.design.class_of_step, np.int32(-1))
     spread = fitter.spreads(cells)[:, classes]
     free = np.isfinite(change) & (classes >= 0) & ~((x >= cells.bounds[:, :1]) & (x <= cells.bounds[:, 1:]))
     free &= (cells.scale > 0)[:, None]
@@ -106,10 +106,11 @@ def _within_cells(fitter: CellFitter, terms: Singles, free: NDArray[np.bool_], t
     functions = fitter.design.functions
     cycle = functions.cycle(functions.clock.steps[times])
     transform = orthonormalise(cycle)[0]
-    cycle = by_blocks(lambda some: transform @ cycle[:, some], times.size)
+    for some in time_blocks(times.size):  # in place, because a long series has many times
+        cycle[: len(transform), some] = transform @ cycle[:, some]
     np.copyto(terms, np.nan, where=~free)
     rows = terms.reshape(-1, free.shape[1])
-    remove_terms(rows, cycle, ridge=1e-6)
+    remove_terms(rows, cycle[: len(transform)], ridge=1e-6)
     np.copyto(terms, 0, where=~free)
     return terms
 
