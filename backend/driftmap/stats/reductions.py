@@ -21,7 +21,7 @@ Blocks = Iterator[tuple[Rows, Singles]]
 Outcome = TypeVar("Outcome")
 
 BLOCK_VALUES = 2**21
-COLUMNS_AT_ONCE = 2048  # their sums stay in the fastest cache
+ROWS_AT_ONCE = 4  # each is read in order, and the sums are loaded and stored once for all
 
 
 def read_frames(field: xr.DataArray, times: Rows | slice) -> Singles:
@@ -104,15 +104,15 @@ def row_sums(values: Singles) -> tuple[Doubles, Doubles]:
 @kernel()
 def add_valid(rows: Singles, weights: Doubles, totals: Doubles, shares: Doubles) -> None:
     """Add each column's weighted valid values to ``totals``, and their weights to ``shares``."""
-    for first in range(0, totals.size, COLUMNS_AT_ONCE):
-        some = slice(first, first + COLUMNS_AT_ONCE)
-        total, share = totals[some], shares[some]
-        for index in range(len(rows)):
-            row, weight = rows[index, some], weights[index]
-            for column in range(row.size):
-                valid = row[column] == row[column]
-                total[column] += weight * row[column] if valid else 0.0
-                share[column] += weight if valid else 0.0
+    last = len(rows) - 1
+    for first in range(0, len(rows), ROWS_AT_ONCE):
+        for column in range(totals.size):
+            total, share = totals[column], shares[column]
+            for index in range(first, first + ROWS_AT_ONCE):
+                value, weight = rows[min(index, last), column], weights[min(index, last)]
+                valid = (value == value) & (index <= last)
+                total, share = total + (weight * value if valid else 0.0), share + (weight if valid else 0.0)
+            totals[column], shares[column] = total, share
 
 
 @kernel()
