@@ -15,6 +15,8 @@ from driftmap.core.errors import DriftmapError, InputError
 from driftmap.jobs.queues import QUEUES
 from driftmap.store.settings import Settings, load_settings
 
+BELOW_THE_SERVER = 5  # a niceness: they share the cores, and a frame should not wait for a job
+
 
 def command(
     threads: Annotated[
@@ -38,6 +40,7 @@ def command(
     if not QUEUES.keys() >= set(served):
         raise InputError(f"The queues are {', '.join(QUEUES)}. Choose one or more of them.", "queues")
     if embedded:
+        os.nice(BELOW_THE_SERVER)
         Thread(target=_stop_with_server, daemon=True).start()
     os.environ["DRIFTMAP_DATA_DIR"] = str(settings.data_dir)
 
