@@ -118,12 +118,14 @@ class LocalDesign:
         years = round(steps.size / clock.year) if clock.year else 0
         blocks = min(max(FEWEST_BLOCKS, years, 2 * slow + 2), MOST_BLOCKS, max(1, joined.size // 2))
         self.block_edges = np.arange(blocks + 1) * steps.size // blocks
-        block = self.block_edges.searchsorted(np.arange(joined.size), "right") - 1
-        season = self.functions.season(steps[:-1], SEASONS)
-        keys = (block * SEASONS + season) * HOURS + _phase(steps[:-1], clock.day, HOURS)
-        present, classes, sizes = np.unique(keys[joined], return_inverse=True, return_counts=True)
-        self.class_of_step = np.full(joined.size, -1, np.int32)
-        self.class_of_step[joined] = classes
+        keys = np.empty(joined.size, np.int16)
+        for times in time_blocks(joined.size):
+            block = self.block_edges.searchsorted(np.arange(times.start, times.stop), "right") - 1
+            season = self.functions.season(steps[times], SEASONS)
+            keys[times] = (block * SEASONS + season) * HOURS + _phase(steps[times], clock.day, HOURS)
+        present, sizes = np.unique(keys[joined], return_counts=True)
+        self.class_of_step = present.searchsorted(keys)
+        self.class_of_step[~joined] = -1
         self.class_sizes = sizes.astype(float)
         self.class_edges = (present // (SEASONS * HOURS)).searchsorted(np.arange(blocks + 1))
         """The classes of block ``b`` run from ``class_edges[b]`` to the next."""

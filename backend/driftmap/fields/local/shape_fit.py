@@ -1,5 +1,6 @@
 """The shared curves from a sample of cells: penalised linear splines, chosen by cross-validation."""
 
+from collections.abc import Iterable
 from itertools import product
 
 import numpy as np
@@ -11,11 +12,11 @@ from driftmap.core.arrays import Doubles, Indices, Singles
 from driftmap.fields.local.cell_fit import Anomalies, CellFitter
 from driftmap.fields.local.evaluating import LOGARITHMS
 from driftmap.fields.local.shape import ANOMALY_KNOTS, SharedCurves, Tabulated
-from driftmap.stats.climatology import time_blocks, orthonormalise, remove_terms
+from driftmap.stats.climatology import orthonormalise, remove_terms, time_blocks
 
 VALUE_LEVELS = (0.001, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 0.999)
 VALUES_FOR_KNOTS = 2**15
-FITTED_VALUES = 3 * 2**17
+FITTED_VALUES, FITTED_TIMES = 3 * 2**17, 2**17
 FOLDS = 8
 FLAT = 1e15
 PENALTIES = (FLAT, 1e6, 1e5, 1e4, 1e3, 1e2, 10)
@@ -30,13 +31,13 @@ def fit_shared_curves(fitter: CellFitter, series: Singles) -> SharedCurves:
     cells = fitter.anomalies(series)
     y, x = cells.anomalies, cells.values
     change = np.diff(y, append=np.float32(np.nan))
-    classes = np.append(fitter.design.class_of_step, np.int32(-1))
+    classes = np.append(fitter.design.class_of_step, -1)
     spread = fitter.spreads(cells)[:, classes]
     free = np.isfinite(change) & (classes >= 0) & ~((x >= cells.bounds[:, :1]) & (x <= cells.bounds[:, 1:]))
     free &= (cells.scale > 0)[:, None]
     if free.sum() < FEWEST_INCREMENTS:
         return SharedCurves.flat(np.zeros(1))
-    times = np.sort(scattered(y.shape[1], FITTED_VALUES // len(y)))
+    times = np.sort(scattered(y.shape[1], min(FITTED_TIMES, FITTED_VALUES // len(y))))
     y, x, change, spread = (each.take(times, axis=1) for each in (y, x, change, spread))
     free = free.take(times, axis=1)
     z, thinned = np.where(free, y / spread, 0), slice(None, None, 1 + free.sum() // VALUES_FOR_KNOTS)
@@ -51,7 +52,7 @@ def fit_shared_curves(fitter: CellFitter, series: Singles) -> SharedCurves:
         residual, leverage = _standardise(fitter, cells, curves, (x, y, change, z, spread), classes[times])
         residual = np.where(free, residual, 0).clip(-(LARGEST_SQUARE**0.5), LARGEST_SQUARE**0.5)
         if drift_gram is None:
-            drift_gram = _grams(_by_fold(by_anomaly * np.where(free, leverage, 0)))
+            drift_gram = _grams(map(np.multiply, drift_terms, _by_fold(np.where(free, leverage, 0))))
         drift_score = _scores(drift_terms, np.where(free, leverage, 0) * residual)
         noise_score = _scores(noise_terms, residual**2 - 1)
         penalties = penalties or (
@@ -120,7 +121,7 @@ def _by_fold(values: Singles) -> list[Singles]:
     return [part.reshape(*values.shape[:-2], -1) for part in np.array_split(values, FOLDS, axis=-1)]
 
 
-def _grams(terms: list[Singles]) -> Doubles:
+def _grams(terms: Iterable[Singles]) -> Doubles:
     return np.array([part @ part.T for part in terms], float)
 
 
