@@ -8,6 +8,7 @@ from driftmap.core.errors import InputError
 Singles = NDArray[np.float32]
 Doubles = NDArray[np.float64]
 Indices = NDArray[np.int64]
+Classes = NDArray[np.int16]  # one for each step of a record, so kept small
 Floats = NDArray[np.floating]
 
 # Rounding to a thousandth of a typical change adds under a millionth to the increments' variance.

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftmap.core.analysis import Arrays
-from driftmap.core.arrays import Doubles, Indices, Singles
+from driftmap.core.arrays import Classes, Doubles, Indices, Singles
 from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.fields.local.cell_fit import Anomalies, CellFitter
 from driftmap.fields.local.design import LocalDesign
@@ -225,7 +225,7 @@ def _class_of(own: _Variable, cell: int, group: int) -> _Class:
 
 @kernel(fastmath=VECTOR_MATH)
 def _cross_sums(
-    own: _Variable, curves: Curves, others: Singles, edges: Indices, classes: Indices, by_cell: Singles
+    own: _Variable, curves: Curves, others: Singles, edges: Indices, classes: Classes, by_cell: Singles
 ) -> Doubles:
     """``(7, cell, class)``: the sums of ``aa, ab, bb, ar, br, rr``, and the count.
 
@@ -266,7 +266,7 @@ def _noise_sums(
     curves: tuple[Curves, Curves],
     couplings: Singles,
     edges: Indices,
-    classes: Indices,
+    classes: Classes,
     caps: Singles,
 ) -> Doubles:
     """``(4, cell, class)``: the count, and ``uu``, ``vv`` and ``uv`` of the coupled model's residuals."""

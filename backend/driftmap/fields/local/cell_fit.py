@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from driftmap.core.arrays import Doubles, Indices, Singles
+from driftmap.core.arrays import Classes, Doubles, Indices, Singles
 from driftmap.core.kernel import VECTOR_MATH, kernel
 from driftmap.fields.local.design import LocalDesign
 from driftmap.fields.local.evaluating import LOGARITHMS
@@ -139,7 +139,7 @@ def _valid_counts(series: Singles) -> Indices:
 
 @kernel(fastmath=VECTOR_MATH)
 def _plain_sums(
-    values: Singles, anomalies: Singles, bounds: Singles, edges: Indices, classes: Indices, size: int
+    values: Singles, anomalies: Singles, bounds: Singles, edges: Indices, classes: Classes, size: int
 ) -> Doubles:
     """``(4, cell, class)``: the count, and the sums of ``y y``, ``y dy`` and ``dy dy``."""
     sums = np.zeros((4, len(values), size))
@@ -167,7 +167,7 @@ def _weighted_sums(
     anomalies: Singles,
     bounds: Singles,
     edges: Indices,
-    classes: Indices,
+    classes: Classes,
     spreads: Singles,
     by_cell: Singles,
     g: Tabulated,

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from driftmap.axes.clock import Clock
-from driftmap.core.arrays import Doubles, Indices, Singles
+from driftmap.core.arrays import Classes, Doubles, Indices, Singles
 from driftmap.stats.climatology import (
     WHOLE_YEAR,
     by_blocks,
@@ -124,7 +124,7 @@ class LocalDesign:
             season = self.functions.season(steps[times], SEASONS)
             keys[times] = (block * SEASONS + season) * HOURS + _phase(steps[times], clock.day, HOURS)
         present, sizes = np.unique(keys[joined], return_counts=True)
-        self.class_of_step = present.searchsorted(keys)
+        self.class_of_step = present.searchsorted(keys).astype(np.int16)
         self.class_of_step[~joined] = -1
         self.class_sizes = sizes.astype(float)
         self.class_edges = (present // (SEASONS * HOURS)).searchsorted(np.arange(blocks + 1))
@@ -146,16 +146,16 @@ class LocalDesign:
         return self.block_edges.size - 1
 
     @cached_property
-    def runs(self) -> tuple[Indices, Indices]:
+    def runs(self) -> tuple[Indices, Classes]:
         """The edges of the runs of steps in one class, and each run's class: -1 for a gap."""
         edges = np.flatnonzero(np.diff(self.class_of_step, prepend=-2, append=-2))
         return edges, self.class_of_step[edges[:-1]]
 
     @cached_property
-    def bound_seasons(self) -> Indices:
+    def bound_seasons(self) -> Classes:
         """Each increment's season, of ``BOUND_SEASONS``: -1 for a gap."""
         seasons = self.functions.season(self.functions.clock.steps[:-1], BOUND_SEASONS)
-        return np.where(self.class_of_step >= 0, seasons, -1)
+        return np.where(self.class_of_step >= 0, seasons.astype(np.int16), -1)
 
     @cached_property
     def mean_leverage(self) -> Doubles:

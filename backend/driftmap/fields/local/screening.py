@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from driftmap.core.arrays import Doubles, Indices, Singles
+from driftmap.core.arrays import Classes, Doubles, Singles
 from driftmap.core.kernel import VECTOR_MATH, kernel
 
 AT_BOUND = 1e-4  # of the cell's range
@@ -47,7 +47,7 @@ def _may_rest(values: Singles) -> bool:
 
 
 @kernel()
-def moments_at_bound(series: Singles, bounds: Singles, season_of_step: Indices, seasons: int) -> Doubles:
+def moments_at_bound(series: Singles, bounds: Singles, season_of_step: Classes, seasons: int) -> Doubles:
     """``(cell, 2, season)``: the mean and standard deviation of the increments that start at the bound.
 
     A season that never saw the bound gets the whole year's. A step that does not exist has season -1.

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.linalg import block_diag
 
 from driftmap.axes.step import scattered
-from driftmap.core.arrays import Doubles, Indices, Singles
+from driftmap.core.arrays import Classes, Doubles, Indices, Singles
 from driftmap.fields.local.cell_fit import Anomalies, CellFitter
 from driftmap.fields.local.evaluating import LOGARITHMS
 from driftmap.fields.local.shape import ANOMALY_KNOTS, SharedCurves, Tabulated
@@ -31,7 +31,7 @@ def fit_shared_curves(fitter: CellFitter, series: Singles) -> SharedCurves:
     cells = fitter.anomalies(series)
     y, x = cells.anomalies, cells.values
     change = np.diff(y, append=np.float32(np.nan))
-    classes = np.append(fitter.design.class_of_step, -1)
+    classes = np.append(fitter.design.class_of_step, np.int16(-1))
     spread = fitter.spreads(cells)[:, classes]
     free = np.isfinite(change) & (classes >= 0) & ~((x >= cells.bounds[:, :1]) & (x <= cells.bounds[:, 1:]))
     free &= (cells.scale > 0)[:, None]
@@ -75,7 +75,7 @@ def _standardise(
     cells: Anomalies,
     curves: SharedCurves,
     sample: tuple[Singles, ...],
-    classes: Indices,
+    classes: Classes,
 ) -> tuple[Singles, Singles]:
     """The residuals in units of the noise, and what a unit of ``g`` adds in those units."""
     design, fit, (g, h, k) = fitter.design, fitter.dynamics(cells, curves), curves.tables
