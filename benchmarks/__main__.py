@@ -16,16 +16,21 @@ NAMES = [
 ]
 
 
+def figure(value: float, unit: str) -> str:
+    """To three significant digits, and without an exponent for thousands."""
+    return f"{float(f'{value:.3g}'):,.12g} {unit}".strip()
+
+
 def table_line(row: Row) -> str:
     targets = [f"at least {round(row.min_ratio, 2):g}x"] if row.min_ratio is not None else []
     targets += [f"at most {row.max_value:g} {row.unit}".strip()] if row.max_value is not None else []
-    figures = [f"{row.value:.3g} {row.unit}".strip()]
-    figures += [f"cold {row.cold:.3g} {row.unit}"] if row.cold is not None else []
+    figures = [figure(row.value, row.unit)]
+    figures += [f"cold {figure(row.cold, row.unit)}"] if row.cold is not None else []
     figures += [f"{row.peak_megabytes:.0f} MB"] if row.peak_megabytes is not None else []
     cells = [
         row.name,
         ", ".join(figures),
-        "" if row.peer_value is None else f"{row.peer}: {row.peer_value:.3g} {row.unit}",
+        "" if row.peer_value is None else f"{row.peer}: {figure(row.peer_value, row.unit)}",
         ""
         if row.ratio is None
         else f"{row.ratio:,.{0 if row.ratio >= 100 else 1 if row.ratio >= 2 else 2}f}x",
