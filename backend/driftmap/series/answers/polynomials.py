@@ -138,7 +138,8 @@ def _step_inflation(model: "Questions") -> float:
 
 def _notes(model: "Questions") -> Iterator[str]:
     labels = model.labels
-    about = [labels.long_name] * (labels.long_name != "x") + ["synthetic"] * labels.synthetic
+    about = [labels.long_name] * (labels.long_name != "x")
+    about += ["synthetic"] * (labels.synthetic and "synthetic" not in labels.long_name)
     about += ["as an anomaly"] * (model.attrs.get("anomaly") == "true")
     about += ["less its seasonal cycle"] * has_seasonal_mean(model)
     about += [f"in {labels.units}"] * (labels.units not in ("", "1"))
