@@ -1,5 +1,6 @@
 """Shrinkage of a map of estimates towards its neighbourhood means, its overall mean and zero."""
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -47,14 +48,10 @@ def shrink_map(
     precision = 1 / np.sqrt(own)[:, None, None]
     fields = np.concatenate([values[:, None], errors], axis=1)
     trust = np.minimum(FULL_TRUST * np.median(own) / own, 1)
-    targets = [np.zeros_like(fields)] if towards_zero else []
-    if len(values) > 1:
-        targets.append(np.average(fields, axis=0, weights=trust)[None])
-    if len(values) >= FEWEST_CELLS:
-        targets += [_smooth(fields, trust, where, width) for width in WIDTHS if width < 2 * max(where.shape)]
-    if not targets:
+    moves = _moves_to_targets(fields, trust, where, towards_zero)
+    if not len(moves):
         return Shrunk(values, variance, np.zeros((len(values), 1)))
-    moves = np.array([(target - fields) * precision for target in targets])
+    moves *= precision
     noise, of_values = errors * precision, moves[:, :, 0].reshape(len(moves), -1)
     gram, removed = of_values @ of_values.T, -np.einsum("jcdk,cdk->j", moves[:, :, 1:], noise)
     doubt = np.sqrt(2 / _independent_values(noise))  # the relative error of a sum of squares over the map
@@ -77,6 +74,21 @@ def beyond_chance(standardised: Doubles, freedom: int) -> Doubles:
     terms = standardised.shape[1]
     critical = fdtri(terms, terms * max(freedom, 1), 1 - FALSE_ALARMS)
     return np.clip(np.mean(standardised**2, axis=1, keepdims=True) / critical - 1, 0, 1)
+
+
+def _moves_to_targets(
+    fields: Doubles, trust: Doubles, where: NDArray[np.bool_], towards_zero: bool
+) -> Doubles:
+    """``(target, *fields.shape)``: from the fields to zero, to their mean, and to their smoothed copies."""
+    levels = [np.zeros(fields.shape[1:])] if towards_zero else []
+    if len(fields) > 1:
+        levels.append(np.average(fields, axis=0, weights=trust))
+    widths = [width for width in WIDTHS if width < 2 * max(where.shape) and len(fields) >= FEWEST_CELLS]
+    moves = np.empty((len(levels) + len(widths), *fields.shape))
+    smoothed = (_smooth(fields, trust, where, width) for width in widths)  # one at a time: maps may be large
+    for move, target in zip(moves, chain(levels, smoothed), strict=True):
+        np.subtract(target, fields, out=move)
+    return moves
 
 
 def _smooth(fields: Doubles, trust: Doubles, where: NDArray[np.bool_], width: int) -> Doubles:

@@ -48,6 +48,17 @@ def test_under_ice_nothing_moves(field):
     assert standardised(data, maps).where(data > -1.8).std() == pytest.approx(1, abs=0.15)
 
 
+def test_a_cell_keeps_its_own_bound_beside_cells_that_are_left_out(field):
+    data = field[0].copy()
+    data[1::2, 0, 0] = np.nan  # values, but no increment
+    floor = data[:, 2, 3].quantile(0.4).item()
+    data[:, 2, 3] = data[:, 2, 3].clip(min=floor)
+    table = driftmap.estimate(data, "local").table
+    assert table["count"][0, 0].isnull()
+    assert np.argwhere(table["bound_std"].notnull().any("season").values).tolist() == [[2, 3]]
+    assert table["bound"][:, 2, 3].mean() == pytest.approx(floor)
+
+
 def test_gaps_of_every_kind(field):
     data, truth = field[0].copy(), field[1]
     data = data.where(np.random.default_rng(0).random(data.shape) > 0.1)

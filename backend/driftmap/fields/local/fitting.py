@@ -19,6 +19,7 @@ FEWEST_INCREMENTS = 3
 VALUES_AT_ONCE = 2**21  # fewer, and threads would queue for the interpreter between short calls
 CELLS_BY_DRAWS = 2**15
 FEWEST_DRAWS = 3
+LARGE_MAP = 2**18  # cells: shrinking several such maps at once would take too much memory
 STEADY = 1.5  # times the typical cell's: the most that a slow term's sampling variance is taken to be
 
 
@@ -28,7 +29,7 @@ def draws_for(design: LocalDesign, cells: int) -> int:
 
 
 def fit_cells(fitter: CellFitter, curves: SharedCurves, series: Singles, draws: int) -> Arrays:
-    """Arrays with a row for each of the series."""
+    """Arrays with a row for each of the series, and ``at_bound`` with one for each that has a bound."""
 
     def fit(some: Singles) -> Arrays:
         cells = fitter.anomalies(some)
@@ -76,7 +77,9 @@ def shrink_cells(design: LocalDesign, cells: Arrays, where: NDArray[np.bool_]) -
     """The cells' arrays with the mean, rate and noise shrunk. ``where`` maps the cells."""
     balanced, among = cells["balanced"], where.copy()
     among[where] = balanced
-    shrunk = {name: values.copy() for name, values in cells.items() if not name.endswith("_errors")}
+    groups = {"mean": design.mean_groups, "rate": design.cycle_groups, "noise": design.noise_groups}
+    shrunk = {name: values for name, values in cells.items() if not name.endswith("_errors")}
+    shrunk |= {name + part: cells[name + part].copy() for name in groups for part in ("", "_variance")}
     if not balanced.any():
         return shrunk
 
@@ -101,11 +104,11 @@ def shrink_cells(design: LocalDesign, cells: Arrays, where: NDArray[np.bool_]) -
             kept=beyond_chance(values / np.sqrt(variance.mean(axis=1, keepdims=True).clip(1e-300)), freedom)
         )
 
-    groups = {"mean": design.mean_groups, "rate": design.cycle_groups, "noise": design.noise_groups}
     jobs = [(name, np.flatnonzero(own == group)) for name, own in groups.items() for group in np.unique(own)]
     jobs = jobs[1:]  # a cell keeps its own mean, or its drift would not average to its increments
     changed = np.zeros((balanced.sum(), 1))
-    for (name, terms), found in zip(jobs, map_in_threads(shrink, jobs), strict=True):
+    outcomes = map(shrink, jobs) if where.size > LARGE_MAP else map_in_threads(shrink, jobs)
+    for (name, terms), found in zip(jobs, outcomes, strict=True):
         place = np.ix_(balanced, terms)
         shrunk[name][place], shrunk[f"{name}_variance"][place] = found.values, found.variance
         changed = np.maximum(changed, found.kept) if is_slow(name, terms) else changed

@@ -50,10 +50,12 @@ def _may_rest(values: Singles) -> bool:
 def moments_at_bound(series: Singles, bounds: Singles, season_of_step: Classes, seasons: int) -> Doubles:
     """``(cell, 2, season)``: the mean and standard deviation of the increments that start at the bound.
 
-    A season that never saw the bound gets the whole year's. A step that does not exist has season -1.
+    Only cells with a bound have a row. A season that never saw the bound gets the whole year's. A step that
+    does not exist has season -1.
     """
-    found = np.full((len(series), 2, seasons), np.nan)
-    for cell in np.flatnonzero(~np.isnan(bounds[:, 0])):
+    resting = np.flatnonzero(~np.isnan(bounds[:, 0]))
+    found = np.empty((resting.size, 2, seasons))
+    for row, cell in enumerate(resting):
         values, (low, high), sums = series[cell], bounds[cell], np.zeros((seasons, 3))
         for n, season in enumerate(season_of_step):
             if season >= 0 and low <= values[n] <= high and values[n + 1] == values[n + 1]:
@@ -64,6 +66,6 @@ def moments_at_bound(series: Singles, bounds: Singles, season_of_step: Classes, 
         for season in range(seasons):
             count, total, squares = sums[season] if sums[season, 0] else sums.sum(axis=0)
             mean = total / max(count, 1)
-            found[cell, 0, season] = mean
-            found[cell, 1, season] = np.sqrt(max(squares / max(count, 1) - mean * mean, 0))
+            found[row, 0, season] = mean
+            found[row, 1, season] = np.sqrt(max(squares / max(count, 1) - mean * mean, 0))
     return found

@@ -18,9 +18,9 @@ def as_table(
 ) -> xr.Dataset:
     units, functions = attrs["variable_units"], design.functions
 
-    def by_cell(values: Any, term: str | None, words: str, units: str) -> tuple[Any, ...]:
+    def by_cell(values: Any, term: str | None, words: str, units: str, of: Any = ...) -> tuple[Any, ...]:
         dims = (term, *data.dims[1:]) if term else data.dims[1:]
-        return dims, on_grid(data, cells["cell"], values), label(words, units)
+        return dims, on_grid(data, cells["cell"][of], values), label(words, units)
 
     variables: dict[str, Any] = {}
     for name, term, words, own in (
@@ -50,10 +50,11 @@ def as_table(
     }
     resting = np.isfinite(cells["bounds"][:, 0])
     if resting.any():
+        mean, std = cells["at_bound"].swapaxes(0, 1)
         variables |= {
             "bound": by_cell(cells["bounds"], "side", "Range of the values at which the cell rests", units),
-            "bound_mean": by_cell(cells["at_bound"][:, 0], "season", "Mean increment from the bound", units),
-            "bound_std": by_cell(cells["at_bound"][:, 1], "season", "Its standard deviation", units),
+            "bound_mean": by_cell(mean, "season", "Mean increment from the bound", units, of=resting),
+            "bound_std": by_cell(std, "season", "Its standard deviation", units, of=resting),
         }
     coords = {dim: data[dim].variable for dim in data.dims} | {
         "anomaly_knot": ("anomaly_knot", ANOMALY_KNOTS, label("Anomaly over its spread", "1")),

@@ -147,7 +147,8 @@ class Local(FieldMethod):
                 f"No cell has {FEWEST_INCREMENTS} increments. Choose the method piecewise_linear.",
                 "method",
             )
-        cells = {name: values[usable] for name, values in cells.items()}
+        if not usable.all():
+            cells |= {name: values[usable] for name, values in cells.items() if name != "at_bound"}
         where, design = np.zeros(grid_shape(record.data), bool), self.design(record.data)
         where.flat[cells["cell"]] = True
         attrs = describe_record(record) | {"moment": self.moment}
