@@ -11,6 +11,8 @@ COPY --from=build /opt/driftmap /opt/driftmap
 RUN useradd --create-home --uid 1000 driftmap && install -d -o driftmap -g driftmap /data /cache
 # Kernels are compiled for the host's processor at first use, so their cache is a volume, not a layer.
 ENV PATH=/opt/driftmap/bin:$PATH DRIFTMAP_DATA_DIR=/data NUMBA_CACHE_DIR=/cache
+# Otherwise every thread has a heap that keeps what it frees.
+ENV MALLOC_ARENA_MAX=2
 USER driftmap
 EXPOSE 8000
 CMD ["driftmap", "serve", "--host", "0.0.0.0", "--no-browser"]

@@ -16,13 +16,15 @@ LOOK_EVERY_SECONDS = 0.5
 STOP_SECONDS = 5
 # A first start on a slow disk can take this long to load its libraries.
 LONGEST_SILENCE_SECONDS = 60
+# glibc gives each thread a heap that keeps what it frees, so a worker would grow with every large job.
+FEW_HEAPS = {"MALLOC_ARENA_MAX": "2"}
 
 log = logging.getLogger(__name__)
 
 
 class Supervisor:
     def __init__(self, settings: Settings) -> None:
-        self._environment = os.environ | {"DRIFTMAP_DATA_DIR": str(settings.data_dir)}
+        self._environment = FEW_HEAPS | dict(os.environ) | {"DRIFTMAP_DATA_DIR": str(settings.data_dir)}
         self._broker = Folders(settings.data_dir).broker()
         self._stopping = Event()
         self._thread = Thread(target=self._supervise, name="supervisor", daemon=True)
