@@ -33,7 +33,7 @@ def take_sample(data: xr.DataArray) -> CellSample:
     wanted = int(np.clip(values // (data.shape[0] - first), FEWEST_CELLS, MOST_CELLS))
     grid = coarser_grid(data[first:], wanted)
     cells = np.arange(prod(data.shape[1:])).reshape(data.shape[1:])[np.ix_(*grid)]
-    return CellSample(in_memory(data[(slice(first, None), *grid)]), first, cells.reshape(-1))
+    return CellSample(read_cells(data[first:], grid), first, cells.reshape(-1))
 
 
 def coarser_grid(data: xr.DataArray, wanted: int) -> tuple[Indices, ...]:
@@ -48,11 +48,14 @@ def coarser_grid(data: xr.DataArray, wanted: int) -> tuple[Indices, ...]:
     return rows, _spread_over(seen[rows].sum(axis=0), wanted // rows.size)
 
 
-def in_memory(data: xr.DataArray) -> xr.DataArray:
+def read_cells(data: xr.DataArray, grid: tuple[Indices, ...]) -> xr.DataArray:
     """Read on every core, because a few cells of a file cost nearly as much as whole frames."""
-    parts = FieldRecord.of(data).blocks(slice(0, len(data)), ceil(len(data) / SHARDS_TO_FILL_CORES))
-    values = map_in_threads(lambda times: data.variable[times].values, parts)
-    return data.copy(data=np.concatenate(list(values)))
+    chosen = data[(slice(None), *grid)]
+    # In a file that xarray opened they cost far more, since each cell is a read of its own.
+    source, cut = (data, np.ix_(*grid)) if "source" in data.encoding else (chosen, ())
+    parts = FieldRecord.of(source).blocks(slice(0, len(data)), ceil(len(data) / SHARDS_TO_FILL_CORES))
+    values = map_in_threads(lambda times: source.variable[times].values[(slice(None), *cut)], parts)
+    return chosen.copy(data=np.concatenate(list(values)))
 
 
 def _spread_over(counts: Indices, wanted: int) -> Indices:

@@ -11,7 +11,7 @@ from driftmap.core.arrays import Doubles, Singles
 from driftmap.core.errors import InputError
 from driftmap.core.threads import map_in_threads
 from driftmap.fields.binning.record import FieldRecord
-from driftmap.fields.checking.sample import MOST_TIMES, coarser_grid, in_memory
+from driftmap.fields.checking.sample import MOST_TIMES, coarser_grid, read_cells
 from driftmap.fields.methods.windowed import WindowedMethod
 
 TRIAL_VALUES = 2**18
@@ -96,4 +96,4 @@ def _sample(inputs: Inputs) -> Inputs:
     length = min(len(data), MOST_TIMES, max(SHORTEST_TRIAL, TRIAL_VALUES // prod(data.shape[1:])))
     times = slice((len(data) - length) // 2, (len(data) + length) // 2)
     grid = coarser_grid(data[times], TRIAL_VALUES // length)
-    return tuple(in_memory(each[(times, *grid)]) for each in inputs)
+    return tuple(read_cells(each[times], grid) for each in inputs)
