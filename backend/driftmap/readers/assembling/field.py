@@ -101,12 +101,15 @@ class Packing:
     @np.errstate(over="ignore", invalid="ignore")  # in codes, which are then overwritten
     def unpack(self, stored: NDArray[Any], factor: float, frames: Frames) -> None:
         """Fill ``frames`` with the values times a factor. Only codes within their range are looked for."""
-        for block in blocks(stored.shape, UNPACKED_VALUES):
-            values = stored[block].astype(np.float64, order="C")
-            values *= self.scale * factor
-            if self.offset:
-                values += self.offset * factor
-            frames[block] = values
+        if abs(self.scale * factor) == 1 and not self.offset:  # exact in any precision
+            np.multiply(stored, self.scale * factor, out=frames, dtype=frames.dtype)
+        else:
+            for block in blocks(stored.shape, UNPACKED_VALUES):
+                values = stored[block].astype(np.float64, order="C")
+                values *= self.scale * factor
+                if self.offset:
+                    values += self.offset * factor
+                frames[block] = values
         least, most = float(np.fmin.reduce(stored, None)), float(np.fmax.reduce(stored, None))
         for code in self.codes:
             if least <= code <= most and float(held := stored.dtype.type(code)) == code:
