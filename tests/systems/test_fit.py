@@ -10,6 +10,8 @@ from scipy.signal import lfilter
 
 import driftmap
 from driftmap import InputError
+from driftmap.core import working_copy
+from driftmap.core.lazy import lazy_variable
 from driftmap.series import UnstableModelWarning
 from tests.systems import processes
 from tests.systems.processes import NOISE, OPERATOR, as_dataset, linear, months
@@ -223,6 +225,21 @@ def test_a_rounded_sum_is_collinear():
     data = as_dataset(linear(200), months(200))
     with pytest.raises(InputError, match="collinear"):
         driftmap.fit_system(data.assign(both=((data["x"] + data["y"]) / data["x"].std()).round(2)))
+
+
+def test_a_large_lazy_field_beside_a_series_is_decoded_once(monkeypatch):
+    monkeypatch.setattr(working_copy, "HELD_VALUES", 100)
+    heat, frames_read = processes.field(300), []
+
+    def read(start, stop):
+        frames_read.extend(range(start, stop))
+        return heat.values[start:stop]
+
+    index = xr.DataArray(np.random.default_rng(0).normal(size=300), {"time": heat["time"]})
+    lazy = xr.DataArray(lazy_variable(heat.dims, heat.shape, read), heat.coords, attrs=heat.attrs)
+    held, copied = (driftmap.fit_system(xr.Dataset({"index": index, "heat": each})) for each in (heat, lazy))
+    xr.testing.assert_allclose(copied.table, held.table, atol=1e-4)
+    assert sorted(frames_read) == list(range(300))
 
 
 def test_variables_must_share_their_times_and_their_grid():

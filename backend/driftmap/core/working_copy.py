@@ -1,7 +1,7 @@
 """Running an analysis on files, whose frames would otherwise be decoded again at every pass."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from math import prod
 from pathlib import Path
@@ -31,28 +31,34 @@ def run_on_copy(
     # A check reads a series whole, and a lazy point of a grid costs a pass over its files each time.
     inputs = tuple(data.compute() if data.ndim == 1 else data for data in inputs)
     analysis.admit(inputs)
-    times = analysis.times_read_by_cell(inputs)
-    held = HELD_VALUES if times is None else LARGEST_SHARD
-    if sum(data.size for data in inputs if data.ndim > 1 and not data.variable._in_memory) <= held:
-        inputs = tuple(data if data.variable._in_memory else data.compute() for data in inputs)
-        yield run(analysis, inputs, progress), inputs
-        return
-    report = progress or (lambda fraction: None)
-    with scratch_folder(scratch) as folder:
-        with recording(inputs) as record:
-            inputs = copy_to_disk(inputs, times, folder, lambda done: report(COPY_SHARE * done))
-            table = run(analysis, inputs, lambda done: report(COPY_SHARE + (1 - COPY_SHARE) * done))
+    times, report = analysis.times_read_by_cell(inputs), progress or (lambda fraction: None)
+    share = 0 if _fit_in_memory(inputs, times) else COPY_SHARE
+    with ExitStack() as kept:
+        with recording(inputs if share else ()) as record:  # a copy on disk does not know its source
+            inputs = kept.enter_context(decoded(inputs, times, lambda done: report(share * done), scratch))
+            table = run(analysis, inputs, lambda done: report(share + (1 - share) * done))
         yield table.assign_attrs(record), inputs
 
 
 @contextmanager
-def readable_by_cell(data: xr.DataArray) -> Iterator[xr.DataArray]:
-    """The data, decoded once if it is lazy, so that its tiles are quick to read."""
-    if data.variable._in_memory or data.ndim == 1 or data.size <= LARGEST_SHARD:
-        yield data.compute()
+def decoded(
+    inputs: Inputs,
+    times: NDArray[np.intp] | None = None,
+    progress: Progress = lambda done: None,
+    scratch: Path | None = None,
+) -> Iterator[Inputs]:
+    """Series and small fields in memory, and large lazy fields as ``copy_to_disk`` lays them out."""
+    if _fit_in_memory(inputs, times):
+        yield tuple(data if data.variable._in_memory else data.compute() for data in inputs)
         return
-    with scratch_folder() as folder:
-        yield copy_to_disk((data,), np.arange(data.shape[0]), folder, lambda done: None)[0]
+    with scratch_folder(scratch) as folder:
+        copies = iter(copy_to_disk(tuple(data for data in inputs if data.ndim > 1), times, folder, progress))
+        yield tuple(next(copies) if data.ndim > 1 else data.compute() for data in inputs)
+
+
+def _fit_in_memory(inputs: Inputs, times: NDArray[np.intp] | None) -> bool:
+    lazy = sum(data.size for data in inputs if data.ndim > 1 and not data.variable._in_memory)
+    return lazy <= (HELD_VALUES if times is None else LARGEST_SHARD)
 
 
 def copy_to_disk(inputs: Inputs, times: NDArray[np.intp] | None, folder: Path, progress: Progress) -> Inputs:

@@ -15,7 +15,7 @@ from driftmap.core import limits
 from driftmap.core.analysis import Progress
 from driftmap.core.quantity import Quantity
 from driftmap.core.result import Query, ResultView
-from driftmap.core.working_copy import readable_by_cell
+from driftmap.core.working_copy import decoded
 from driftmap.fields import views
 from driftmap.fields.charts import evidence, model
 from driftmap.fields.charts.series import TruthFigure, against_truth
@@ -220,7 +220,8 @@ class FieldResult(FittedField, MappedResult):
 
         def compute() -> xr.Dataset:
             # A server's stored data is quick to read by cell as it is.
-            with nullcontext(self.data) if self.origin else readable_by_cell(self.data) as data:
+            inputs, times = (self.data,), np.arange(self.time.size)
+            with nullcontext(inputs) if self.origin else decoded(inputs, times) as (data,):
                 return check_in_full(self.method, self.model, data)
 
         return self.kept(("check",), compute).copy(deep=True)

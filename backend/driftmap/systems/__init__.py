@@ -7,11 +7,12 @@ from typing import Any
 import xarray as xr
 
 from driftmap.core.provenance import recording
+from driftmap.core.working_copy import decoded
 from driftmap.readers import as_analysis_ready
 from driftmap.series import UnstableModelWarning
 from driftmap.series.storage import read
 from driftmap.systems.method import SystemFit
-from driftmap.systems.model import Data, as_dataset, fit_model
+from driftmap.systems.model import Data, as_dataset, fit_model, training_part
 from driftmap.systems.result import SystemResult
 
 __all__ = ["SystemResult", "fit_system", "load"]
@@ -33,8 +34,8 @@ def fit_system(data: Data, **options: Any) -> SystemResult:
     analysis, dataset = SystemFit.parse(**options), as_dataset(data)
     inputs = tuple(map(as_analysis_ready, analysis.select(dataset, analysis.default_variable(dataset))))
     analysis.admit(inputs)
-    with recording(inputs) as record:
-        system = SystemResult(fit_model(inputs, analysis.options), *inputs)
+    with recording(inputs) as record, decoded(training_part(inputs, analysis.options)) as training:
+        system = SystemResult(fit_model(training, analysis.options), *inputs)
     system.table.attrs.update(analysis.as_attributes() | record)
     if system.warning:
         warnings.warn(system.warning, UnstableModelWarning, stacklevel=2)

@@ -165,3 +165,13 @@ def test_any_record_gets_scores_in_range(method, times, missing, power, data):
     assert not any(np.isinf(each).any() for each in scores.values())
     assert not (scores["explained_by_cell"] > 1).any()
     assert "nan" not in str(result).splitlines()[1]
+
+
+def test_a_file_that_xarray_opened_gives_the_sampled_cells_their_own_values(tmp_path):
+    data = driftmap.synthetic.Demo(years=1, lat_points=41, lon_points=46).generate()["latent"]
+    data.to_netcdf(tmp_path / "data.nc")
+    with xr.open_dataarray(tmp_path / "data.nc") as opened:
+        taken = sample.take_sample(opened)
+    assert taken.cells.size < 41 * 46
+    by_cell = data.values.reshape(len(data), -1)[:, taken.cells]
+    np.testing.assert_array_equal(taken.data.values.reshape(by_cell.shape), by_cell)

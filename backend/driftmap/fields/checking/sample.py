@@ -8,6 +8,7 @@ import xarray as xr
 
 from driftmap.core.analysis import SHARDS_TO_FILL_CORES
 from driftmap.core.arrays import Indices
+from driftmap.core.lazy import Key
 from driftmap.core.threads import map_in_threads
 from driftmap.core.tiles import SPIED_FRAMES, spaced
 from driftmap.fields.binning.record import FieldRecord
@@ -52,9 +53,10 @@ def read_cells(data: xr.DataArray, grid: tuple[Indices, ...]) -> xr.DataArray:
     """Read on every core, because a few cells of a file cost nearly as much as whole frames."""
     chosen = data[(slice(None), *grid)]
     # In a file that xarray opened they cost far more, since each cell is a read of its own.
-    source, cut = (data, np.ix_(*grid)) if "source" in data.encoding else (chosen, ())
+    source, cells = (data, np.ix_(*grid)) if "source" in data.encoding else (chosen, ())
+    cut: Key = (slice(None), *cells)
     parts = FieldRecord.of(source).blocks(slice(0, len(data)), ceil(len(data) / SHARDS_TO_FILL_CORES))
-    values = map_in_threads(lambda times: source.variable[times].values[(slice(None), *cut)], parts)
+    values = map_in_threads(lambda times: source.variable[times].values[cut], parts)
     return chosen.copy(data=np.concatenate(list(values)))
 
 
