@@ -97,6 +97,7 @@ def test_a_reset_ends_tokens_if_asked_and_its_link_works_once(dashboard, strange
     page.get_by_label("Choose a password").fill(PASSWORD)
     page.get_by_role("button", name="Set the password").click()
     expect(page.get_by_role("link", name=person.name)).to_be_visible()
+    stranger.settle()  # the front page is still choosing where to go
     expect(stranger.open(link).get_by_role("alert")).to_contain_text("was used")
     expect(page.get_by_label("Choose a password")).to_have_count(0)
 

@@ -7,6 +7,7 @@ import { go } from "../lib/router.js";
 
 /** @param {AbortSignal} signal @param {(template: unknown) => void} showProgress */
 async function enter(signal, showProgress) {
+  const address = location.hash;
   const load = () =>
     Promise.all([
       api.get("/jobs", { signal }),
@@ -21,6 +22,7 @@ async function enter(signal, showProgress) {
     return false;
   }
   const [{ items }] = await poll(load, ready, signal);
+  if (location.hash !== address) return; // the event that ends this page comes a moment after the address
   const onlyDemo = items.length > 0 && items.every(({ tags }) => tags.includes("demo"));
   go(onlyDemo ? `/job/${items[items.length - 1].id}` : "/jobs", {}, { replace: true });
 }
