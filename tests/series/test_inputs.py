@@ -131,7 +131,8 @@ AWKWARD = {
 
 
 @pytest.mark.slow
-@pytest.mark.filterwarnings("error")
+# Sockets of earlier tests may be collected while this one runs.
+@pytest.mark.filterwarnings("error", "default::ResourceWarning")
 @pytest.mark.parametrize("name", AWKWARD)
 def test_awkward_series_give_finite_models(name):
     result = series.compare(
