@@ -1,6 +1,8 @@
 """What users bring: gaps, dates, other containers, bad series and saved models."""
 
+import gc
 import json
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -130,9 +132,16 @@ AWKWARD = {
 }
 
 
+@pytest.fixture
+def no_earlier_garbage():
+    """Sockets that earlier tests left open would warn whenever they are collected."""
+    with warnings.catch_warnings(action="ignore", category=ResourceWarning):
+        gc.collect()
+
+
 @pytest.mark.slow
-# Sockets of earlier tests may be collected while this one runs.
-@pytest.mark.filterwarnings("error", "default::ResourceWarning")
+@pytest.mark.filterwarnings("error")
+@pytest.mark.usefixtures("no_earlier_garbage")
 @pytest.mark.parametrize("name", AWKWARD)
 def test_awkward_series_give_finite_models(name):
     result = series.compare(
